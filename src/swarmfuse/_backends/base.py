@@ -1,0 +1,99 @@
+"""What every back end offers: build, allocate, copy and launch."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+BUFFERS = 6
+"""Every kernel takes one struct, `Job`, and this many buffers."""
+
+Launch = Callable[[], None]
+
+
+class DeviceError(RuntimeError):
+    """A device is missing, or it failed to build or run a kernel."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The facts about a device from which launches are planned."""
+
+    threaded: bool
+    """Whether a group is many threads (CUDA, OpenCL) or one thread with SIMD lanes."""
+    units: int
+    """Multiprocessors, or cores."""
+    memory: int
+    group_threads: int = 1
+    local_bytes: int = 0
+    vector_bytes: int = 0
+    double: bool = True
+    cheap_teams: bool = False
+    """Whether a team sum needs no barrier."""
+
+
+class Buffer(ABC):
+    """Device memory, released when the object is dropped. Copies are ordered with launches."""
+
+    size: int
+
+    @abstractmethod
+    def clear(self) -> None:
+        """Set every byte to zero."""
+
+    @abstractmethod
+    def write(self, array: NDArray[Any], offset: int = 0) -> None:
+        """Copy a contiguous array in."""
+
+    @abstractmethod
+    def read(self, array: NDArray[Any], offset: int = 0) -> None:
+        """Wait for earlier launches, then fill a contiguous array."""
+
+
+class Module(ABC):
+    """Kernels built for one device."""
+
+    @abstractmethod
+    def bind(
+        self, name: str, job: NDArray[Any], buffers: Sequence[Buffer], groups: int, threads: int, local_bytes: int = 0
+    ) -> Launch:
+        """A call that queues the kernel with the bytes that `job` holds at that time.
+
+        On a CPU, `threads` is the number of cores that may share the groups.
+        """
+
+    def resources(self, name: str, threads: int, local_bytes: int) -> dict[str, float]:
+        """Whichever of `registers`, `spill_bytes` and `occupancy` the driver reports for a kernel."""
+        return {}
+
+
+class Device(ABC):
+    """One place where kernels run."""
+
+    name: str
+    """As in `device=`: "cpu", "cuda:0" or "opencl:0"."""
+    model: str
+    prelude: str
+    limits: Limits
+
+    @abstractmethod
+    def build(self, source: str, fast_math: bool = False) -> Module:
+        """Compile a whole program, prelude included, or take it from the disk cache."""
+
+    @abstractmethod
+    def allocate(self, size: int) -> Buffer:
+        """Memory with unspecified contents. Raises `MemoryError` when the device is full."""
+
+    @abstractmethod
+    def wait(self) -> None:
+        """Return when all queued work is done."""
+
+    def repeat(self, launches: Sequence[Launch], count: int) -> None:
+        """Queue a sequence of launches `count` times."""
+        for _ in range(count):
+            for launch in launches:
+                launch()

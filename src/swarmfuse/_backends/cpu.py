@@ -1,0 +1,111 @@
+"""The CPU back end: C with explicit SIMD, and a thread per core."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+from collections.abc import Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import toolchain
+from .base import Buffer, Device, DeviceError, Launch, Limits, Module
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+_ALIGNMENT = 64
+
+
+def usable_cores() -> int:
+    """`$SWARMFUSE_THREADS`, or the cores that this process may run on."""
+    if chosen := os.environ.get("SWARMFUSE_THREADS"):
+        if not chosen.isdigit() or int(chosen) < 1:
+            raise DeviceError(f"SWARMFUSE_THREADS must be a positive whole number, not {chosen!r}")
+        return int(chosen)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _memory() -> int:
+    """The machine's memory, or its container's limit."""
+    total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 8 << 30
+    with contextlib.suppress(OSError, ValueError):
+        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return total
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Keyed on the process, because a forked child inherits no threads."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(max(os.cpu_count() or 1, usable_cores()), "swarmfuse")
+
+
+class HostBuffer(Buffer):
+    def __init__(self, size: int) -> None:
+        self.size = size
+        block = np.empty(size + _ALIGNMENT, np.uint8)
+        start = -block.ctypes.data % _ALIGNMENT
+        self.bytes = block[start : start + size]
+        self.address: int = self.bytes.ctypes.data
+
+    def clear(self) -> None:
+        self.bytes.fill(0)
+
+    def write(self, array: NDArray[Any], offset: int = 0) -> None:
+        self.bytes[offset : offset + array.nbytes] = array.reshape(-1).view(np.uint8)
+
+    def read(self, array: NDArray[Any], offset: int = 0) -> None:
+        array.reshape(-1).view(np.uint8)[:] = self.bytes[offset : offset + array.nbytes]
+
+
+class CpuModule(Module):
+    def __init__(self, library: ctypes.CDLL) -> None:
+        self._library = library
+
+    def bind(
+        self, name: str, job: NDArray[Any], buffers: Sequence[Buffer], groups: int, threads: int, local_bytes: int = 0
+    ) -> Launch:
+        kernel = getattr(self._library, name)
+        addresses = (ctypes.c_void_p * len(buffers))(*(b.address for b in buffers if isinstance(b, HostBuffer)))
+        next_group = ctypes.c_int()
+        work = partial(kernel, job.ctypes.data_as(ctypes.c_void_p), addresses, groups, ctypes.byref(next_group))
+        work.keeps = (job, buffers)  # type: ignore[attr-defined]  # the memory must outlive every thread that runs it
+        extra_threads = min(threads, groups) - 1
+
+        def launch() -> None:
+            next_group.value = 0
+            others = [_pool(os.getpid()).submit(work) for _ in range(extra_threads)]
+            try:
+                work()
+            finally:
+                for other in others:
+                    if not other.cancel():
+                        other.result()
+
+        return launch
+
+
+class CpuDevice(Device):
+    name = "cpu"
+    prelude = "cpu.h"
+
+    def __init__(self) -> None:
+        self.compiler = toolchain.find_compiler()
+        self.model = toolchain.cpu_model()[0]
+        self.limits = Limits(False, usable_cores(), _memory(), vector_bytes=toolchain.vector_bytes())
+
+    def build(self, source: str, fast_math: bool = False) -> Module:
+        return CpuModule(toolchain.load(self.compiler, source))
+
+    def allocate(self, size: int) -> Buffer:
+        return HostBuffer(size)
+
+    def wait(self) -> None:
+        """Launches return when they are done."""

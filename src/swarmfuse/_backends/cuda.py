@@ -1,0 +1,153 @@
+"""The CUDA back end, on the driver API. It shares each GPU's primary context with CuPy, PyTorch and JAX."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from cuda.bindings import driver
+from numpy.typing import NDArray
+
+from . import nvrtc
+from .base import Buffer, Device, DeviceError, Launch, Limits, Module
+from .pool import Pool
+
+_STATIC_LOCAL_BYTES = 1024  # left free for the prelude's own shared memory
+
+
+def _check(result: tuple[Any, ...]) -> Any:
+    if result[0] == driver.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
+        raise MemoryError("the GPU is out of memory: use fewer runs or a smaller population, or device='cpu'")
+    if result[0] != driver.CUresult.CUDA_SUCCESS:
+        raise DeviceError(f"CUDA failed: {result[0].name}")
+    return result[1] if len(result) == 2 else result[1:]
+
+
+def count() -> int:
+    """The number of GPUs."""
+    try:
+        started = driver.cuInit(0)
+    except RuntimeError as error:
+        raise DeviceError("no NVIDIA driver was found") from error
+    if started[0] == driver.CUresult.CUDA_ERROR_NOT_INITIALIZED:
+        raise DeviceError("CUDA cannot be used after a fork: start worker processes with the 'spawn' method")
+    _check(started)
+    return int(_check(driver.cuDeviceGetCount()))
+
+
+class CudaBuffer(Buffer):
+    def __init__(self, device: CudaDevice, size: int) -> None:
+        self.size, self._device = size, device
+        self.address = device.pool.take(size, self)
+
+    def clear(self) -> None:
+        self._device.call(driver.cuMemsetD8Async, self.address, 0, self.size, self._device.stream)
+
+    def write(self, array: NDArray[Any], offset: int = 0) -> None:
+        # The driver has taken its copy of pageable memory when this returns.
+        place = self.address + offset
+        self._device.call(driver.cuMemcpyHtoDAsync, place, array.ctypes.data, array.nbytes, self._device.stream)
+
+    def read(self, array: NDArray[Any], offset: int = 0) -> None:
+        place = self.address + offset
+        self._device.call(driver.cuMemcpyDtoHAsync, array.ctypes.data, place, array.nbytes, self._device.stream)
+        self._device.wait()
+
+
+class CudaModule(Module):
+    def __init__(self, device: CudaDevice, cubin: bytes) -> None:
+        self._device = device
+        self._handle = device.call(driver.cuModuleLoadData, cubin)
+        self._kernels: dict[str, Any] = {}
+        weakref.finalize(self, device.call, driver.cuModuleUnload, self._handle).atexit = False
+
+    def _kernel(self, name: str, local_bytes: int) -> Any:
+        if name not in self._kernels:
+            kernel = self._device.call(driver.cuModuleGetFunction, self._handle, name.encode())
+            limit = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+            self._device.call(driver.cuFuncSetAttribute, kernel, limit, local_bytes)
+            self._kernels[name] = kernel
+        return self._kernels[name]
+
+    def bind(
+        self, name: str, job: NDArray[Any], buffers: Sequence[Buffer], groups: int, threads: int, local_bytes: int = 0
+    ) -> Launch:
+        addresses = np.array([buffer.address for buffer in buffers if isinstance(buffer, CudaBuffer)], np.uint64)
+        first = addresses.ctypes.data
+        parameters = np.array([job.ctypes.data, *range(first, first + addresses.nbytes, 8)], np.uint64)
+        shape = (groups, 1, 1, threads, 1, 1, local_bytes)
+        arguments = (self._kernel(name, local_bytes), *shape, self._device.stream, parameters.ctypes.data, 0)
+
+        def launch(_keeps: object = (job, buffers, addresses, parameters)) -> None:
+            self._device.call(driver.cuLaunchKernel, *arguments)
+
+        return launch
+
+    def resources(self, name: str, threads: int, local_bytes: int) -> dict[str, float]:
+        call, kernel, facts = self._device.call, self._kernel(name, local_bytes), driver.CUfunction_attribute
+        groups = call(driver.cuOccupancyMaxActiveBlocksPerMultiprocessor, kernel, threads, local_bytes)
+        return {
+            "registers": call(driver.cuFuncGetAttribute, facts.CU_FUNC_ATTRIBUTE_NUM_REGS, kernel),
+            "spill_bytes": call(driver.cuFuncGetAttribute, facts.CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, kernel),
+            "occupancy": groups * threads / self._device.attribute("MAX_THREADS_PER_MULTIPROCESSOR"),
+        }
+
+
+class CudaDevice(Device):
+    prelude = "cuda.h"
+
+    def __init__(self, index: int) -> None:
+        self.name, self.index = f"cuda:{index}", index
+        self._handle = _check(driver.cuDeviceGet(index))
+        self.model = _check(driver.cuDeviceGetName(128, self._handle)).split(b"\0")[0].decode().strip()
+        major, minor = (self.attribute(f"COMPUTE_CAPABILITY_{part}") for part in ("MAJOR", "MINOR"))
+        self._architecture = 10 * major + minor
+        if self._architecture not in (known := nvrtc.architectures()):
+            remedy = "install the `cuda12` extra" if self._architecture < min(known) else "update NVRTC"
+            raise DeviceError(f"this NVRTC cannot build for {self.model} (sm_{self._architecture}): {remedy}")
+        self.limits = Limits(
+            threaded=True,
+            units=self.attribute("MULTIPROCESSOR_COUNT"),
+            memory=_check(driver.cuDeviceTotalMem(self._handle)),
+            group_threads=self.attribute("MAX_THREADS_PER_BLOCK"),
+            local_bytes=self.attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN") - _STATIC_LOCAL_BYTES,
+            cheap_teams=True,
+        )
+        self._context: Any = None
+        self._stream: Any = None
+        self.pool: Pool[int] = Pool(
+            lambda size: int(self.call(driver.cuMemAlloc, size)), lambda address: self.call(driver.cuMemFree, address)
+        )
+
+    def attribute(self, name: str) -> int:
+        """One of the driver's `CU_DEVICE_ATTRIBUTE_` values."""
+        key = getattr(driver.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
+        return int(_check(driver.cuDeviceGetAttribute(key, self._handle)))
+
+    def call(self, function: Callable[..., Any], *arguments: object) -> Any:
+        """Call the driver in this GPU's context, and leave the thread's current context as it was."""
+        if self._context is None:  # made on first use, because it takes most of a second
+            self._context = _check(driver.cuDevicePrimaryCtxRetain(self._handle))
+        _check(driver.cuCtxPushCurrent(self._context))
+        try:
+            return _check(function(*arguments))
+        finally:
+            driver.cuCtxPopCurrent()
+
+    @property
+    def stream(self) -> Any:
+        """The one stream on which all work is queued."""
+        if self._stream is None:
+            self._stream = self.call(driver.cuStreamCreate, driver.CUstream_flags.CU_STREAM_NON_BLOCKING)
+        return self._stream
+
+    def build(self, source: str, fast_math: bool = False) -> Module:
+        return CudaModule(self, nvrtc.compile_cubin(source, self._architecture, fast_math))
+
+    def allocate(self, size: int) -> Buffer:
+        return CudaBuffer(self, size)
+
+    def wait(self) -> None:
+        self.call(driver.cuStreamSynchronize, self.stream)

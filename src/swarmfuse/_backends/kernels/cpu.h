@@ -1,0 +1,81 @@
+// The CPU prelude: a thread is a group, and a SIMD lane is a particle. Needs DOUBLE, FAST_MATH and WIDTH.
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef uint32_t u32;
+typedef int64_t i64;
+#if DOUBLE
+typedef double scalar;
+typedef int64_t whole;
+#define VECTOR_BYTES (8 * WIDTH)
+#else
+typedef float scalar;
+typedef int32_t whole;
+#define VECTOR_BYTES (4 * WIDTH)
+#endif
+// Aligned as their elements, so that any run of WIDTH elements can be read as lanes.
+typedef scalar real __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(scalar))));
+typedef whole integer __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(scalar))));
+typedef u32 word __attribute__((vector_size(4 * WIDTH), aligned(4)));
+typedef int int_lanes __attribute__((vector_size(4 * WIDTH), aligned(4)));
+typedef integer slot;
+typedef integer mask;
+
+#define INLINE static inline __attribute__((always_inline))
+#define OUTLINED static __attribute__((noinline, unused))
+#define SCRATCH static _Thread_local
+#define UNROLL _Pragma("GCC unroll 8")
+#define GLOBAL
+#define LOCAL
+#define K(a) ((scalar)(a))
+#define INF ((scalar)INFINITY)
+#define NOT_A_NUMBER ((scalar)NAN)
+#define EACH_LANE(i) for (int i = 0; i < WIDTH; i++)
+
+#include "cpu_lanes.h"
+#include "cpu_math.h"
+
+// ---- Groups: one thread each, so every collective is trivial.
+
+#define THREAD 0
+#define BLOCK WIDTH
+#define SQUAD 1
+#define BARRIER
+#define TEAM_SYNC
+#define FENCE
+#define READ_ONLY(place) (place)
+typedef int Team;
+#define DECLARE_TEAM(name, threads) Team name = 0
+#define DECLARE_LOCAL(name, bytes) char *name = 0
+#define team_sum(team, a) (a)
+#define team_product(team, a) (a)
+#define team_min(team, a) (a)
+#define team_max(team, a) (a)
+#define team_sum_integer(team, a) (a)
+#define barrier_any(team, flag, stamp) (flag)
+#define squad_swap(a, distance) (a)
+#define TEAM_SLOTS(team) ((int *)0)
+#define group_sum(team, a) (a)
+#define group_min(team, a) (a)
+
+INLINE int swap_if_equal(int *place, int expected, int value) {
+  int old = *place;
+  if (old == expected) *place = value;
+  return old;
+}
+
+#ifdef _WIN32
+#define EXPORTED __declspec(dllexport)
+#else
+#define EXPORTED
+#endif
+// Every thread that calls a kernel takes groups from `next` until none is left.
+#define KERNEL(name, threads)                                                                     \
+  INLINE void name##_group(Job job, char *const *buffers, int GROUP);                             \
+  EXPORTED void name(const Job *job, char *const *buffers, int groups, int *next) {               \
+    for (int group; (group = __atomic_fetch_add(next, 1, __ATOMIC_RELAXED)) < groups;)            \
+      name##_group(*job, buffers, group);                                                         \
+  }                                                                                               \
+  INLINE void name##_group(Job job, char *const *buffers, int GROUP)
+#define BUFFER(k) buffers[k]

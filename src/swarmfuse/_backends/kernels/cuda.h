@@ -1,0 +1,60 @@
+// The CUDA prelude: a block is a group, and a team lies within one warp. Needs DOUBLE, FAST_MATH, TEAM and THREADS.
+typedef unsigned u32;
+typedef long long i64;
+
+#define INLINE __device__ __forceinline__
+#define OUTLINED __device__ __noinline__
+#define GLOBAL
+#define LOCAL
+#define KERNEL(name, threads) extern "C" __global__ __launch_bounds__(threads) void name(KERNEL_PARAMETERS)
+#define THREAD ((int)threadIdx.x)
+#define GROUP ((int)blockIdx.x)
+#define SQUAD 32
+#define BARRIER __syncthreads()
+#define TEAM_SYNC __syncwarp()
+#define FENCE __threadfence()
+#define READ_ONLY(place) __ldg(&(place))
+#define FAST(name) __##name##f
+#define INF ((scalar)__int_as_float(0x7f800000))
+#define NOT_A_NUMBER ((scalar)__int_as_float(0x7fc00000))
+#if DOUBLE
+#define real_bits __double_as_longlong
+#define bits_real __longlong_as_double
+#else
+#define real_bits __float_as_int
+#define bits_real __int_as_float
+#endif
+#define popcount_word(a) ((word)__popc(a))
+#define high_product_u32 __umulhi
+#define swap_if_equal atomicCAS
+#define squad_swap(a, distance) __shfl_xor_sync(~0u, a, distance)
+#define barrier_any(team, flag, stamp) __syncthreads_or(flag)
+
+typedef double *Team;  // an entry per warp, for collectives over the whole group
+#define DECLARE_TEAM(name, threads) __shared__ double name[((threads) + 31) / 32]
+#define TEAM_SLOTS(team) ((int *)(team))
+#define DECLARE_LOCAL(name, bytes) extern __shared__ __align__(16) char name[]
+
+#define TEAM_REDUCTION(name, type, combine)                               \
+  INLINE type name(Team, type a) {                                        \
+    UNROLL for (int distance = TEAM / 2; distance; distance /= 2) {       \
+      const type other = squad_swap(a, distance);                         \
+      a = combine(a, other);                                              \
+    }                                                                     \
+    return a;                                                             \
+  }
+#define GROUP_REDUCTION(name, combine)                                                                   \
+  INLINE scalar name(Team team, scalar a) {                                                              \
+    UNROLL for (int distance = 16; distance; distance /= 2) a = combine(a, squad_swap(a, distance));     \
+    if (THREADS > 32) {                                                                                  \
+      scalar *parts = (scalar *)team;                                                                    \
+      if (THREAD % 32 == 0) parts[THREAD / 32] = a;                                                      \
+      BARRIER;                                                                                           \
+      a = parts[0];                                                                                      \
+      for (int warp = 1; warp < THREADS / 32; warp++) a = combine(a, parts[warp]);                       \
+    }                                                                                                    \
+    BARRIER;                                                                                             \
+    return a;                                                                                            \
+  }
+
+#include "gpu.h"
