@@ -1,36 +1,10 @@
-// Mathematics on SIMD lanes.
-OUTLINED real sf_sqrt(real a) { EACH_LANE(i) a[i] = sqrt(a[i]); return a; }
-OUTLINED real sf_cbrt(real a) { EACH_LANE(i) a[i] = cbrt(a[i]); return a; }
-OUTLINED real sf_floor(real a) { EACH_LANE(i) a[i] = floor(a[i]); return a; }
-OUTLINED real sf_ceil(real a) { EACH_LANE(i) a[i] = ceil(a[i]); return a; }
-OUTLINED real sf_trunc(real a) { EACH_LANE(i) a[i] = trunc(a[i]); return a; }
-OUTLINED real sf_rint(real a) { EACH_LANE(i) a[i] = rint(a[i]); return a; }
-OUTLINED real sf_exp(real a) { EACH_LANE(i) a[i] = exp(a[i]); return a; }
-OUTLINED real sf_exp2(real a) { EACH_LANE(i) a[i] = exp2(a[i]); return a; }
-OUTLINED real sf_expm1(real a) { EACH_LANE(i) a[i] = expm1(a[i]); return a; }
-OUTLINED real sf_log(real a) { EACH_LANE(i) a[i] = log(a[i]); return a; }
-OUTLINED real sf_log2(real a) { EACH_LANE(i) a[i] = log2(a[i]); return a; }
-OUTLINED real sf_log10(real a) { EACH_LANE(i) a[i] = log10(a[i]); return a; }
-OUTLINED real sf_log1p(real a) { EACH_LANE(i) a[i] = log1p(a[i]); return a; }
-OUTLINED real sf_sin(real a) { EACH_LANE(i) a[i] = sin(a[i]); return a; }
-OUTLINED real sf_cos(real a) { EACH_LANE(i) a[i] = cos(a[i]); return a; }
-OUTLINED real sf_tan(real a) { EACH_LANE(i) a[i] = tan(a[i]); return a; }
-OUTLINED real sf_asin(real a) { EACH_LANE(i) a[i] = asin(a[i]); return a; }
-OUTLINED real sf_acos(real a) { EACH_LANE(i) a[i] = acos(a[i]); return a; }
-OUTLINED real sf_atan(real a) { EACH_LANE(i) a[i] = atan(a[i]); return a; }
-OUTLINED real sf_sinh(real a) { EACH_LANE(i) a[i] = sinh(a[i]); return a; }
-OUTLINED real sf_cosh(real a) { EACH_LANE(i) a[i] = cosh(a[i]); return a; }
-OUTLINED real sf_tanh(real a) { EACH_LANE(i) a[i] = tanh(a[i]); return a; }
-OUTLINED real sf_asinh(real a) { EACH_LANE(i) a[i] = asinh(a[i]); return a; }
-OUTLINED real sf_acosh(real a) { EACH_LANE(i) a[i] = acosh(a[i]); return a; }
-OUTLINED real sf_atanh(real a) { EACH_LANE(i) a[i] = atanh(a[i]); return a; }
-OUTLINED real sf_erf(real a) { EACH_LANE(i) a[i] = erf(a[i]); return a; }
-OUTLINED real sf_erfc(real a) { EACH_LANE(i) a[i] = erfc(a[i]); return a; }
-OUTLINED real sf_lgamma(real a) { EACH_LANE(i) a[i] = lgamma(a[i]); return a; }
-OUTLINED real sf_tgamma(real a) { EACH_LANE(i) a[i] = tgamma(a[i]); return a; }
-OUTLINED real sf_abs(real a) { EACH_LANE(i) a[i] = fabs(a[i]); return a; }
-OUTLINED real sf_copysign(real a, real b) { EACH_LANE(i) a[i] = copysign(a[i], b[i]); return a; }
-OUTLINED real sf_fmod(real a, real b) { EACH_LANE(i) a[i] = fmod(a[i], b[i]); return a; }
-OUTLINED real sf_hypot(real a, real b) { EACH_LANE(i) a[i] = hypot(a[i], b[i]); return a; }
-OUTLINED real sf_pow(real a, real b) { EACH_LANE(i) a[i] = pow(a[i], b[i]); return a; }
-OUTLINED real sf_atan2(real a, real b) { EACH_LANE(i) a[i] = atan2(a[i], b[i]); return a; }
+// The `sf_` functions on SIMD lanes, for float and double at any width, in GCC and Clang vector extensions.
+//
+// Results are within a few ulp, with or without a fused multiply-add, and follow C for zeros, subnormals, infinities
+// and NaN. A lane's result never depends on its neighbours: a branch on `any_lane` only skips work that no lane needs.
+// Names that start with `math_` or `MATH_` are private to these files.
+#include "cpu_math_tables.h"
+#include "cpu_math_basic.h"
+#include "cpu_math_exp.h"
+#include "cpu_math_trig.h"
+#include "cpu_math_special.h"
