@@ -150,6 +150,14 @@ def split_constant(name, value, widths, double):
         value -= part
 
 
+def expression(literals):
+    """Horner's rule in t. A long polynomial steps in t^2 instead, which halves the chain of dependent operations."""
+    if len(literals) < 6:
+        return " + t * (".join(literals) + ")" * (len(literals) - 1)
+    pairs = [" + t * ".join(literals[i : i + 2]) for i in range(1, len(literals), 2)]
+    return f"{literals[0]} + t * (" + " + MATH_SQUARE(t) * (".join(pairs) + ")" * len(pairs)
+
+
 def section(double):
     """The header's lines for one precision."""
     bits = 53 if double else 24
@@ -165,9 +173,9 @@ def section(double):
     )
     for polynomial in polynomials(double):
         coefficients, error = fit(polynomial, bits)
-        horner = " + t * (".join(literal(c, double) for c in coefficients) + ")" * (len(coefficients) - 1)
+        body = expression([literal(c, double) for c in coefficients])
         yield f"// {polynomial.meaning}; error {float(error):.2g}"
-        yield " \\\n    ".join(textwrap.wrap(f"#define {polynomial.name}_POLYNOMIAL(t) ({horner})", 114))
+        yield " \\\n    ".join(textwrap.wrap(f"#define {polynomial.name}_POLYNOMIAL(t) ({body})", 114))
 
 
 def main():

@@ -44,6 +44,11 @@ typedef math_unsigned math_bits __attribute__((vector_size(sizeof(real))));
 #else
 #define MATH_REGISTER "x"
 #endif
+#ifdef __clang__
+#define MATH_OR_MEMORY ""  // given the choice, Clang always goes through memory
+#else
+#define MATH_OR_MEMORY "m"
+#endif
 #if defined(__FMA__) || defined(__ARM_FEATURE_FMA) || defined(__FP_FAST_FMA)
 #define MATH_FMA
 #endif
@@ -58,7 +63,7 @@ INLINE real math_zero_where(mask m, real x) { return pick(m, splat(K(0.0)), x); 
 // Keeps NaN.
 INLINE real math_at_most(real x, scalar limit) { return lesser(splat(limit), x); }
 // For a polynomial's argument. A tiny x would square to a subnormal, which takes Intel cores some 100 cycles.
-INLINE real math_square(real x) { return x * x + MATH_TINY; }
+#define MATH_SQUARE(x) ((x) * (x) + MATH_TINY)
 
 INLINE real sf_sqrt(real x) {
 #if defined(MATH_X86)
@@ -90,9 +95,9 @@ INLINE real math_upper_half(real x) { return (real)((math_bits)x & (~(math_unsig
 #ifdef MATH_FMA
 // a * b + c, rounded once.
 INLINE real math_fused(real a, real b, real c) {
-#if defined(MATH_X86) && !defined(__clang__)
-  __asm__(MATH_X86("fmadd231") "%2, %1, %0" : "+" MATH_REGISTER(c) : MATH_REGISTER(a), MATH_REGISTER "m"(b));
-#elif defined(MATH_NEON) && !defined(__clang__)
+#if defined(MATH_X86)
+  __asm__(MATH_X86("fmadd231") "%2, %1, %0" : "+" MATH_REGISTER(c) : MATH_REGISTER(a), MATH_REGISTER MATH_OR_MEMORY(b));
+#elif defined(MATH_NEON)
   __asm__("fmla " MATH_NEON(0) ", " MATH_NEON(1) ", " MATH_NEON(2) : "+w"(c) : "w"(a), "w"(b));
 #else
   EACH_LANE(i) c[i] = MATH_LIBM(fma)(a[i], b[i], c[i]);

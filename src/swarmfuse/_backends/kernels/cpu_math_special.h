@@ -2,7 +2,7 @@
 
 // For |x| <= 1.
 INLINE real math_erf_near_zero(real x) {
-  real z = math_square(x);
+  real z = MATH_SQUARE(x);
   return x + x * ERF_POLYNOMIAL(z);
 }
 
@@ -45,7 +45,7 @@ MATH_OUTLINE real sf_lgamma(real x) {
   real logarithm = sf_log(pick(two_up, x + x * x, pick(up | large, x, factor)));
   real shifted = t * LGAMMA_POLYNOMIAL(t) + pick(up, -logarithm, logarithm);
 
-  real inverse = K(1.0) / x, z = math_square(inverse);
+  real inverse = K(1.0) / x, z = MATH_SQUARE(inverse);
   real rest = K(0.4189385332046727) + inverse * STIRLING_POLYNOMIAL(z);  // log(2 pi) / 2 - 1/2
   real value = pick(large, (x - K(0.5)) * (logarithm - K(1.0)) + rest, shifted);
   return MATH_RARELY(x < K(0.0)) ? math_lgamma_of_negatives(x, value) : value;

@@ -19,33 +19,38 @@ typedef struct {
 INLINE math_angle math_reduce(real x, scalar offset) {
   real rounded = x * K(0.6366197723675814) + (MATH_ROUNDER + offset), n = rounded - (MATH_ROUNDER + offset);
 #ifdef MATH_FMA
-  real r = math_fused(n, splat(-HALF_PI_1), x);
-  r = math_fused(n, splat(-HALF_PI_2), r);
-  r = math_fused(n, splat(-HALF_PI_3), r);
+  real rough = math_fused(n, splat(-HALF_PI_2), math_fused(n, splat(-HALF_PI_1), x));
+  real r = math_fused(n, splat(-HALF_PI_3), rough);
 #else
-  real r = ((x - n * SHORT_HALF_PI_1) - n * SHORT_HALF_PI_2) - n * SHORT_HALF_PI_3;
-  r = (r - n * SHORT_HALF_PI_4) - n * SHORT_HALF_PI_5;
+  real rough = ((x - n * SHORT_HALF_PI_1) - n * SHORT_HALF_PI_2) - n * SHORT_HALF_PI_3;
+  real r = (rough - n * SHORT_HALF_PI_4) - n * SHORT_HALF_PI_5;
 #endif
-  real z = math_square(r);
+  real z = MATH_SQUARE(rough);  // the last parts matter only where r is tiny
   return (math_angle){r + r * (z * SIN_POLYNOMIAL(z)), K(1.0) + z * COS_POLYNOMIAL(z), (math_bits)rounded};
 }
 
-INLINE mask math_is_odd(math_angle angle) { return (mask)(-(angle.quadrant & 1)); }
+INLINE mask math_is_odd(math_angle angle) {
+#if defined(__AVX2__) && VECTOR_BYTES == 32
+  return (mask)(angle.quadrant << (MATH_SIZE - 1)) < 0;  // AVX2 blends on the sign bit
+#else
+  return (mask)(-(angle.quadrant & 1));
+#endif
+}
 
 INLINE real math_sine(math_angle angle) {
   return math_flip(pick(math_is_odd(angle), angle.cosine, angle.sine), angle.quadrant << (MATH_SIZE - 2));
 }
 
 // Defines `math_mend_NAME(x, value)`, which replaces the value in the lanes with a huge, finite angle.
-#define MATH_DEFINE_MEND(name)                                                                       \
-  MATH_COLD real math_##name##_by_lane(real x, real value) {                                       \
-    EACH_LANE(i) if (MATH_LIBM(fabs)(x[i]) > MATH_LARGEST_ANGLE) value[i] = MATH_LIBM(name)(x[i]); \
-    return value;                                                                                \
-  }                                                                                                \
-  INLINE real math_mend_##name(real x, real value) {                                               \
-    mask huge = sf_abs(x) > MATH_LARGEST_ANGLE;                                                  \
+#define MATH_DEFINE_MEND(name)                                                                           \
+  MATH_COLD real math_##name##_by_lane(real x, real value) {                                             \
+    EACH_LANE(i) if (MATH_LIBM(fabs)(x[i]) > MATH_LARGEST_ANGLE) value[i] = MATH_LIBM(name)(x[i]);       \
+    return value;                                                                                        \
+  }                                                                                                      \
+  INLINE real math_mend_##name(real x, real value) {                                                     \
+    mask huge = sf_abs(x) > MATH_LARGEST_ANGLE;                                                          \
     if (MATH_RARELY(huge) && any_lane(huge & (sf_abs(x) < INF))) return math_##name##_by_lane(x, value); \
-    return value;                                                                                \
+    return value;                                                                                        \
   }
 
 #if FAST_MATH
@@ -56,12 +61,12 @@ INLINE real math_turns(real x) {
 }
 
 INLINE real sf_sin(real x) {
-  real r = math_turns(x), z = math_square(r);
+  real r = math_turns(x), z = MATH_SQUARE(r);
   return r * TURN_SIN_POLYNOMIAL(z);
 }
 
 INLINE real sf_cos(real x) {
-  real z = math_square(math_turns(x));
+  real z = MATH_SQUARE(math_turns(x));
   return K(1.0) + z * TURN_COS_POLYNOMIAL(z);
 }
 #else
@@ -94,7 +99,7 @@ INLINE real math_first_quadrant(real rise, real run) {
   mask steep = rise > run;
   real slope = pick(steep, run, rise) / pick(steep, rise, run);
   mask diagonal = slope > K(0.5);
-  real r = pick(diagonal, (slope - K(1.0)) / (slope + K(1.0)), slope), z = math_square(r);
+  real r = pick(diagonal, (slope - K(1.0)) / (slope + K(1.0)), slope), z = MATH_SQUARE(r);
   real angle = r + r * (z * ATAN_POLYNOMIAL(z));
   angle = pick(diagonal, math_add_quarter_turns(K(0.5), angle), angle);
   return pick(steep, math_add_quarter_turns(1, -angle), angle);
@@ -113,7 +118,7 @@ MATH_OUTLINE real sf_atan2(real y, real x) {
 INLINE real math_arc(real x) {
   real size = sf_abs(x), gap = K(0.5) - K(0.5) * size;
   mask outer = size > K(0.5);
-  real r = pick(outer, sf_sqrt(gap), size), z = pick(outer, gap, math_square(size));
+  real r = pick(outer, sf_sqrt(gap), size), z = pick(outer, gap, MATH_SQUARE(size));
   return r + r * (z * ASIN_POLYNOMIAL(z));
 }
 
