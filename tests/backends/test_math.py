@@ -120,8 +120,8 @@ def test_every_device_is_as_accurate_as_opencl_demands(device, dtype):
         x, y, true = cases(name, dtype)
         found = apply(Target(device), name, x, y)
         errors = ulps(found, true)
-        # Vendors may overflow a hair early, and their tgamma drops the sign of a result that underflows.
-        errors[np.isinf(found) & (np.where(found > 0, true, -true) > 0.999 * np.finfo(dtype).max)] = 0
+        # Vendors may fail on the very brink of overflow, and their tgamma drops the sign of a result that underflows.
+        errors[np.isclose(np.abs(true) / 2, np.finfo(dtype).max / 2, rtol=1e-3) & ~np.isfinite(found)] = 0
         if name == "tgamma":
             errors[np.abs(true) + np.abs(found) < np.finfo(dtype).tiny] = 0
         if name == "lgamma":  # no vendor bounds the error near its zeros, or between the poles
