@@ -1,0 +1,39 @@
+"""Global optimisation of plain Python functions, compiled into one kernel for CUDA, OpenCL or SIMD cores."""
+
+from . import functions
+from ._api import Explanation, explain, maximize, minimize, minimize_batch
+from ._backends import DeviceError, DeviceInfo, devices
+from ._compiler import CompileError
+from ._engine.notices import CompileWarning
+from ._engine.result import Result
+from ._methods.pso import PSO
+from ._options import Options
+from ._problem.constraints import Equal
+from ._problem.variables import Bits, Choice, Integer, Log, Permutation, PerProblem, Step
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "PSO",
+    "Bits",
+    "Choice",
+    "CompileError",
+    "CompileWarning",
+    "DeviceError",
+    "DeviceInfo",
+    "Equal",
+    "Explanation",
+    "Integer",
+    "Log",
+    "Options",
+    "PerProblem",
+    "Permutation",
+    "Result",
+    "Step",
+    "devices",
+    "explain",
+    "functions",
+    "maximize",
+    "minimize",
+    "minimize_batch",
+]

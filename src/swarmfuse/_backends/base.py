@@ -79,6 +79,7 @@ class Device(ABC):
     model: str
     prelude: str
     limits: Limits
+    is_gpu = False
 
     @abstractmethod
     def build(self, source: str, fast_math: bool = False) -> Module:

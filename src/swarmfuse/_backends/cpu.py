@@ -77,7 +77,7 @@ class CpuModule(Module):
         next_group = ctypes.c_int()
         work = partial(kernel, job.ctypes.data_as(ctypes.c_void_p), addresses, groups, ctypes.byref(next_group))
         work.keeps = (job, buffers)  # type: ignore[attr-defined]  # the memory must outlive every thread that runs it
-        extra_threads = min(threads, groups) - 1
+        extra_threads = min(threads, groups, usable_cores()) - 1
 
         def launch() -> None:
             next_group.value = 0

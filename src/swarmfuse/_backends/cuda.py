@@ -97,6 +97,7 @@ class CudaModule(Module):
 
 class CudaDevice(Device):
     prelude = "cuda.h"
+    is_gpu = True
 
     def __init__(self, index: int) -> None:
         self.name, self.index = f"cuda:{index}", index

@@ -105,6 +105,12 @@ INLINE word high_product(word a, u32 b) {
 #endif
 }
 
+// The two halves of a * b + c.
+INLINE void multiply_wide(word a, u32 b, word c, word *low, word *high) {
+  *low = a * b + c;
+  *high = high_product(a, b) - (word)(*low < c);
+}
+
 INLINE word popcount_word(word a) {
 #if defined(__AVX512VPOPCNTDQ__) && defined(__AVX512VL__) && WIDTH >= 4
   __asm__("vpopcntd %1, %0" : "=v"(a) : "v"(a));

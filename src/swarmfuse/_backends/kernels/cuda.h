@@ -1,6 +1,7 @@
 // The CUDA prelude: a block is a group, and a team lies within one warp. Needs DOUBLE, FAST_MATH, TEAM and THREADS.
 typedef unsigned u32;
 typedef long long i64;
+typedef unsigned long long u64;
 
 #define INLINE __device__ __forceinline__
 #define OUTLINED __device__ __noinline__

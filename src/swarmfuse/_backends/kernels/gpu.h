@@ -64,6 +64,12 @@ INLINE real unit(word a) { return bits_real((integer)a << 20 | (integer)0x3ff <<
 INLINE real unit(word a) { return bits_real(a >> 9 | 0x3f800000u) - 1; }
 #endif
 
+// The two halves of a * b + c.
+INLINE void multiply_wide(word a, u32 b, word c, word *low, word *high) {
+  const u64 sum = (u64)a * b + c;
+  *low = (word)sum, *high = (word)(sum >> 32);
+}
+
 #define READ_AT(array, index) ((array)[index])
 #define READ_INTEGER_AT READ_AT
 #define READ_SLOT_AT READ_AT

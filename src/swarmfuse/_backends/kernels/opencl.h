@@ -5,6 +5,7 @@
 #endif
 typedef uint u32;
 typedef long i64;
+typedef ulong u64;
 
 #define INLINE static inline __attribute__((always_inline))
 #define OUTLINED static

@@ -1,0 +1,1 @@
+"""Plans the launches, drives them, stops, and builds the result."""

@@ -1,0 +1,108 @@
+"""Everything that shapes a kernel, apart from the device and the plan: the key under which builds are reused."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+
+from .._compiler import Program
+from .._methods import scheme as fields
+from .._methods.scheme import Field, Scheme, Type
+from .._problem.problem import Problem
+from .._problem.settings import GENERATORS, Settings
+
+_STREAM_WORDS = {"xoshiro": 4, "mwc64x": 2, "philox": 8}
+
+_DRIVER_FIELDS = (
+    *(
+        fields.uniform(name, "i64")
+        for name in ("steps", "iteration", "evals", "budget", "improved_at", "until", "due", "notes")
+    ),
+    *(fields.uniform(name, "scalar") for name in ("record_value", "record_violation")),
+    *map(fields.uniform, ("status", "begun", "wanted", "done", "proposed", "improved", "settled")),
+    *map(fields.uniform, ("polishing", "ending", "held", "met", "meetings", "closed")),
+    fields.own_vector("x"),
+    fields.scores("scores"),
+)
+
+
+class Decode(IntEnum):
+    """How the kernel gets the objective's variables from a particle's coordinates."""
+
+    NONE = 0
+    TABLE = 1
+    KEYS = 2
+    COPY = 3
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    prefix: str
+    sources: tuple[Path, ...]
+    objective: str | None
+    """The translated objective; None when the host evaluates."""
+    fields: tuple[Field, ...]
+    constants: tuple[tuple[str, int], ...]
+    options: tuple[tuple[str, Type], ...]
+    tables: tuple[tuple[str, Type], ...]
+    lanes: int
+    swarms: int
+    meets: bool
+    coords: int
+    """Stored values per point: the variables, or the words that hold them."""
+    packed: bool
+    decode: Decode
+    reads_all: bool
+    constrained: bool
+    outputs: int
+    double: bool
+    fast_math: bool
+
+
+def draw_blueprint(problem: Problem, settings: Settings, scheme: Scheme, program: Program | None) -> Blueprint:
+    """Combine a method's needs with those of the problem and the driver."""
+    space, constrained, packed = problem.space, bool(problem.limits), scheme.encoding == "bits"
+    extras = space.dim * (space.dim + 3) // 2 if scheme.derivatives else 0
+    words = _STREAM_WORDS[settings.rng]
+    state = (*_DRIVER_FIELDS, fields.own("stream", words, "u32"), *scheme.fields)
+    if scheme.team_random:
+        state += (fields.own("team_stream", words, "u32"),)
+    if extras:
+        state += (fields.own("extras", extras),)
+    decode = Decode.NONE
+    if program and scheme.encoding == "box":
+        decode = Decode.KEYS if space.family == "permutation" else Decode(space.codes is not None)
+    constants = {
+        "DIM": space.dim,
+        "RNG": GENERATORS.index(settings.rng),
+        "RNG_WORDS": words,
+        "TEAM_RANDOM": scheme.team_random,
+        "POLISH": scheme.polish_evals > 0,
+        "RAISES": bool(program and program.raises),
+        **scheme.constants,
+    }
+    tables: dict[str, Type] = {"low": "scalar", "high": "scalar", "starts": "gene", "codes": "scalar", "data": "scalar"}
+    tables |= {name: "scalar" if table.dtype.kind == "f" else "int" for name, table in scheme.tables.items()}
+    return Blueprint(
+        prefix=scheme.prefix,
+        sources=scheme.sources,
+        objective=program.source if program else None,
+        fields=state,
+        constants=tuple(constants.items()),
+        options=tuple(
+            (name, "scalar" if isinstance(value, float) else "int") for name, value in scheme.options.items()
+        ),
+        tables=(*tables.items(), ("ints", "whole")),
+        lanes=scheme.lanes,
+        swarms=scheme.swarms,
+        meets=scheme.meets,
+        coords=-(-space.dim // 32) if packed else space.dim,
+        packed=packed,
+        decode=decode,
+        reads_all=bool(program and program.reads_all),
+        constrained=constrained,
+        outputs=1 + constrained + extras,
+        double=settings.dtype.itemsize == 8,
+        fast_math=settings.fast_math,
+    )

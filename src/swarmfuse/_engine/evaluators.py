@@ -1,0 +1,68 @@
+"""Evaluate a step's points outside the kernel."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._problem.checks import quote
+from .._problem.constraints import violation
+from .._problem.problem import Problem
+from .._problem.space import Floats
+from .objective import quiet_arithmetic, score
+
+REPORT_SECONDS = 0.1
+"""How often slow evaluations are handed over before their step is complete, so that they can be saved and shown."""
+
+
+def one_by_one(problem: Problem, points: NDArray[Any], owners: NDArray[np.intp]) -> Iterator[Floats]:
+    """A call per point. Gives rows of outputs in order, in one block or several; those done come before any error."""
+    pending = zip(points, owners.tolist(), strict=True)
+    remaining = len(points)
+    while remaining:
+        block, due = [], time.monotonic() + REPORT_SECONDS
+        try:
+            with quiet_arithmetic():
+                for x, owner in pending:
+                    block.append(score(problem, x, owner))
+                    if time.monotonic() > due:
+                        break
+        except BaseException:
+            yield np.array(block).reshape(len(block), 1 + bool(problem.limits))
+            raise
+        remaining -= len(block)
+        yield np.array(block)
+
+
+def vectorized(problem: Problem, points: NDArray[Any], owners: NDArray[np.intp]) -> Iterator[Floats]:
+    """One call for all points; in a batch each data array comes with a row per point. Constraints take one point."""
+    assert problem.fun is not None
+    with quiet_arithmetic():
+        values = problem.fun(points.copy(), *(row[owners] for row in problem.rows), *problem.args)
+    yield with_violations(problem, as_values(values, len(points), "the objective returned"), points, owners)
+
+
+def as_values(values: Any, count: int, source: str) -> Floats:
+    """A value for each of `count` points."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "fiub":
+        raise TypeError(f"{source} {quote(values)}: it must be real numbers, with NaN for a failure")
+    if array.shape not in ((count,), (count, 1)) and (count, array.shape) != (1, ()):
+        raise ValueError(f"{source} an array of shape {array.shape} for {count} points: it must have shape ({count},)")
+    return array.astype(np.float64).reshape(count)
+
+
+def with_violations(problem: Problem, values: Floats, points: NDArray[Any], owners: NDArray[np.intp]) -> Floats:
+    """Rows of outputs from the objective's values."""
+    if not problem.limits:
+        return values[:, None]
+    with quiet_arithmetic():
+        broken = [
+            violation(problem.limits, x, (*(row[owner] for row in problem.rows), *problem.args))
+            for x, owner in zip(points, owners, strict=True)
+        ]
+    return np.column_stack([values, broken])

@@ -1,0 +1,76 @@
+// How particles map to lanes and to memory.
+//
+// Thread t of a swarm is member t % TEAM of particle t / TEAM, and owns that particle's coordinates member, member + TEAM...
+// Whatever is stored per thread lies in blocks of BLOCK threads, as [block][entry][thread], so that one access by a
+// SIMD register or a warp is contiguous.
+#if PACKED
+typedef u32 gene;
+typedef word genes;
+#define GATHER_GENES GATHER_BLOCKED_WORDS
+#else
+typedef scalar gene;
+typedef real genes;
+#define GATHER_GENES GATHER_BLOCKED
+#endif
+
+#if IN_LOCAL
+#define SHARED LOCAL
+#else
+#define SHARED GLOBAL
+#endif
+#if IN_REGISTERS
+#define OWNED
+#define OWN_STRIDE 1
+#define UNROLL_OWN UNROLL
+#else
+#define OWNED GLOBAL
+#define OWN_STRIDE (BLOCK / WIDTH)
+#define UNROLL_OWN
+#endif
+
+#define CEILING(n, step) (((n) + (step) - 1) / (step))
+#define DIMS CEILING(COORDS, TEAM)
+#define MEMBER ((int)((u32)THREAD % TEAM))
+#define BLOCKED(thread, entries) ((int)((u32)(thread) / BLOCK) * (entries) * BLOCK + (int)((u32)(thread) % BLOCK))
+
+// ---- In any phase
+#define ROW_ENTRY(rows, particle, d) (rows)[BLOCKED((particle) * TEAM + (d) % TEAM, DIMS) + (d) / TEAM * BLOCK]
+
+// ---- In particle phases
+#define ME (s->me + lane_numbers())
+#define ACTIVE (ME < s->wanted)
+#define EACH_DIM(j, d) \
+  UNROLL_OWN for (int j = 0, d = MEMBER; j < DIMS; j++, d += TEAM) if (COORDS % TEAM == 0 || d < COORDS)
+#define OWN(field, j) (field)[(j) * OWN_STRIDE]
+#define MINE(field) OWN(field, 0)
+#define MY_ROW(rows, j) LANES_OF(genes, (rows) + s->my_row + (j) * BLOCK)
+#define PEER_AMONG(rows, count, who, j) \
+  GATHER_GENES((rows) + (j) * BLOCK, (who) * TEAM + MEMBER, CEILING((count) * TEAM, BLOCK), DIMS * BLOCK)
+#define PEER(rows, who, j) PEER_AMONG(rows, LANES, who, j)
+#define MY(array) LANES_OF(real, (array) + s->me)
+#define MY_SLOT(array) load_slot((array) + s->me)
+#define PUT(array, value)               \
+  do {                                  \
+    const real put_ = (value);          \
+    if (MEMBER == 0) MY(array) = put_;  \
+  } while (0)
+#define PUT_SLOT(array, value)                           \
+  do {                                                   \
+    const slot put_ = (value);                           \
+    if (MEMBER == 0) store_slot((array) + s->me, put_);  \
+  } while (0)
+#if BLOCK == WIDTH
+#define PEER_VALUE(array, who) GATHER_BLOCKED(array, who, CEILING(LANES, BLOCK), BLOCK)
+#else
+#define PEER_VALUE READ_AT
+#endif
+#if BOX_IN_REGISTERS
+#define LOW(j, d) s->my_low[j]
+#define HIGH(j, d) s->my_high[j]
+#else
+#define LOW(j, d) splat(READ_ONLY(s->low[d]))
+#define HIGH(j, d) splat(READ_ONLY(s->high[d]))
+#endif
+
+// ---- In swarm phases
+#define EACH_ITEM(i, n) for (int i = THREAD; i < (n); i += THREADS)

@@ -1,0 +1,46 @@
+// What a compiled objective sees of a particle.
+#if TEAM > 1 && IN_REGISTERS
+#define WHOLE_POINT SHARED
+#else
+#define WHOLE_POINT OWNED
+#endif
+
+typedef struct {
+  OWNED const genes *mine;
+  WHOLE_POINT const genes *all;
+  GLOBAL const scalar *data, *row;
+  GLOBAL const whole *ints;
+  Team team;
+} Point;
+
+#if TEAM == 1
+#define PLACE_OF(i) ((i) * OWN_STRIDE)
+#else
+#define PLACE_OF(i) ((u32)(i) / TEAM * BLOCK + (u32)(i) % TEAM)
+#endif
+#if PACKED
+#define BIT_OF(bits, i) slot_to_real(word_to_slot((bits) >> (i) & 1))
+#define X_WORD(k) p->all[PLACE_OF(k)]
+#define X(i) BIT_OF(X_WORD((i) >> 5), (u32)((i) & 31))
+#define X_AT(i) BIT_OF(WORD_LANES_AT(p->all, PLACE_OF((i) >> 5)), slot_to_word((i) & 31))
+#define X_MINE(j, i) X(i)
+#else
+#define X(i) p->all[PLACE_OF(i)]
+#define X_AT(i) LANES_AT(p->all, PLACE_OF(i))
+#define X_MINE(j, i) OWN(p->mine, j)
+#endif
+#define DATA(i) READ_ONLY(p->data[i])
+#define INTS(i) READ_ONLY(p->ints[i])
+#define ROW(i) READ_ONLY(p->row[i])
+#define DATA_AT(i) READ_AT(p->data, i)
+#define INTS_AT(i) READ_INTEGER_AT(p->ints, i)
+#define ROW_AT(i) READ_AT(p->row, i)
+
+#if IN_REGISTERS  // a loop over the variables must unroll for X_MINE to stay in registers
+#define UNROLL_SHARE(n) PRAGMA(unroll((n) == COORDS ? DIMS : 4))
+#define PRAGMA(text) _Pragma(#text)
+#else
+#define UNROLL_SHARE(n)
+#endif
+#define EACH_SHARE(j, i, n) \
+  UNROLL_SHARE(n) for (int j = 0, i = MEMBER; j < CEILING(n, TEAM); j++, i += TEAM) if ((n) % TEAM == 0 || i < (n))

@@ -1,0 +1,80 @@
+// The staged driver: a kernel per phase, over state in global memory. Particle phases take a group per TILE threads,
+// so one swarm can fill a device. With EXTERNAL, the host evaluates the points between the first two kernels.
+#define TILES (PADDED * TEAM / TILE)
+#if BLOCK == WIDTH
+#define EACH_OF_TILE(thread) \
+  for (int thread = GROUP % TILES * TILE; thread < (GROUP % TILES + 1) * TILE && thread < BUSY_LANES; thread += WIDTH)
+#else
+#define EACH_OF_TILE(thread) for (int thread = GROUP % TILES * TILE + THREAD, once_ = 1; once_; once_ = 0)
+#endif
+#define OPEN(index, threads) \
+  Swarm swarm, *s = &swarm;  \
+  DECLARE_TEAM(team, threads); \
+  open_swarm(s, job, index, team, 0, BUFFERS)
+
+#if EXTERNAL
+// The exchange buffer holds, for each swarm: LANES points; LANES rows of outputs; how many of those are filled,
+// or -1 if it has finished its step while other swarms still wait for values.
+#define POINTS ((GLOBAL gene *)(s->exchange + s->job.points_at) + (i64)s->index * LANES * COORDS)
+#define VALUES ((GLOBAL const scalar *)(s->exchange + s->job.values_at) + (i64)s->index * LANES * OUTPUTS)
+#define UPTO ((GLOBAL const int *)(s->exchange + s->job.counts_at))[s->index]
+
+INLINE void show_points(Swarm *s) {
+  for (int i = 0; i < WIDTH && s->me + i < LANES; i++)
+    EACH_DIM(j, d) POINTS[(s->me + i) * COORDS + d] = LANE_OF(OWN(s->x, j), i);
+}
+
+INLINE void read_values(Swarm *s) {
+  real out[OUTPUTS];
+  const slot first = pick_slot(ME < LANES, ME, splat_slot(0)) * OUTPUTS;
+  for (int k = 0; k < OUTPUTS; k++) out[k] = READ_AT(VALUES, first + k);
+  take_outputs(s, out, UPTO);
+}
+#else
+#define UPTO affordable(s)
+#endif
+
+KERNEL(ready, THREADS) {
+  OPEN(GROUP, THREADS);
+  if (s->status != RUNNING) return;
+  get_ready(s);
+  close_swarm(s);
+}
+
+KERNEL(move, TILE) {
+  OPEN(GROUP / TILES, TILE);
+  if (!may_step(s)) return;
+  EACH_OF_TILE(thread) {
+    select_particles(s, thread);
+#if EXTERNAL
+    propose(s);
+    show_points(s);
+#else
+    propose_and_score(s, UPTO);
+#endif
+  }
+}
+
+KERNEL(keep, TILE) {
+  OPEN(GROUP / TILES, TILE);
+  if (!may_step(s) || UPTO < 0) return;
+  EACH_OF_TILE(thread) {
+    select_particles(s, thread);
+#if EXTERNAL
+    read_values(s);
+#else
+    s->score = MY_SCORE(s->scores);
+#endif
+    if (UPTO == s->wanted) PHASE(accept);
+  }
+}
+
+KERNEL(review, THREADS) {
+  OPEN(GROUP, THREADS);
+  const int upto = UPTO;
+  if (!may_step(s) || upto < 0) return;
+  if (upto > 0) keep_record(s, upto);
+  BARRIER;
+  finish_step(s, upto);
+  close_swarm(s);
+}

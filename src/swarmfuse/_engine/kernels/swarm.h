@@ -1,0 +1,137 @@
+// A swarm's state, built from the lists of fields that the engine defines, and its trips to and from global memory.
+enum { RUNNING, TARGET, CONVERGED, STALL, MAX_ITERS, MAX_EVALS };
+
+#define VALUE_MEMBER(type, name) type name;
+#define OWN_MEMBER(type, name, entries, offset) OWNED type *name;
+#define SHARED_MEMBER(type, name, offset) SHARED type *name;
+#define GLOBAL_MEMBER(type, name, offset) GLOBAL type *name;
+#define TABLE_MEMBER(type, name) GLOBAL const type *name;
+
+typedef struct {
+  JOB_FIELDS(VALUE_MEMBER)
+} Job;
+
+// The part of a swarm that the host reads.
+typedef struct {
+  UNIFORM_FIELDS(VALUE_MEMBER)
+  gene record_x[COORDS];
+} Head;
+
+typedef struct {
+  UNIFORM_FIELDS(VALUE_MEMBER)
+  OWN_FIELDS(OWN_MEMBER)
+  SHARED_FIELDS(SHARED_MEMBER)
+  BULK_FIELDS(GLOBAL_MEMBER)
+  RUN_FIELDS(GLOBAL_MEMBER)
+  TABLE_FIELDS(TABLE_MEMBER)
+  Job job;
+  Team team;
+  int index;  // among the swarms of this launch
+  int swarm;  // among the swarms of its run
+  u32 key0, key1;
+  GLOBAL Head *heads;  // of its run
+  GLOBAL gene *record_x;
+  GLOBAL char *body, *exchange;
+  GLOBAL const scalar *row;
+  // The particles at hand:
+  int me, my_row;
+  Scores score;
+  Rng rng, team_rng;
+  real *my_low, *my_high;
+} Swarm;
+
+#define BUFFERS BUFFER(0), BUFFER(1), BUFFER(2), BUFFER(3), BUFFER(4), BUFFER(5)
+
+INLINE void open_swarm(Swarm *s, Job job, int index, Team team, SHARED char *shared, GLOBAL char *heads, GLOBAL char *bodies,
+                       GLOBAL char *runs, GLOBAL char *tables, GLOBAL char *rows, GLOBAL char *exchange) {
+  const int search = index / SWARMS;
+  const u32 problem = (u32)(job.first_run + search) / (u32)job.runs;
+  s->job = job, s->team = team, s->index = index, s->swarm = index % SWARMS;
+  s->heads = (GLOBAL Head *)heads + search * SWARMS;
+  s->record_x = s->heads[s->swarm].record_x;
+  s->body = bodies + (i64)index * BODY_BYTES;
+  s->exchange = exchange;
+  s->row = (GLOBAL const scalar *)rows + (i64)problem * job.row_stride;
+#if !IN_LOCAL
+  shared = s->body;
+#endif
+#define LOAD_UNIFORM(type, name) s->name = s->heads[s->swarm].name;
+#define FIND_SHARED(type, name, offset) s->name = (SHARED type *)(shared + offset);
+#define FIND_BULK(type, name, offset) s->name = (GLOBAL type *)(s->body + offset);
+#define FIND_RUN(type, name, offset) s->name = (GLOBAL type *)(runs + (i64)search * RUN_BYTES + offset);
+#define FIND_TABLE(type, name) s->name = (GLOBAL const type *)(tables + job.name##_at + (i64)problem * job.name##_stride);
+  UNIFORM_FIELDS(LOAD_UNIFORM)
+  SHARED_FIELDS(FIND_SHARED)
+  BULK_FIELDS(FIND_BULK)
+  RUN_FIELDS(FIND_RUN)
+  TABLE_FIELDS(FIND_TABLE)
+  u32 key[4] = {job.first_problem + problem, (u32)(job.first_run + search) % (u32)job.runs, 0, 0};
+  philox(key, job.seed0, job.seed1);
+  s->key0 = key[0], s->key1 = key[1];
+}
+
+// Every thread holds the same uniform fields. The barrier keeps a late thread from loading the new ones.
+INLINE void close_swarm(const Swarm *s) {
+  BARRIER;
+#define SAVE_UNIFORM(type, name) s->heads[s->swarm].name = s->name;
+  if (THREAD == 0) {
+    UNIFORM_FIELDS(SAVE_UNIFORM)
+  }
+}
+
+// Where a thread's entries of an own field lie in global memory. CPU pointers count whole registers.
+#define OWN_IN_BODY(type, entries, offset, thread) ((GLOBAL type *)(s->body + offset) + BLOCKED(thread, entries) / WIDTH)
+
+// Turn to the particles that start at `thread`.
+INLINE void select_particles(Swarm *s, int thread) {
+  s->me = (u32)thread / TEAM, s->my_row = BLOCKED(thread, DIMS);
+#if !IN_REGISTERS
+#define FIND_OWN(type, name, entries, offset) s->name = OWN_IN_BODY(type, entries, offset, thread);
+  OWN_FIELDS(FIND_OWN)
+#endif
+}
+
+INLINE Score record_of(const Swarm *s) { return make_score(s->record_value, s->record_violation); }
+
+// ---- Streams. Philox's counter is (who, swarm and purpose, step), under a key that belongs to the run.
+
+enum { THREAD_STREAM, TEAM_STREAM, FIRST_PURPOSE };
+
+// Four random words that depend only on the run, the swarm, the step, `who` and `purpose` (0 to 200). For any phase.
+INLINE void swarm_random(const Swarm *s, int purpose, u32 who, u32 *words) {
+  words[0] = who, words[1] = (u32)s->swarm | (u32)(FIRST_PURPOSE + purpose) << 24;
+  words[2] = (u32)s->steps, words[3] = (u32)(s->steps >> 32);
+  philox(words, s->key0, s->key1);
+}
+
+INLINE void open_stream(const Swarm *s, Rng *g, OWNED const word *saved, u32 purpose, slot who) {
+  if (s->steps == 0) {
+    word noise[4] = {slot_to_word(who), splat_word((u32)s->swarm | purpose << 24), splat_word(0), splat_word(0)};
+    philox_lanes(noise, splat_word(s->key0), splat_word(s->key1));
+    seed_from(g, noise);
+  } else {
+    UNROLL for (int k = 0; k < RNG_WORDS; k++) g->state[k] = OWN(saved, k);
+  }
+}
+
+INLINE void close_stream(const Rng *g, OWNED word *saved) {
+  UNROLL for (int k = 0; k < RNG_WORDS; k++) OWN(saved, k) = g->state[k];
+}
+
+// Fill x with the user's start point of that number if there is one, and otherwise at random.
+INLINE void start_point(Swarm *s, slot number) {
+  const mask given = number < s->job.start_count;
+  const slot first = pick_slot(given, number, splat_slot(0)) * COORDS;
+  EACH_DIM(j, d) {
+#if PACKED
+    const u32 used = d == COORDS - 1 && DIM % 32 ? (1u << DIM % 32) - 1 : ~0u;
+    word x = random_word(&s->rng) & used;
+    if (any_lane(given)) x = pick_word(given, READ_WORD_AT(s->starts, first + d), x);
+#else
+    real x = lesser(LOW(j, d) + (HIGH(j, d) - LOW(j, d)) * random_unit(&s->rng), HIGH(j, d));
+    if (any_lane(given)) x = pick(given, READ_AT(s->starts, first + d), x);
+#endif
+    OWN(s->x, j) = x;
+  }
+}
+#define MY_NUMBER (s->swarm * LANES + ME)

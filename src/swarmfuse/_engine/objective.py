@@ -1,0 +1,69 @@
+"""The objective and its constraints as one function: translated for the kernel, or called from Python."""
+
+from __future__ import annotations
+
+import contextlib
+import numbers
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .._compiler import Program, Signature, translate
+from .._problem.checks import quote
+from .._problem.constraints import violation
+from .._problem.problem import Problem
+
+
+def translate_problem(problem: Problem, double: bool, packed: bool = False, derivatives: bool = False) -> Program:
+    """The C form of the objective, and of the violation if there are constraints. Raises `CompileError`."""
+    rows = tuple((tuple(row.shape[1:]), "i" if row.dtype.kind == "u" else row.dtype.kind) for row in problem.rows)
+    signature = Signature(problem.space.dim, double, problem.space.integer, packed, rows, derivatives)
+    fun = problem.terms if derivatives else problem.fun
+    assert fun is not None
+    if problem.limits:
+        return translate(_with_violation, (fun, problem.limits, problem.args), signature)
+    return translate(fun, problem.args, signature)
+
+
+def _with_violation(x: Any, *rest: Any) -> tuple[Any, Any]:
+    *rows, fun, limits, args = rest
+    return fun(x.copy(), *rows, *args), violation(limits, x, (*rows, *args))
+
+
+def score(problem: Problem, x: Any, index: int = 0) -> tuple[float, ...]:
+    """The objective at one point of one problem, then its violation if there are constraints."""
+    assert problem.fun is not None
+    args = (*(np.array(row[index])[()] for row in problem.rows), *problem.args) if problem.rows else problem.args
+    value = as_number(problem.fun(x.copy(), *args))
+    return (value, float(violation(problem.limits, x, args))) if problem.limits else (value,)
+
+
+def as_number(value: Any) -> float:
+    """What an objective returned, as a float."""
+    if isinstance(value, float | numbers.Real | np.bool_):
+        return float(value)
+    if value is None:
+        raise TypeError("the objective returned None, not a number: is a `return` missing?")
+    with contextlib.suppress(TypeError, ValueError, RuntimeError):
+        if not isinstance(value, np.ndarray | np.generic | str | bytes | complex):
+            return float(value)  # a tensor, a Decimal
+    with contextlib.suppress(TypeError, ValueError):
+        array = np.asarray(value)
+        if array.dtype.kind in "fiub" and array.size == 1:
+            return float(array.item())
+    if np.iscomplexobj(np.array(value, ndmin=1, dtype=object if isinstance(value, tuple | list) else None)):
+        raise TypeError(f"the objective returned the complex value {quote(value)}: return its abs() or its real part")
+    if isinstance(value, tuple | list | np.ndarray):
+        count = value.size if isinstance(value, np.ndarray) else len(value)
+        if count != 1:
+            raise ValueError(f"the objective returned {count} values, {quote(value)}: reduce them to one number")
+    raise TypeError(f"the objective returned {quote(value)}, a {type(value).__name__}: it must return a real number")
+
+
+@contextlib.contextmanager
+def quiet_arithmetic() -> Iterator[None]:
+    """A search visits overflows and NaNs on purpose, so NumPy need not warn. A request to raise is respected."""
+    quiet: Any = {kind: "ignore" for kind, action in np.geterr().items() if action == "warn"}
+    with np.errstate(**quiet):
+        yield

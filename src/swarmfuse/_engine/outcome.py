@@ -1,0 +1,68 @@
+"""What each search of a job has found so far, gathered from its swarms."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .prepare import Setup
+from .swarms import Status, Swarms
+
+
+class Outcome:
+    """`columns` has a row per search. Scores are as the kernel holds them: lower is better, and NaN is infinity."""
+
+    def __init__(self, setup: Setup) -> None:
+        layout, count = setup.layout, setup.searches
+        self._reports = setup.scheme.reports
+        self.columns: dict[str, NDArray[Any]] = {
+            "record_x": np.zeros((count, layout.blueprint.coords), layout.dtype("gene")),
+            "record_value": np.full(count, np.inf, layout.dtype("scalar")),
+            "record_violation": np.full(count, np.inf, layout.dtype("scalar")),
+            "status": np.zeros(count, np.int8),
+            **{name: np.zeros(count, np.int64) for name in ("evals", "iteration", "improved_at")},
+            **{name: np.zeros(count, layout.head[name]) for name in self._reports},
+        }
+        self.notes: list[NDArray[np.float64]] = []
+        """Blocks of improvements, a row each: search, evaluations, value, violation."""
+
+    def collect(self, swarms: Swarms) -> None:
+        """Take the state of some searches, as of their last `sync`."""
+        heads, rows = swarms.heads, slice(swarms.first, swarms.stop)
+        if heads.shape[1] == 1:
+            for name, column in self.columns.items():
+                column[rows] = heads[name][:, 0]
+            return
+        order = np.lexsort(
+            (heads["improved_at"], heads["evals"] == 0, heads["record_value"], heads["record_violation"])
+        )
+        leaders = heads[np.arange(len(heads)), order[:, 0]]
+        combine = {"evals": "sum", "iteration": "max", **self._reports}
+        for name, column in self.columns.items():
+            how = combine.get(name, "best")
+            column[rows] = leaders[name] if how == "best" else getattr(heads[name], how)(axis=1)
+        self.columns["status"][rows][swarms.running.any(axis=1)] = Status.RUNNING
+
+    def collect_notes(self, swarms: Swarms, seen: NDArray[np.int64]) -> None:
+        """Take each swarm's improvements after its first `seen`."""
+        fresh = swarms.heads["notes"] - seen
+        if not fresh.any():
+            return
+        search, swarm, later = np.nonzero(np.arange(swarms.notes_kept) < fresh[..., None])
+        notes = swarms.notes()[search, swarm, (seen[search, swarm] + later) % swarms.notes_kept]
+        # Swarms advance together, so one's count of evaluations stands for all. The polish runs in one swarm only.
+        evals = notes["evals"] * swarms.heads.shape[1]
+        self.notes.append(np.column_stack([swarms.first + search, evals, notes["value"], notes["violation"]]))
+
+    def adopt(self, other: Outcome, first: int) -> None:
+        """Take the outcome of a shard whose searches start at `first`."""
+        for name, column in other.columns.items():
+            self.columns[name][first : first + len(column)] = column
+        self.notes += [block + np.array([first, 0, 0, 0]) for block in other.notes]
+
+    def end(self, status: Status, rows: slice = slice(None)) -> None:
+        """Give a reason to the searches that are still running."""
+        column = self.columns["status"][rows]
+        column[column == Status.RUNNING] = status

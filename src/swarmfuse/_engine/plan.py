@@ -1,0 +1,113 @@
+"""Choose the driver, the team size and the placement of state, from a rough model of the time that a step takes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from .._backends import Limits
+from .blueprint import Blueprint, Decode
+from .layout import WARP, Layout, Plan, lay_out, round_up
+
+_CPU_OPERATIONS = 5e9  # per second and core, each on a whole register
+_CPU_TILE_OPERATIONS = 20_000
+_CPU_LAUNCH = 6e-5  # seconds to wake the other cores
+_NOMINAL_CORES = 4  # the real count must not change a result
+_GPU_CLOCK = 1.7e9
+_GPU_LAUNCH = 3e-6
+_GPU_BYTES = 10  # per clock and multiprocessor, from global memory
+_SCHEDULERS = 4
+_LATENCY = 3.0  # clocks per operation for a warp that has its scheduler to itself
+_REGISTER_FILE = 65536
+_SPARE_REGISTERS = 36
+_TILE = 128
+
+
+@dataclass(frozen=True)
+class Work:
+    """The size of a job, in rough operations per point."""
+
+    searches: int
+    serial: float
+    """What each thread of a team repeats."""
+    shared: float
+    """What a team divides, in loops of length `widest`."""
+    widest: int
+    per_coordinate: float
+    max_team: int
+
+
+@lru_cache(maxsize=512)
+def choose_plan(blueprint: Blueprint, work: Work, limits: Limits, driver: str) -> Plan:
+    """The plan that the model finds fastest."""
+    plans = [
+        plan for plan in candidates(blueprint, work, limits) if driver == "auto" or plan.fused == (driver == "fused")
+    ]
+    return min(plans, key=lambda plan: step_seconds(lay_out(blueprint, plan), work, limits))
+
+
+def candidates(blueprint: Blueprint, work: Work, limits: Limits) -> Iterator[Plan]:
+    """Every plan worth considering."""
+    if not limits.threaded:
+        width = min(limits.vector_bytes // (8 if blueprint.double else 4), 1 << (blueprint.lanes - 1).bit_length())
+        if blueprint.objective:
+            yield Plan(True, False, width)
+        registers = max(1, int(_CPU_TILE_OPERATIONS / _operations(blueprint, work, 1)))
+        yield Plan(False, False, width, tile=min(registers * width, round_up(blueprint.lanes, width)))
+        return
+    most = 1 if blueprint.packed or blueprint.decode == Decode.KEYS else min(work.max_team, WARP)
+    largest = limits.group_threads // WARP * WARP
+    for team in (
+        team for team in (1, 2, 4, 8, 16, 32) if team <= most and team < 2 * max(blueprint.coords, work.widest)
+    ):
+        busy = round_up(blueprint.lanes * team, WARP)
+        if blueprint.objective:
+            yield from _fused(blueprint, team, busy, largest, limits)
+        threads = min(round_up(max(blueprint.lanes, blueprint.coords), WARP), largest)
+        yield Plan(False, True, 1, team, threads, min(_TILE, busy, largest))
+
+
+def _fused(blueprint: Blueprint, team: int, busy: int, largest: int, limits: Limits) -> Iterator[Plan]:
+    turns = -(-busy // largest)
+    plan = Plan(True, True, 1, team, round_up(-(-busy // turns), WARP), in_registers=turns == 1)
+    room = min(_REGISTER_FILE // plan.threads, 224) - _SPARE_REGISTERS
+    if plan.in_registers and lay_out(blueprint, plan).own_words > room:
+        plan = replace(plan, in_registers=False)
+    yield replace(plan, in_local=lay_out(blueprint, plan).shared_bytes <= limits.local_bytes)
+
+
+def _operations(blueprint: Blueprint, work: Work, team: int) -> float:
+    """What one thread does for its particle in a step."""
+    shared = work.shared * -(-work.widest // team) / work.widest
+    return 80 + work.serial + shared + work.per_coordinate * -(-blueprint.coords // team)
+
+
+def step_seconds(layout: Layout, work: Work, limits: Limits) -> float:
+    """The time for all of a job's swarms to take one step."""
+    blueprint, plan = layout.blueprint, layout.plan
+    swarms = work.searches * blueprint.swarms
+    operations = _operations(blueprint, work, plan.team)
+    if not plan.threaded:
+        seconds = operations * swarms * layout.padded / plan.width / _CPU_OPERATIONS
+        if plan.fused:
+            return seconds / min(swarms, _NOMINAL_CORES)
+        return 1.1 * seconds / min(swarms * layout.padded // plan.tile, _NOMINAL_CORES) + 2 * _CPU_LAUNCH
+
+    operations += 8 * (plan.team.bit_length() - 1) if limits.cheap_teams else 3 * (plan.team - 1)
+    if blueprint.double:
+        operations *= 2
+    warps = layout.padded * plan.team / WARP
+    if plan.fused:
+        warps *= -(-swarms // limits.units)
+        if plan.in_registers:  # long vectors in registers leave room for few warps, and fill the instruction cache
+            operations *= 1 + max(layout.dims - 8, 0) / 100
+        else:
+            operations *= 1.6
+        operations *= 1 if plan.in_local else 1.3
+        return operations * max(_LATENCY, warps / _SCHEDULERS) / _GPU_CLOCK
+    warps = max(warps * swarms / limits.units, plan.tile / WARP)
+    traffic = 2 * layout.body_bytes * swarms / limits.units / _GPU_BYTES
+    waiting = 100 * layout.dims / max(1, warps / 16)
+    clocks = max(operations * max(_LATENCY, warps / _SCHEDULERS) + waiting, traffic)
+    return clocks / _GPU_CLOCK + (5 if blueprint.meets else 3) * _GPU_LAUNCH

@@ -1,0 +1,207 @@
+"""From a checked call to a search that is ready to launch: translate, lay out, and choose the device and the plan."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from .._backends import Device, DeviceError, Limits, Module, full_name, open_device
+from .._compiler import Program
+from .._methods import resolve
+from .._methods.polish import with_polish
+from .._methods.scheme import Method, Scheme, Task
+from .._problem.problem import Problem
+from .._problem.settings import UNLIMITED, Settings
+from .blueprint import draw_blueprint
+from .build import build
+from .layout import Layout, Plan, lay_out
+from .objective import translate_problem
+from .plan import Work, choose_plan, step_seconds
+
+_GPU_START_SECONDS = 1.5  # a context, and a slower compiler
+_NOMINAL_CPU = Limits(False, 1, 1 << 40, vector_bytes=32)
+_NOMINAL_GPU = Limits(True, 64, 1 << 40, 1024, 48 << 10, cheap_teams=True)
+_LARGEST_ARRAY = 2**31 - 1
+_MOST_SWARMS = 2**24
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What was decided from the whole job's shape. A shard or a resumed search must decide the same."""
+
+    task: Task
+    plan: Plan
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """All that is constant during a search."""
+
+    problem: Problem
+    settings: Settings
+    task: Task
+    scheme: Scheme
+    program: Program | None
+    device: Device
+    layout: Layout
+    work: Work
+    first_problem: int = 0
+    """The number that `problem`'s first problem has in the whole batch."""
+    stop_on_raise: bool = True
+    """Whether a `raise` in a compiled objective ends the search, or counts as NaN."""
+
+    @property
+    def module(self) -> Module:
+        return build(self.device, self.layout)
+
+    @property
+    def choices(self) -> Choices:
+        return Choices(self.task, self.layout.plan)
+
+    @property
+    def searches(self) -> int:
+        return self.problem.count * self.settings.runs
+
+    @property
+    def max_evals(self) -> int:
+        """A run's cap on evaluations."""
+        if self.settings.budgeted:
+            return self.settings.max_evals or UNLIMITED
+        return self.scheme.default_evals + self.scheme.polish_evals
+
+    @property
+    def reserve(self) -> int:
+        """The evaluations that the method must leave for the polish. The first step is never cut for it."""
+        after_start = self.max_evals - self.scheme.lanes * self.scheme.swarms
+        most = self.max_evals // 10 if self.settings.budgeted else self.max_evals
+        return max(0, min(self.scheme.polish_evals, most, after_start))
+
+    @property
+    def expected_steps(self) -> int:
+        """About how many steps a run will take if nothing stops it early."""
+        steps = self.max_evals // (self.scheme.lanes * self.scheme.swarms) + 1
+        if self.settings.max_iters is not None:
+            return min(steps, (self.settings.max_iters + 1) * self.scheme.steps_per_iteration)
+        return steps // 16 + 1 if self.scheme.settles and not self.settings.budgeted else steps
+
+    @property
+    def search_bytes(self) -> int:
+        """The device memory that one search needs."""
+        layout, scheme = self.layout, self.scheme
+        swarm = layout.head.itemsize + layout.body_bytes
+        if not self.program:
+            swarm += 8 * scheme.lanes * (layout.blueprint.coords + layout.blueprint.outputs)
+        row = sum(row.size // len(row) for row in self.problem.rows) if self.program else 0
+        return int(swarm * scheme.swarms + layout.run_bytes + 8 * row)
+
+
+def prepare(problem: Problem, settings: Settings, compiled: bool, choices: Choices | None = None) -> Setup:
+    """Raises `CompileError` if the objective is to be compiled and cannot be. Builds nothing."""
+    method = resolve(settings.method)
+    device = None if settings.device == "auto" else open_device(full_name(settings.device))
+    program = translate_problem(problem, settings.dtype.itemsize == 8) if compiled else None
+    if device or choices:
+        return _checked(_on(device or open_device("cpu"), problem, settings, method, program, choices))
+    return _checked(_on_best_device(problem, settings, method, program))
+
+
+def _on_best_device(problem: Problem, settings: Settings, method: Method, program: Program | None) -> Setup:
+    """The CPU, unless the work would repay a GPU's start. Only the job's shape counts, never a timing."""
+    try:
+        on_cpu = _on(open_device("cpu"), problem, settings, method, program)
+    except DeviceError:
+        if not (gpu := _first_gpu(settings)):
+            raise
+        return _on(gpu, problem, settings, method, program)
+    if settings.evaluate == "device" or (program and _repays_gpu(on_cpu)):
+        if gpu := _first_gpu(settings):
+            return _on(gpu, problem, settings, method, program)
+    return on_cpu
+
+
+def _repays_gpu(on_cpu: Setup) -> bool:
+    def seconds(limits: Limits) -> float:
+        blueprint, work = on_cpu.layout.blueprint, on_cpu.work
+        layout = lay_out(blueprint, choose_plan(blueprint, work, limits, on_cpu.settings.driver))
+        return step_seconds(layout, work, limits) * on_cpu.expected_steps
+
+    cpu = seconds(_NOMINAL_CPU)
+    if min(cpu, on_cpu.settings.max_time or cpu) < _GPU_START_SECONDS:
+        return False
+    return seconds(_NOMINAL_GPU) + _GPU_START_SECONDS < cpu
+
+
+def _first_gpu(settings: Settings) -> Device | None:
+    for name in ("cuda", "opencl"):
+        try:
+            device = open_device(name)
+        except DeviceError:
+            continue
+        if device.is_gpu and (device.limits.double or settings.dtype.itemsize == 4):
+            return device
+    return None
+
+
+def _on(
+    device: Device,
+    problem: Problem,
+    settings: Settings,
+    method: Method,
+    program: Program | None,
+    choices: Choices | None = None,
+) -> Setup:
+    task = choices.task if choices else _describe(problem, settings, program, device)
+    scheme = method.scheme(task)
+    if method.polishes if settings.polish is None else settings.polish:
+        scheme = with_polish(scheme, task)
+    if program and (scheme.encoding == "bits" or scheme.derivatives):
+        program = translate_problem(problem, task.double, scheme.encoding == "bits", scheme.derivatives)
+    blueprint = draw_blueprint(problem, settings, scheme, program)
+    costs = (program.serial_cost, program.shared_cost, max(program.widest, 1)) if program else (0, 0, 1)
+    work = Work(task.searches, *costs, scheme.cost, scheme.max_team)
+    plan = (
+        choices.plan if choices else choose_plan(blueprint, work, device.limits, settings.driver if program else "auto")
+    )
+    return Setup(problem, settings, task, scheme, program, device, lay_out(blueprint, plan), work)
+
+
+def _describe(problem: Problem, settings: Settings, program: Program | None, device: Device) -> Task:
+    return Task(
+        dim=problem.space.dim,
+        family=problem.space.family,
+        discrete=int(problem.space.discrete.sum()),
+        constrained=bool(problem.limits),
+        compiled=program is not None,
+        cost=float(program.serial_cost + program.shared_cost) if program else 0.0,
+        double=settings.dtype.itemsize == 8,
+        units=device.limits.units if device.limits.threaded else 0,
+        searches=problem.count * settings.runs,
+        starts=0 if problem.starts is None else problem.starts.shape[1],
+        budgeted=settings.budgeted,
+        max_evals=settings.max_evals,
+        max_iters=settings.max_iters,
+    )
+
+
+def _checked(setup: Setup) -> Setup:
+    """Refuse what the device or the method cannot hold."""
+    scheme, device = setup.scheme, setup.device
+    if setup.task.double and not device.limits.double:
+        raise ValueError(f"{device.name} ({device.model}) has no float64 arithmetic: pass dtype='float32'")
+    room = scheme.lanes * scheme.swarms if scheme.max_starts is None else scheme.max_starts
+    if setup.task.starts > room:
+        raise ValueError(f"x0 has {setup.task.starts} points, but the method starts from {room}: raise its population")
+    if scheme.swarms > _MOST_SWARMS:
+        raise ValueError(f"a run can have at most {_MOST_SWARMS:,} swarms, not {scheme.swarms:,}")
+    limit = int(0.8 * device.limits.memory)
+    largest = max(slot.size // slot.dtype.itemsize for slot in setup.layout.slots.values())
+    if setup.search_bytes > limit or largest > _LARGEST_ARRAY:
+        raise MemoryError(
+            f"one run needs {setup.search_bytes / 2**30:,.1f} GiB, but the limit on {device.name} is"
+            f" {limit / 2**30:,.1f} GiB and 2**31 values per array: use a smaller population or dtype='float32'"
+        )
+    return setup
+
+
+def with_settings(setup: Setup, **changes: object) -> Setup:
+    """The same kernels under other stop rules or another seed."""
+    return replace(setup, settings=replace(setup.settings, **changes))  # type: ignore[arg-type]

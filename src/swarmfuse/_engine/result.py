@@ -1,0 +1,101 @@
+"""The result of a search."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+_SHOWN = (
+    "message",
+    "success",
+    "status",
+    "converged",
+    "fun",
+    "x",
+    "stderr",
+    "violation",
+    "nfev",
+    "nit",
+    "device",
+    "seed",
+)
+
+
+class Record(dict[str, Any]):
+    """A dictionary whose entries are attributes too."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(f"{type(self).__name__} has no {name!r}; it has {', '.join(self)}") from None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self[name] = value
+
+    def __dir__(self) -> list[str]:
+        return [*self, *super().__dir__()]
+
+    def __repr__(self) -> str:
+        return _table(self)
+
+
+class Result(Record):
+    """The outcome of a search, read like SciPy's: by attribute or by key. In a batch, fields gain its leading axes."""
+
+    if TYPE_CHECKING:
+        x: Any
+        fun: Any
+        nfev: Any
+        nit: Any
+        success: Any
+        status: Any
+        message: Any
+        converged: Any
+        violation: Any
+        runs: Record
+        seed: int
+        device: str
+        compiled: bool
+        history: Any
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the result as plain data, atomically."""
+        from .storage import save_result
+
+        save_result(self, path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a result written by `save`."""
+        from .storage import load_result
+
+        return cls(load_result(path))
+
+    def __repr__(self) -> str:
+        shown = {name: self[name] for name in _SHOWN if name in self}
+        if isinstance(self.get("success"), np.ndarray):
+            names, counts = np.unique(self["status"], return_counts=True)
+            del shown["message"]
+            shown["status"] = ", ".join(f"{count:,} {name}" for name, count in zip(names, counts, strict=True))
+            shown |= {name: f"{self[name].sum():,} of {self[name].size:,}" for name in ("success", "converged")}
+        if not np.any(shown.get("violation")):
+            shown.pop("violation", None)
+        if "device" in shown:
+            shown["device"] += ", compiled" if self.get("compiled") else ", evaluated in Python"
+        if "runs" in self and (runs := np.shape(self["runs"]["fun"])[-1]) > 1:
+            shown["runs"] = runs
+        return _table(shown)
+
+
+def _table(entries: dict[str, Any]) -> str:
+    width = max(map(len, entries), default=0)
+    lines = []
+    for name, value in entries.items():
+        label = f"{name:>{width}}: "
+        if isinstance(value, np.ndarray):
+            value = np.array2string(value, precision=6, threshold=40, max_line_width=100, prefix=label)
+        lines.append(f"{label}{value}")
+    return "\n".join(lines)

@@ -1,0 +1,141 @@
+"""The swarms of some consecutive searches, on a device: their buffers and their launches."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._backends import Launch
+from .inputs import describe_job, upload_rows, upload_tables
+from .layout import round_up
+from .plan import step_seconds
+from .prepare import Setup
+
+_WORTH_THREADS = 1e-4  # seconds of work in a launch, below which waking other cores costs more than it saves
+_ALL_CORES = 1 << 16
+_NOTES = 1 << 18
+
+
+class Status(IntEnum):
+    """Why a search ended. The kernels set the first six."""
+
+    RUNNING = 0
+    TARGET = 1
+    CONVERGED = 2
+    STALL = 3
+    MAX_ITERS = 4
+    MAX_EVALS = 5
+    MAX_TIME = 6
+    CALLBACK = 7
+    INTERRUPTED = 8
+
+
+class Swarms:
+    """Searches `first` to `stop - 1` of a job. `heads` is the host's copy, a row per search, as of the last `sync`."""
+
+    def __init__(self, setup: Setup, first: int, stop: int) -> None:
+        self.setup, self.first, self.stop = setup, first, stop
+        layout, scheme, device, runs = setup.layout, setup.scheme, setup.device, setup.settings.runs
+        self.count = (stop - first) * scheme.swarms
+        self.heads = np.zeros((stop - first, scheme.swarms), layout.head)
+        self.step_seconds = step_seconds(layout, replace(setup.work, searches=stop - first), device.limits)
+
+        job = describe_job(setup, first)
+        part = setup.problem.part(first // runs, -(-stop // runs))
+        tables, rows = upload_tables(setup, part, job), upload_rows(setup, part, job)
+        self.exchange = device.allocate(self._lay_out_exchange(job))
+        sizes = (self.heads.nbytes, self.count * layout.body_bytes, (stop - first) * layout.run_bytes)
+        self.head_memory, self.body_memory, self.run_memory = state = [device.allocate(size) for size in sizes]
+        for buffer in state if setup.program else (*state, self.exchange):
+            buffer.clear()
+        self.job = np.array([tuple(job.get(name, 0) for name, _ in layout.job_fields)], layout.job)
+        self._buffers = (*state, tables, rows, self.exchange)
+        self.kernels = self._bind()
+        self._ready = layout.plan.fused
+
+    def _lay_out_exchange(self, job: dict[str, Any]) -> int:
+        """Notes of improvements, then what the host needs to evaluate points itself. Returns the size."""
+        layout, lanes = self.setup.layout, self.count * self.setup.scheme.lanes
+        self.notes_kept = 0
+        if self.setup.settings.history:
+            self.notes_kept = 1 << (min(max(_NOTES // self.count, 16), 4096).bit_length() - 1)
+        job["notes_kept"] = self.notes_kept
+        size = self.count * self.notes_kept * layout.note.itemsize
+        if not self.setup.program:
+            for name, added in (
+                ("points_at", lanes * layout.blueprint.coords * layout.dtype("gene").itemsize),
+                ("values_at", lanes * layout.blueprint.outputs * layout.dtype("scalar").itemsize),
+                ("counts_at", self.count * 4),
+            ):
+                job[name] = round_up(size, 256)
+                size = job[name] + added
+        return size
+
+    def _bind(self) -> dict[str, Launch]:
+        """The kernels of one round, in order: for the fused driver many steps, for the staged driver one."""
+        layout, scheme, module = self.setup.layout, self.setup.scheme, self.setup.module
+        plan, tiles = layout.plan, self.count * layout.padded * layout.plan.team // layout.plan.tile
+        if plan.fused:
+            shapes = {"search": (self.count, plan.threads)}
+        else:
+            shapes = {"move": (tiles, plan.tile), "keep": (tiles, plan.tile), "review": (self.count, plan.threads)}
+        if scheme.meets:
+            shapes["meet"] = (self.stop - self.first, plan.threads)
+        if not plan.fused:
+            shapes["ready"] = (self.count, plan.threads)
+        if not plan.threaded:
+            steps = min(self.setup.expected_steps, scheme.meeting_steps if scheme.meets else 1 << 30)
+            seconds = self.step_seconds * steps if plan.fused else self.step_seconds / 4
+            cores = _ALL_CORES if seconds > _WORTH_THREADS else 1
+            shapes = {name: (groups, 1 if name == "meet" else cores) for name, (groups, _) in shapes.items()}
+        local_bytes = {"search": layout.shared_bytes if plan.in_local else 0}
+        return {
+            name: module.bind(name, self.job, self._buffers, *shape, local_bytes.get(name, 0))
+            for name, shape in shapes.items()
+        }
+
+    def get_ready(self) -> None:
+        """The staged driver starts its swarms in a kernel of its own."""
+        if not self._ready:
+            self.launch_meeting(first=True)
+            self._ready = True
+
+    def launch_meeting(self, first: bool = False) -> None:
+        """What the staged driver does between two steps."""
+        if first:
+            self.kernels["ready"]()
+        if self.setup.scheme.meets:
+            self.kernels["meet"]()
+            self.kernels["ready"]()
+
+    def advance(self, steps: int) -> None:
+        """Queue about `steps` steps of a compiled search, or fewer if the notes of improvements could overflow."""
+        scheme = self.setup.scheme
+        steps = min(steps, self.notes_kept or 1 << 30)
+        self.get_ready()
+        per_round = (
+            1 if not self.setup.layout.plan.fused else min(steps, scheme.meeting_steps if scheme.meets else steps)
+        )
+        self.job["steps"] = per_round
+        launches = [launch for name, launch in self.kernels.items() if name != "ready" or scheme.meets]
+        self.setup.device.repeat(launches, steps // per_round)
+
+    def sync(self) -> None:
+        """Wait for the device, and fetch the heads."""
+        self.head_memory.read(self.heads)
+
+    @property
+    def running(self) -> NDArray[np.bool_]:
+        """Which swarms have not ended."""
+        running: NDArray[np.bool_] = self.heads["status"] == Status.RUNNING.value
+        return running
+
+    def notes(self) -> NDArray[Any]:
+        """Each swarm's ring of improvements."""
+        notes = np.empty((*self.heads.shape, self.notes_kept), self.setup.layout.note)
+        self.exchange.read(notes)
+        return notes

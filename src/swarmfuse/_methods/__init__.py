@@ -1,0 +1,27 @@
+"""The optimisers. Each is a `.py` file (options, state) beside a `.h` file (its phases)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from .._problem import checks
+from .pso import PSO, standard_2006
+from .scheme import Method
+
+PRESETS: dict[str, Callable[[], Method]] = {
+    "auto": PSO,
+    "pso": PSO,
+    "spso2006": standard_2006,
+}
+
+
+def resolve(method: object) -> Method:
+    """The object behind the `method` option."""
+    if isinstance(method, Method):
+        return method
+    if isinstance(method, type) and issubclass(method, Method):
+        raise TypeError(f"method must be an object, not a class: write {method.__name__}()")
+    if not isinstance(method, str):
+        valid = checks.suggest("", list(PRESETS))
+        raise TypeError(f"method must be a name or an object such as PSO(), not {checks.quote(method)}. {valid}")
+    return PRESETS[checks.choice("method", method.lower(), PRESETS)]()

@@ -1,0 +1,1 @@
+"""Variables, constraints and argument checks."""

@@ -1,0 +1,85 @@
+"""Checks of single arguments. Each error quotes the value and says what would do."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import reprlib
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def quote(value: object) -> str:
+    """A value as an error message shows it: short, and without NumPy's wrappers."""
+    return reprlib.repr(value.item() if isinstance(value, np.generic) else value)
+
+
+def whole(name: str, value: Any, least: int | None = 1, most: int | None = None) -> int:
+    """An integer within limits. A float such as `1e6` is taken too."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a whole number, not {quote(value)}")
+    if not math.isfinite(value) or value != math.floor(value):
+        raise ValueError(f"{name} must be a whole number, not {quote(value)}")
+    _within(name, value, least, most)
+    return math.floor(value)
+
+
+def number(name: str, value: Any, least: float | None = None, most: float | None = None) -> float:
+    """A finite real number within limits."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {quote(value)}")
+    if not math.isfinite(value):
+        raise ValueError(f"{name} must be finite, not {quote(value)}")
+    _within(name, value, least, most)
+    return float(value)
+
+
+def positive(name: str, value: Any) -> float:
+    """A finite number above zero."""
+    if (checked := number(name, value)) <= 0:
+        raise ValueError(f"{name} must be above 0, not {quote(value)}")
+    return checked
+
+
+def flag(name: str, value: Any) -> bool:
+    """True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {quote(value)}")
+    return bool(value)
+
+
+def choice(name: str, value: Any, valid: Iterable[str]) -> str:
+    """One of some names."""
+    valid = list(valid)
+    if not isinstance(value, str) or value not in valid:
+        raise ValueError(f"unknown {name} {quote(value)}: {suggest(value, valid)}")
+    return value
+
+
+def suggest(value: object, valid: list[str]) -> str:
+    """The valid names, after the nearest one if any is near."""
+    import difflib
+
+    near = difflib.get_close_matches(str(value).lower(), valid, 1)
+    return (f"did you mean {near[0]!r}? " if near else "") + "Use one of " + ", ".join(map(repr, valid))
+
+
+def floats(name: str, value: Any) -> NDArray[np.float64]:
+    """An array of real numbers. It may share memory with `value`."""
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind not in "cSU":
+            return array.astype(np.float64, copy=False)
+    except (TypeError, ValueError):
+        pass
+    raise TypeError(f"{name} must be an array of real numbers, not {quote(value)}")
+
+
+def _within(name: str, value: Any, least: float | None, most: float | None) -> None:
+    if least is not None and value < least:
+        raise ValueError(f"{name} must be at least {least}, not {quote(value)}")
+    if most is not None and value > most:
+        raise ValueError(f"{name} must be at most {most}, not {quote(value)}")

@@ -1,0 +1,88 @@
+"""Constraints in every accepted form, reduced to one measure: the sum of the amounts by which they are broken."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import checks
+
+EQUALITY_TOLERANCE = 1e-6
+_FORMS = "a callable g with g(x) <= 0, Equal(h, tol), or SciPy's LinearConstraint or NonlinearConstraint"
+
+
+@dataclass(frozen=True)
+class Equal:
+    """The constraint `abs(h(x, *args)) <= tol`, for a scalar or a vector `h`."""
+
+    h: Callable[..., Any]
+    tol: float = EQUALITY_TOLERANCE
+
+    def __post_init__(self) -> None:
+        if not callable(self.h):
+            raise TypeError(f"Equal takes a function that should be 0, not {checks.quote(self.h)}")
+        checks.number("Equal's tol", self.tol, 0)
+
+
+class Limit(NamedTuple):
+    """`low <= fun(x, *args) <= high`. A side that is None is open; args that are None are the objective's."""
+
+    fun: Callable[..., Any]
+    args: tuple[Any, ...] | None
+    low: Any
+    high: Any
+
+
+def violation(limits: tuple[Limit, ...], x: Any, args: tuple[Any, ...]) -> Any:
+    """The total violation at `x`. The compiler traces this function too."""
+    total = 0.0
+    for fun, own_args, low, high in limits:
+        value = np.asarray(fun(x.copy(), *(args if own_args is None else own_args)))
+        if high is not None:
+            total = total + np.sum(np.maximum(value - high, 0.0))
+        if low is not None:
+            total = total + np.sum(np.maximum(low - value, 0.0))
+    return total
+
+
+def parse_constraints(constraints: Any, dim: int) -> tuple[Limit, ...]:
+    """Check one constraint or a sequence of them."""
+    if constraints is None:
+        return ()
+    return tuple(_limit(c, dim) for c in (constraints if isinstance(constraints, list | tuple) else [constraints]))
+
+
+def _limit(constraint: Any, dim: int) -> Limit:
+    if isinstance(constraint, Equal):
+        return Limit(constraint.h, None, -float(constraint.tol), float(constraint.tol))
+    if callable(constraint):
+        return Limit(constraint, None, None, 0.0)
+    if not (hasattr(constraint, "lb") and hasattr(constraint, "ub")):
+        hint = " (SciPy's 'ineq' means fun(x) >= 0: pass its negative)" if isinstance(constraint, dict) else ""
+        raise TypeError(f"a constraint must be {_FORMS}, not {checks.quote(constraint)}{hint}")
+    low, high = _sides(constraint)
+    if hasattr(constraint, "fun"):
+        return Limit(constraint.fun, (), low, high)
+    if not hasattr(constraint, "A"):  # SciPy's Bounds
+        return Limit(_linear, (np.eye(dim),), low, high)
+    dense = constraint.A.toarray() if hasattr(constraint.A, "toarray") else constraint.A
+    matrix = np.atleast_2d(checks.floats("a LinearConstraint's matrix", dense))
+    if matrix.shape[1] != dim:
+        raise ValueError(f"a LinearConstraint has {matrix.shape[1]} columns, but bounds has {dim} variables")
+    return Limit(_linear, (matrix,), low, high)
+
+
+def _sides(constraint: Any) -> tuple[Any, Any]:
+    """SciPy's limits, with room for an equality."""
+    low, high = np.broadcast_arrays(*(checks.floats("a constraint's limit", s) for s in (constraint.lb, constraint.ub)))
+    if not np.all(low <= high):
+        raise ValueError(f"a constraint needs lb <= ub, not lb={checks.quote(low)} and ub={checks.quote(high)}")
+    room = np.where(low == high, EQUALITY_TOLERANCE, 0.0)
+    return None if np.all(low == -np.inf) else low - room, None if np.all(high == np.inf) else high + room
+
+
+def _linear(x: Any, matrix: Any) -> Any:
+    return matrix @ x

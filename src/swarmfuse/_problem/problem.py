@@ -1,0 +1,94 @@
+"""What is to be optimised: one problem, or a batch of them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from . import checks
+from .constraints import Limit, parse_constraints
+from .settings import Settings
+from .space import Floats, Space, parse_bounds
+from .variables import PerProblem
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A checked objective with its space. It is called as `fun(x, *rows, *args)`."""
+
+    fun: Callable[..., Any] | None
+    """None when the user evaluates, by ask and tell."""
+    args: tuple[Any, ...]
+    space: Space
+    limits: tuple[Limit, ...] = ()
+    starts: Floats | None = None
+    """Shape (1, points, dim), or (problems, points, dim)."""
+    sign: float = 1.0
+    """-1 to maximise."""
+    rows: tuple[Any, ...] = ()
+    """A batch's data: arrays whose first axis counts problems."""
+    shape: tuple[int, ...] | None = None
+    """The leading axes of a batch's results; None for one problem."""
+    terms: Callable[..., Any] | None = None
+    """For least squares: a function like `fun` that gives the model, and each point's loss, slope and curvature."""
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.shape or ())
+
+    def part(self, first: int, stop: int) -> Problem:
+        """Some consecutive problems of a batch."""
+        if self.shape is None:
+            return self
+        some = slice(first, stop)
+        starts = self.starts if self.starts is None or len(self.starts) == 1 else self.starts[some]
+        rows = tuple(row[some] for row in self.rows)
+        return replace(self, space=self.space.part(some), starts=starts, rows=rows, shape=(stop - first,))
+
+
+def parse_problem(
+    fun: Any,
+    bounds: Any,
+    args: Any,
+    settings: Settings,
+    rows: tuple[Any, ...] = (),
+    shape: tuple[int, ...] | None = None,
+) -> Problem:
+    """Check everything that describes a problem."""
+    space = parse_bounds(bounds, shape)
+    space.check_precision(settings.dtype)
+    limits = parse_constraints(settings.constraints, space.dim)
+    starts = None if settings.x0 is None else _parse_starts(settings.x0, space, shape)
+    return Problem(fun, args if isinstance(args, tuple) else (args,), space, limits, starts, 1.0, rows, shape)
+
+
+def check_objective(fun: object, name: str = "the objective") -> None:
+    """Refuse what cannot be called."""
+    if not callable(fun):
+        raise TypeError(f"{name} must be a function, not {checks.quote(fun)}: pass it without calling it")
+
+
+def _parse_starts(x0: Any, space: Space, shape: tuple[int, ...] | None) -> Floats:
+    each = isinstance(x0, PerProblem)
+    if each and shape is None:
+        raise TypeError("PerProblem is for batches: pass a plain x0, or call minimize_batch")
+    leading = (shape or ()) if each else ()
+    given = np.atleast_1d(checks.floats("x0", x0.array if each else x0))
+    if given.shape[: len(leading)] != leading or given.ndim - len(leading) not in (1, 2) or not given.size:
+        point = (*leading, space.dim)
+        raise ValueError(f"x0 must have shape {point} or {(*leading, 'points', space.dim)}, not {given.shape}")
+    if given.shape[-1] != space.dim:
+        raise ValueError(f"x0 has {given.shape[-1]} values, but bounds has {space.dim} variables")
+    starts = given.reshape(math.prod(leading), -1, space.dim)
+    low, high = (side.reshape(-1, 1, space.dim) for side in space.limits())
+    if not (inside := (low <= starts) & (starts <= high)).all():
+        where = tuple(np.argwhere(~inside)[0])
+        value, least, most = (array[where] for array in np.broadcast_arrays(starts, low, high))
+        raise ValueError(f"x0 puts variable {where[-1]} at {value}, outside its bounds ({least}, {most})")
+    if space.family == "permutation" and (np.sort(starts) != np.arange(space.dim)).any():
+        raise ValueError(f"x0 must hold each of 0 to {space.dim - 1} once, not {checks.quote(x0)}")
+    return starts

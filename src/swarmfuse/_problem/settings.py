@@ -1,0 +1,148 @@
+"""The options of a call, checked."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import checks
+
+GENERATORS = ("xoshiro", "mwc64x", "philox")
+UNLIMITED = 2**61
+"""A count that no search reaches, and that sums of two still fit in an int64."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Every option. `method`, `device`, `constraints` and `x0` are checked by those who know them."""
+
+    method: Any = "auto"
+    runs: int = 1
+    max_iters: int | None = None
+    max_evals: int | None = None
+    max_time: float | None = None
+    target: float | None = None
+    stall: int | None = None
+    constraints: Any = None
+    x0: Any = None
+    seed: int | None = None
+    polish: bool | None = None
+    device: str = "auto"
+    dtype: np.dtype[Any] = np.dtype(np.float64)  # noqa: RUF009
+    fast_math: bool = False
+    evaluate: str = "auto"
+    driver: str = "auto"
+    rng: str = GENERATORS[0]
+    workers: Any = None
+    callback: Callable[[Any], Any] | None = None
+    callback_every: int | None = None
+    progress: bool = False
+    history: bool = False
+    checkpoint: Path | None = None
+    chunk_size: int | None = None
+    profile: bool = False
+
+    @property
+    def budgeted(self) -> bool:
+        """Whether the user gave a budget, which turns off the default one and every hidden stop rule."""
+        return (self.max_iters, self.max_evals, self.max_time) != (None, None, None)
+
+
+def parse_settings(options: Mapping[str, Any]) -> Settings:
+    """Check a call's keyword arguments. None stands for an option's default."""
+    checked = {}
+    for name, value in options.items():
+        if name not in _NAMES:
+            raise TypeError(f"unknown option {name!r}: {checks.suggest(name, _NAMES)}")
+        if value is not None:
+            checked[name] = _CHECKS[name](name, value) if name in _CHECKS else value
+    return Settings(**checked)
+
+
+def fresh_seed() -> int:
+    """A seed from the operating system."""
+    return int.from_bytes(os.urandom(8)) >> 1
+
+
+def seed_words(seed: int) -> tuple[int, int]:
+    """The key of all random streams."""
+    if seed >> 64:
+        seed = int.from_bytes(hashlib.sha256(hex(seed).encode()).digest()[:8])
+    return seed & 0xFFFFFFFF, seed >> 32
+
+
+def _seed(name: str, value: Any) -> int:
+    if isinstance(value, int | np.integer) and not isinstance(value, bool):
+        if value < 0:
+            raise ValueError(f"seed must be at least 0, not {value}")
+        return int(value)
+    if isinstance(value, np.random.Generator | np.random.RandomState):
+        return int.from_bytes(value.bytes(8)) >> 1
+    raise TypeError(f"seed must be an int or a numpy.random.Generator, not {checks.quote(value)}")
+
+
+def _dtype(name: str, value: Any) -> np.dtype[Any]:
+    for valid in map(np.dtype, (np.float32, np.float64)):
+        try:
+            if np.dtype(value) == valid:
+                return valid
+        except TypeError:
+            break
+    raise ValueError(f"unknown dtype {checks.quote(value)}: use 'float32' or 'float64'")
+
+
+def _callable(name: str, value: Any) -> Any:
+    if not callable(value):
+        raise TypeError(f"{name} must be a function that takes the result so far, not {checks.quote(value)}")
+    return value
+
+
+def _workers(name: str, value: Any) -> Any:
+    if hasattr(value, "get_executor"):  # a Dask client
+        return value.get_executor(pure=False)
+    if hasattr(value, "submit"):
+        return value
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise TypeError(f"workers must be a number of processes or an Executor, not {checks.quote(value)}")
+    if value < 1 and value != -1:
+        raise ValueError(f"workers must be at least 1, or -1 for one per core, not {value}")
+    return None if value == 1 else int(value)
+
+
+def _path(name: str, value: Any) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise TypeError(f"{name} must be a path, not {checks.quote(value)}")
+    path = Path(value).expanduser().absolute()
+    if path.is_dir():
+        raise ValueError(f"{name} {str(value)!r} is a folder: name a file in it")
+    if not path.parent.is_dir():
+        raise ValueError(f"the folder of {name} {str(value)!r} does not exist: create it first")
+    return path
+
+
+def _count(name: str, value: Any) -> int:
+    return min(checks.whole(name, value, 0 if name == "max_iters" else 1), UNLIMITED)
+
+
+_NAMES = [field.name for field in fields(Settings)]
+_CHECKS: dict[str, Callable[[str, Any], Any]] = {
+    **dict.fromkeys(("max_iters", "max_evals", "stall", "callback_every", "chunk_size"), _count),
+    **dict.fromkeys(("polish", "fast_math", "progress", "history", "profile"), checks.flag),
+    "runs": lambda name, value: checks.whole(name, value, 1, 2**30),
+    "max_time": checks.positive,
+    "target": checks.number,
+    "seed": _seed,
+    "dtype": _dtype,
+    "evaluate": lambda name, value: checks.choice(name, value, ("auto", "compiled", "python", "vectorized", "device")),
+    "driver": lambda name, value: checks.choice(name, value, ("auto", "fused", "staged")),
+    "rng": lambda name, value: checks.choice(name, value, GENERATORS),
+    "workers": _workers,
+    "callback": _callable,
+    "checkpoint": _path,
+}

@@ -1,0 +1,105 @@
+"""The kinds of variable that `bounds` may hold."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from . import checks
+
+_EXACT = 2**52  # float64 holds every integer up to here, and the one after it
+
+
+def _ordered(kind: str, low: float, high: float) -> None:
+    if low > high:
+        raise ValueError(f"{kind} has low {low} above high {high}: swap them")
+
+
+@dataclass(frozen=True)
+class Integer:
+    """A whole number from `low` to `high`, both included."""
+
+    low: int
+    high: int
+
+    def __post_init__(self) -> None:
+        low = checks.whole("Integer's low", self.low, -_EXACT // 2, _EXACT // 2)
+        _ordered("Integer", low, checks.whole("Integer's high", self.high, -_EXACT // 2, _EXACT // 2))
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One of some numbers. The search treats neighbours in size as similar."""
+
+    values: Sequence[float]
+
+    def __post_init__(self) -> None:
+        try:
+            values = tuple(self.values)
+        except TypeError:
+            raise TypeError(f"Choice takes a list of numbers, not {checks.quote(self.values)}") from None
+        if not values:
+            raise ValueError("Choice needs at least one value")
+        for value in values:
+            checks.number("each value of a Choice (use Integer to index other things)", value)
+        object.__setattr__(self, "values", values)
+
+
+@dataclass(frozen=True)
+class Log:
+    """A positive number from `low` to `high`, searched evenly in its logarithm."""
+
+    low: float
+    high: float
+
+    def __post_init__(self) -> None:
+        _ordered("Log", checks.positive("Log's low", self.low), checks.positive("Log's high", self.high))
+
+
+@dataclass(frozen=True)
+class Step:
+    """One of `low`, `low + step`, `low + 2 * step`... that does not exceed `high`."""
+
+    low: float
+    high: float
+    step: float
+
+    def __post_init__(self) -> None:
+        _ordered("Step", checks.number("Step's low", self.low), checks.number("Step's high", self.high))
+        if (self.high - self.low) / checks.positive("Step's step", self.step) > _EXACT:
+            raise ValueError(f"a step of {self.step} is too fine for its range: use a plain (low, high)")
+
+    @property
+    def count(self) -> int:
+        """The number of values. A last one that misses `high` only by rounding counts."""
+        slack = 4 * math.ulp(max(abs(self.low), abs(self.high)))
+        return math.floor((self.high - self.low + slack) / self.step) + 1
+
+
+@dataclass(frozen=True)
+class Bits:
+    """As the whole of `bounds`: `n` variables that are 0 or 1."""
+
+    n: int
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "n", checks.whole("the number of Bits", self.n))
+
+
+@dataclass(frozen=True)
+class Permutation:
+    """As the whole of `bounds`: an ordering of 0 to `n - 1`."""
+
+    n: int
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "n", checks.whole("the length of a Permutation", self.n))
+
+
+@dataclass(frozen=True, eq=False)
+class PerProblem:
+    """Marks an argument of a batch as having one entry per problem, along its leading axes."""
+
+    array: Any

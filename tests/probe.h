@@ -1,0 +1,20 @@
+// A method whose lanes propose the rows of a table and write down the objective's outputs.
+INLINE void probe_begin(Swarm *s) {}
+
+INLINE void probe_propose(Swarm *s) {
+  const slot first = ((int)s->steps * LANES + pick_slot(ME < LANES, ME, splat_slot(0))) * COORDS;
+#if PACKED
+  EACH_DIM(j, d) OWN(s->x, j) = slot_to_word(READ_SLOT_AT(s->samples, first + d));
+#else
+  EACH_DIM(j, d) OWN(s->x, j) = READ_AT(s->samples, first + d);
+#endif
+  real out[PROBE_OUTPUTS + 1];
+  evaluate(s, out);
+  for (int k = 0; k < PROBE_OUTPUTS; k++) PUT(s->answers + (s->steps * PROBE_OUTPUTS + k) * LANES, out[k]);
+}
+
+INLINE void probe_accept(Swarm *s) {}
+INLINE bool probe_update(Swarm *s) { return true; }
+
+// The driver's own evaluation would only build the objective a second time.
+#define evaluate(s, out) out[0] = splat(0)
