@@ -22,7 +22,10 @@ def step(swarms, count=1):
 
 
 def field(swarms, name, swarm=0):
-    """Points as (particle, coordinate), other own fields as (thread, entry), the rest flat. For a run field `swarm` counts runs."""
+    """Points as (particle, coordinate), other own fields as (thread, entry), the rest flat.
+
+    For a run field, `swarm` counts runs.
+    """
     layout = swarms.setup.layout
     if name in layout.head.names:
         return swarms.heads.reshape(-1)[swarm][name]

@@ -6,7 +6,10 @@ from ._backends import DeviceError, DeviceInfo, devices
 from ._compiler import CompileError
 from ._engine.notices import CompileWarning
 from ._engine.result import Result
+from ._methods.cuckoo import Cuckoo
+from ._methods.ga import GA
 from ._methods.pso import PSO
+from ._optimizer import Optimizer
 from ._options import Options
 from ._problem.constraints import Equal
 from ._problem.variables import Bits, Choice, Integer, Log, Permutation, PerProblem, Step
@@ -14,17 +17,20 @@ from ._problem.variables import Bits, Choice, Integer, Log, Permutation, PerProb
 __version__ = "0.1.0"
 
 __all__ = [
+    "GA",
     "PSO",
     "Bits",
     "Choice",
     "CompileError",
     "CompileWarning",
+    "Cuckoo",
     "DeviceError",
     "DeviceInfo",
     "Equal",
     "Explanation",
     "Integer",
     "Log",
+    "Optimizer",
     "Options",
     "PerProblem",
     "Permutation",

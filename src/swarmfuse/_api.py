@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
+from ._backends.dlpack import adopt
 from ._compiler import CompileError
 from ._engine.objective import translate_problem
 from ._engine.result import Result
@@ -43,7 +44,7 @@ def minimize_batch(
     """
     check_objective(fun)
     settings = parse_settings(options)
-    rows = parse_rows(data)
+    rows = parse_rows(tuple(map(adopt, data)) if isinstance(data, tuple) else adopt(data))
     return solve(parse_problem(fun, bounds, args, settings, rows, (len(rows[0]),)), settings)
 
 

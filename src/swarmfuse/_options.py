@@ -56,8 +56,8 @@ class Options(TypedDict, total=False):
     """Called with the result so far; a true return value stops the search."""
     callback_every: int | None
     """Iterations between callbacks. By default one for a Python objective, else one launch."""
-    progress: bool
-    """Show a bar, on terminals and in notebooks."""
+    progress: bool | None
+    """A bar, on terminals and in notebooks only. By default it appears after two seconds, and goes at the end."""
     history: bool
     """Keep rows of (evaluations, best value) in `result.history`."""
     checkpoint: str | os.PathLike[str] | None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -92,6 +93,14 @@ class Device(ABC):
     @abstractmethod
     def wait(self) -> None:
         """Return when all queued work is done."""
+
+    def time(self, launch: Launch) -> float:
+        """Run one launch by itself, and return its seconds."""
+        self.wait()
+        start = time.perf_counter()
+        launch()
+        self.wait()
+        return time.perf_counter() - start
 
     def repeat(self, launches: Sequence[Launch], count: int) -> None:
         """Queue a sequence of launches `count` times."""

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import math
 import weakref
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from cuda.bindings import driver
 from numpy.typing import NDArray
 
-from . import nvrtc
+from . import nvrtc, sources
 from .base import Buffer, Device, DeviceError, Launch, Limits, Module
+from .dlpack import GpuArray
 from .pool import Pool
 
 _STATIC_LOCAL_BYTES = 1024  # left free for the prelude's own shared memory
@@ -35,6 +38,24 @@ def count() -> int:
         raise DeviceError("CUDA cannot be used after a fork: start worker processes with the 'spawn' method")
     _check(started)
     return int(_check(driver.cuDeviceGetCount()))
+
+
+def gather_source(source: np.dtype[Any], target: np.dtype[Any], axes: int) -> str:
+    """The kernel behind `CudaDevice.gather`."""
+
+    def c_type(dtype: np.dtype[Any]) -> str:
+        if dtype.kind == "f":
+            return "double" if dtype.itemsize == 8 else "float"
+        sizes = {1: "char", 2: "short", 4: "int", 8: "long long"}
+        return f"{'signed' if dtype.kind == 'i' else 'unsigned'} {sizes[dtype.itemsize]}"
+
+    names = f"#define SOURCE {c_type(source)}\n#define TARGET {c_type(target)}\n#define AXES {axes}\n"
+    return names + sources.prelude("gather.cu")
+
+
+@lru_cache(maxsize=32)
+def _gatherer(device: CudaDevice, source: str) -> Module:
+    return device.build(source)
 
 
 class CudaBuffer(Buffer):
@@ -149,6 +170,31 @@ class CudaDevice(Device):
 
     def allocate(self, size: int) -> Buffer:
         return CudaBuffer(self, size)
+
+    def time(self, launch: Launch) -> float:
+        start, end = (self.call(driver.cuEventCreate, 0) for _ in range(2))
+        try:
+            self.call(driver.cuEventRecord, start, self.stream)
+            launch()
+            self.call(driver.cuEventRecord, end, self.stream)
+            self.wait()
+            return float(self.call(driver.cuEventElapsedTime, start, end)) / 1000
+        finally:
+            for event in (start, end):
+                self.call(driver.cuEventDestroy, event)
+
+    def gather(self, arrays: Sequence[GpuArray], dtype: np.dtype[Any]) -> tuple[CudaBuffer, GpuArray]:
+        """A dense table whose rows are the arrays' rows, end to end: its memory, and a view of that."""
+        widths = [math.prod(array.shape[1:]) for array in arrays]
+        shape = (math.prod(arrays[0].shape[:1]), sum(widths))
+        table = CudaBuffer(self, math.prod(shape) * dtype.itemsize)
+        for place, array in enumerate(arrays):
+            axes = (*(array.shape or (1,)), *(array.strides or (1,)))
+            job = np.array([array.address, array.size, widths[place], sum(widths[:place]), shape[1], *axes], np.int64)
+            module = _gatherer(self, gather_source(array.dtype, dtype, max(array.ndim, 1)))
+            if array.size:
+                module.bind("gather", job, [table], -(-array.size // 256), 256)()
+        return table, GpuArray(self, table.address, shape, (shape[1], 1), dtype, table)
 
     def wait(self) -> None:
         self.call(driver.cuStreamSynchronize, self.stream)

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Generator, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._problem.problem import Problem
-from .._problem.space import Floats
+from .evaluators import Evaluator, on_device
 from .exchange import Exchange
+from .interrupts import uninterrupted
 from .outcome import Outcome
 from .prepare import Setup
+from .profile import Profile
 from .report import make_result
 from .swarms import Status, Swarms
-
-Evaluator = Callable[[Problem, NDArray[Any], NDArray[np.intp]], Iterator[Floats]]
 
 _SLICE_SECONDS = 0.05
 _FIRST_SLICE_SECONDS = 0.01  # by the model, which knows nothing of how long a `while` loop runs
@@ -35,7 +34,7 @@ def chunk_size(setup: Setup) -> int:
 
 
 class Search:
-    """One call's work. Subclasses and watchers add checkpoints and progress."""
+    """One call's work."""
 
     def __init__(self, setup: Setup, evaluator: Evaluator | None = None) -> None:
         self.setup, self.evaluator = setup, evaluator
@@ -45,25 +44,45 @@ class Search:
         self.watchers: list[Callable[[Search], None]] = []
         """Called between slices, when the swarms' state is whole."""
         settings = setup.settings
+        self.profile = Profile() if settings.profile else None
         self._every = settings.callback and (settings.callback_every or (None if setup.program else 1))
+        self._whole = uninterrupted if settings.checkpoint else contextlib.nullcontext
 
-    def run(self) -> None:
-        """Take every unfinished search to its end."""
-        limit = self.setup.settings.max_time
-        deadline = time.monotonic() + (limit or np.inf)
-        for first, stop in self._chunks():
-            if not (self.swarms and self.swarms.first == first):
+    def run(self, span: range | None = None) -> None:
+        """Take every unfinished search, or those of `span`, to its end."""
+        deadline = time.monotonic() + (self.setup.settings.max_time or np.inf)
+        chunks = list(self.pending(span or range(self.setup.searches), chunk_size(self.setup)))
+        remaining = sum(map(len, chunks))
+        for chunk in chunks:
+            if not (self.swarms and self.swarms.first == chunk.start):
                 self.swarms = None  # frees its memory first
-                self.swarms = Swarms(self.setup, first, stop)
+                self.swarms = Swarms(self.setup, chunk.start, chunk.stop)
             now = time.monotonic()  # each chunk gets its share of the time
-            ended = self._run_chunk(
-                self.swarms, now + (deadline - now) * (stop - first) / (self.setup.searches - first)
-            )
-            self.outcome.collect(self.swarms)
-            if ended:
-                self.outcome.end(ended, slice(first, stop if ended == Status.MAX_TIME else None))
+            ended = self._run_chunk(self.swarms, now + (deadline - now) * len(chunk) / remaining)
+            remaining -= len(chunk)
+            self.so_far()
             if ended == Status.CALLBACK:
+                self.outcome.end(ended)
                 return
+            if ended:
+                self.outcome.end(ended, slice(chunk.start, chunk.stop))
+
+    def pending(self, span: range, size: int) -> Iterator[range]:
+        """Chunks of the searches still to do, starting with one that is being resumed."""
+        taken = range(self.swarms.first, self.swarms.stop) if self.swarms else range(span.start, span.start)
+        if taken:
+            yield taken
+        todo = (self.outcome.columns["status"] == Status.RUNNING.value) & ~self.under_way()
+        edges = span.start + np.flatnonzero(np.diff(todo[span.start : span.stop], prepend=False, append=False))
+        for start, end in edges.reshape(-1, 2).tolist():
+            yield from (range(first, min(first + size, end)) for first in range(start, end, size))
+
+    def under_way(self) -> NDArray[np.bool_]:
+        """Which searches are on the device."""
+        marks = np.zeros(self.setup.searches, bool)
+        if self.swarms:
+            marks[self.swarms.first : self.swarms.stop] = True
+        return marks
 
     def so_far(self) -> Outcome:
         """The outcome, with the latest state of the chunk under way."""
@@ -71,31 +90,26 @@ class Search:
             self.outcome.collect(self.swarms)
         return self.outcome
 
-    def _chunks(self) -> Iterator[tuple[int, int]]:
-        """The ranges of searches still to do, starting with one that is being resumed."""
-        status, size = self.outcome.columns["status"], chunk_size(self.setup)
-        taken = range(self.swarms.first, self.swarms.stop) if self.swarms else range(0)
-        if taken:
-            yield taken.start, taken.stop
-        for start, end in ((0, taken.start), (taken.stop, len(status))):
-            for first in range(start, end, size):
-                if not status[first : min(first + size, end)].all():
-                    yield first, min(first + size, end)
+    def attend(self) -> None:
+        """What must follow every slice."""
+        if self.swarms and self.swarms.notes_kept:
+            self.outcome.collect_notes(self.swarms)
+        for watcher in self.watchers:
+            watcher(self)
 
     def _run_chunk(self, swarms: Swarms, deadline: float) -> Status | None:
         """Returns the reason if the host ended it."""
+        if self.profile:
+            self.profile.instrument(swarms)
         self._pause_after(swarms, int(swarms.heads["iteration"].max()) - 1)
-        seen = swarms.heads["notes"].copy()
-        for whole_step in self._compiled(swarms, deadline) if self.setup.program else self._evaluated(swarms):
-            if swarms.notes_kept:
-                self.outcome.collect_notes(swarms, seen)
-                seen = swarms.heads["notes"].copy()
-            for watcher in self.watchers:
-                watcher(self)
-            if whole_step and self._call_back(swarms):
-                return Status.CALLBACK
-            if time.monotonic() > deadline:
-                return Status.MAX_TIME
+        slices = self._compiled(swarms, deadline) if self.setup.program else self._evaluated(swarms)
+        with contextlib.closing(slices):
+            for whole_step in slices:
+                self.attend()
+                if whole_step and self._call_back(swarms):
+                    return Status.CALLBACK
+                if time.monotonic() > deadline:
+                    return Status.MAX_TIME
         return None
 
     def _pause_after(self, swarms: Swarms, iteration: int) -> None:
@@ -114,38 +128,42 @@ class Search:
             self._pause_after(swarms, int(swarms.job["pause"][0]) - 1)
         return bool(callback(make_result(self.setup, self.so_far())))
 
-    def _compiled(self, swarms: Swarms, deadline: float) -> Iterator[bool]:
+    def _compiled(self, swarms: Swarms, deadline: float) -> Generator[bool, None, None]:
         """Launch slices of some 50 ms. Their length has no effect on the result."""
+        scheme, fused = self.setup.scheme, self.setup.layout.plan.fused
         steps = max(1, int(_FIRST_SLICE_SECONDS / swarms.step_seconds))
         taken, expected = 0, self.setup.expected_steps
-        fused = self.setup.layout.plan.fused and not self.setup.scheme.meets
         while swarms.running.any():
-            start = time.monotonic()
-            count = steps
-            if not fused:  # launches that are queued beyond the end still cost their few microseconds
-                rounds = self.setup.scheme.meeting_steps if self.setup.layout.plan.fused else 1
-                due = self._every * self.setup.scheme.steps_per_iteration if self._every else steps
-                count = min(steps, due, expected - taken + 2 * rounds if taken < expected else max(taken // 4, rounds))
-            swarms.advance(count)
-            swarms.sync()
-            taken += count
-            now = time.monotonic()
-            if count == steps or now - start > _SLICE_SECONDS:
+            start, count = time.monotonic(), steps
+            if scheme.meets or not fused:  # launches that are queued beyond the end still cost their microseconds
+                least = scheme.meeting_steps if fused else 1
+                due = self._every * scheme.steps_per_iteration if self._every else steps
+                count = min(steps, due, expected - taken + 2 * least if taken < expected else max(taken // 4, least))
+            with self._whole():
+                count = swarms.advance(count)
+                swarms.sync()
+            taken, now = taken + count, time.monotonic()
+            if 2 * count > steps or now - start > _SLICE_SECONDS:
                 wanted = min(_SLICE_SECONDS, max(deadline - now, 0.002)) / max(now - start, 1e-6)
                 steps = min(max(1, int(count * min(wanted, 8))), 1 << 24)
             yield True
 
-    def _evaluated(self, swarms: Swarms) -> Iterator[bool]:
+    def _evaluated(self, swarms: Swarms) -> Generator[bool, None, None]:
         """Evaluate on the host, and pause after each block of values. Says whether the step is complete."""
         assert self.evaluator
-        exchange = Exchange(swarms)
+        exchange, problem = Exchange(swarms), self.setup.problem
         while swarms.running.any():
-            remaining = exchange.propose()
-            if not remaining:
-                exchange.tell(np.zeros((0, self.setup.layout.blueprint.outputs)))
-                yield True
-                continue
-            for outputs in self.evaluator(self.setup.problem, exchange.points(), exchange.owners()):
-                exchange.tell(outputs)
-                remaining -= len(outputs)
-                yield not remaining
+            try:
+                with self._whole():
+                    remaining = exchange.propose()
+                if remaining:
+                    points = exchange.device_points() if self.evaluator is on_device else exchange.points()
+                    for outputs in self.evaluator(problem, points, exchange.owners()):
+                        with self._whole():
+                            exchange.tell(outputs)
+                        if remaining := remaining - len(outputs):
+                            yield False
+            finally:
+                with self._whole():
+                    exchange.settle()
+            yield True

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,9 @@ from .._problem.constraints import violation
 from .._problem.problem import Problem
 from .._problem.space import Floats
 from .objective import quiet_arithmetic, score
+
+Evaluator = Callable[[Problem, Any, NDArray[np.intp]], Iterator[Floats]]
+"""From points, and the problem that each belongs to, to blocks of outputs."""
 
 REPORT_SECONDS = 0.1
 """How often slow evaluations are handed over before their step is complete, so that they can be saved and shown."""
@@ -31,7 +34,7 @@ def one_by_one(problem: Problem, points: NDArray[Any], owners: NDArray[np.intp])
                     block.append(score(problem, x, owner))
                     if time.monotonic() > due:
                         break
-        except BaseException:
+        except (Exception, KeyboardInterrupt):
             yield np.array(block).reshape(len(block), 1 + bool(problem.limits))
             raise
         remaining -= len(block)
@@ -44,6 +47,17 @@ def vectorized(problem: Problem, points: NDArray[Any], owners: NDArray[np.intp])
     with quiet_arithmetic():
         values = problem.fun(points.copy(), *(row[owners] for row in problem.rows), *problem.args)
     yield with_violations(problem, as_values(values, len(points), "the objective returned"), points, owners)
+
+
+def on_device(problem: Problem, points: Any, owners: NDArray[np.intp]) -> Iterator[Floats]:
+    """One call for all points, as a DLPack array on the search's device. The values may come back on either side."""
+    from .._backends.dlpack import adopt
+
+    assert problem.fun is not None
+    on_host = np.array(points) if problem.limits else points
+    with quiet_arithmetic():
+        values = adopt(problem.fun(points, *(row[owners] for row in problem.rows), *problem.args))
+    yield with_violations(problem, as_values(values, len(points), "the objective returned"), on_host, owners)
 
 
 def as_values(values: Any, count: int, source: str) -> Floats:

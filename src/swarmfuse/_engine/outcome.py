@@ -31,6 +31,8 @@ class Outcome:
     def collect(self, swarms: Swarms) -> None:
         """Take the state of some searches, as of their last `sync`."""
         heads, rows = swarms.heads, slice(swarms.first, swarms.stop)
+        if swarms.notes_kept:
+            self.collect_notes(swarms)
         if heads.shape[1] == 1:
             for name, column in self.columns.items():
                 column[rows] = heads[name][:, 0]
@@ -45,22 +47,29 @@ class Outcome:
             column[rows] = leaders[name] if how == "best" else getattr(heads[name], how)(axis=1)
         self.columns["status"][rows][swarms.running.any(axis=1)] = Status.RUNNING
 
-    def collect_notes(self, swarms: Swarms, seen: NDArray[np.int64]) -> None:
-        """Take each swarm's improvements after its first `seen`."""
-        fresh = swarms.heads["notes"] - seen
+    def collect_notes(self, swarms: Swarms) -> None:
+        """Take the improvements that are new since the last call."""
+        seen, fresh = swarms.notes_seen, swarms.heads["notes"] - swarms.notes_seen
         if not fresh.any():
             return
+        swarms.notes_seen = swarms.heads["notes"].copy()
         search, swarm, later = np.nonzero(np.arange(swarms.notes_kept) < fresh[..., None])
         notes = swarms.notes()[search, swarm, (seen[search, swarm] + later) % swarms.notes_kept]
         # Swarms advance together, so one's count of evaluations stands for all. The polish runs in one swarm only.
         evals = notes["evals"] * swarms.heads.shape[1]
         self.notes.append(np.column_stack([swarms.first + search, evals, notes["value"], notes["violation"]]))
 
-    def adopt(self, other: Outcome, first: int) -> None:
-        """Take the outcome of a shard whose searches start at `first`."""
+    def adopt(self, other: Outcome, span: range, origin: int) -> None:
+        """Take the searches of `span` from the outcome of a shard, whose own count starts at search `origin`."""
         for name, column in other.columns.items():
-            self.columns[name][first : first + len(column)] = column
-        self.notes += [block + np.array([first, 0, 0, 0]) for block in other.notes]
+            self.columns[name][span.start : span.stop] = column[span.start - origin : span.stop - origin]
+        self.notes += [block + np.array([origin, 0, 0, 0]) for block in other.notes]
+
+    def forget(self, searches: NDArray[np.bool_]) -> None:
+        """Mark some searches as not yet started."""
+        for name, column in self.columns.items():
+            column[searches] = np.inf if name in ("record_value", "record_violation") else 0
+        self.notes = [block[~searches[block[:, 0].astype(np.intp)]] for block in self.notes]
 
     def end(self, status: Status, rows: slice = slice(None)) -> None:
         """Give a reason to the searches that are still running."""

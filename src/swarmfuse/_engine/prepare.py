@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from .._backends import Device, DeviceError, Limits, Module, full_name, open_device
 from .._compiler import Program
 from .._methods import resolve
 from .._methods.polish import with_polish
-from .._methods.scheme import Method, Scheme, Task
+from .._methods.scheme import Scheme, Task
 from .._problem.problem import Problem
 from .._problem.settings import UNLIMITED, Settings
 from .blueprint import draw_blueprint
@@ -22,6 +23,9 @@ _NOMINAL_CPU = Limits(False, 1, 1 << 40, vector_bytes=32)
 _NOMINAL_GPU = Limits(True, 64, 1 << 40, 1024, 48 << 10, cheap_teams=True)
 _LARGEST_ARRAY = 2**31 - 1
 _MOST_SWARMS = 2**24
+
+Opener = Callable[[str], Device]
+_GROUPS_PER_UNIT = 8  # of one warp each, with all the registers that a thread may have
 
 
 @dataclass(frozen=True)
@@ -94,28 +98,30 @@ class Setup:
         return int(swarm * scheme.swarms + layout.run_bytes + 8 * row)
 
 
-def prepare(problem: Problem, settings: Settings, compiled: bool, choices: Choices | None = None) -> Setup:
+def prepare(
+    problem: Problem, settings: Settings, compiled: bool, choices: Choices | None = None, opener: Opener = open_device
+) -> Setup:
     """Raises `CompileError` if the objective is to be compiled and cannot be. Builds nothing."""
-    method = resolve(settings.method)
-    device = None if settings.device == "auto" else open_device(full_name(settings.device))
+    holders = [row.device.name for row in problem.rows if compiled and hasattr(row, "__cuda_array_interface__")]
+    name = holders[0] if holders and settings.device == "auto" else settings.device
+    device = None if name == "auto" else opener(full_name(name))
     program = translate_problem(problem, settings.dtype.itemsize == 8) if compiled else None
-    if device or choices:
-        return _checked(_on(device or open_device("cpu"), problem, settings, method, program, choices))
-    return _checked(_on_best_device(problem, settings, method, program))
+    if device:
+        return _checked(assemble(device, problem, settings, program, choices))
+    return _checked(_on_best_device(problem, settings, program, opener))
 
 
-def _on_best_device(problem: Problem, settings: Settings, method: Method, program: Program | None) -> Setup:
+def _on_best_device(problem: Problem, settings: Settings, program: Program | None, opener: Opener) -> Setup:
     """The CPU, unless the work would repay a GPU's start. Only the job's shape counts, never a timing."""
     try:
-        on_cpu = _on(open_device("cpu"), problem, settings, method, program)
+        on_cpu = assemble(opener("cpu"), problem, settings, program)
     except DeviceError:
-        if not (gpu := _first_gpu(settings)):
+        if not (gpu := _first_gpu(settings, opener)):
             raise
-        return _on(gpu, problem, settings, method, program)
-    if settings.evaluate == "device" or (program and _repays_gpu(on_cpu)):
-        if gpu := _first_gpu(settings):
-            return _on(gpu, problem, settings, method, program)
-    return on_cpu
+        return assemble(gpu, problem, settings, program)
+    wanted = settings.evaluate == "device" or (program and _repays_gpu(on_cpu))
+    gpu = _first_gpu(settings, opener) if wanted else None
+    return assemble(gpu, problem, settings, program) if gpu else on_cpu
 
 
 def _repays_gpu(on_cpu: Setup) -> bool:
@@ -130,10 +136,10 @@ def _repays_gpu(on_cpu: Setup) -> bool:
     return seconds(_NOMINAL_GPU) + _GPU_START_SECONDS < cpu
 
 
-def _first_gpu(settings: Settings) -> Device | None:
+def _first_gpu(settings: Settings, opener: Opener) -> Device | None:
     for name in ("cuda", "opencl"):
         try:
-            device = open_device(name)
+            device = opener(name)
         except DeviceError:
             continue
         if device.is_gpu and (device.limits.double or settings.dtype.itemsize == 4):
@@ -141,23 +147,20 @@ def _first_gpu(settings: Settings) -> Device | None:
     return None
 
 
-def _on(
-    device: Device,
-    problem: Problem,
-    settings: Settings,
-    method: Method,
-    program: Program | None,
-    choices: Choices | None = None,
+def assemble(
+    device: Device, problem: Problem, settings: Settings, program: Program | None, choices: Choices | None = None
 ) -> Setup:
+    """Lay the search out on one device. A shard comes without its function, and with its final program."""
+    method = resolve(settings.method)
     task = choices.task if choices else _describe(problem, settings, program, device)
     scheme = method.scheme(task)
     if method.polishes if settings.polish is None else settings.polish:
         scheme = with_polish(scheme, task)
-    if program and (scheme.encoding == "bits" or scheme.derivatives):
+    if program and problem.fun and (scheme.encoding == "bits" or scheme.derivatives):
         program = translate_problem(problem, task.double, scheme.encoding == "bits", scheme.derivatives)
     blueprint = draw_blueprint(problem, settings, scheme, program)
-    costs = (program.serial_cost, program.shared_cost, max(program.widest, 1)) if program else (0, 0, 1)
-    work = Work(task.searches, *costs, scheme.cost, scheme.max_team)
+    serial, shared, widest = (program.serial_cost, program.shared_cost, max(program.widest, 1)) if program else (0, 0, 1)
+    work = Work(task.searches, serial, shared, widest, scheme.cost, scheme.max_team)
     plan = (
         choices.plan if choices else choose_plan(blueprint, work, device.limits, settings.driver if program else "auto")
     )
@@ -179,6 +182,7 @@ def _describe(problem: Problem, settings: Settings, program: Program | None, dev
         budgeted=settings.budgeted,
         max_evals=settings.max_evals,
         max_iters=settings.max_iters,
+        side_by_side=_GROUPS_PER_UNIT * device.limits.units if device.is_gpu else 1,
     )
 
 
@@ -200,8 +204,3 @@ def _checked(setup: Setup) -> Setup:
             f" {limit / 2**30:,.1f} GiB and 2**31 values per array: use a smaller population or dtype='float32'"
         )
     return setup
-
-
-def with_settings(setup: Setup, **changes: object) -> Setup:
-    """The same kernels under other stop rules or another seed."""
-    return replace(setup, settings=replace(setup.settings, **changes))  # type: ignore[arg-type]

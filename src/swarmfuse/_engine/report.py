@@ -26,7 +26,7 @@ _MESSAGES = np.array(
         "The callback stopped the search.",
         "The search was interrupted.",
         "No feasible point was found; x is the one that violates the constraints least.",
-        "No point had a usable value: the objective was NaN or infinite, or a constraint NaN, wherever it was evaluated.",
+        "No point had a usable value: everywhere the objective was NaN or infinite, or a constraint was NaN.",
         "No point has been evaluated.",
     ],
     dtype=object,

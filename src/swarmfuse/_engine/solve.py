@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .._backends import full_name
 from .._compiler import CompileError
+from .._methods import resolve
 from .._problem.problem import Problem
 from .._problem.settings import Settings, fresh_seed
 from . import evaluators
@@ -14,52 +17,117 @@ from .drive import Search
 from .notices import warn
 from .objective import quiet_arithmetic, score
 from .prepare import Choices, Setup, prepare
+from .progress import Bar
 from .report import make_result
 from .result import Result
 from .swarms import Status
 from .verify import agrees, typical_size, verify
 
+if TYPE_CHECKING:
+    from .checkpoint import Checkpoint
+    from .workers import Workers
+
+_EVALUATORS = {"vectorized": evaluators.vectorized, "device": evaluators.on_device}
+
 
 def solve(problem: Problem, settings: Settings) -> Result:
     """Run a whole job."""
-    if settings.seed is None:
-        settings = replace(settings, seed=fresh_seed())
-    setup = set_up(problem, settings)
-    result = _run(setup)
+    settings, checkpoint = settle(problem, settings)
+    workers = None
+    if settings.workers:
+        from .workers import Workers
+
+        workers = Workers(settings.workers)
+    setup = set_up(problem, settings, checkpoint.choices if checkpoint else None, workers)
+    result = _run(_searcher(setup, workers), checkpoint)
     if setup.program and setup.program.raises and _raised_only_in_kernel(setup, result):
-        result = _run(replace(setup, stop_on_raise=False))
+        result = _run(_searcher(replace(setup, stop_on_raise=False), workers), None)
     if setup.program and problem.shape is None:
         _report_python_value(setup, result)
     return result
 
 
-def set_up(problem: Problem, settings: Settings, choices: Choices | None = None) -> Setup:
+def settle(problem: Problem, settings: Settings) -> tuple[Settings, Checkpoint | None]:
+    """Check what the options say together, and fill in the seed and whatever else a checkpoint has fixed."""
+    settings = replace(settings, method=resolve(settings.method))
+    if settings.device != "auto":
+        full_name(settings.device)
+    if settings.driver == "fused" and settings.evaluate not in ("auto", "compiled"):
+        raise ValueError(f"driver='fused' needs a compiled objective, not evaluate={settings.evaluate!r}")
+    if settings.workers and settings.evaluate == "device":
+        raise ValueError("evaluate='device' runs on this process's device: leave out workers")
+    checkpoint = None
+    if settings.checkpoint:
+        from .checkpoint import Checkpoint
+
+        checkpoint = Checkpoint(problem, settings)
+        settings = checkpoint.settings(settings)
+    return settings if settings.seed is not None else replace(settings, seed=fresh_seed()), checkpoint
+
+
+def set_up(
+    problem: Problem, settings: Settings, choices: Choices | None = None, workers: Workers | None = None
+) -> Setup:
     """Compile the objective if the options allow, and otherwise prepare to evaluate it on the host."""
-    must_compile = settings.evaluate == "compiled" or settings.driver == "fused"
     if settings.evaluate not in ("auto", "compiled"):
-        if must_compile:
-            raise ValueError(f"driver='fused' needs a compiled objective, not evaluate={settings.evaluate!r}")
         return prepare(problem, settings, False, choices)
     try:
-        setup = prepare(problem, settings, True, choices)
-        verify(setup)
+        if workers and _in_shards(problem, settings):
+            from .shards import remote_opener
+
+            setup = prepare(problem, settings, True, choices, remote_opener(workers))
+        else:
+            setup, workers = prepare(problem, settings, True, choices), None
+        verify(setup, lambda trial: _searcher(trial, workers))
     except CompileError as error:
-        if must_compile:
+        if settings.evaluate == "compiled" or settings.driver == "fused":
             raise
         warn(f"The objective runs in Python, which is much slower. {error} (evaluate='python' silences this.)")
         return prepare(problem, settings, False, choices)
     return setup
 
 
-def _run(setup: Setup) -> Result:
-    search = Search(setup, evaluators.vectorized if setup.settings.evaluate == "vectorized" else evaluators.one_by_one)
+def _in_shards(problem: Problem, settings: Settings) -> bool:
+    """A lone compiled search cannot be divided, so only a cluster, which may have better devices, gets it."""
+    return problem.count * settings.runs > 1 or not isinstance(settings.workers, int)
+
+
+def _searcher(setup: Setup, workers: Workers | None) -> Search:
+    if setup.program:
+        if not (workers and _in_shards(setup.problem, setup.settings)):
+            return Search(setup)
+        from .shards import ShardedSearch
+
+        return ShardedSearch(setup, workers)
+    evaluator = _EVALUATORS.get(setup.settings.evaluate, evaluators.one_by_one)
+    if not workers:
+        return Search(setup, evaluator)
+    from .spread import Spread
+
+    return Search(setup, Spread(workers, evaluator, setup.problem))
+
+
+def _run(search: Search, checkpoint: Checkpoint | None) -> Result:
+    setup = search.setup
+    if checkpoint:
+        checkpoint.attach(search)
+    bar = Bar(asked=bool(setup.settings.progress))
+    if setup.settings.progress is not False:
+        search.watchers.append(bar.show)
     try:
         search.run()
+        result = make_result(setup, search.outcome)
     except KeyboardInterrupt as interrupt:
         search.so_far().end(Status.INTERRUPTED)
         interrupt.result = make_result(setup, search.outcome)  # type: ignore[attr-defined]
         raise
-    return make_result(setup, search.outcome)
+    finally:
+        bar.close(search)
+        if checkpoint:
+            checkpoint.save(search)
+    if search.profile:
+        result["profile"] = search.profile.summary()
+    return result
 
 
 def _raised_only_in_kernel(setup: Setup, result: Result) -> bool:

@@ -42,6 +42,7 @@ class Swarms:
         layout, scheme, device, runs = setup.layout, setup.scheme, setup.device, setup.settings.runs
         self.count = (stop - first) * scheme.swarms
         self.heads = np.zeros((stop - first, scheme.swarms), layout.head)
+        self.notes_seen = np.zeros(self.heads.shape, np.int64)
         self.step_seconds = step_seconds(layout, replace(setup.work, searches=stop - first), device.limits)
 
         job = describe_job(setup, first)
@@ -92,11 +93,9 @@ class Swarms:
             seconds = self.step_seconds * steps if plan.fused else self.step_seconds / 4
             cores = _ALL_CORES if seconds > _WORTH_THREADS else 1
             shapes = {name: (groups, 1 if name == "meet" else cores) for name, (groups, _) in shapes.items()}
-        local_bytes = {"search": layout.shared_bytes if plan.in_local else 0}
-        return {
-            name: module.bind(name, self.job, self._buffers, *shape, local_bytes.get(name, 0))
-            for name, shape in shapes.items()
-        }
+        local_bytes = layout.shared_bytes if plan.in_local else 0
+        self.shapes = {name: (*shape, local_bytes if name == "search" else 0) for name, shape in shapes.items()}
+        return {name: module.bind(name, self.job, self._buffers, *shape) for name, shape in self.shapes.items()}
 
     def get_ready(self) -> None:
         """The staged driver starts its swarms in a kernel of its own."""
@@ -112,8 +111,8 @@ class Swarms:
             self.kernels["meet"]()
             self.kernels["ready"]()
 
-    def advance(self, steps: int) -> None:
-        """Queue about `steps` steps of a compiled search, or fewer if the notes of improvements could overflow."""
+    def advance(self, steps: int) -> int:
+        """Queue about `steps` steps, or fewer if the notes of improvements could overflow, and return how many."""
         scheme = self.setup.scheme
         steps = min(steps, self.notes_kept or 1 << 30)
         self.get_ready()
@@ -123,6 +122,7 @@ class Swarms:
         self.job["steps"] = per_round
         launches = [launch for name, launch in self.kernels.items() if name != "ready" or scheme.meets]
         self.setup.device.repeat(launches, steps // per_round)
+        return steps // per_round * per_round
 
     def sync(self) -> None:
         """Wait for the device, and fetch the heads."""
@@ -133,6 +133,11 @@ class Swarms:
         """Which swarms have not ended."""
         running: NDArray[np.bool_] = self.heads["status"] == Status.RUNNING.value
         return running
+
+    def blank_values(self) -> NDArray[Any]:
+        """An array for the outputs that the host computes: a row for each lane of each swarm."""
+        layout = self.setup.layout
+        return np.zeros((self.count, layout.blueprint.lanes, layout.blueprint.outputs), layout.dtype("scalar"))
 
     def notes(self) -> NDArray[Any]:
         """Each swarm's ring of improvements."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -9,20 +10,19 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from .._backends import Module
 from .._compiler import CompileError
 from .._problem.problem import Problem
 from .._problem.settings import Settings
 from .._problem.space import Floats
+from .drive import Search
+from .layout import Layout
 from .objective import quiet_arithmetic, score
-from .outcome import Outcome
 from .prepare import Setup
 from .report import user_values
-from .swarms import Swarms
 
 _SAMPLES = 8
 _SAMPLE_BYTES = 64 << 20
-_typical: WeakKeyDictionary[Module, float] = WeakKeyDictionary()  # has an entry for each verified build
+_typical: WeakKeyDictionary[Layout, dict[str, float]] = WeakKeyDictionary()  # by device, for each verified build
 
 
 def sample_points(problem: Problem, count: int = _SAMPLES, dtype: Any = np.float64) -> NDArray[Any]:
@@ -33,16 +33,16 @@ def sample_points(problem: Problem, count: int = _SAMPLES, dtype: Any = np.float
     return space.decode((space.low + shares * (space.high - space.low)).astype(dtype), "box")
 
 
-def verify(setup: Setup) -> None:
+def verify(setup: Setup, searcher: Callable[[Setup], Search]) -> None:
     """Once per build, run the search kernel itself on sample points. Raises `CompileError` if Python disagrees."""
-    if setup.module in _typical:
+    if setup.device.name in _typical.get(setup.layout, ()):
         return
     count = min(max(_SAMPLE_BYTES // setup.search_bytes, 1), _SAMPLES)
     first = setup.problem.part(0, 1)
     points = sample_points(first, count, setup.settings.dtype)
     with quiet_arithmetic():
         expected = np.array([score(first, x) for x in points])
-    found = _kernel_outputs(setup, first, points)
+    found = _kernel_outputs(setup, first, points, searcher)
     finite = np.abs(expected[:, 0][np.isfinite(expected[:, 0])])
     scale = float(np.sort(finite)[len(finite) // 2]) if len(finite) else 0.0
     for x, python, kernel in zip(points, expected, found, strict=True):
@@ -52,10 +52,10 @@ def verify(setup: Setup) -> None:
                 f"the compiled objective gives {kernel.tolist()} where Python gives {python.tolist()}, at x = {shown}."
                 + (" It may need dtype='float64'." if not setup.task.double else " Please report this.")
             )
-    _typical[setup.module] = scale
+    _typical.setdefault(setup.layout, {})[setup.device.name] = scale
 
 
-def _kernel_outputs(setup: Setup, first: Problem, points: NDArray[Any]) -> Floats:
+def _kernel_outputs(setup: Setup, first: Problem, points: NDArray[Any], searcher: Callable[[Setup], Search]) -> Floats:
     """A batch of searches that each start at one of the points, with a budget of one evaluation."""
     count = len(points)
     problem = replace(
@@ -66,18 +66,16 @@ def _kernel_outputs(setup: Setup, first: Problem, points: NDArray[Any]) -> Float
         shape=(count,),
         sign=1.0,
     )
-    trial = replace(setup, problem=problem, settings=Settings(max_evals=1, seed=0, dtype=setup.settings.dtype))
-    swarms, outcome = Swarms(trial, 0, count), Outcome(trial)
-    swarms.advance(1)
-    swarms.sync()
-    outcome.collect(swarms)
-    outputs = [user_values(outcome.columns[name]) for name in ("record_value", "record_violation")]
+    shaping = {name: getattr(setup.settings, name) for name in ("method", "polish", "dtype", "fast_math", "rng")}
+    search = searcher(replace(setup, problem=problem, settings=Settings(max_evals=1, seed=0, **shaping)))
+    search.run()
+    outputs = [user_values(search.outcome.columns[name]) for name in ("record_value", "record_violation")]
     return np.column_stack(outputs[: 1 + bool(problem.limits)])
 
 
 def typical_size(setup: Setup) -> float:
     """The objective's usual magnitude, against which rounding near a zero is judged."""
-    return _typical.get(setup.module, 0.0)
+    return _typical.get(setup.layout, {}).get(setup.device.name, 0.0)
 
 
 def agrees(setup: Setup, problem: Problem, x: NDArray[Any], python: Floats, kernel: Floats, scale: float) -> bool:

@@ -19,17 +19,17 @@ def quote(value: object) -> str:
 
 def whole(name: str, value: Any, least: int | None = 1, most: int | None = None) -> int:
     """An integer within limits. A float such as `1e6` is taken too."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+    if not _is_number(value):
         raise TypeError(f"{name} must be a whole number, not {quote(value)}")
     if not math.isfinite(value) or value != math.floor(value):
         raise ValueError(f"{name} must be a whole number, not {quote(value)}")
     _within(name, value, least, most)
-    return math.floor(value)
+    return int(value)
 
 
 def number(name: str, value: Any, least: float | None = None, most: float | None = None) -> float:
     """A finite real number within limits."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+    if not _is_number(value):
         raise TypeError(f"{name} must be a number, not {quote(value)}")
     if not math.isfinite(value):
         raise ValueError(f"{name} must be finite, not {quote(value)}")
@@ -76,6 +76,10 @@ def floats(name: str, value: Any) -> NDArray[np.float64]:
     except (TypeError, ValueError):
         pass
     raise TypeError(f"{name} must be an array of real numbers, not {quote(value)}")
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
 def _within(name: str, value: Any, least: float | None, most: float | None) -> None:

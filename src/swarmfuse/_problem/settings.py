@@ -42,7 +42,7 @@ class Settings:
     workers: Any = None
     callback: Callable[[Any], Any] | None = None
     callback_every: int | None = None
-    progress: bool = False
+    progress: bool | None = None
     history: bool = False
     checkpoint: Path | None = None
     chunk_size: int | None = None

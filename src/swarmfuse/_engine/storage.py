@@ -1,0 +1,104 @@
+"""Checkpoints and results on disk: a NumPy `.npz` of plain arrays with a JSON description, never a pickle."""
+
+from __future__ import annotations
+
+import json
+import os
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .result import Record
+
+FORMAT = 1
+Arrays = dict[str, NDArray[Any]]
+
+
+def write(path: str | os.PathLike[str], kind: str, facts: Mapping[str, Any], arrays: Arrays) -> None:
+    """Replace `path` in one step: after a crash at any moment it holds the old content or the new."""
+    path = Path(path)
+    description = json.dumps({"swarmfuse": kind, "format": FORMAT, **facts}, default=lambda value: value.item())
+    draft = path.with_name(f".{path.name}.part")
+    try:
+        with draft.open("wb") as file:
+            np.savez(file, description=np.frombuffer(description.encode(), np.uint8), **arrays)  # type: ignore[arg-type]
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read(path: str | os.PathLike[str], kind: str) -> tuple[dict[str, Any], Arrays]:
+    """The facts and arrays of a file of this kind. Raises `ValueError` for any other file."""
+    with open(path, "rb") as file:
+        try:
+            with np.lib.npyio.NpzFile(file) as archive:
+                arrays = {name: archive[name] for name in archive.files}
+            facts = json.loads(arrays.pop("description").tobytes())
+            found, version = facts["swarmfuse"], int(facts["format"])
+        except (
+            zipfile.BadZipFile,
+            AttributeError,
+            EOFError,
+            KeyError,
+            OSError,
+            RuntimeError,
+            TypeError,
+            ValueError,
+        ) as error:
+            raise ValueError(
+                f"{path} is damaged, or is not a swarmfuse {kind}. It was left as it is: name another file"
+            ) from error
+    if found != kind:
+        raise ValueError(f"{path} holds a {found}, not a {kind}. It was left as it is: name another file")
+    if version > FORMAT:
+        raise ValueError(f"{path} has format {version}, and this version reads up to {FORMAT}: upgrade swarmfuse")
+    return facts, arrays
+
+
+def save_result(result: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
+    arrays: Arrays = {}
+    write(path, "result", {"fields": _pack(result, "result", arrays)}, arrays)
+
+
+def load_result(path: str | os.PathLike[str]) -> Record:
+    facts, arrays = read(path, "result")
+    record: Record = _unpack(facts["fields"], "result", arrays)
+    return record
+
+
+def _pack(value: Any, name: str, arrays: Arrays) -> dict[str, Any]:
+    """Describe a value for JSON, and put its arrays aside under `name`."""
+    if isinstance(value, Mapping):
+        return {"record": {key: _pack(item, f"{name}.{key}", arrays) for key, item in value.items()}}
+    if not isinstance(value, np.ndarray):
+        return {"value": value}
+    if value.dtype != object:
+        arrays[name] = value
+        return {"array": None}
+    items = value.ravel().tolist()
+    if isinstance(items[0], str):  # a few messages, repeated
+        texts = {text: number for number, text in enumerate(dict.fromkeys(items))}
+        arrays[name] = np.array([texts[text] for text in items], np.int32).reshape(value.shape)
+        return {"texts": list(texts)}
+    arrays[name] = np.concatenate(items)  # histories of different lengths
+    arrays[f"{name}.lengths"] = np.array([len(item) for item in items]).reshape(value.shape)
+    return {"ragged": None}
+
+
+def _unpack(packed: dict[str, Any], name: str, arrays: Arrays) -> Any:
+    ((form, content),) = packed.items()
+    if form == "record":
+        return Record({key: _unpack(item, f"{name}.{key}", arrays) for key, item in content.items()})
+    if form == "texts":
+        return np.array(content, object)[arrays[name]]
+    if form == "ragged":
+        lengths = arrays[f"{name}.lengths"]
+        items = np.split(arrays[name], np.cumsum(lengths)[:-1])
+        return np.fromiter(items, object, lengths.size).reshape(lengths.shape)
+    return arrays[name] if form == "array" else content

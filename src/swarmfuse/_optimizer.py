@@ -1,0 +1,96 @@
+"""Ask and tell: the same searches, with the user in charge of the loop."""
+
+from __future__ import annotations
+
+import time
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._engine.drive import Search
+from ._engine.evaluators import as_values, with_violations
+from ._engine.exchange import Exchange
+from ._engine.interrupts import uninterrupted
+from ._engine.prepare import prepare
+from ._engine.report import make_result
+from ._engine.result import Result
+from ._engine.solve import settle
+from ._engine.swarms import Status, Swarms
+from ._options import Options
+from ._problem.problem import parse_problem
+from ._problem.settings import Settings, parse_settings
+
+_OF_THE_LOOP = ("workers", "callback", "callback_every", "chunk_size", "profile")
+
+
+class Optimizer:
+    """A minimiser for points that you evaluate yourself. It takes `minimize`'s options, bar those about evaluation.
+
+    With the same options it visits the same points as `minimize(..., evaluate="python")`.
+    """
+
+    def __init__(self, bounds: Any, method: Any = None, **options: Unpack[Options]) -> None:  # type: ignore[misc]
+        settings = parse_settings({"method": method, "evaluate": "python", **options})
+        refused = [name for name in _OF_THE_LOOP if getattr(settings, name) != getattr(Settings, name)]
+        if settings.evaluate in ("compiled", "device"):
+            refused.append(f"evaluate={settings.evaluate!r}")
+        if refused:
+            raise ValueError(f"an Optimizer has no use for {', '.join(refused)}: your own loop evaluates the points")
+        problem = parse_problem(None, bounds, (), settings)
+        settings, self._checkpoint = settle(problem, settings)
+        setup = prepare(problem, settings, False, self._checkpoint.choices if self._checkpoint else None)
+        self._search = Search(setup)
+        if self._checkpoint:
+            self._checkpoint.attach(self._search)
+        self._swarms = self._search.swarms = self._search.swarms or Swarms(setup, 0, setup.searches)
+        self._exchange = Exchange(self._swarms)
+        self._deadline = time.monotonic() + (settings.max_time or np.inf)
+        self._late = self._asked = False
+        self._points = self._next_points()
+
+    @property
+    def done(self) -> bool:
+        """Whether a stop rule has ended the search. `ask` then gives no points."""
+        return not len(self._points)
+
+    @property
+    def result(self) -> Result:
+        """The best so far."""
+        outcome = self._search.so_far()
+        if self._late:
+            outcome.end(Status.MAX_TIME)
+        return make_result(self._search.setup, outcome)
+
+    def ask(self) -> NDArray[Any]:
+        """The next points, one per row. Until `tell` is called they stay the same."""
+        self._asked = True
+        return self._points.copy()
+
+    def tell(self, values: ArrayLike) -> None:
+        """Give the values of all the points from `ask`, in their order, with NaN for a failure."""
+        if not self._asked:
+            raise RuntimeError("tell() takes the values of the points from ask(): call ask() first")
+        checked = as_values(values, len(self._points), "tell() got")
+        if self.done:
+            return
+        outputs = with_violations(self._search.setup.problem, checked, self._points, self._exchange.owners())
+        with uninterrupted():
+            self._exchange.tell(outputs)
+            self._asked, self._late = False, time.monotonic() > self._deadline
+            self._search.outcome.collect(self._swarms)
+            self._points = self._next_points()
+            if self._checkpoint:
+                self._checkpoint.save(self._search)
+
+    def _next_points(self) -> NDArray[Any]:
+        """Pass over steps that have no points, and leave the state whole, so that it can be saved."""
+        while not self._late and self._swarms.running.any():
+            wanted = self._exchange.propose()
+            points = self._exchange.points()
+            if self._checkpoint or not wanted:
+                self._exchange.settle()
+            if wanted:
+                return points
+        space = self._search.setup.problem.space
+        return np.empty((0, space.dim), np.int64 if space.integer else np.float64)
