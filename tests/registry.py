@@ -6,4 +6,18 @@ import swarmfuse as sf
 METHODS = {
     "pso": lambda population: sf.PSO(population=population),
     "pso-random": lambda population: sf.PSO(population=population, topology="random"),
+    "async-pso": lambda population: sf.PSO(population=population, asynchronous=True),
+    "ga": lambda population: sf.GA(population=population),
+    "mpso": lambda population: sf.MultiSwarm(population=max(population // 2, 1), swarms=2, exchange_interval=4),
+    "hybrid": lambda population: sf.Hybrid(
+        population=max(population // 2, 1),
+        swarms=2,
+        exchange_interval=4,
+        crossover_interval=6,
+        unhealthy_iterations=3,
+        switch_after=4,
+    ),
+    "cuckoo": lambda population: sf.Cuckoo(population=population),
+    "cuckoo-one": lambda population: sf.Cuckoo(population=population, flight="one"),
+    "cuckoo-yang": lambda population: sf.Cuckoo(population=population, rule="yang"),
 }

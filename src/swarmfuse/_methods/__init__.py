@@ -5,6 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from .._problem import checks
+from .cuckoo import Cuckoo
+from .ga import GA
+from .hybrid import Hybrid
+from .multiswarm import MultiSwarm, mpso_mcs
 from .pso import PSO, standard_2006
 from .scheme import Method
 
@@ -12,6 +16,12 @@ PRESETS: dict[str, Callable[[], Method]] = {
     "auto": PSO,
     "pso": PSO,
     "spso2006": standard_2006,
+    "async-pso": lambda: PSO(asynchronous=True),
+    "ga": GA,
+    "mpso": MultiSwarm,
+    "mpso-mcs": mpso_mcs,
+    "hybrid": Hybrid,
+    "cuckoo": Cuckoo,
 }
 
 

@@ -19,6 +19,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._problem import checks
 from . import scheme
+from .async_pso import made_asynchronous
 from .scheme import Method, Scheme, Task
 
 TOPOLOGIES = ("ring", "global", "random")
@@ -71,7 +72,7 @@ def flight_options(flight: Flight) -> dict[str, float | int]:
     }
 
 
-PARTICLE_FIELDS = (
+PARTICLE_FIELDS: tuple[scheme.Field, ...] = (
     scheme.own_vector("velocity"),
     scheme.own_score("my_best"),
     scheme.rows("best_x"),
@@ -90,12 +91,15 @@ class PSO(Flight, Method):
     """"ring", "global", "random", or a matrix whose entry [i, j] is true when particle i hears particle j."""
     informants: int = 3
     """K, the number of others that each particle informs in the "random" topology."""
+    asynchronous: bool = False
+    """Whether a particle moves on the latest personal bests, instead of those of the last iteration."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.population is not None:
             checks.whole("population", self.population)
         checks.whole("informants", self.informants, 1, 64)
+        checks.flag("asynchronous", self.asynchronous)
         if isinstance(self.topology, str):
             checks.choice("topology", self.topology, TOPOLOGIES)
         else:
@@ -109,7 +113,7 @@ class PSO(Flight, Method):
             usual = 10 + int(2 * math.sqrt(task.dim)) if self.topology == "random" else 32
         else:
             constants["PSO_TOPOLOGY"] = len(TOPOLOGIES)
-            listeners, heard = np.nonzero(self.topology)
+            listeners, heard = np.nonzero(np.asarray(self.topology))
             usual = np.shape(self.topology)[0]
             tables = {"heard": heard, "first_heard": np.searchsorted(listeners, np.arange(usual + 1))}
         if constants["PSO_TOPOLOGY"] == TOPOLOGIES.index("random"):
@@ -120,7 +124,7 @@ class PSO(Flight, Method):
         elif self.topology == "global":
             fields += (scheme.uniform("leader"),)
         lanes = int(self.population or usual)
-        return Scheme(
+        synchronous = Scheme(
             prefix="pso",
             sources=(Path(__file__).with_suffix(".h"),),
             lanes=lanes,
@@ -131,6 +135,7 @@ class PSO(Flight, Method):
             tables=tables,
             team_random="PSO_INFORMANTS" in constants,
         )
+        return made_asynchronous(synchronous, task) if self.asynchronous else synchronous
 
 
 def standard_2006() -> PSO:

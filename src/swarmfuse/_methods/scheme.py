@@ -40,6 +40,8 @@ class Task:
     """Whether the user gave a budget. If so, the method must not stop by itself."""
     max_evals: int | None
     max_iters: int | None
+    side_by_side: int = 1
+    """How many small groups can be counted on to run at the same time."""
 
 
 @dataclass(frozen=True)
