@@ -8,6 +8,8 @@ from ._engine.notices import CompileWarning
 from ._engine.result import Result
 from ._methods.cuckoo import Cuckoo
 from ._methods.ga import GA
+from ._methods.hybrid import Hybrid
+from ._methods.multiswarm import MultiSwarm
 from ._methods.pso import PSO
 from ._optimizer import Optimizer
 from ._options import Options
@@ -28,8 +30,10 @@ __all__ = [
     "DeviceInfo",
     "Equal",
     "Explanation",
+    "Hybrid",
     "Integer",
     "Log",
+    "MultiSwarm",
     "Optimizer",
     "Options",
     "PerProblem",

@@ -21,7 +21,8 @@ KERNEL(meet, THREADS) {
     evals += head->evals;
   }
   if (!arrived) return;
-  const bool on_target = s->heads[leader].status == TARGET, met = s->iteration >= s->due;
+  // When all have ended, some may be short of the meeting. It waits until a larger budget lets them go on.
+  const bool on_target = s->heads[leader].status == TARGET, met = going && s->iteration >= s->due;
   s->record_value = best.value, s->record_violation = best.violation, s->evals = evals, s->settled = 0;
   if (met) s->due = METHOD(meet)(s, leader);
   const i64 stalls_at = s->improved_at + s->job.stall + 1;

@@ -1,0 +1,42 @@
+// The genetic operators for bits, packed 32 to a word. A team is one thread.
+
+INLINE void ga_scatter(Swarm *s) { start_point(s, MY_NUMBER); }
+
+// The bits of word j from `cut` on, if the cut lies in that word.
+INLINE word ga_bits_from(slot cut, int j) {
+  return pick_word(cut >> 5 == j, splat_word(~0u) << slot_to_word(cut & 31), splat_word(0));
+}
+
+INLINE void ga_cross(Swarm *s, slot mother, slot father) {
+  slot first, second;
+  if (GA_CROSSOVER != GA_UNIFORM) ga_draw_cuts(s, &first, &second);
+  word paternal = splat_word(0);
+  EACH_DIM(j, d) {
+    if (GA_CROSSOVER == GA_UNIFORM) paternal = random_word(&s->rng);
+    else paternal = -(paternal >> 31) ^ ga_bits_from(first, j) ^ ga_bits_from(second, j);  // go on as the last word ended
+    OWN(s->x, j) = (PEER(s->parents, father, j) & paternal) | (PEER(s->parents, mother, j) & ~paternal);
+  }
+}
+
+// The number of bits that are left alone before the next flip is geometric: ln(U) / ln(1 - rate).
+INLINE slot ga_gap(Swarm *s) {
+  return to_slot(lesser(sf_log(K(1) - random_unit(&s->rng)) * s->job.gap_scale, splat(2 * DIM)));
+}
+
+INLINE void ga_flip(Swarm *s, slot place, mask flipping) {
+  const word bit = pick_word(flipping, splat_word(1) << slot_to_word(place & 31), splat_word(0));
+#if IN_REGISTERS || COORDS <= 16  // a computed index would cost more than trying every word
+  EACH_DIM(j, d) OWN(s->x, j) ^= pick_word(place >> 5 == j, bit, splat_word(0));
+#else
+  const slot index = pick_slot(flipping, place >> 5, splat_slot(0)) * OWN_STRIDE;
+  SET_LANES_AT(s->x, index, WORD_LANES_AT(s->x, index) ^ bit, flipping);
+#endif
+}
+
+INLINE void ga_mutate(Swarm *s) {
+  for (slot place = splat_slot(-1);;) {
+    place += 1 + ga_gap(s);
+    if (!any_lane(place < DIM)) return;
+    ga_flip(s, place, place < DIM);
+  }
+}
