@@ -1,0 +1,1 @@
+"""Reads Python: finds syntax trees, interprets them, and guards what they capture."""

@@ -1,0 +1,5 @@
+from ..program import Unsupported
+
+
+def decompile(code):
+    raise Unsupported("no source")

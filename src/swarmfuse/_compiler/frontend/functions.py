@@ -1,0 +1,87 @@
+"""Stand-ins for callables, and the table of library functions that the compiler knows."""
+
+from __future__ import annotations
+
+import ast
+import types
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from ..values.state import Cell
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(eq=False)
+class Frame:
+    """The variables of one call or comprehension. Names that no frame holds belong to `function`."""
+
+    cells: dict[str, Cell]
+    parent: Frame | None
+    function: types.FunctionType
+    outer: frozenset[str] = frozenset()
+    """Names declared global."""
+    first: Any = None
+    """The first argument, for `super()`."""
+
+
+@dataclass(eq=False)
+class Closure:
+    """A function with its tree. `parent` is the frame that defined it, if it was defined while tracing."""
+
+    tree: ast.FunctionDef | ast.Lambda
+    parent: Frame | None
+    function: types.FunctionType
+    defaults: tuple[Any, ...] = ()
+    keyword_defaults: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Partial:
+    """A callable with its first arguments: a bound method, or `functools.partial`."""
+
+    function: Any
+    args: tuple[Any, ...]
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Builtin:
+    """The compiler's own implementation of a function. It receives stand-ins, unless it is `traced` itself."""
+
+    function: Callable[..., Any]
+    traced: bool = False
+    folds: bool = False
+    """Whether the original runs instead, when no argument depends on the point."""
+
+
+LIBRARY: dict[int, tuple[Any, Builtin]] = {}
+"""By the id of the original, which is kept with it."""
+METHODS: dict[tuple[type, str], Builtin] = {}
+"""By the stand-in's type and the method's name."""
+
+
+def handles(*originals: Any, folds: bool = True, traced: bool = False) -> Callable[[F], F]:
+    """Register an implementation. With no original, it is a primitive that traced library code may call."""
+
+    def register(function: F) -> F:
+        for original in originals or (function,):
+            if original is not None:
+                LIBRARY[id(original)] = original, Builtin(function, traced, folds and bool(originals))
+        return function
+
+    return register
+
+
+def traced(*originals: Any, folds: bool = True) -> Callable[[F], F]:
+    """Register an implementation in plain Python and NumPy, which is traced like the user's code."""
+    return handles(*originals, folds=folds, traced=True)
+
+
+def method(cls: type, *names: str) -> Callable[[F], F]:
+    def register(function: F) -> F:
+        METHODS.update({(cls, name): Builtin(function) for name in names})
+        return function
+
+    return register

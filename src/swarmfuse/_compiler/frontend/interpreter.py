@@ -1,0 +1,265 @@
+"""Execute statements: fixed values are computed now, and the rest become nodes of the graph."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import importlib
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from ..ir import ops
+from ..program import Unsupported
+from ..values import flow, looping
+from ..values.flow import FLOW, Target
+from ..values.objects import Dict, Iterator, List, Ragged
+from ..values.state import UNSET, Cell, Poison
+from . import attributes, calls, expressions, operators, scopes, sequences
+from .capture import module_attribute
+from .functions import Closure, Frame
+
+QUIET = object()
+"""A context manager that changes nothing a kernel can see."""
+_IMPORTABLE = ("math", "cmath", "itertools", "functools", "operator", "statistics", "numpy", "scipy")
+
+
+def invoke(closure: Closure, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    """Trace a call."""
+    names, outer, generator = scopes.survey(closure.tree)
+    values = scopes.bind(closure, args, options)
+
+    def run(emit: Callable[[Any], None] | None) -> Any:
+        cells = {name: Cell(values.get(name, UNSET)) for name in sorted(names | values.keys())}
+        first = closure.parent.first if closure.parent else args[0] if args else None
+        interpreter = Interpreter(Frame(cells, closure.parent, closure.function, outer, first))
+        interpreter.emit = emit
+        if isinstance(closure.tree, ast.Lambda):
+            return interpreter.value(closure.tree.body)
+        return flow.scope(lambda _: interpreter.block(closure.tree.body), interpreter.end)  # type: ignore[arg-type]
+
+    if generator and any(isinstance(node, ast.Try) for node in ast.walk(closure.tree)):
+        raise Unsupported("a generator with a try statement does not compile")
+    return Iterator(run) if generator else run(None)
+
+
+class Interpreter(expressions.Evaluator):
+    """Executes the statements of one call."""
+
+    def __init__(self, frame: Frame) -> None:
+        super().__init__(frame)
+        self.end = Target()
+        self.breaks: list[Target] = []
+        self.continues: list[Target] = []
+        self.handling: list[type] = []
+
+    def block(self, statements: list[ast.stmt]) -> None:
+        for node in statements:
+            try:
+                self.visitor(node)(node)
+            except Exception as error:
+                raise self.placed(error, node) from error.__cause__
+
+    def _within(self, stack: list[Any], entry: Any, body: Callable[[], Any]) -> None:
+        stack.append(entry)
+        try:
+            body()
+        finally:
+            stack.pop()
+
+    def _pass(self, node: ast.stmt) -> None:
+        pass
+
+    _global = _nonlocal = _pass
+
+    def _expr(self, node: ast.Expr) -> None:
+        self.value(node.value)
+
+    def _assign(self, node: ast.Assign) -> None:
+        value = self.value(node.value)
+        for target in node.targets:
+            self.assign(target, value)
+
+    def _annassign(self, node: ast.AnnAssign) -> None:
+        if node.value:
+            self.assign(node.target, self.value(node.value))
+
+    def _augassign(self, node: ast.AugAssign) -> None:
+        target, name = node.target, expressions.OPERATORS[type(node.op)]
+        if isinstance(target, ast.Name):
+            self.assign(target, operators.in_place(name, self._name(target), self.value(node.value)))
+        elif isinstance(target, ast.Attribute):
+            owner, attribute = self.value(target.value), self.mangled(target.attr)
+            attributes.put(
+                owner, attribute, operators.in_place(name, attributes.get(owner, attribute), self.value(node.value))
+            )
+        else:
+            owner, key = self.value(target.value), self.value(target.slice)
+            old = operators.getitem(owner, key)
+            update = operators.binary if isinstance(old, Ragged) else operators.in_place
+            operators.setitem(owner, key, update(name, old, self.value(node.value)))
+
+    def _delete(self, node: ast.Delete) -> None:
+        for target in node.targets:
+            if isinstance(target, ast.Subscript) and isinstance(owner := self.value(target.value), List | Dict):
+                calls.call(attributes.get(owner, "pop"), self.value(target.slice))
+            elif isinstance(target, ast.Name):
+                self.assign(target, Poison(f"{target.id!r} was deleted"))
+            else:
+                raise Unsupported("this del statement does not compile")
+
+    def _return(self, node: ast.Return) -> None:
+        flow.leave(self.end, self.value(node.value) if node.value else None)
+
+    def _if(self, node: ast.If) -> None:
+        flow.branch(self.test(node.test), lambda: self.block(node.body), lambda: self.block(node.orelse))
+
+    def _break(self, node: ast.Break) -> None:
+        flow.leave(self.breaks[-1])
+
+    def _continue(self, node: ast.Continue) -> None:
+        flow.leave(self.continues[-1])
+
+    def _loop(self, node: ast.For | ast.While, turns: Callable[[Callable[[], None]], Any]) -> None:
+        def turn() -> None:
+            flow.scope(lambda end: self._within(self.continues, end, lambda: self.block(node.body)))
+
+        def whole(end: Target) -> None:
+            self._within(self.breaks, end, lambda: turns(turn))
+            self.block(node.orelse)
+
+        flow.scope(whole)
+
+    def _for(self, node: ast.For) -> None:
+        iterable = self.value(node.iter)
+
+        def step(turn: Callable[[], None], item: Any) -> None:
+            self.assign(node.target, item)
+            turn()
+
+        self._loop(node, lambda turn: sequences.each(iterable, functools.partial(step, turn)))
+
+    def _while(self, node: ast.While) -> None:
+        def step(turn: Callable[[], None], done: Target, _: Any) -> None:
+            flow.branch(self.test(node.test), turn, lambda: flow.leave(done))
+
+        self._loop(node, lambda turn: flow.scope(lambda done: looping.repeat(functools.partial(step, turn, done))))
+
+    def _functiondef(self, node: ast.FunctionDef) -> None:
+        decorators = [self.value(decorator) for decorator in node.decorator_list]
+        function = self.closure(node)
+        for decorator in reversed(decorators):
+            function = calls.call(decorator, function)
+        scopes.store(self.frame, node.name, function)
+
+    def _raise(self, node: ast.Raise) -> None:
+        # The message is never built: Python raises it itself, if the search reaches this line.
+        error = (
+            self.value(node.exc.func if isinstance(node.exc, ast.Call) else node.exc) if node.exc else self.handling[-1]
+        )
+        if not (isinstance(error, type) and issubclass(error, BaseException)):
+            raise Unsupported("it raises something other than an exception class", "Write raise SomeError(...)")
+        ours = self.frame.function.__globals__.get("__name__", "").startswith(calls.COMPILER)
+        flow.throw(error, explicit=not ours)
+
+    def _assert(self, node: ast.Assert) -> None:
+        if __debug__:
+            flow.branch(ops.invert(self.test(node.test)), lambda: flow.throw(AssertionError, explicit=True))
+
+    def _try(self, node: ast.Try) -> None:
+        def attempt(done: Target) -> None:
+            path, handlers = FLOW.path, [Target(catches=self._caught(handler)) for handler in node.handlers]
+            FLOW.targets += reversed(handlers)
+            try:
+                try:
+                    self.block(node.body)
+                finally:
+                    del FLOW.targets[len(FLOW.targets) - len(handlers) :]
+                self.block(node.orelse)
+                if not any(target.arrivals for target in handlers):
+                    return
+                flow.leave(done, keep=False)
+            except flow.Dead:
+                pass
+            for handler, target in zip(node.handlers, handlers, strict=True):
+                FLOW.path = path
+                self._handle(handler, target, done)
+            raise flow.Dead
+
+        waiting = flow.pending()
+        try:
+            flow.scope(attempt)
+        finally:
+            if node.finalbody and flow.pending() != waiting:
+                raise Unsupported("leaving a try statement through its finally block does not compile")
+        self.block(node.finalbody)
+
+    def _caught(self, handler: ast.ExceptHandler) -> tuple[type, ...]:
+        caught = self.value(handler.type) if handler.type else BaseException
+        return caught if isinstance(caught, tuple) else (caught,)
+
+    def _handle(self, handler: ast.ExceptHandler, target: Target, done: Target) -> None:
+        try:
+            flow.join(target, None)
+            if handler.name:
+                scopes.store(self.frame, handler.name, Poison("an exception object is used"))
+            self._within(self.handling, target.catches[0], lambda: self.block(handler.body))
+            flow.leave(done, keep=False)
+        except flow.Dead:
+            pass
+
+    def _with(self, node: ast.With) -> None:
+        for item in node.items:
+            if self.value(item.context_expr) is not QUIET or item.optional_vars:
+                raise Unsupported("this context manager does not compile", "Move it outside the function")
+        self.block(node.body)
+
+    def _module(self, name: str) -> Any:
+        if name not in sys.modules and name.partition(".")[0] not in _IMPORTABLE:
+            raise Unsupported(f"it imports {name}", "Import it outside the function")
+        module = importlib.import_module(name)
+        calls.register_late()
+        return module
+
+    def _import(self, node: ast.Import) -> None:
+        for alias in node.names:
+            module, root = self._module(alias.name), alias.name.partition(".")[0]
+            scopes.store(self.frame, alias.asname or root, module if alias.asname else sys.modules[root])
+
+    def _importfrom(self, node: ast.ImportFrom) -> None:
+        if node.level or not node.module:
+            raise Unsupported("it has a relative import", "Import it outside the function")
+        for alias in node.names:
+            value = module_attribute(self._module(node.module), alias.name)
+            scopes.store(self.frame, alias.asname or alias.name, value)
+
+    def _match(self, node: ast.Match) -> None:
+        subject = self.value(node.subject)
+
+        def attempt(cases: list[ast.match_case]) -> None:
+            if cases:
+                case, fits = cases[0], self._fits(cases[0].pattern, subject)
+                if (guard := case.guard) is not None:
+                    fits = operators.truth(flow.branch(fits, lambda: self._truth(guard), lambda: False))
+                flow.branch(fits, lambda: self.block(case.body), lambda: attempt(cases[1:]))
+
+        attempt(node.cases)
+
+    def _fits(self, pattern: ast.pattern, value: Any) -> ops.Node:
+        if isinstance(pattern, ast.MatchValue):
+            return operators.truth(operators.binary("eq", value, self.value(pattern.value)))
+        if isinstance(pattern, ast.MatchSingleton):
+            return operators.truth(operators.identical(value, pattern.value))
+        if isinstance(pattern, ast.MatchOr) and not any(getattr(n, "name", None) for n in ast.walk(pattern)):
+            return ops.either(*(self._fits(option, value) for option in pattern.patterns))
+        if isinstance(pattern, ast.MatchAs):
+            fits = self._fits(pattern.pattern, value) if pattern.pattern else ops.const(True)
+            if name := pattern.name:
+                flow.branch(fits, lambda: scopes.store(self.frame, name, value))
+            return fits
+        if isinstance(pattern, ast.MatchSequence) and isinstance(value, tuple | List):
+            if not any(isinstance(part, ast.MatchStar) for part in pattern.patterns):
+                items = sequences.items(value)
+                pairs = zip(pattern.patterns, items, strict=True) if len(items) == len(pattern.patterns) else None
+                return ops.both(*(self._fits(*pair) for pair in pairs)) if pairs else ops.const(False)
+        raise Unsupported("this pattern of a match statement does not compile", "Use if and elif")

@@ -1,0 +1,130 @@
+"""Run known-pure functions on values that do not depend on the point."""
+
+from __future__ import annotations
+
+import sys
+import types
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from ..program import Unsupported
+from ..values import flow
+from ..values.objects import Array, Dict, List
+from ..values.scalars import NUMBERS
+from ..values.state import Box, is_literal, mark_literal
+from ..values.tensors import Known
+
+_PURE_MODULES = ("math", "cmath", "statistics", "numpy", "numpy.linalg", "numpy.fft", "numpy.lib.scimath")
+_PURE_MODULES += tuple(f"numpy.polynomial{sub}" for sub in ("", ".polynomial", ".legendre", ".chebyshev", ".hermite"))
+_PURE_MODULES += tuple(f"numpy.polynomial.{sub}" for sub in ("hermite_e", "laguerre"))
+_PURE_MODULES += tuple(f"scipy.{sub}" for sub in ("special", "linalg", "fft", "signal", "signal.windows", "ndimage"))
+_PURE_MODULES += ("scipy.spatial.distance", "scipy.integrate", "scipy.interpolate")
+_IMPURE = {"load", "loadtxt", "genfromtxt", "fromfile", "fromregex", "memmap", "info", "test", "datetime64", "ndarray"}
+_IMPURE |= {
+    "nditer",
+    "nested_iters",
+    "printoptions",
+    "errstate",
+    "frombuffer",
+    "from_dlpack",
+    "get_include",
+    "recarray",
+}
+_IMPURE |= {
+    "clarkson_woodruff_transform",
+    "qmc_quad",
+    "matrix",
+    "asmatrix",
+    "bmat",
+    "may_share_memory",
+    "shares_memory",
+}
+_IMPURE_PREFIXES = ("_", "save", "set", "show", "get", "register")
+_INERT = (str, bytes, range, np.dtype, type(None), type(...), set, frozenset, Fraction, np.ufunc)
+
+
+class NotFixed(Exception):
+    """A value depends on the point, or is an object whose code must not run."""
+
+
+def is_pure(function: Any) -> bool:
+    """Whether it is a public function of a numerical module, and reads and writes nothing but its arguments."""
+    name = getattr(function, "__name__", "_")
+    if name in _IMPURE or (name.startswith(_IMPURE_PREFIXES) and name not in ("setdiff1d", "setxor1d", "get_window")):
+        return False
+    return any(vars(sys.modules[module]).get(name) is function for module in _PURE_MODULES if module in sys.modules)
+
+
+class Native:
+    """Turns stand-ins into real, private objects, and the result of a call on them back."""
+
+    def __init__(self) -> None:
+        self.literal = True
+        self.boxes: list[Box] = []
+
+    def of(self, value: Any) -> Any:
+        if isinstance(value, NUMBERS):
+            self.literal &= is_literal(value)
+            return value
+        if isinstance(value, Array) and isinstance(tensor := value.tensor, Known) and value.labels is None:
+            self.literal &= tensor.literal
+            self.boxes.append(value.box)
+            return tensor.values
+        if isinstance(value, tuple):
+            return tuple.__new__(type(value), map(self.of, value))
+        if isinstance(value, List) and isinstance(value.read(), tuple):
+            return [self.of(item) for item in value.read()]
+        if isinstance(value, Dict):
+            return {key: self.of(item) for key, item in value.read().items()}
+        if isinstance(value, slice):
+            return slice(*self.of((value.start, value.stop, value.step)))
+        if isinstance(value, _INERT) or (isinstance(value, type) and value.__module__ in ("builtins", "numpy")):
+            return value
+        if isinstance(value, np.ndarray) and type(value) is np.ndarray and not value.dtype.hasobject:
+            self.literal = False
+            return value.copy()
+        raise NotFixed
+
+    def adopt(self, value: Any) -> Any:
+        if isinstance(value, NUMBERS):
+            if self.literal:
+                return mark_literal(value)
+            return value
+        if type(value) is np.ndarray and value.dtype.kind in "biufc":
+            array = Array.of(Known(value, self.literal))
+            if not value.flags.writeable:  # a view of an argument
+                array.box.entangle(self.boxes)
+            return array
+        if isinstance(value, tuple):
+            return tuple.__new__(type(value), map(self.adopt, value))
+        if type(value) is list:
+            return List(tuple(map(self.adopt, value)))
+        if type(value) is dict:
+            return Dict({key: self.adopt(item) for key, item in value.items()})
+        if isinstance(value, types.GeneratorType):
+            raise Unsupported("a library's generator does not compile")
+        return value
+
+
+def run(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    """Call a pure function now. Raises `NotFixed` if an argument cannot be handed over."""
+    native = Native()
+    plain, named = native.of(args), {key: native.of(value) for key, value in options.items()}
+    try:
+        result = function(*plain, **named)
+    except Exception as error:
+        if isinstance(error, Warning | MemoryError) or "read-only" in str(error) or "writeable" in str(error):
+            raise Unsupported(f"{getattr(function, '__name__', 'a call')} cannot run here ({error})") from None
+        flow.throw(type(error), str(error))
+    return native.adopt(result)
+
+
+def fixed(value: Any, what: str = "this argument") -> Any:
+    """The real value of something that must not depend on the point."""
+    try:
+        return Native().of(value)
+    except NotFixed:
+        raise Unsupported(f"{what} depends on the point", "Make it a constant") from None

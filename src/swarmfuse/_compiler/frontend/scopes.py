@@ -1,0 +1,104 @@
+"""Names: which are local, how arguments bind to them, and where the others are found."""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from ..program import Refused, Unsupported
+from ..values import flow
+from ..values.objects import Dict
+from ..values.state import UNSET, Cell, mark_literal, usable
+from .capture import CAPTURES, MISSING, read_cell, read_global
+from .functions import Closure, Frame
+
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
+
+
+def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
+    """A node and those below it that run in the same scope."""
+    yield node
+    if not isinstance(node, _SCOPES):
+        children = [node.iter, *node.ifs] if isinstance(node, ast.comprehension) else ast.iter_child_nodes(node)
+        for child in children:
+            yield from _own_nodes(child)
+
+
+def survey(tree: ast.FunctionDef | ast.Lambda) -> tuple[frozenset[str], frozenset[str], bool]:
+    """A function's local names, its names declared global, and whether it is a generator."""
+    if (known := getattr(tree, "survey", None)) is None:
+        nodes = [
+            node for top in (tree.body if isinstance(tree.body, list) else [tree.body]) for node in _own_nodes(top)
+        ]
+        names = {node.id for node in nodes if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load)}
+        names |= {(node.asname or node.name).partition(".")[0] for node in nodes if isinstance(node, ast.alias)}
+        named = (ast.FunctionDef, ast.ExceptHandler, ast.MatchAs, ast.MatchStar)
+        names |= {node.name for node in nodes if isinstance(node, named) and node.name}
+        names -= {name for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names}
+        outer = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+        known = frozenset(names), frozenset(outer), any(isinstance(node, ast.Yield | ast.YieldFrom) for node in nodes)
+        tree.survey = known  # type: ignore[union-attr]
+    return known
+
+
+def bind(closure: Closure, args: tuple[Any, ...], options: dict[str, Any]) -> dict[str, Any]:
+    """The value of each parameter."""
+    spec = closure.tree.args
+    names = [arg.arg for arg in (*spec.posonlyargs, *spec.args)]
+    keywords = [arg.arg for arg in (*spec.args, *spec.kwonlyargs)]
+    values = dict(zip(names, args, strict=False))
+    extra = {name: value for name, value in options.items() if name not in keywords}
+    title = getattr(closure.tree, "name", "the function").lstrip("_")
+    if (
+        (len(args) > len(names) and not spec.vararg)
+        or (extra and not spec.kwarg)
+        or (options.keys() - extra) & values.keys()
+    ):
+        which = f"the option {next(iter(extra))!r}" if extra else f"these {len(args)} arguments"
+        raise Unsupported(f"{title} does not take {which}", "Check the call")
+    defaults = dict(zip(reversed(names), reversed(closure.defaults), strict=False)) | closure.keyword_defaults
+    values = defaults | values | {name: value for name, value in options.items() if name not in extra}
+    if missing := [name for name in (*names, *keywords) if name not in values]:
+        raise Unsupported(f"{title} is called without its argument {missing[0]!r}", "Check the call and `args`")
+    if spec.vararg:
+        values[spec.vararg.arg] = tuple(args[len(names) :])
+    if spec.kwarg:
+        values[spec.kwarg.arg] = Dict(extra)
+    return values
+
+
+def _cell(frame: Frame | None, name: str) -> Cell | None:
+    while frame is not None and name not in frame.outer:
+        if name in frame.cells:
+            return frame.cells[name]
+        frame = frame.parent
+    return None
+
+
+def load(frame: Frame, name: str) -> Any:
+    if cell := _cell(frame, name):
+        if cell.value is UNSET:
+            flow.throw(UnboundLocalError, f"{name!r} has no value yet")
+        return usable(cell.value)
+    free = frame.function.__code__.co_freevars
+    if name in free and name not in frame.outer:
+        value = CAPTURES.read(frame.function, read_cell, free.index(name))
+    else:
+        value = CAPTURES.read(frame.function, read_global, name)
+    if value is MISSING:
+        raise Unsupported(f"the name {name!r} is not defined", "Mend the function")
+    if isinstance(value, float) and name in ("pi", "e", "tau", "inf") and value == getattr(math, name):
+        mark_literal(value)  # from math import pi
+    return value
+
+
+def store(frame: Frame, name: str, value: Any) -> None:
+    cell = _cell(frame, name)
+    if cell is None:
+        raise Refused(
+            f"it assigns {name!r}, a variable from outside the function",
+            "Keep no state between calls; `result.nfev` counts them and `callback` follows the search",
+        )
+    cell.set(value)

@@ -1,0 +1,1 @@
+"""A pure, typed expression graph with structured loops, and its printer."""

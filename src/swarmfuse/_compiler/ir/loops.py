@@ -1,0 +1,176 @@
+"""Constructors of loops, reductions and arrays.
+
+An array is a value like any other: `store` gives a new one. The printer works in place wherever the old one is dead.
+"""
+
+from collections.abc import Callable, Sequence
+
+from . import bits, ops
+from .nodes import ARRAY, BOOL, GRAPH, LOOP, REAL, Carry, Loop, Node, const, counter, make, reachable
+
+LONGEST_CHAIN = 256
+"""How far to look back through stores."""
+
+
+def size_of(array: Node) -> int:
+    attr = array.attr.attr if array.op == "result" else array.attr
+    return attr.size if isinstance(attr, Carry) else int(attr)
+
+
+def fill(size: int, value: Node | None = None) -> Node:
+    """An array of one value, or of anything."""
+    return make("fill", ARRAY, () if value is None else (ops.real(value),), size)
+
+
+def store(array: Node, index: Node, value: Node) -> Node:
+    if array.op == "store" and array.args[1] is index:
+        array = array.args[0]
+    return make("store", ARRAY, (array, index, ops.real(value)), size_of(array))
+
+
+def load(array: Node, index: Node) -> Node:
+    terms = ops.terms_of(index)[0]
+    for _ in range(LONGEST_CHAIN):
+        if array.op != "store":
+            break
+        if array.args[1] is index:
+            return array.args[2]
+        if ops.terms_of(array.args[1])[0] != terms:
+            break
+        array = array.args[0]  # the two indices differ by a constant
+    if array.op == "fill":
+        return array.args[0] if array.args else const(0.0)
+    return make("load", REAL, (array, index))
+
+
+def _chain(array: Node) -> list[Node]:
+    chain = [array]
+    while chain[-1].op == "store" and len(chain) < LONGEST_CHAIN:
+        chain.append(chain[-1].args[0])
+    return chain
+
+
+def choose(condition: Node, a: Node, b: Node) -> Node:
+    """`select` for arrays too. Arrays that differ by a few stores are merged by masking those stores."""
+    if a.kind != ARRAY:
+        return ops.select(condition, a, b)
+    if a is b or condition.constant:
+        return a if a is b or condition.attr else b
+    left, right = _chain(a), _chain(b)
+    shared = set(right)
+    merged = next((array for array in left if array in shared), None)
+    if merged is None:
+        with counter(0, size_of(a) - 1) as i:
+            target = carry(fill(size_of(a)))
+            following = store(target, i, ops.select(condition, load(a, i), load(b, i)))
+        return close(i, [(target, following)])[0]
+    arms = (left[: left.index(merged)], condition), (right[: right.index(merged)], ops.invert(condition))
+    for stores, mask in arms:
+        for step in reversed(stores):
+            _, index, value = step.args
+            merged = store(merged, index, ops.select(mask, value, load(merged, index)))
+    return merged
+
+
+def carry(first: Node, varying: bool = True, depth: int | None = None) -> Node:
+    """A value that the innermost open loop carries, starting from `first`."""
+    first = first if first.kind in (ARRAY, BOOL) else ops.real(first)
+    node = Node("carry", first.kind, (), Carry(size_of(first) if first.kind == ARRAY else 0))
+    node.attr.first = first
+    node.varying = varying or first.varying
+    node.free = 1 << (len(GRAPH.trips) - 1 if depth is None else depth)
+    return node
+
+
+def result(node: Node) -> Node:
+    """The value of a carry when its loop has ended."""
+    final = make("result", node.kind, (node.attr.loop,), node)
+    final.varying = node.varying
+    return final
+
+
+def close(
+    index: Node,
+    steps: Sequence[tuple[Node, Node]],
+    span: tuple[Node, Node] | None = None,
+    going: tuple[Node, Node] | None = None,
+) -> list[Node]:
+    """Finish a loop, and give the final value of each (carry, next value) in `steps`.
+
+    `span` is a uniform start and stop, by default the whole range of the index. `going` is a BOOL carry and its next
+    value: a lane in which it turns false keeps its state from then on.
+    """
+    steps = [(node, ops.real(following) if node.kind == REAL else following) for node, following in steps]
+    if going is not None:
+        steps = [(node, choose(going[0], following, node)) for node, following in steps]
+        steps.append((going[0], ops.both(*going)))
+    whole = const(index.low), const(index.high + 1)
+    loop = Node("loop", LOOP, span or whole, Loop(index, [node for node, _ in steps], going[0] if going else None))
+    for node, following in steps:
+        node.attr.following, node.attr.loop = following, loop
+        loop.free |= node.attr.first.free | (following.free & ~index.free)
+    summable = going is None and loop.args == whole and index.low == 0
+    finals = []
+    for node, following in steps:
+        final = node.attr.first if following is node else _as_reduction(index, node) if summable else None
+        finals.append(final or result(node))
+    return finals
+
+
+def _as_reduction(index: Node, node: Node) -> Node | None:
+    """A carry that only adds up independent terms is a sum, which a team can share."""
+    term = _increment(node.attr.following, node, 0) if node.kind == REAL else None
+    if term is None:
+        return None
+
+    def inside(user: Node) -> list[Node]:
+        if user.op == "loop":
+            ends = [end for c in user.attr.carries for end in (c.attr.first, c.attr.following)]
+            return [arg for arg in (*user.args, *ends) if arg.free >= index.free]
+        return [arg for arg in user.args if arg.free >= index.free]
+
+    if any(found.op == "carry" and found.free == index.free for found in reachable([term], inside)):
+        return None
+    return ops.add(node.attr.first, reduction("sum", index, term))
+
+
+def _increment(value: Node, total: Node, depth: int) -> Node | None:
+    """`value - total`, if `value` is `total` plus terms."""
+    if value is total:
+        return const(0.0)
+    if depth > 6 or not value.free & total.free:
+        return None
+    if value.op == "select":
+        a, b = (_increment(arm, total, depth + 1) for arm in value.args[1:])
+        return ops.select(value.args[0], a, b) if a and b else None
+    if value.op in ("add", "sub"):
+        left, right = value.args
+        if term := _increment(left, total, depth + 1):
+            return ops.add(term, right) if value.op == "add" else ops.sub(term, right)
+        if value.op == "add" and (term := _increment(right, total, depth + 1)):
+            return ops.add(left, term)
+    return None
+
+
+def reduction(op: str, index: Node, term: Node) -> Node:
+    """The "sum", "product", "min" or "max" of `term` over the whole range of `index`, which starts at 0."""
+    term = ops.real(term)
+    if not term.free & index.free and op != "product":
+        return ops.mul(term, const(index.high + 1)) if op == "sum" else term
+    if op == "sum" and index.high + 1 == GRAPH.bits and (packed := bits.packed_sum(index, term)):
+        return packed
+    return bind(op, index, term)
+
+
+def bind(op: str, index: Node, term: Node) -> Node:
+    """The "reduce" node itself."""
+    node = make("reduce", REAL, (index, term), op)
+    node.free = term.free & ~index.free
+    node.varying = True
+    return node
+
+
+def reduce(op: str, count: int, term: Callable[[Node], Node]) -> Node:
+    with counter(0, count - 1) as index:
+        value = term(index)
+    return reduction(op, index, value)

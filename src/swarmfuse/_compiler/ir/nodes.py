@@ -1,0 +1,167 @@
+"""The graph: immutable nodes, shared when equal, with no order and no side effects.
+
+A node belongs to no block. `free` says which enclosing loops it depends on, and the scheduler puts it in the
+innermost of those, so common subexpressions, dead code and loop invariants need no passes of their own.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
+
+REAL, INT, BOOL, ARRAY, LOOP = "real", "int", "bool", "array", "loop"
+INT_LIMIT = 2**30
+"""An INT node has a known range inside this limit. Other whole numbers are held in REAL nodes."""
+
+
+class Node:
+    """One operation. `free` has bit d set if the value changes with the loop at depth d."""
+
+    __slots__ = ("args", "attr", "free", "high", "kind", "low", "op", "serial", "varying")
+
+    def __init__(self, op: str, kind: str, args: tuple[Node, ...] = (), attr: Any = None) -> None:
+        self.op, self.kind, self.args, self.attr = op, kind, args, attr
+        self.serial: int = GRAPH.serial
+        GRAPH.serial += 1
+        self.free = 0
+        self.varying = kind == ARRAY  # whether it may differ between particles
+        self.low = self.high = 0  # the range of an INT
+        for arg in args:
+            self.free |= arg.free
+            self.varying |= arg.varying
+
+    @property
+    def constant(self) -> bool:
+        return self.op == "const"
+
+
+@dataclass(eq=False)
+class Table:
+    """Captured numbers, passed to the kernel at run time."""
+
+    values: NDArray[Any]
+    whole: bool = False
+
+
+@dataclass(eq=False)
+class Carry:
+    """What a loop hands from one turn to the next; the attribute of a "carry" node."""
+
+    size: int = 0
+    first: Node = field(init=False)
+    following: Node = field(init=False)
+    loop: Node = field(init=False)
+
+
+@dataclass(eq=False)
+class Loop:
+    """The attribute of a "loop" node, whose arguments are its start and stop."""
+
+    index: Node
+    carries: list[Node]
+    active: Node | None
+    """The carry that ends the loop once it is false in every lane."""
+
+
+class Graph(threading.local):
+    """The graph that this thread is building."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self, double: bool = True, bits: int = 0) -> None:
+        self.double = double
+        self.bits = bits  # the length of a packed genome, or 0
+        self.nodes: dict[object, Node] = {}
+        self.serial = 0
+        self.requests = 0  # measures how much code a piece of tracing asks for
+        self.trips: list[int] = []  # the length of each open loop
+
+
+GRAPH = Graph()
+
+
+def make(op: str, kind: str, args: tuple[Node, ...], attr: Any = None, span: tuple[int, int] = (0, 0)) -> Node:
+    """The one node with this operation, arguments and attribute."""
+    graph = GRAPH
+    graph.requests += 1
+    key = (op, args, attr)
+    node = graph.nodes.get(key)
+    if node is None:
+        node = graph.nodes[key] = Node(op, kind, args, attr)
+        node.low, node.high = span
+    return node
+
+
+def const(value: float) -> Node:
+    """A literal, whose kind follows its Python type."""
+    if isinstance(value, bool):
+        kind = BOOL
+    elif isinstance(value, int) and abs(value) <= INT_LIMIT:
+        kind = INT
+    else:
+        kind, value = REAL, float(value)
+    key = repr(value)
+    node = GRAPH.nodes.get(key)
+    if node is None:
+        node = GRAPH.nodes[key] = Node("const", kind, (), value)
+        if kind == INT:
+            node.low = node.high = int(value)
+    return node
+
+
+@contextmanager
+def counter(low: int, high: int, trips: int | None = None) -> Iterator[Node]:
+    """Open a loop and give its index. Loops of one range and depth share an index, so they can be fused."""
+    depth = len(GRAPH.trips)
+    index = make("index", INT, (), (depth, low, high), (low, high))
+    index.free = 1 << depth
+    GRAPH.trips.append(high - low + 1 if trips is None else trips)
+    try:
+        yield index
+    finally:
+        GRAPH.trips.pop()
+
+
+@contextmanager
+def outside(depth: int) -> Iterator[None]:
+    """Build as if only the first `depth` loops were open."""
+    trips = GRAPH.trips
+    GRAPH.trips = trips[:depth]
+    try:
+        yield
+    finally:
+        GRAPH.trips = trips
+
+
+def level(nodes: Iterable[Node]) -> int:
+    """How many loops must be open to compute these nodes."""
+    return max((node.free.bit_length() for node in nodes), default=0)
+
+
+def inputs(node: Node) -> tuple[Node, ...]:
+    """Everything that a node needs, through the turns of loops too."""
+    if node.op == "carry":
+        return node.attr.first, node.attr.following
+    if node.op == "result":
+        return node.args[0], node.attr
+    if node.op == "loop" and node.attr.active is not None:
+        return (*node.args, node.attr.active)
+    return node.args
+
+
+def reachable(roots: Iterable[Node], follow: Callable[[Node], Iterable[Node]] = inputs) -> list[Node]:
+    """The roots and all that they lead to, oldest first."""
+    seen = set(roots)
+    stack = list(seen)
+    while stack:
+        for arg in follow(stack.pop()):
+            if arg not in seen:
+                seen.add(arg)
+                stack.append(arg)
+    return sorted(seen, key=lambda node: node.serial)

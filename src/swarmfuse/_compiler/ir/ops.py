@@ -1,0 +1,300 @@
+"""Constructors of scalar nodes. They fold constants and keep index arithmetic in a canonical linear form."""
+
+import math
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from .nodes import BOOL, INT, INT_LIMIT, REAL, Node, Table, const, make
+
+Terms = dict[Node, int]
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{
+        name: getattr(np, name)
+        for name in (
+            *("abs", "sqrt", "cbrt", "floor", "ceil", "trunc", "rint", "copysign", "fmod", "hypot", "pow"),
+            *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sin", "cos", "tan", "asin", "acos", "atan"),
+            *("atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+        )
+    },
+    "erf": math.erf,
+    "erfc": math.erfc,
+    "lgamma": math.lgamma,
+    "tgamma": math.gamma,
+}
+"""The kernel language's `sf_` functions, each with the Python function that folds it."""
+
+
+def real(a: Node) -> Node:
+    """Any scalar as a REAL."""
+    if a.kind == REAL:
+        return a
+    if a.constant:
+        return const(float(a.attr))
+    if a.kind == BOOL:
+        return select(a, const(1.0), const(0.0))
+    return make("to_real", REAL, (a,))
+
+
+def truth(a: Node) -> Node:
+    """Any scalar as a BOOL."""
+    return a if a.kind == BOOL else compare("ne", a, const(0))
+
+
+def clamp(a: Node, low: int, high: int) -> Node:
+    """Any scalar as an INT inside a range; NaN gives `low`."""
+    if a.kind == BOOL:
+        a = select(a, const(1), const(0))
+    if a.op == "to_real":
+        a = a.args[0]
+    if a.constant or low == high:
+        return const(int(min(max(a.attr, low), high)) if a.constant and a.attr == a.attr else low)
+    if a.kind == INT:
+        if low <= a.low and a.high <= high:
+            return a
+        span = (min(max(a.low, low), high), max(min(a.high, high), low))
+        return const(span[0]) if span[0] == span[1] else make("clamp", INT, (a,), span, span)
+    if within(a, low, high):
+        return make("ints", INT, a.args, (a.attr, low, high), (low, high))
+    return make("to_int", INT, (a,), (low, high), (low, high))
+
+
+def within(a: Node, low: int, high: int) -> bool:
+    """Whether `a` is known to be a whole number in a range."""
+    if a.op == "data":
+        return bool(a.attr.whole and low <= a.attr.values.min() and a.attr.values.max() <= high)
+    return a.kind == INT and low <= a.low and a.high <= high
+
+
+def variable(index: Node) -> Node:
+    """An entry of the point."""
+    node = make("x", REAL, (index,))
+    node.varying = True
+    return node
+
+
+def data(table: Table, index: Node) -> Node:
+    return make("data", REAL, (index,), table)
+
+
+def terms_of(a: Node) -> tuple[Terms, int]:
+    """An INT as a weighted sum of other nodes, and a constant."""
+    if a.constant:
+        return {}, a.attr
+    if a.op == "linear":
+        return dict(zip(a.args, a.attr[0], strict=True)), a.attr[1]
+    return {a: 1}, 0
+
+
+def _span(terms: Terms, offset: int) -> tuple[int, int]:
+    low = offset + sum(min(w * n.low, w * n.high) for n, w in terms.items())
+    return low, offset + sum(max(w * n.low, w * n.high) for n, w in terms.items())
+
+
+def linear(parts: Iterable[tuple[Node, int]], offset: int = 0) -> Node:
+    """A weighted sum of INT nodes; a REAL if it might overflow."""
+    terms: Terms = {}
+    for part, weight in parts:
+        inner, shift = terms_of(part)
+        offset += weight * shift
+        for node, factor in inner.items():
+            terms[node] = terms.get(node, 0) + weight * factor
+    nodes = tuple(sorted((node for node in terms if terms[node]), key=lambda node: node.serial))
+    if not nodes:
+        return const(offset)
+    weights = tuple(terms[node] for node in nodes)
+    if weights == (1,) and not offset:
+        return nodes[0]
+    if abs(offset) + sum(abs(w) * max(-n.low, n.high, 1) for n, w in terms.items()) > INT_LIMIT:
+        total = const(float(offset))
+        for node in nodes:
+            total = add(total, mul(real(node), const(float(terms[node]))))
+        return total
+    return make("linear", INT, nodes, (weights, offset), _span(terms, offset))
+
+
+def split(a: Node, divisor: int) -> tuple[Node, Node]:
+    """Python's `divmod` of an INT by a positive constant, with no division where the terms allow."""
+    terms, offset = terms_of(a)
+    for floor in (False, True):
+        whole = {n: w // divisor if floor or w % divisor == 0 else 0 for n, w in terms.items()}
+        rest = {n: w - whole[n] * divisor for n, w in terms.items()}
+        low, high = _span(rest, offset)
+        turns = low // divisor
+        if high // divisor == turns:
+            return linear(whole.items(), turns), linear(rest.items(), offset - turns * divisor)
+    turns = a.low // divisor
+    shifted = clamp(linear([(a, 1)], -turns * divisor), 0, INT_LIMIT)
+    quotient = make("idiv", INT, (shifted, const(divisor)), None, (0, shifted.high // divisor))
+    return linear([(quotient, 1)], turns), make("imod", INT, (shifted, const(divisor)), None, (0, divisor - 1))
+
+
+def _fold(function: Callable[..., Any], args: Iterable[Node]) -> Node:
+    with np.errstate(all="ignore"):
+        return const(float(function(*(np.float64(arg.attr) for arg in args))))
+
+
+def _is(a: Node, value: float) -> bool:
+    return a.op == "const" and a.attr == value
+
+
+def _ordered(a: Node, b: Node) -> tuple[Node, Node]:
+    return (a, b) if a.serial <= b.serial else (b, a)
+
+
+def add(a: Node, b: Node) -> Node:
+    if a.kind == b.kind == INT:
+        return linear([(a, 1), (b, 1)])
+    a, b = real(a), real(b)
+    if a.constant and b.constant:
+        return _fold(operator.add, (a, b))
+    return b if _is(a, 0) else a if _is(b, 0) else make("add", REAL, _ordered(a, b))
+
+
+def sub(a: Node, b: Node) -> Node:
+    if a.kind == b.kind == INT:
+        return linear([(a, 1), (b, -1)])
+    a, b = real(a), real(b)
+    if a.constant and b.constant:
+        return _fold(operator.sub, (a, b))
+    return a if _is(b, 0) else make("sub", REAL, (a, b))
+
+
+def neg(a: Node) -> Node:
+    if a.kind == INT:
+        return linear([(a, -1)])
+    a = real(a)
+    return const(-a.attr) if a.constant else a.args[0] if a.op == "neg" else make("neg", REAL, (a,))
+
+
+def mul(a: Node, b: Node) -> Node:
+    if a.kind == b.kind == INT:
+        if a.constant or b.constant:
+            return linear([(b, a.attr)] if a.constant else [(a, b.attr)])
+        ends = [p * q for p in (a.low, a.high) for q in (b.low, b.high)]
+        if max(map(abs, ends)) <= INT_LIMIT:
+            return make("mul", INT, _ordered(a, b), None, (min(ends), max(ends)))
+    a, b = real(a), real(b)
+    if a.constant and b.constant:
+        return _fold(operator.mul, (a, b))
+    # 0 * b stays: b may be NaN or infinite.
+    return b if _is(a, 1) else a if _is(b, 1) else make("mul", REAL, _ordered(a, b))
+
+
+def div(a: Node, b: Node) -> Node:
+    a, b = real(a), real(b)
+    if a.constant and b.constant:
+        return _fold(operator.truediv, (a, b))
+    if b.constant and abs(math.frexp(b.attr)[0]) == 0.5 and 1e-30 < abs(b.attr) < 1e30:
+        return mul(a, const(1 / b.attr))  # exact for a power of two
+    return make("div", REAL, (a, b))
+
+
+def call(name: str, *args: Node) -> Node:
+    """One of `FUNCTIONS`."""
+    args = tuple(real(arg) for arg in args)
+    if all(arg.constant for arg in args):
+        try:
+            return _fold(FUNCTIONS[name], args)
+        except (ValueError, OverflowError):
+            pass  # a pole of gamma: the kernel gives C's answer
+    return make(name, REAL, args)
+
+
+def bitwise(op: str, a: Node, b: Node) -> Node:
+    """ "iand", "ior" or "ixor" of two INT nodes."""
+    if a.constant and b.constant:
+        return const({"iand": operator.and_, "ior": operator.or_, "ixor": operator.xor}[op](a.attr, b.attr))
+    top = 1 << max(a.high, b.high, -a.low - 1, -b.low - 1, 0).bit_length()
+    return make(op, INT, _ordered(a, b), None, (0 if min(a.low, b.low) >= 0 else -top, top - 1))
+
+
+def compare(op: str, a: Node, b: Node) -> Node:
+    """ "lt", "le", "eq" or "ne"."""
+    test = getattr(operator, op)
+    if a.constant and b.constant:
+        return const(bool(test(a.attr, b.attr)))
+    if a.kind == b.kind == INT:
+        gap = sub(a, b)
+        if gap.kind == INT:
+            outcomes = {test(value, 0) for value in (gap.low, gap.high, min(max(0, gap.low), gap.high))}
+            if len(outcomes) == 1:
+                return const(outcomes.pop())
+        return make(op, BOOL, (a, b))
+    a, b = real(a), real(b)
+    if a.op == "select" and b.constant and a.args[1].constant and a.args[2].constant:
+        return select(a.args[0], compare(op, a.args[1], b), compare(op, a.args[2], b))
+    return make(op, BOOL, (a, b))
+
+
+def isnan(a: Node) -> Node:
+    return compare("ne", a, a) if a.kind == REAL else const(False)
+
+
+def invert(a: Node) -> Node:
+    return const(not a.attr) if a.constant else a.args[0] if a.op == "not" else make("not", BOOL, (a,))
+
+
+def _connect(op: str, neutral: bool, nodes: tuple[Node, ...]) -> Node:
+    total = const(neutral)
+    for node in nodes:
+        if total.constant:
+            total = node if total.attr == neutral else total
+        elif node.constant:
+            total = total if node.attr == neutral else node
+        elif (node.op == "not" and node.args[0] is total) or (total.op == "not" and total.args[0] is node):
+            total = const(not neutral)
+        elif node is not total:
+            total = make(op, BOOL, _ordered(total, node))
+    return total
+
+
+def both(*nodes: Node) -> Node:
+    return _connect("and", True, nodes)
+
+
+def either(*nodes: Node) -> Node:
+    return _connect("or", False, nodes)
+
+
+def select(condition: Node, a: Node, b: Node) -> Node:
+    """`a` where the condition holds, else `b`."""
+    if a.kind != b.kind:
+        a, b = real(a), real(b)
+    if condition.constant or a is b:
+        return a if a is b or condition.attr else b
+    if condition.op == "not":
+        return select(condition.args[0], b, a)
+    if a.op == "select" and a.args[0] is condition:
+        return select(condition, a.args[1], b)
+    if b.op == "select" and b.args[0] is condition:
+        return select(condition, a, b.args[2])
+    if a.kind == BOOL and a.constant:
+        return either(condition, b) if a.attr else both(invert(condition), b)
+    if a.kind == BOOL and b.constant:
+        return either(invert(condition), a) if b.attr else both(condition, a)
+    return make("select", a.kind, (condition, a, b), None, (min(a.low, b.low), max(a.high, b.high)))
+
+
+def extreme(op: str, a: Node, b: Node) -> Node:
+    """NumPy's "min" or "max" of two numbers: NaN wins."""
+    if a.constant and a.attr == a.attr:
+        a, b = b, a
+    beaten = compare("lt", b, a) if op == "min" else compare("lt", a, b)
+    if a.kind == b.kind == INT:
+        if beaten.constant:
+            return b if beaten.attr else a
+        pick = min if op == "min" else max
+        return make("select", INT, (beaten, b, a), op, (pick(a.low, b.low), pick(a.high, b.high)))
+    return select(either(beaten, isnan(b)), b, a)
+
+
+def combine(op: str, a: Node, b: Node) -> Node:
+    """One step of a "sum", "product", "min" or "max"."""
+    return add(a, b) if op == "sum" else mul(a, b) if op == "product" else extreme(op, a, b)
+
+
+NEUTRAL = {"sum": 0.0, "product": 1.0, "min": math.inf, "max": -math.inf}

@@ -1,0 +1,21 @@
+"""The compiler's versions of Python's, NumPy's and SciPy's functions. Importing this registers them.
+
+Modules here work on stand-ins. Those in `plain` are ordinary NumPy code, traced like the user's.
+"""
+
+from . import containers, elementwise, ordering, python, shapes, special
+from .plain import algebra, builtin, numeric, scientific, summaries
+
+__all__ = [
+    "algebra",
+    "builtin",
+    "containers",
+    "elementwise",
+    "numeric",
+    "ordering",
+    "python",
+    "scientific",
+    "shapes",
+    "special",
+    "summaries",
+]

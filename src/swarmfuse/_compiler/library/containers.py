@@ -1,0 +1,305 @@
+"""Lists, tuples, dictionaries and iterators."""
+
+import collections
+import copy
+import dataclasses
+import functools
+import itertools
+import types
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..frontend import attributes, calls, natives, operators, sequences
+from ..frontend.capture import CAPTURES, MISSING
+from ..frontend.functions import handles, method
+from ..frontend.sequences import dense, node_of
+from ..ir import ops
+from ..ir.nodes import Node, const
+from ..program import Refused, Unsupported
+from ..values import flow, indexing, looping, packing
+from ..values.objects import Array, Dict, Instance, Iterator, List, Packed, Sequence, element, is_number
+from ..values.state import Box, Cell
+from ..values.tensors import Known
+
+MOST_COMBINATIONS = 200_000
+
+handles(len, folds=False)(sequences.length)
+handles(list, folds=False)(lambda values=(): sequences.to_list(values))
+handles(iter, folds=False)(
+    lambda values: values if isinstance(values, Iterator) else Iterator(sequences.sequence(values))
+)
+handles(types.SimpleNamespace, folds=False)(lambda **fields: Instance(fields, cls=types.SimpleNamespace))
+method(List, "append")(packing.append)
+method(List, "clear")(lambda owner: owner.write(()))
+method(List, "copy")(sequences.to_list)
+method(Dict, "copy")(lambda owner: Dict(owner.read()))
+method(Dict, "keys")(lambda owner: tuple(owner.read()))
+method(Dict, "values")(lambda owner: tuple(owner.read().values()))
+method(Dict, "items")(lambda owner: tuple(owner.read().items()))
+method(Dict, "get")(lambda owner, key, default=None: operators.look_up(owner, key, lambda: default))
+method(Dict, "update")(lambda owner, *args, **named: owner.write(owner.read() | _dict(*args, **named).read()))
+method(tuple, "_asdict")(lambda owner: Dict(owner._asdict()))
+method(tuple, "_replace")(lambda owner, **fields: owner._replace(**fields))
+
+
+@handles(tuple, folds=False)
+def _tuple(values: Any = ()) -> tuple[Any, ...]:
+    return sequences.items(values)
+
+
+@handles(set, folds=False)
+def _set(values: Any = ()) -> Any:
+    listed = sequences.to_list(values)
+    try:
+        return natives.run(set, listed)
+    except natives.NotFixed:
+        raise Unsupported("a set of computed values does not compile", "Use np.unique") from None
+
+
+@handles(dict, collections.OrderedDict, folds=False)
+def _dict(source: Any = (), /, **named: Any) -> Dict:
+    if isinstance(source, Dict):
+        return Dict(source.read() | named)
+    built = Dict({})
+    sequences.each(source, lambda pair: operators.setitem(built, *sequences.items(pair)))
+    return Dict(built.read() | named)
+
+
+@handles(range)
+def _range(*args: Any) -> sequences.Range:
+    start, stop, step = (0, args[0], 1) if len(args) == 1 else (*args, 1)[:3]
+    ends = map(indexing.whole_number, (start, stop))
+    return sequences.Range(sequences.counting(*ends, int(natives.fixed(step, "the step of a range"))))  # type: ignore[call-arg, misc]
+
+
+@handles(enumerate, folds=False)
+def _enumerate(iterable: Any, start: Any = 0) -> Iterator:
+    found = dense(iterable)
+
+    def item(k: Any) -> tuple[Any, Any]:
+        return operators.binary("add", sequences.integer(node_of(k)), start), found.item(k)
+
+    return Iterator(dataclasses.replace(found, item=item))
+
+
+@handles(zip, folds=False)
+def _zip(*iterables: Any, strict: bool = False) -> Iterator:
+    parts = [dense(values) for values in iterables]
+    length = (
+        functools.reduce(functools.partial(ops.extreme, "min"), (part.length for part in parts)) if parts else const(0)
+    )
+    if strict:
+        flow.throw_if(ops.either(*(ops.compare("ne", part.length, length) for part in parts)), ValueError, "zip()")
+    return Iterator(Sequence(length, lambda k: tuple(part.item(k) for part in parts)))
+
+
+@handles(reversed, folds=False)
+def _reversed(values: Any) -> Iterator:
+    found = dense(values)
+    last = ops.sub(found.length, const(1))
+    return Iterator(Sequence(found.length, lambda k: found.item(ops.clamp(ops.sub(last, node_of(k)), 0, last.high))))
+
+
+def _skipping(found: Sequence, start: Node, count: Node, step: int = 1) -> Sequence:
+    return Sequence(count, lambda k: found.item(ops.add(start, ops.mul(node_of(k), const(step)))))
+
+
+@handles(next, folds=False)
+def _next(iterator: Iterator, default: Any = MISSING) -> Any:
+    left = iterator.read()
+    if isinstance(left, Sequence) and left.length.constant and left.length.attr and not left.mask:
+        iterator.write(_skipping(left, const(1), const(left.length.attr - 1)))
+        return left.item(0)
+
+    def search(found: flow.Target) -> Any:
+        sequences.each(iterator, lambda item: flow.leave(found, item))
+        return flow.throw(StopIteration) if default is MISSING else default
+
+    return flow.scope(search)
+
+
+@handles(itertools.islice, folds=False)
+def _islice(values: Any, *ends: Any) -> Iterator:
+    found = dense(values)
+    chosen = range(natives.fixed(sequences.integer(found.length), "the length"))[slice(*natives.fixed(ends))]
+    return Iterator(_skipping(found, const(chosen.start), const(len(chosen)), chosen.step))
+
+
+@handles(itertools.pairwise, folds=False)
+def _pairwise(values: Any) -> Iterator:
+    found = dense(values)
+    count = ops.clamp(ops.sub(found.length, const(1)), 0, found.length.high)
+    return Iterator(Sequence(count, lambda k: (found.item(k), found.item(ops.add(node_of(k), const(1))))))
+
+
+@handles(itertools.count, folds=False)
+def _count(start: Any = 0, step: Any = 1) -> Iterator:
+    def item(k: Any) -> Any:
+        return operators.binary("add", start, operators.binary("mul", sequences.integer(node_of(k)), step))
+
+    return Iterator(lambda emit: looping.repeat(lambda k: emit(item(k))))
+
+
+handles(itertools.repeat, folds=False)(
+    lambda item, times: Iterator(Sequence(const(natives.fixed(times)), lambda k: item))
+)
+
+
+def _combinatoric(pools: list[Sequence], choices: Any) -> Iterator:
+    """Tuples of items, from tuples of their positions."""
+    table = np.array(list(itertools.islice(choices, MOST_COMBINATIONS + 1)), np.int64).reshape(-1, len(pools))
+    if len(table) > MOST_COMBINATIONS:
+        raise Refused(f"a loop has more than the limit of {MOST_COMBINATIONS:,} combinations", "Use nested loops")
+    columns = [Known(column, True) for column in table.T]
+
+    def item(k: Any) -> tuple[Any, ...]:
+        places = (indexing.whole_number(element(column, node_of(k))) for column in columns)
+        return tuple(pool.item(ops.clamp(at, 0, pool.length.high - 1)) for pool, at in zip(pools, places, strict=True))
+
+    return Iterator(Sequence(const(len(table)), item))
+
+
+def _positions(pool: Sequence) -> range:
+    return range(natives.fixed(sequences.integer(pool.length), "the length"))
+
+
+@handles(itertools.product, folds=False)
+def _product(*iterables: Any, repeat: int = 1) -> Iterator:
+    pools = [dense(values) for values in iterables] * repeat
+    return _combinatoric(pools, itertools.product(*map(_positions, pools)))
+
+
+def _selections(function: Callable[..., Any], iterable: Any, r: int | None = None) -> Iterator:
+    pool = dense(iterable)
+    width = len(_positions(pool)) if r is None else r
+    return _combinatoric([pool] * width, function(_positions(pool), width))
+
+
+for _function in (itertools.combinations, itertools.permutations, itertools.combinations_with_replacement):
+    handles(_function, folds=False)(functools.partial(_selections, _function))
+handles(np.ndindex, folds=False)(
+    lambda *shape: _product(*map(range, shape[0] if isinstance(shape[0], tuple) else shape))
+)
+
+
+@method(List, "extend")
+def _extend(owner: List, values: Any) -> None:
+    operators.extend(owner, values)
+
+
+@method(List, "pop")
+def _pop(owner: List, index: Any = -1) -> Any:
+    value, contents = sequences.get(owner, index), owner.read()
+    if isinstance(contents, Packed) and isinstance(index, int) and index == -1:
+        shorter = ops.clamp(ops.sub(contents.length, const(1)), 0, contents.length.high)
+        owner.write(dataclasses.replace(contents, length=shorter))
+    else:
+        _edit(owner, lambda items: items.pop(natives.fixed(index, "the index")))
+    return value
+
+
+def _edit(owner: List, change: Callable[[list[Any]], Any]) -> None:
+    items = list(packing.items_of(owner.read()))
+    change(items)
+    owner.write(tuple(items))
+
+
+method(List, "insert")(lambda owner, k, item: _edit(owner, lambda items: items.insert(natives.fixed(k), item)))
+method(List, "reverse")(lambda owner: owner.write(sequences.get(owner, slice(None, None, -1)).read()))
+method(List, "sort")(lambda owner, **options: owner.write(calls.call(sorted, owner, **options).read()))
+method(List, "remove")(lambda owner, item: _edit(owner, lambda items: items.pop(natives.fixed(_index(owner, item)))))
+
+
+@method(List, "index")
+@method(tuple, "index")
+def _index(owner: Any, value: Any) -> Any:
+    def search(found: flow.Target) -> Any:
+        def look(pair: tuple[Any, Any]) -> None:
+            flow.branch(operators.truth(operators.binary("eq", pair[1], value)), lambda: flow.leave(found, pair[0]))
+
+        sequences.each(_enumerate(owner), look)
+        flow.throw(ValueError, "the item is not in the list")
+
+    return flow.scope(search)
+
+
+@method(List, "count")
+@method(tuple, "count")
+def _occurrences(owner: Any, value: Any) -> Any:
+    count = Cell(0)
+
+    def look(item: Any) -> None:
+        count.set(operators.binary("add", count.value, calls.call(bool, operators.binary("eq", item, value))))
+
+    sequences.each(owner, look)
+    return count.value
+
+
+@method(Dict, "pop")
+def _take(owner: Dict, key: Any, default: Any = MISSING) -> Any:
+    value = operators.look_up(
+        owner, operators.key_of(key), lambda: flow.throw(KeyError) if default is MISSING else default
+    )
+    owner.write({other: item for other, item in owner.read().items() if other != key})
+    return value
+
+
+@method(Dict, "setdefault")
+def _setdefault(owner: Dict, key: Any, default: Any = None) -> Any:
+    if operators.key_of(key) not in owner.read():
+        operators.setitem(owner, key, default)
+    return owner.read()[key]
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    """The attributes of an instance."""
+    if isinstance(value, Instance):
+        return value.read()  # type: ignore[no-any-return]
+    cls = type(value)
+    if not (calls.is_user_object(value) or cls is types.SimpleNamespace) or hasattr(cls, "__slots__"):
+        raise Unsupported(f"copying a {cls.__name__} does not compile")
+    return CAPTURES.read(value, getattr, "__dict__").read()  # type: ignore[no-any-return]
+
+
+def _copy(value: Any, deep: bool, seen: dict[int, Any] | None = None) -> Any:
+    seen = {} if seen is None else seen
+    if is_number(value) or value is None or isinstance(value, str | types.FunctionType):
+        return value
+    if id(value) not in seen:
+        seen[id(value)] = _copied(value, (lambda part: _copy(part, True, seen)) if deep else (lambda part: part))
+    return seen[id(value)]
+
+
+def _copied(value: Any, part: Callable[[Any], Any]) -> Any:
+    if isinstance(value, Array):
+        return Array.of(value.tensor, labels=value.labels)
+    if isinstance(value, tuple):
+        return tuple.__new__(type(value), map(part, value))
+    if isinstance(value, List):
+        return List(value.read() if isinstance(value.read(), Packed) else tuple(map(part, value.read())))
+    if any(calls.special(value, hook) for hook in ("__copy__", "__deepcopy__", "__getstate__", "__reduce__")):
+        raise Unsupported("an object with its own way of copying does not compile")
+    entries = {key: part(item) for key, item in (value.read() if isinstance(value, Box) else _fields(value)).items()}
+    return Dict(entries) if isinstance(value, Dict) else Instance(entries, cls=attributes.class_of(value))
+
+
+handles(copy.copy, folds=False)(lambda value: _copy(value, False))
+handles(copy.deepcopy, folds=False)(lambda value: _copy(value, True))
+handles(vars, folds=False)(lambda value: Dict(_fields(value), "an object through vars()"))
+
+
+def _declared(value: Any) -> dict[str, Any]:
+    return {field.name: attributes.get(value, field.name) for field in dataclasses.fields(attributes.class_of(value))}
+
+
+@handles(dataclasses.replace, folds=False)
+def _replace(value: Any, /, **changes: Any) -> Any:
+    cls = attributes.class_of(value)
+    kept = {field.name: attributes.get(value, field.name) for field in dataclasses.fields(cls) if field.init}
+    return calls.call(cls, **kept | changes)
+
+
+handles(dataclasses.astuple, folds=False)(lambda value: _copy(tuple(_declared(value).values()), True))
+handles(dataclasses.asdict, folds=False)(lambda value: _copy(Dict(_declared(value)), True))

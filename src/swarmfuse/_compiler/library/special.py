@@ -1,0 +1,1 @@
+"""SciPy special functions."""

@@ -1,0 +1,66 @@
+"""What goes into the compiler and what comes out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class CompileError(Exception):
+    """The objective cannot be compiled. The message reads ``file:line: why. Remedy.``"""
+
+
+class Unsupported(Exception):
+    """Raised while tracing; becomes a `CompileError` that names the user's line."""
+
+    def __init__(self, why: str, remedy: str = "Rewrite that line with plain arithmetic or NumPy") -> None:
+        super().__init__(why)
+        self.why = why
+        self.remedy = remedy
+        self.place: str | None = None
+
+
+class Refused(Unsupported):
+    """A side effect or a size limit: tracing a loop another way cannot help."""
+
+
+@dataclass(frozen=True)
+class Signature:
+    """How the kernel presents a point to the objective."""
+
+    dim: int
+    double: bool
+    """float64, else float32."""
+    integer: bool = False
+    """`x` is an int64 array; `X(i)` still gives a real that holds a whole number."""
+    packed: bool = False
+    """`x` holds only 0 and 1, and `X_WORD` exists."""
+    rows: tuple[tuple[tuple[int, ...], str], ...] = ()
+    """Shape and dtype kind of each per-problem array, laid end to end in C order behind `ROW`."""
+    gauss_newton: bool = False
+    """The function returns (model, loss, slope, curvature); the outputs are the loss, its gradient and Hessian."""
+
+
+@dataclass(frozen=True)
+class Program:
+    """A translated objective."""
+
+    source: str
+    """`INLINE void objective(Point *p, real *out)`, the same text for every back end."""
+    data: NDArray[np.float64]
+    """The values behind `DATA`."""
+    ints: NDArray[np.int64]
+    """The values behind `INTS`."""
+    outputs: int
+    serial_cost: float
+    """Rough operations per evaluation that every member of a team repeats."""
+    shared_cost: float
+    """Rough operations per evaluation inside `EACH_SHARE` loops."""
+    widest: int
+    """The length of the costliest `EACH_SHARE` loop, or 1."""
+    reads_all: bool
+    """Whether it uses `X`, `X_AT` or `X_WORD`, and not only `X_MINE`."""
+    scratch: int
+    """Entries of private arrays per particle."""
+    raises: bool = False
+    """Whether `out[outputs]` is also written: 1 where an uncaught `raise` or `assert` was reached, else 0."""

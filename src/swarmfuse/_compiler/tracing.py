@@ -1,0 +1,124 @@
+"""One trace, from a function to a program."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from . import library  # noqa: F401 (registers itself)
+from .frontend import calls
+from .frontend.capture import CAPTURES, Guard
+from .ir import derivatives, loops, ops
+from .ir.nodes import GRAPH, REAL, Node, const, counter, make
+from .ir.printer import print_program
+from .program import CompileError, Program, Signature, Unsupported
+from .values import flow, tensors
+from .values.objects import Array, Either, as_scalar, as_tensor
+from .values.scalars import from_parts
+from .values.state import STATE
+
+
+def trace(root: tuple[Any, ...], signature: Signature) -> tuple[Program | CompileError, list[Guard]]:
+    """Trace `root[0](x, *rows, *root[1:])`. The outcome stands for as long as the guards hold."""
+    GRAPH.reset(signature.double, signature.dim if signature.packed else 0)
+    STATE.reset()
+    flow.FLOW.reset()
+    CAPTURES.start(root)
+    calls.register_late()
+    try:
+        with np.errstate(all="ignore"):
+            return _program(root, signature), CAPTURES.guards
+    except Unsupported as error:
+        declined = CompileError(f"{error.place or _place(root)}: {error.why}. {error.remedy}.")
+        return declined, CAPTURES.guards
+    finally:
+        GRAPH.reset()
+        STATE.reset()
+        CAPTURES.start(None)
+
+
+def _place(root: tuple[Any, ...]) -> str:
+    """The first line of the user's first function."""
+    for value in (*root, *CAPTURES.found):
+        code = getattr(value, "__code__", None) if type(value).__name__ in ("function", "method") else None
+        if code and not str(getattr(value, "__module__", "")).startswith(f"{calls.PACKAGE}._"):
+            return f"{code.co_filename}:{code.co_firstlineno}"
+    return "<objective>:0"
+
+
+def _inputs(signature: Signature) -> list[Any]:
+    """Stand-ins for the point and for this problem's rows."""
+    kind = "i" if signature.integer or signature.packed else "f"
+    point = tensors.Lazy((signature.dim,), kind, lambda index: from_parts(kind, [ops.variable(index[0])]))
+    inputs, start = [Array.of(point)], 0
+    for shape, row_kind in signature.rows:
+        inputs.append(_row(shape, row_kind.replace("u", "i"), start))
+        start += math.prod(shape)
+    return inputs
+
+
+def _row(shape: tuple[int, ...], kind: str, start: int) -> Any:
+    def entry(index: tensors.Index) -> Any:
+        position = ops.linear(zip(index, tensors.strides_of(shape), strict=True), start)
+        return from_parts(kind, [make("row", REAL, (position,))])
+
+    return Array.of(tensors.Lazy(shape, kind, entry), "its row of the batch") if shape else entry(())
+
+
+def _program(root: tuple[Any, ...], signature: Signature) -> Program:
+    try:
+        function, *args = CAPTURES.stand_in(root)
+        value = calls.call(function, *_inputs(signature), *args)
+        outputs = _gauss_newton(value, signature.dim) if signature.gauss_newton else _outputs(value)
+    except flow.Dead:
+        raise Unsupported(f"it raises {flow.FLOW.last_error} at every point", "Mend the function") from None
+    except Unsupported:
+        raise
+    except Exception as error:
+        raise Unsupported(f"it could not be traced ({type(error).__name__}: {error})") from error
+    failed, raised = flow.FLOW.errors
+    outputs = [ops.select(failed, const(math.nan), node) for node in outputs]
+    raises = raised is not const(False)
+    program = print_program([*outputs, raised] if raises else outputs, signature.dim)
+    return dataclasses.replace(program, outputs=len(outputs), raises=raises)
+
+
+def _output(value: Any) -> Node:
+    if isinstance(value, Either):
+        return ops.select(value.condition, _output(value.yes), _output(value.no))
+    try:
+        number = as_scalar(value)
+    except Unsupported as error:
+        raise Unsupported(error.why.replace("is used", "is returned"), "Return one real number") from None
+    if number.kind == "c":
+        raise Unsupported("it returns a complex number", "Return one real number")
+    return ops.real(number.node)
+
+
+def _outputs(value: Any) -> list[Node]:
+    return [_output(part) for part in (value if isinstance(value, tuple) else (value,))]
+
+
+def _gauss_newton(value: Any, dim: int) -> list[Node]:
+    """The loss, its gradient, and the lower triangle of the Gauss-Newton matrix, from one loop over the points."""
+    value, *violation = value if isinstance(value[0], tuple) else (value,)
+    parts = [as_tensor(part) for part in value]
+    shape = np.broadcast_shapes(*(part.shape for part in parts))
+    if any(part.kind == "c" for part in parts):
+        raise Unsupported("the model returns complex numbers", "Return the real and imaginary parts side by side")
+    flat = [tensors.reshaped(tensors.broadcast(part, shape), (math.prod(shape),)) for part in parts]
+    with counter(0, math.prod(shape) - 1) as index:
+        model, loss, slope, curvature, *tallies = (ops.real(part.at((index,)).node) for part in flat)
+        tangents = derivatives.derivatives(model, dim)
+    counts = ops.either(ops.truth(curvature), ops.truth(slope))
+    zero = const(0.0)
+    jacobian = [ops.select(counts, tangents.get(k, zero), zero) for k in range(dim)]
+
+    def product(a: Node, b: Node) -> Node:
+        return zero if zero in (a, b) else ops.mul(a, b)
+
+    terms = [loss, *(product(slope, column) for column in jacobian)]
+    terms += [product(product(curvature, jacobian[j]), jacobian[k]) for j in range(dim) for k in range(j + 1)]
+    total, *extras = [loops.reduction("sum", index, term) for term in (*terms, *tallies)]
+    return [total, *map(_output, violation), *extras]

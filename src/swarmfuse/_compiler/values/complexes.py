@@ -1,0 +1,126 @@
+"""Ufuncs on complex numbers, as pairs of reals. An operand of a binary ufunc may be real."""
+
+import math
+
+from .scalars import COMPLEX, LARGEST_POWER, Scalar, apply, cast, fn, literal, truth, where, whole_power
+
+
+def re(z: Scalar) -> Scalar:
+    return Scalar("f", z.node)
+
+
+def im(z: Scalar) -> Scalar:
+    return Scalar("f", z.imag)
+
+
+def pair(real: Scalar, imag: Scalar) -> Scalar:
+    return Scalar("c", real.node, imag.node)
+
+
+def _times(a: Scalar, b: Scalar) -> Scalar:
+    """A product in which a literal zero wins, so that `1j * w` costs nothing."""
+    return literal(0.0) if any(v.node.constant and v.node.attr == 0 for v in (a, b)) else a * b
+
+
+def _multiply(a: Scalar, b: Scalar) -> Scalar:
+    return pair(_times(re(a), re(b)) - _times(im(a), im(b)), _times(re(a), im(b)) + _times(im(a), re(b)))
+
+
+def _divide(a: Scalar, b: Scalar) -> Scalar:
+    if b.kind != "c":
+        return pair(re(a) / b, im(a) / b)
+    # Scaled first: the squared modulus would overflow float32 at 2e19.
+    scale = 1.0 / (abs(re(b)) + abs(im(b)))
+    p, q = re(b) * scale, im(b) * scale
+    return _multiply(_multiply(a, pair(p, -q)), scale / (p * p + q * q))
+
+
+def _exp(z: Scalar) -> Scalar:
+    size = fn("exp", re(z))
+    return pair(size * fn("cos", im(z)), size * fn("sin", im(z)))
+
+
+def _log(z: Scalar) -> Scalar:
+    return pair(fn("log", abs(z)), fn("atan2", im(z), re(z)))
+
+
+def _sqrt(z: Scalar) -> Scalar:
+    large = fn("sqrt", (abs(z) + abs(re(z))) / 2)
+    small = where(large.equals(0), 0.0, abs(im(z)) / (2 * large))
+    return pair(where(re(z) >= 0, large, small), fn("copysign", where(re(z) >= 0, small, large), im(z)))
+
+
+def _power(a: Scalar, b: Scalar) -> Scalar:
+    a = cast(a, "c")
+    if b.kind != "c" and b.node.constant:
+        if b.node.attr == 0.5:
+            return _sqrt(a)
+        if abs(b.node.attr) <= LARGEST_POWER and b.node.attr == int(b.node.attr):
+            return whole_power(a, int(b.node.attr))
+    return where(truth(a), _exp(b * _log(a)), where(truth(b), where(re(b) > 0, 0.0, math.nan), 1.0))
+
+
+def _tanh(z: Scalar) -> Scalar:
+    # Written with tanh and tan so that a large real part gives 1, not inf / inf.
+    h, t = fn("tanh", re(z)), fn("tan", im(z))
+    return pair(h, t) / pair(literal(1.0), h * t)
+
+
+def _sinh(z: Scalar) -> Scalar:
+    return pair(fn("sinh", re(z)) * fn("cos", im(z)), fn("cosh", re(z)) * fn("sin", im(z)))
+
+
+def _cosh(z: Scalar) -> Scalar:
+    return pair(fn("cosh", re(z)) * fn("cos", im(z)), fn("sinh", re(z)) * fn("sin", im(z)))
+
+
+def _turn(z: Scalar) -> Scalar:
+    """i z."""
+    return pair(-im(z), re(z))
+
+
+def _arcsin(z: Scalar) -> Scalar:
+    # Kahan's form, which keeps the branch cuts.
+    p, q = _sqrt(pair(1 - re(z), -im(z))), _sqrt(pair(1 + re(z), im(z)))
+    return pair(fn("atan2", re(z), re(p) * re(q) - im(p) * im(q)), fn("asinh", re(p) * im(q) - im(p) * re(q)))
+
+
+def _arctanh(z: Scalar) -> Scalar:
+    return (_log(1 + z) - _log(pair(1 - re(z), -im(z)))) / 2
+
+
+COMPLEX.update(
+    add=lambda a, b: pair(re(a) + re(b), im(a) + im(b)),
+    subtract=lambda a, b: pair(re(a) - re(b), im(a) - im(b)),
+    multiply=_multiply,
+    divide=_divide,
+    power=_power,
+    negative=lambda z: pair(-re(z), -im(z)),
+    positive=lambda z: z,
+    conjugate=lambda z: pair(re(z), -im(z)),
+    real=re,
+    imag=im,
+    absolute=lambda z: fn("hypot", re(z), im(z)),
+    square=lambda z: z * z,
+    reciprocal=lambda z: 1.0 / z,
+    sqrt=_sqrt,
+    exp=_exp,
+    log=_log,
+    log10=lambda z: _log(z) / math.log(10),
+    log2=lambda z: _log(z) / math.log(2),
+    sinh=_sinh,
+    cosh=_cosh,
+    tanh=_tanh,
+    sin=lambda z: -_turn(_sinh(_turn(z))),
+    cos=lambda z: _cosh(_turn(z)),
+    tan=lambda z: -_turn(_tanh(_turn(z))),
+    arcsin=_arcsin,
+    arccos=lambda z: math.pi / 2 - _arcsin(z),
+    arctanh=_arctanh,
+    arctan=lambda z: -_turn(_arctanh(_turn(z))),
+    equal=lambda a, b: re(a).equals(re(b)) & im(a).equals(im(b)),
+    not_equal=lambda a, b: ~a.equals(b),
+    isnan=lambda z: apply("isnan", re(z)) | apply("isnan", im(z)),
+    isinf=lambda z: apply("isinf", re(z)) | apply("isinf", im(z)),
+    isfinite=lambda z: apply("isfinite", re(z)) & apply("isfinite", im(z)),
+)

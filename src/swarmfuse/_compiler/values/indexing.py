@@ -1,0 +1,294 @@
+"""Subscripts of arrays, with NumPy's rules, where any part of the key may be computed."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..ir import ops
+from ..ir.nodes import INT, INT_LIMIT, Node, const
+from ..program import Unsupported
+from . import flow, objects, tensors, ufuncs
+from .objects import Array, List, Ragged, as_scalar, as_tensor, present
+from .scalars import Scalar, where
+from .tensors import Index, Items, Known, Patched, Shape, Tensor
+
+
+def whole_number(value: Any) -> Node:
+    """What `operator.index` accepts."""
+    if isinstance(value, int | np.integer):
+        return const(int(value))
+    number = as_scalar(value)
+    if number.kind not in "bi":
+        raise Unsupported("a float is used as an index or a count", "Convert it with int()")
+    return ops.clamp(number.node, 0, 1) if number.kind == "b" else number.node
+
+
+def _wrapped(i: Node, length: Node) -> tuple[Node, Node]:
+    """An index made non-negative and safe, and whether it was in range."""
+    if length.constant and ops.within(i, 0, length.attr - 1):
+        return ops.clamp(i, 0, length.attr - 1), const(True)
+    moved = ops.select(ops.compare("lt", i, const(0)), ops.add(i, length), i)
+    valid = ops.both(ops.compare("le", ops.neg(length), i), ops.compare("lt", i, length))
+    return ops.clamp(moved, 0, max(length.high - 1, 0)), valid
+
+
+def checked_index(value: Any, length: Node) -> Node:
+    """A position in a sequence; Python raises IndexError where there is none."""
+    position, valid = _wrapped(whole_number(value), length)
+    flow.throw_if(ops.invert(valid), IndexError, "index out of range")
+    return position
+
+
+def is_computed(key: slice) -> bool:
+    return any(isinstance(end, Scalar) for end in (key.start, key.stop, key.step))
+
+
+def window(key: slice, length: Node) -> tuple[Node, Node]:
+    """The start and the count of a slice with step 1."""
+    if key.step not in (None, 1):
+        raise Unsupported("a slice with computed ends has a step")
+
+    def end(value: Any, default: Node) -> Node:
+        if value is None:
+            return default
+        i = whole_number(value)
+        i = i if i.kind == INT else ops.clamp(i, -INT_LIMIT // 4, INT_LIMIT // 4)
+        i = ops.select(ops.compare("lt", i, const(0)), ops.add(i, length), i)
+        return ops.extreme("min", ops.clamp(i, 0, length.high), length)
+
+    start = end(key.start, const(0))
+    return start, ops.clamp(ops.sub(end(key.stop, length), start), 0, length.high)
+
+
+class _Key:
+    """A key, split into a strided view and the index arrays that then apply to it."""
+
+    def __init__(self, array: Array, key: Any) -> None:
+        entries = [self._normal(entry) for entry in (key if isinstance(key, tuple) else (key,))]
+        entries = [part for entry in entries for part in (entry if isinstance(entry, list) else [entry])]
+        used = sum(entry is not None and entry is not ... for entry in entries)
+        if used > array.ndim:
+            flow.throw(IndexError, "too many indices")
+        self.single = used == array.ndim and not any(
+            e is None or e is ... or isinstance(e, slice | Tensor) for e in entries
+        )
+        gap = next((k for k, entry in enumerate(entries) if entry is ...), len(entries))
+        entries[gap : gap + 1] = [slice(None)] * (array.ndim - used)
+        fancy = any(isinstance(entry, Tensor) for entry in entries)
+        self.picks: dict[int, Tensor] = {}  # by axis of the view
+        self.count: Node | None = None  # the length of the view's first axis, if it is computed
+        shape, strides, offset = list[int](), list[int](), array.offset
+        axes = iter(zip(array.shape, array.strides, strict=True))
+        for entry in entries:
+            n, stride = (1, 0) if entry is None else next(axes)
+            if isinstance(entry, slice):
+                start, n, step = self._slice(entry, n, first=not shape)
+                offset, stride = ops.add(offset, ops.mul(start, const(stride))), stride * step
+            elif isinstance(entry, Tensor):
+                self.picks[len(shape)] = entry
+            elif entry is not None:
+                offset = ops.add(offset, ops.mul(checked_index(entry, const(n)), const(stride)))
+                if not fancy:
+                    continue
+                self.picks[len(shape)], n = tensors.zeros((), "i"), 1
+            shape.append(n)
+            strides.append(stride)
+        self.view = Array(array.box, tuple(shape), tuple(strides), offset)
+
+    @staticmethod
+    def _normal(entry: Any) -> Any:
+        if isinstance(entry, bool | np.bool_) or (isinstance(entry, Scalar) and entry.kind == "b"):
+            raise Unsupported("a single boolean is used as an array's index", "Convert it with int()")
+        if not isinstance(entry, Array | List | Ragged | tuple | range):
+            return entry
+        tensor = as_tensor(entry)
+        if tensor.kind == "b":
+            if not isinstance(tensor, Known):
+                raise Unsupported("a computed mask indexes an axis other than the first", "Use np.where")
+            return [Known(found, tensor.literal) for found in np.nonzero(tensor.values)]
+        if tensor.kind != "i" and tensor.size:
+            raise Unsupported("an array of floats is used as an index", "Convert it with .astype(int)")
+        return tensor if tensor.shape else present(tensor)
+
+    def _slice(self, key: slice, n: int, first: bool) -> tuple[Node, int, int]:
+        if not is_computed(key):
+            chosen = range(n)[slice(*(v if v is None else operator.index(v) for v in (key.start, key.stop, key.step)))]
+            return const(chosen.start if chosen else 0), len(chosen), chosen.step
+        start, count = window(key, const(n))
+        if not count.constant:
+            if not first:
+                raise Unsupported("a slice of computed length is not on the first axis")
+            self.count = count
+        return start, count.high, 1
+
+    def positions(self, size: int, fixed: bool) -> tuple[Shape, Callable[[Index], tuple[Node, Node]]]:
+        """The shape of the selection, and for each index its flat position and whether that is in range."""
+        view = self.view
+        picks = {axis: self._pick(pick, view.shape[axis], fixed) for axis, pick in self.picks.items()}
+        common = np.broadcast_shapes(*(pick.shape for pick in picks.values()))
+        plain = [axis for axis in range(view.ndim) if axis not in picks]
+        before = min(picks) if picks and max(picks) - min(picks) + 1 == len(picks) else 0
+        sizes = [view.shape[axis] for axis in plain]
+
+        def position(index: Index) -> tuple[Node, Node]:
+            inner = index[before : before + len(common)]
+            full, valid = dict(zip(plain, index[:before] + index[before + len(common) :], strict=True)), const(True)
+            for axis, pick in picks.items():
+                full[axis], inside = _wrapped(pick.spread(inner).node, const(view.shape[axis]))
+                valid = ops.both(valid, inside)
+            return ops.clamp(view.position(tuple(full[axis] for axis in range(view.ndim))), 0, size - 1), valid
+
+        return (*sizes[:before], *common, *sizes[before:]), position
+
+    @staticmethod
+    def _pick(pick: Tensor, n: int, fixed: bool) -> Tensor:
+        if not isinstance(pick, Known) or not pick.size:
+            return pick
+        if not -n <= pick.values.min() <= pick.values.max() < n:
+            flow.throw(IndexError, "index out of range")
+        if pick.values.min() >= 0 and not fixed:
+            return pick
+        return Known(pick.values.astype(np.int64) % n, pick.literal or fixed)
+
+
+def _computed_mask(key: Any) -> tuple[Tensor, tuple[Any, ...]] | None:
+    first, *rest = key if isinstance(key, tuple) and key else (key,)
+    if isinstance(first, Array) and first.kind == "b" and not isinstance(first.tensor, Known):
+        return first.tensor, tuple(rest)
+    return None
+
+
+def _check_mask(array: Array, mask: Tensor, rest: tuple[Any, ...]) -> None:
+    if mask.shape != array.shape[: len(mask.shape)]:
+        flow.throw(IndexError, "the mask's shape differs from the array's")
+    if rest and (len(mask.shape) > 1 or not all(isinstance(entry, int | slice) for entry in rest)):
+        raise Unsupported("a computed mask is combined with other index arrays", "Use np.where")
+
+
+def get(array: Array, key: Any) -> Any:
+    """`array[key]`."""
+    if isinstance(key, Ragged):  # indices from np.nonzero, or a mask of the same rows
+        if key.tensor.kind != "i":
+            raise Unsupported("a mask of computed length indexes an array of fixed length")
+        return Ragged(as_tensor(get(array, Array.of(key.checked().tensor))), key.mask, key.length)
+    if masked := _computed_mask(key):
+        mask, rest = masked
+        _check_mask(array, mask, rest)
+        rows = get(array, (slice(None), *rest)).tensor
+        return Ragged(
+            tensors.reshaped(rows, (mask.size, *rows.shape[len(mask.shape) :])), tensors.reshaped(mask, (mask.size,))
+        )
+    if isinstance(key, tuple) and len(key) == 1 and isinstance(key[0], Ragged):
+        return get(array, key[0])
+    parsed, base = _Key(array, key), array.box.read()
+    if parsed.single:
+        return objects.element(base, parsed.view.offset)
+    if not parsed.picks and not parsed.count:
+        return parsed.view
+    picks = [pick for pick in parsed.picks.values() if isinstance(pick, Known)]
+    known = len(picks) == len(parsed.picks) and not parsed.count
+    if known and isinstance(base, Known) and parsed.view.offset.constant:
+        values = np.array(as_known(parsed.view).values[_native_key(parsed)])
+        return Array.of(Known(values, base.literal and all(pick.literal for pick in picks)))
+    shape, position = parsed.positions(base.size, fixed=isinstance(base, Items | Patched))
+
+    def entry(index: Index) -> Scalar:
+        place, valid = position(index)
+        item = base.flat(place)
+        # Python would raise; NaN is the nearest that a lazy element can come.
+        return (
+            item if item.kind == "b" or valid is const(True) else where(valid, item, Scalar(item.kind, const(np.nan)))
+        )
+
+    sources = [base, *parsed.picks.values()]
+    result = tensors.computed(shape, base.kind, entry, sources, 1)
+    if isinstance(base, Patched) and known and result.size <= tensors.SMALL:
+        result = Items(shape, result.elements(), base.kind)
+    if parsed.count is None:
+        return Array.of(result)
+    if parsed.picks and min(parsed.picks) == 0:
+        raise Unsupported("a slice of computed length is combined with index arrays")
+    ragged = Ragged.prefix(result, parsed.count)
+    ragged.source = array.box, base
+    return ragged
+
+
+def as_known(array: Array) -> Known:
+    tensor = array.tensor
+    assert isinstance(tensor, Known)
+    return tensor
+
+
+def _native_key(parsed: _Key) -> tuple[Any, ...]:
+    picks = {axis: parsed._pick(pick, parsed.view.shape[axis], False) for axis, pick in parsed.picks.items()}
+    return tuple(
+        np.asarray(getattr(picks[axis], "values"), np.int64) if axis in picks else slice(None)  # noqa: B009
+        for axis in range(parsed.view.ndim)
+    )
+
+
+def put(array: Array, key: Any, value: Any) -> None:
+    """`array[key] = value`."""
+    if masked := _computed_mask(key):
+        _check_mask(array, *masked)
+        return _put_masked(get(array, (slice(None), *masked[1])), masked[0], value)
+    key = key[0] if isinstance(key, tuple) and len(key) == 1 and isinstance(key[0], Ragged) else key
+    if isinstance(key, Ragged):
+        whole = Array.of(key.tensor)
+        if not isinstance(key.tensor, Known) or len(np.unique(key.tensor.values)) < key.tensor.size:
+            raise Unsupported("it assigns through indices of computed number", "Use a boolean mask")
+        rows = get(array, whole)
+        _put_masked(rows, key.mask, value)
+        return put(array, whole, rows)
+    parsed, base = _Key(array, key), array.box.read()
+    if parsed.count is not None:
+        return _put_window(parsed, base, value)
+    if not parsed.picks:
+        return parsed.view.assign(as_tensor(value))
+    shape, position = parsed.positions(base.size, fixed=True)
+    new = objects.fitted(as_tensor(value), shape, base.kind)
+    known = all(isinstance(pick, Known) for pick in parsed.picks.values())
+    if known and isinstance(base, Known) and isinstance(new, Known) and parsed.view.offset.constant:
+        places = parsed.view.strided(np.arange(base.size), parsed.view.offset.attr)[_native_key(parsed)]
+        return array.box.write(objects.with_known(base, places, new))
+    outside = tensors.fold("max", shape, lambda index: ops.real(ops.invert(position(index)[1])))
+    flow.throw_if(ops.compare("lt", const(0), outside), IndexError, "index out of range")
+    array.box.write(objects.scattered(base, lambda index: position(index)[0], new))
+
+
+def _put_masked(target: Array, mask: Tensor, value: Any) -> None:
+    old, rank = target.tensor, len(mask.shape)
+    if isinstance(value, Ragged):
+        flat = Ragged(old, tensors.reshaped(mask, (mask.size,)))
+        if not ufuncs.same_rows(flat, value.checked()):
+            raise Unsupported("it assigns between arrays selected by different masks", "Use np.where")
+        new = tensors.reshaped(value.tensor, old.shape)
+    else:
+        new = objects.fitted(as_tensor(value), old.shape[rank:], old.kind)
+    new = tensors.converted(new, old.kind)
+    target.assign(
+        tensors.computed(
+            old.shape, old.kind, lambda i: where(mask.at(i[:rank]), new.spread(i), old.at(i)), [mask, new, old]
+        )
+    )
+
+
+def _put_window(parsed: _Key, base: Tensor, value: Any) -> None:
+    count, view = parsed.count, parsed.view
+    if parsed.picks or count is None or (isinstance(value, Ragged) and value.length is not count):
+        raise Unsupported("it assigns between slices of different computed lengths")
+    if isinstance(value, Ragged):
+        new = tensors.converted(ufuncs.head(value.checked().tensor, view.shape[0]), base.kind)
+    else:
+        new = objects.fitted(as_tensor(value), view.shape[1:], base.kind)
+    shape = (min(view.shape[0], new.shape[0]) if isinstance(value, Ragged) else view.shape[0], *view.shape[1:])
+    stored = base.stored().scatter(
+        shape,
+        lambda i: (ops.clamp(view.position(i), 0, base.size - 1), new.spread(i)),
+        mask=lambda i: ops.compare("lt", i[0], count),
+    )
+    view.box.write(stored)

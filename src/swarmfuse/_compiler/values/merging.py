@@ -1,0 +1,137 @@
+"""Merge the values and the state of two paths."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..ir import loops, ops
+from ..ir.nodes import Node
+from ..program import Unsupported
+from . import packing, tensors
+from .objects import Array, Dict, Either, Instance, List, Packed, is_number
+from .scalars import NUMBERS, Scalar, lift, settle, where, widest
+from .state import UNSET, Box, Cell, Changes, Poison, is_literal
+from .tensors import Stored, Tensor
+
+Reader = Callable[[Cell], Any]
+
+
+def reader(changes: Changes) -> Reader:
+    """Reads cells as they are after some changes."""
+    return lambda cell: changes.get(cell, cell.value)
+
+
+def same(a: Any, b: Any) -> bool:
+    """Whether two values are interchangeable."""
+    if a is b:
+        return True
+    if type(a) is not type(b):
+        return False
+    if isinstance(a, Scalar):
+        return (a.kind, a.parts, a.python) == (b.kind, b.parts, b.python)
+    if isinstance(a, NUMBERS):
+        return is_literal(a) and is_literal(b) and repr(a) == repr(b)
+    if isinstance(a, tuple):
+        return len(a) == len(b) and all(map(same, a, b))
+    return isinstance(a, str | range | Poison) and a == b
+
+
+def box_of(value: Any) -> Box | None:
+    return value.box if isinstance(value, Array) else value if isinstance(value, Box) else None
+
+
+def take_apart(value: Any, read: Reader) -> tuple[tuple[Any, ...], list[Any]] | None:
+    """A composite value's outline and parts. Values of one outline merge part by part."""
+    if isinstance(value, tuple):
+        return (type(value), len(value)), list(value)
+    if type(value) is dict:
+        return (dict, tuple(value)), list(value.values())
+    if isinstance(value, Array):
+        base = read(value.box)
+        if isinstance(base, Tensor) and value.labels is None:
+            return (Array, value.shape), [value.view_of(base)]
+    if isinstance(value, List | Dict | Instance):
+        return (type(value), getattr(value, "cls", None)), [read(value)]
+    return None
+
+
+def put_together(outline: tuple[Any, ...], parts: list[Any]) -> Any:
+    cls = outline[0]
+    if issubclass(cls, tuple):
+        return tuple.__new__(cls, parts)
+    if cls is dict:
+        return dict(zip(outline[1], parts, strict=True))
+    if isinstance(parts[0], Poison):
+        return parts[0]
+    if cls is Array:
+        return Array.of(parts[0])
+    return Instance(parts[0], cls=outline[1]) if cls is Instance else cls(parts[0])
+
+
+def choose_tensor(condition: Node, a: Tensor, b: Tensor) -> Tensor:
+    kind = widest(a.kind, b.kind)
+    if a.kind == b.kind and (isinstance(a, Stored) or isinstance(b, Stored)) and a.size > tensors.TINY:
+        pairs = zip(a.stored().arrays, b.stored().arrays, strict=True)
+        return Stored(a.shape, kind, tuple(loops.choose(condition, p, q) for p, q in pairs))
+    return tensors.computed(a.shape, kind, lambda i: where(condition, a.at(i), b.at(i)), [a, b])
+
+
+class Merger:
+    """Merges what holds where a condition is true with what holds where it is false."""
+
+    def __init__(self, condition: Node, yes: Changes, no: Changes) -> None:
+        self.condition, self.yes, self.no = condition, yes, no
+        self.made: dict[tuple[int, int], Any] = {}
+
+    def state(self) -> Changes:
+        yes, no = reader(self.yes), reader(self.no)
+        return {cell: self.contents(type(cell), yes(cell), no(cell)) for cell in self.yes | self.no}
+
+    def contents(self, owner: type, a: Any, b: Any) -> Any:
+        if a is UNSET or b is UNSET or same(a, b):
+            return b if a is UNSET else a
+        if isinstance(a, Poison) or isinstance(b, Poison):
+            return a if isinstance(a, Poison) else b
+        if owner is List and (isinstance(a, Packed) or isinstance(b, Packed) or len(a) != len(b)):
+            try:
+                return self._lists(a, b)
+            except Unsupported as error:
+                return Poison(error.why)
+        merged = self.value(a, b)
+        if issubclass(owner, Box) and isinstance(merged, Either):
+            return Poison("a container has different keys or items on different paths")
+        return merged
+
+    def value(self, a: Any, b: Any) -> Any:
+        if same(a, b) or isinstance(a, Poison):
+            return a
+        if isinstance(b, Poison):
+            return b
+        if is_number(a) and is_number(b):
+            return settle(where(self.condition, lift(a), lift(b)))
+        if isinstance(a, Tensor) and isinstance(b, Tensor):
+            return choose_tensor(self.condition, a, b)
+        if (id(a), id(b)) not in self.made:
+            self.made[id(a), id(b)] = a, b, self._composite(a, b)
+        return self.made[id(a), id(b)][2]
+
+    def _composite(self, a: Any, b: Any) -> Any:
+        left, right = take_apart(a, reader(self.yes)), take_apart(b, reader(self.no))
+        if left is None or right is None or left[0] != right[0]:
+            return Either(self.condition, a, b)
+        if box_of(a) is None:
+            return put_together(left[0], [self.value(p, q) for p, q in zip(left[1], right[1], strict=True)])
+        merged = put_together(left[0], [self.contents(type(box_of(a)), left[1][0], right[1][0])])
+        if box := box_of(merged):
+            for source in filter(None, (box_of(a), box_of(b))):
+                box.entangle([source, *source.twins])
+        return merged
+
+    def _lists(self, a: Any, b: Any) -> Packed:
+        like = packing.pack(a or b)
+        a, b = packing.pack(a, like), packing.pack(b, like)
+        if a.wrap is not b.wrap:
+            raise Unsupported("a list holds different types on different paths")
+        shape = (max(a.tensor.shape[0], b.tensor.shape[0]), *a.tensor.shape[1:])
+        p, q = (packing.resized(side.tensor, shape, widest(a.tensor.kind, b.tensor.kind)) for side in (a, b))
+        length = ops.select(self.condition, a.length, b.length)
+        return Packed(choose_tensor(self.condition, p, q), length, a.wrap, a.python and b.python)

@@ -1,0 +1,323 @@
+"""Stand-ins for arrays, lists, dictionaries and instances. Tuples, strings and plain numbers stand for themselves."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..ir import ops
+from ..ir.nodes import Node, const
+from ..program import Unsupported
+from . import tensors
+from .scalars import NUMBERS, Scalar, kind_of, lift, settle, where, widest
+from .state import Box, is_literal, mark_literal, usable
+from .tensors import SMALL, Index, Items, Known, Patched, Shape, Stored, Tensor
+
+
+class Array:
+    """A NumPy array: a strided view of a box that holds a tensor. `labels` is the index of a pandas Series."""
+
+    def __init__(self, box: Box, shape: Shape, strides: Shape, offset: Node, labels: Any = None) -> None:
+        self.box, self.shape, self.strides, self.offset, self.labels = box, shape, strides, offset, labels
+        self.size, self.ndim = math.prod(shape), len(shape)
+        self._view: tuple[Tensor, Tensor] | None = None
+
+    @staticmethod
+    def of(tensor: Tensor, frozen: str = "", labels: Any = None) -> Array:
+        return Array(Box(tensor, frozen), tensor.shape, tensors.strides_of(tensor.shape), const(0), labels)
+
+    @property
+    def tensor(self) -> Tensor:
+        """Its present values."""
+        return self.view_of(self.box.read())
+
+    @property
+    def kind(self) -> str:
+        return str(self.box.read().kind)
+
+    def position(self, index: Index) -> Node:
+        return ops.linear([(self.offset, 1), *zip(index, self.strides, strict=True)])
+
+    def covers(self, base: Tensor) -> bool:
+        """Whether it is all of its box, in order."""
+        steps = zip(self.shape, self.strides, tensors.strides_of(self.shape), strict=True)
+        return self.size == base.size and self.offset is const(0) and all(n == 1 or a == b for n, a, b in steps)
+
+    def view_of(self, base: Tensor) -> Tensor:
+        if self._view is None or self._view[0] is not base:
+            if self.covers(base):
+                view = tensors.reshaped(base, self.shape)
+            elif isinstance(base, Known) and self.offset.constant:
+                view = Known(self.strided(base.values.ravel(), self.offset.attr), base.literal)
+            else:
+                view = tensors.gathered(base, self.shape, self.position)
+            self._view = base, view
+        return self._view[1]
+
+    def strided(self, flat: NDArray[Any], offset: int) -> NDArray[Any]:
+        strides = [step * flat.itemsize for step in self.strides]
+        return np.lib.stride_tricks.as_strided(flat[offset:], self.shape, strides, writeable=False)
+
+    def rearranged(self, function: Callable[[NDArray[Any]], Any]) -> Any:
+        """Apply a NumPy function that only moves elements, by running it on their positions."""
+        reach = [step * (n - 1) for step, n in zip(self.strides, self.shape, strict=True) if n]
+        first = -sum(step for step in reach if step < 0)
+        flat = np.arange(-first, sum(step for step in reach if step > 0) + 1)
+        moved = function(self.strided(flat, first))
+        if isinstance(moved, list | tuple):
+            return type(moved)(self._at_positions(part, flat) for part in moved)
+        return self._at_positions(moved, flat)
+
+    def _at_positions(self, moved: NDArray[Any], flat: NDArray[Any]) -> Array:
+        moved = np.asarray(moved)
+        start = int(moved.flat[0]) if moved.size else 0
+        steps = tuple(step // moved.itemsize for step in moved.strides)
+        if np.may_share_memory(moved, flat) or not moved.size:
+            return Array(self.box, moved.shape, steps, ops.add(self.offset, const(start)))
+        base, table = self.box.read(), Known(moved, True)
+        if isinstance(base, Known) and self.offset.constant:
+            return Array.of(Known(base.values.ravel()[moved + self.offset.attr], base.literal))
+        low, high = int(moved.min()), int(moved.max())
+        return Array.of(
+            tensors.gathered(base, moved.shape, lambda i: ops.add(self.offset, ops.clamp(table.at(i).node, low, high)))
+        )
+
+    def assign(self, value: Tensor) -> None:
+        """`self[...] = value`."""
+        base = self.box.read()
+        value = fitted(value, self.shape, base.kind)
+        if isinstance(base, Known) and isinstance(value, Known) and self.offset.constant:
+            positions = self.strided(np.arange(base.size), self.offset.attr)
+            self.box.write(with_known(base, positions, value, self.covers(base)))
+        elif self.covers(base):
+            self.box.write(tensors.reshaped(value, base.shape))
+        else:
+            self.box.write(scattered(base, self.position, value))
+
+
+def fitted(value: Tensor, shape: Shape, kind: str) -> Tensor:
+    """A value as assignment would cast and broadcast it."""
+    while len(value.shape) > len(shape) and value.shape[0] == 1:
+        value = tensors.reshaped(value, value.shape[1:])
+    return tensors.broadcast(tensors.converted(value, kind), shape)
+
+
+def with_known(base: Known, positions: NDArray[Any], value: Known, covered: bool = False) -> Known:
+    values = base.values.copy()
+    values.reshape(-1)[positions] = value.values
+    return Known(values, value.literal and (covered or base.literal))
+
+
+def scattered(base: Tensor, position: Callable[[Index], Node], value: Tensor) -> Tensor:
+    """`base` with each element of `value` put at a flat position."""
+    if value.size <= SMALL and not isinstance(base, Stored):
+        places = [position(index) for index in tensors.indices(value.shape)]
+        if all(place.constant for place in places):
+            patched = Patched(base, {place.attr: item for place, item in zip(places, value.elements(), strict=True)})
+            return Items(base.shape, patched.elements(), base.kind) if base.size <= SMALL else patched
+    return base.stored().scatter(value.shape, lambda i: (position(i), value.at(i)), isinstance(value, Items))
+
+
+@dataclass(eq=False)
+class Ragged:
+    """An array whose length depends on the point: the rows of `tensor` where the 1-D `mask` holds.
+
+    If those are the first rows, `length` counts them.
+    """
+
+    tensor: Tensor
+    mask: Tensor
+    length: Node | None = None
+    source: tuple[Box, Tensor] | None = None
+    """For a slice, the box it views and what that held."""
+
+    @staticmethod
+    def prefix(tensor: Tensor, length: Node) -> Ragged:
+        mask = tensors.Lazy(tensor.shape[:1], "b", lambda index: Scalar("b", ops.compare("lt", index[0], length)))
+        return Ragged(tensor, mask, length)
+
+    def checked(self) -> Ragged:
+        if self.source and self.source[0].value is not self.source[1]:
+            raise Unsupported("a slice of computed length is used after its array changed", "Slice it again")
+        return self
+
+    def count(self) -> Scalar:
+        length = self.length or tensors.fold("sum", self.mask.shape, lambda i: ops.real(self.mask.at(i).node))
+        return Scalar("i", length, python=True)
+
+
+@dataclass(eq=False)
+class Packed:
+    """The contents of a long list of like items: the first `length` rows of a tensor.
+
+    `wrap` is the type of an item: `Scalar`, `Array`, `List` or a tuple class.
+    """
+
+    tensor: Tensor
+    length: Node
+    wrap: type
+    python: bool
+
+
+class List(Box):
+    """A list. It holds a tuple, or `Packed`."""
+
+    def set(self, value: Any) -> None:
+        """Packing copies the items, so the list must hear of later changes to them."""
+        if isinstance(value, tuple):
+            for item in value:
+                self.watch(item)
+        super().set(value)
+
+    def watch(self, item: Any) -> None:
+        if isinstance(item, Array | List):
+            (item.box if isinstance(item, Array) else item).watchers.add(self)
+
+
+class Dict(Box):
+    """A dictionary with fixed keys. It holds a `dict`, which is replaced on each change."""
+
+
+class Instance(Box):
+    """An object made while tracing. It holds its attributes as a `dict`."""
+
+    def __init__(self, value: Any, frozen: str = "", cls: type = object) -> None:
+        super().__init__(value, frozen)
+        self.cls = cls
+
+
+@dataclass(eq=False)
+class Sequence:
+    """What a loop runs over. `item` takes an int or an INT node below `length`."""
+
+    length: Node
+    item: Callable[[Any], Any]
+    mask: Callable[[Any], Node] | None = None
+    """If set, only the items where it holds belong."""
+    start: Node | None = None
+    """For a range with step 1, its start: the loop counts from there, which keeps the index's range tight."""
+    stop: Node | None = None
+
+
+class Iterator(Box):
+    """A one-shot iterator. It holds the `Sequence` of what is left, or a function that feeds each item to another."""
+
+
+@dataclass(eq=False)
+class Either:
+    """One of two values that cannot be merged into one, such as None and a number."""
+
+    condition: Node
+    yes: Any
+    no: Any
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, (Scalar, *NUMBERS))
+
+
+def element(tensor: Tensor, position: Node) -> Any:
+    """An element as the traced program sees it."""
+    if isinstance(tensor, Known) and position.constant:
+        value = tensor.values.flat[position.attr]
+        return mark_literal(value) if tensor.literal else value
+    return settle(tensor.flat(position))
+
+
+def present(tensor: Tensor, labels: Any = None) -> Any:
+    """The result of a NumPy operation: a number if it has no axes, else a new array."""
+    return Array.of(tensor, labels=labels) if tensor.shape else element(tensor, const(0))
+
+
+def as_tensor(value: Any) -> Tensor:
+    """The values of anything that `np.asarray` takes."""
+    if isinstance(value, Array):
+        return value.tensor
+    if isinstance(value, Scalar):
+        return tensors.single(value)
+    if isinstance(value, NUMBERS):
+        number = float(value) if isinstance(value, int) and abs(value) >= 2**63 else value
+        return Known(np.asarray(number), is_literal(value))
+    if isinstance(value, range):
+        return Known(np.array(value, dtype=np.int64), True)
+    if isinstance(value, List):
+        value = value.read()
+    if isinstance(value, Packed) and value.length.constant:
+        rows = value.tensor
+        return Array.of(rows).rearranged(lambda a: a[: value.length.attr]).tensor  # type: ignore[no-any-return]
+    if isinstance(value, tuple):
+        if all(isinstance(item, NUMBERS) for item in value) and (values := np.array(value)).dtype != object:
+            return Known(values, all(map(is_literal, value)))
+        return stacked([as_tensor(item) for item in value])
+    if isinstance(value, Ragged | Packed):
+        raise Unsupported(
+            "this operation needs an array of fixed length, and this one's depends on the point",
+            "Keep the whole array and use np.where",
+        )
+    if isinstance(value, Either):
+        raise Unsupported("a value has different types or shapes on different paths", "Give it one type and shape")
+    raise Unsupported(f"a {type(usable(value)).__name__} is used as an array of numbers", "Convert it with np.asarray")
+
+
+def stacked(rows: list[Tensor]) -> Tensor:
+    """Tensors of one shape, along a new first axis."""
+    if len({row.shape for row in rows}) > 1:
+        raise Unsupported("a list's items differ in shape")
+    known = [row for row in rows if isinstance(row, Known)]
+    if len(known) == len(rows):
+        return Known(np.array([row.values for row in known]), all(row.literal for row in known))
+    shape = (len(rows), *rows[0].shape)
+    if not rows[0].shape:
+        return Items(shape, [row.at(()) for row in rows])
+    return joined([tensors.reshaped(row, (1, *row.shape)) for row in rows], 0)
+
+
+def joined(parts: list[Tensor], axis: int) -> Tensor:
+    """`np.concatenate`."""
+    known = [part for part in parts if isinstance(part, Known)]
+    if len(known) == len(parts):
+        return Known(np.concatenate([part.values for part in known], axis), all(part.literal for part in known))
+    shape = np.concatenate([np.empty(part.shape, bool) for part in parts], axis).shape
+    axis %= len(shape)
+    kind = widest(*(part.kind for part in parts))
+    parts = [part for part in parts if part.size]
+    starts = [sum(part.shape[axis] for part in parts[:k]) for k in range(len(parts))]
+
+    def entry(index: Index) -> Scalar:
+        value, i = None, index[axis]
+        for part, start in reversed(list(zip(parts, starts, strict=True))):
+            stop = start + part.shape[axis]
+            if i.low < stop and i.high >= start:
+                own = part.at(
+                    (*index[:axis], ops.clamp(ops.sub(i, const(start)), 0, stop - start - 1), *index[axis + 1 :])
+                )
+                value = own if value is None else where(ops.compare("lt", i, const(stop)), own, value)
+        assert value is not None
+        return value
+
+    if all(isinstance(part, Items) for part in parts) and math.prod(shape) <= 16 * SMALL:
+        return Items(shape, [entry(index) for index in tensors.indices(shape)], kind)
+    return tensors.computed(shape, kind, entry, parts, len(parts))
+
+
+def as_array(value: Any) -> Array:
+    return value if isinstance(value, Array) else Array.of(as_tensor(value))
+
+
+def as_scalar(value: Any) -> Scalar:
+    """A number, or the only element of an array."""
+    if isinstance(value, Array) and value.size == 1:
+        return value.tensor.flat(const(0))
+    if is_number(value):
+        return lift(value)
+    what = f"an array of shape {value.shape}" if isinstance(value, Array) else f"a {type(usable(value)).__name__}"
+    raise Unsupported(f"{what} is used where one number is needed")
+
+
+def kind_in(value: Any) -> str:
+    return kind_of(value) if is_number(value) else as_tensor(value).kind

@@ -1,0 +1,105 @@
+"""Lists too long, or too variable in length, to be kept item by item."""
+
+from typing import Any
+
+from ..ir import ops
+from ..ir.nodes import Node, const
+from ..program import Unsupported
+from . import tensors
+from .objects import Array, List, Packed, as_tensor, element, is_number, scattered
+from .scalars import Scalar, lift, settle, widest
+from .state import COPIED
+from .tensors import Shape, Tensor
+
+
+def _leaves(item: Any) -> list[Any]:
+    if isinstance(item, List) and isinstance(item.value, tuple):
+        item = item.value
+    return [leaf for part in item for leaf in _leaves(part)] if isinstance(item, tuple) else [item]
+
+
+def wrap_of(item: Any) -> tuple[type, bool]:
+    """The type of an item, and whether its numbers are Python's."""
+    leaves = _leaves(item)
+    if isinstance(item, Array):
+        return Array, False
+    if isinstance(item, List) and isinstance(item.value, Packed) and item.value.wrap is Scalar:
+        return List, item.value.python
+    parts = item.read() if isinstance(item, List) else item
+    if not (is_number(item) or (isinstance(parts, tuple) and all(map(is_number, parts)))):
+        raise Unsupported(f"a list of varying length holds a {type(item).__name__}", "Store numbers or arrays in it")
+    return Scalar if is_number(item) else type(item), all(lift(leaf).python for leaf in leaves)
+
+
+def pack(items: tuple[Any, ...] | Packed, like: Packed | None = None) -> Packed:
+    """A list's contents as rows of a tensor. An empty list takes its form from `like`."""
+    if isinstance(items, Packed):
+        return items
+    if not items:
+        assert like is not None
+        return Packed(tensors.zeros((0, *like.tensor.shape[1:]), like.tensor.kind), const(0), like.wrap, like.python)
+    wraps = [wrap_of(item) for item in items]
+    kinds = {wrap for wrap, _ in wraps}
+    if len(kinds) > 1:
+        raise Unsupported("a long list holds items of different types", "Make them all arrays, or all lists")
+    return Packed(as_tensor(items), const(len(items)), kinds.pop(), all(python for _, python in wraps))
+
+
+def resized(tensor: Tensor, shape: Shape, kind: str) -> Tensor:
+    """The same rows, with room for more."""
+    if tensor.shape[1:] != shape[1:]:
+        raise Unsupported("a long list holds items of different shapes")
+    if tensor.shape == shape:
+        return tensors.converted(tensor, kind)
+    strides = tensors.strides_of(shape)
+    return scattered(
+        tensors.zeros(shape, kind), lambda i: ops.linear(zip(i, strides, strict=True)), tensors.converted(tensor, kind)
+    )
+
+
+def item_of(packed: Packed, position: Node) -> Any:
+    """The item at a position that is in range."""
+    if packed.wrap is Scalar:
+        value = element(packed.tensor, position)
+        return settle(lift(value).as_python(packed.python))
+    rows = Array.of(packed.tensor, COPIED)
+    row = Array(rows.box, rows.shape[1:], rows.strides[1:], ops.mul(position, const(rows.strides[0])))
+    if packed.wrap is Array:
+        return row
+    if packed.wrap is List and row.size > tensors.SMALL:
+        return List(Packed(row.tensor, const(row.size), Scalar, packed.python), COPIED)
+    parts = tuple(settle(part.as_python(packed.python)) for part in row.tensor.elements())
+    return List(parts, COPIED) if packed.wrap is List else tuple.__new__(packed.wrap, parts)
+
+
+def with_item(packed: Packed, position: Node, item: Any, length: Node) -> Packed:
+    """The list with one row replaced or added."""
+    wrap, python = wrap_of(item)
+    row = as_tensor(item)
+    if wrap is not packed.wrap:
+        raise Unsupported("a long list holds items of different types", "Make them all arrays, or all lists")
+    shape = (max(packed.tensor.shape[0], length.high), *row.shape)
+    base = resized(packed.tensor, shape, widest(packed.tensor.kind, row.kind))
+    strides = tensors.strides_of(shape)
+    rows = scattered(
+        base, lambda i: ops.linear(zip((position, *i), strides, strict=True)), tensors.converted(row, base.kind)
+    )
+    return Packed(rows, length, wrap, python and packed.python)
+
+
+def items_of(contents: tuple[Any, ...] | Packed) -> tuple[Any, ...]:
+    """The items one by one."""
+    if isinstance(contents, tuple):
+        return contents
+    if not contents.length.constant:
+        raise Unsupported("this needs a list of fixed length, and this one's depends on the point")
+    return tuple(item_of(contents, const(k)) for k in range(contents.length.attr))
+
+
+def append(owner: List, item: Any) -> None:
+    contents = owner.read()
+    owner.watch(item)
+    if isinstance(contents, tuple):
+        owner.write((*contents, item))
+    else:
+        owner.write(with_item(contents, contents.length, item, ops.add(contents.length, const(1))))

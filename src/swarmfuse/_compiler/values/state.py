@@ -1,0 +1,121 @@
+"""All mutable state of a trace lives in cells, whose writes are journalled so that they can be undone."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ..ir.nodes import Table
+from ..program import Refused, Unsupported
+
+UNSET: Any = type("Unset", (), {})()
+"""The value of a cell that has none on this path."""
+
+
+@dataclass(frozen=True)
+class Poison:
+    """A value that could not be followed. Only using it is an error."""
+
+    why: str
+
+
+STALE = Poison("an array or list is used after a change made through a name that may or may not refer to it")
+COPIED = "an item of a long list, or one chosen by a computed index"
+
+
+class State(threading.local):
+    """This thread's trace."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.journal: list[tuple[Cell, Any]] = []
+        self.cells = 0
+        self.steps = 0
+        # Both are keyed by id, and hold the object so that the id stays its own.
+        self.literals: dict[int, object] = {}
+        self.memo: dict[object, Any] = {}
+        self.tables: dict[int, tuple[object, Table]] = {}
+
+
+STATE = State()
+
+
+def mark_literal(value: Any) -> Any:
+    """Note that a number follows from the source text alone, so it may be printed into the kernel."""
+    if not isinstance(value, int):
+        STATE.literals[id(value)] = value
+    return value
+
+
+def is_literal(value: object) -> bool:
+    return isinstance(value, int) or id(value) in STATE.literals
+
+
+class Cell:
+    """A variable, or the contents of an object. The value itself is immutable."""
+
+    def __init__(self, value: Any = UNSET) -> None:
+        self.value = value
+        self.born = STATE.cells
+        STATE.cells += 1
+
+    def set(self, value: Any) -> None:
+        STATE.journal.append((self, self.value))
+        self.value = value
+
+
+class Box(Cell):
+    """A mutable object. `twins` are boxes that may be the same object, depending on the point."""
+
+    def __init__(self, value: Any, frozen: str = "") -> None:
+        super().__init__(value if frozen else UNSET)
+        self.frozen = frozen  # what it is, if it must not change
+        self.twins: set[Box] = set()
+        self.watchers: set[Box] = set()  # lists that hold it, and keep only a copy once they are packed
+        if not frozen:
+            self.set(value)
+
+    def read(self) -> Any:
+        return usable(self.value)
+
+    def write(self, value: Any) -> None:
+        for box in (self, *self.twins):
+            if box.frozen:
+                error = Unsupported if box.frozen == COPIED else Refused
+                raise error(f"it changes {box.frozen}", "Change a copy made inside the function")
+        for twin in self.twins:
+            if twin.value is not UNSET and twin.value is not STALE:
+                twin.set(STALE)
+        for watcher in self.watchers.union(*(twin.watchers for twin in self.twins)):
+            if not isinstance(watcher.value, tuple | Poison) and watcher.value is not UNSET:
+                watcher.set(STALE)
+        self.set(value)
+
+    def entangle(self, others: Iterable[Box]) -> None:
+        for other in others:
+            if other is not self:
+                self.twins.add(other)
+                other.twins.add(self)
+
+
+def usable(value: Any) -> Any:
+    if isinstance(value, Poison):
+        raise Unsupported(value.why, "Give it one type and shape on every path, and copy arrays before changing them")
+    return value
+
+
+Changes = dict[Cell, Any]
+
+
+def changes_since(mark: int) -> Changes:
+    return {cell: cell.value for cell, _ in STATE.journal[mark:]}
+
+
+def undo(mark: int) -> None:
+    journal = STATE.journal
+    while len(journal) > mark:
+        cell, cell.value = journal.pop()

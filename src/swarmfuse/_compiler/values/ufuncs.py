@@ -1,0 +1,214 @@
+"""Elementwise operations, reductions and products on any values of the traced program."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..ir import ops
+from ..ir.nodes import Node, const, counter
+from ..program import Unsupported
+from . import complexes, flow, scalars, tensors
+from .objects import Array, List, Packed, Ragged, as_tensor, is_number, present
+from .scalars import Scalar, apply, cast, lift, settle, where, widest
+from .tensors import Index, Items, Known, Shape, Tensor
+
+_CHEAP = {"add", "subtract", "multiply", "negative", "square", "absolute", "real", "imag", "conjugate", "equal"}
+_CHEAP |= {"less", "greater", "less_equal", "greater_equal", "not_equal", "minimum", "maximum", "invert"}
+UNROLLED_PRODUCT = 300
+"""The most multiplications in a matrix product that is written out."""
+
+
+def as_ragged(value: Any) -> Any:
+    """A list whose length depends on the point as an array; anything else as it is."""
+    if isinstance(value, List) and isinstance(packed := value.read(), Packed) and not packed.length.constant:
+        return Ragged.prefix(packed.tensor, packed.length)
+    return value.checked() if isinstance(value, Ragged) else value
+
+
+def same_rows(a: Ragged, b: Ragged) -> bool:
+    if a.length or b.length:
+        return a.length is b.length
+    if a.mask.shape != b.mask.shape:
+        return False
+    with counter(0, a.mask.size - 1) as i:
+        return a.mask is b.mask or a.mask.at((i,)).node is b.mask.at((i,)).node
+
+
+def head(tensor: Tensor, rows: int) -> Tensor:
+    """The first rows."""
+    return Array.of(tensor).rearranged(lambda a: a[:rows]).tensor  # type: ignore[no-any-return]
+
+
+def _labels(operands: tuple[Any, ...]) -> Any:
+    found = [value.labels for value in operands if isinstance(value, Array) and value.labels is not None]
+    if not all(found[0] is other or found[0].equals(other) for other in found[1:]):
+        raise Unsupported("pandas would align Series with different indexes", "Use .to_numpy()")
+    return found[0] if found else None
+
+
+def pointwise(function: Callable[..., Scalar], *operands: Any, work: float = 1) -> Any:
+    """Apply a function of numbers, with broadcasting."""
+    if all(map(is_number, operands)):
+        return settle(function(*map(lift, operands)).as_python(False))
+    operands = tuple(map(as_ragged, operands))
+    ragged = [value for value in operands if isinstance(value, Ragged)]
+    if not ragged:
+        return present(tensors.elementwise(function, *map(_tensor, operands), work=work), _labels(operands))
+    first = min(ragged, key=lambda value: value.mask.size)
+    parts = [head(v.tensor, first.mask.size) if isinstance(v, Ragged) else _tensor(v) for v in operands]
+    rank = len(first.tensor.shape)
+    for value, part in zip(operands, parts, strict=True):
+        if isinstance(value, Ragged):
+            fits = same_rows(first, value) and len(part.shape) == rank
+        else:
+            fits = len(part.shape) < rank or (len(part.shape) == rank and part.shape[0] == 1)
+        if not fits:
+            raise Unsupported("it combines arrays whose lengths depend on the point in different ways", "Use np.where")
+    return Ragged(tensors.elementwise(function, *parts, work=work), first.mask, first.length)
+
+
+def _tensor(value: Any) -> Tensor:
+    return tensors.single(lift(value)) if is_number(value) else as_tensor(value)
+
+
+def ufunc(name: str, *operands: Any) -> Any:
+    """NumPy's ufunc of this name."""
+    operands = tuple(map(as_ragged, operands))
+    if not any(isinstance(value, Scalar | Ragged) for value in operands):
+        parts = [as_tensor(value) for value in operands]
+        known = [part for part in parts if isinstance(part, Known)]
+        if len(known) == len(parts):
+            plain = [v if is_number(v) else part.values for v, part in zip(operands, known, strict=True)]
+            values = np.array(getattr(np, name)(*plain))
+            return present(Known(values, all(part.literal for part in known)), _labels(operands))
+    if name == "power" and isinstance(operands[0], Array) and isinstance(base := operands[0].tensor, Known):
+        if base.kind == "c" and base.values.all():  # the logarithm is taken once, here
+            return ufunc("exp", ufunc("multiply", operands[1], ufunc("log", operands[0])))
+    simple = name in _CHEAP or (name == "power" and isinstance(operands[1], int))
+    return pointwise(functools.partial(apply, name), *operands, work=1 if simple else 10)
+
+
+def axes_of(axis: Any, rank: int) -> tuple[int, ...]:
+    if axis is None:
+        return tuple(range(rank))
+    return tuple(sorted(np.lib.array_utils.normalize_axis_tuple(axis, rank)))
+
+
+def total(op: str, kind: str, shape: Shape, term: Callable[[Index], Scalar], unroll: bool) -> Scalar:
+    """A "sum", "product", "min" or "max" of numbers of a kind."""
+    if kind != "c":
+        node = tensors.fold(op, shape, lambda index: cast(term(index), widest(kind, "i")).node, unroll)
+        return scalars.from_parts(kind if op in ("min", "max") else widest(kind, "i"), [node])
+    if op == "sum":
+        parts = [tensors.fold(op, shape, lambda i, k=k: cast(term(i), "c").parts[k], unroll) for k in (0, 1)]  # type: ignore[misc]
+        return scalars.from_parts("c", parts)
+    if op != "product":
+        raise Unsupported("complex numbers have no order")
+    flat = tensors.Lazy(shape, "c", term)
+    one = complexes.pair(scalars.literal(1.0), scalars.literal(0.0))
+    return tensors.iterate(flat.size, [one], lambda i, product: [product * flat.flat(i)])[0]
+
+
+def reduce(op: str, value: Any, axis: Any = None, keepdims: bool = False) -> Any:
+    """`np.sum`, `np.prod`, `np.min` or `np.max`."""
+    value = as_ragged(value)
+    source = value.tensor if isinstance(value, Ragged) else as_tensor(value)
+    axes = axes_of(axis, len(source.shape))
+    kept = [k for k in range(len(source.shape)) if k not in axes]
+    inner = tuple(source.shape[k] for k in axes)
+    masked = isinstance(value, Ragged) and 0 in axes
+    if op in ("min", "max"):
+        empty = ops.compare("eq", value.count().node, const(0)) if masked else const(0 in inner)
+        flow.throw_if(empty, ValueError, f"{op} of an empty array")
+    if masked and source.kind == "b" and op == "max":
+        neutral = scalars.literal(False)
+    else:
+        neutral = Scalar(widest(source.kind, "i"), const(ops.NEUTRAL[op]))
+
+    def term(outer: Index, index: Index) -> Scalar:
+        full = dict(zip(kept, outer, strict=True)) | dict(zip(axes, index, strict=True))
+        item = source.at(tuple(full[k] for k in range(len(full))))
+        return where(value.mask.at((full[0],)), item, neutral) if masked else item
+
+    def entry(outer: Index) -> Scalar:
+        return total(op, source.kind, inner, functools.partial(term, outer), isinstance(source, Items))
+
+    kind = source.kind if op in ("min", "max") else widest(source.kind, "i")
+    shape = tuple(source.shape[k] for k in kept)
+    result = tensors.computed(shape, kind, entry, [source], math.prod(inner) * (source.cost + 1))
+    if keepdims:
+        result = tensors.reshaped(result, tuple(1 if k in axes else n for k, n in enumerate(source.shape)))
+    return Ragged(result, value.mask, value.length) if isinstance(value, Ragged) and not masked else present(result)
+
+
+def accumulate(name: str, value: Any, axis: int) -> Any:
+    """`ufunc.accumulate`."""
+    array = Array.of(as_tensor(value)).rearranged(lambda a: np.moveaxis(a, axis, -1))
+    source = array.tensor
+    kind = widest(source.kind, "i") if name in ("add", "multiply") else source.kind
+    n = source.shape[-1]
+
+    def row(leading: Index) -> Tensor:
+        def item(i: Node) -> Scalar:
+            return cast(source.at((*leading, i)), kind)
+
+        if n <= tensors.TINY or isinstance(source, Items):
+            items = [item(const(i)) for i in range(n)]
+            for i in range(1, n):
+                items[i] = apply(name, items[i - 1], items[i])
+            return Items((n,), items, kind)
+        return tensors.scan(n, item, functools.partial(apply, name), kind)
+
+    result = tensors.by_rows(source.shape, kind, row, 0) if len(source.shape) > 1 else row(())
+    return Array.of(result).rearranged(lambda a: np.moveaxis(a, -1, axis))
+
+
+def matmul(left: Any, right: Any) -> Any:
+    """`left @ right`."""
+    left, right = as_ragged(left), as_ragged(right)
+    if isinstance(left, Ragged) or isinstance(right, Ragged):
+        return _ragged_product(left, right)
+    a, b = as_tensor(left), as_tensor(right)
+    if isinstance(a, Known) and isinstance(b, Known):
+        return present(Known(np.asarray(a.values @ b.values), a.literal and b.literal))
+    if not a.shape or not b.shape or a.shape[-1] != b.shape[-2:][0]:
+        raise ValueError(f"shapes {a.shape} and {b.shape} do not fit a matrix product")
+    n, kind = a.shape[-1], widest(a.kind, b.kind)
+    batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    shape = (*batch, *a.shape[-2:-1], *(b.shape[-1:] if len(b.shape) > 1 else ()))
+    unroll = (isinstance(a, Items) or isinstance(b, Items)) and math.prod(shape) * n <= UNROLLED_PRODUCT
+
+    def dot(row: Callable[[Node], Scalar], stack: Index, column: Index) -> Scalar:
+        value = total("sum", kind, (n,), lambda k: row(k[0]) * b.spread((*stack, k[0], *column)), unroll)
+        return cast(value, kind)
+
+    def entry(index: Index) -> Scalar:
+        split = len(index) - (len(b.shape) > 1)
+        return dot(lambda k: a.spread((*index[:split], k)), index[: len(batch)], index[split:])
+
+    work = n * (1 + a.cost + b.cost)
+    if unroll:
+        return present(Items(shape, [entry(index) for index in tensors.indices(shape)], kind))
+    if len(b.shape) > 1 and a.cost > 0 and min(n, shape[-1]) > tensors.TINY:
+
+        def row(leading: Index) -> Tensor:
+            # Each row of the left side is used by every column, so it is computed once and kept.
+            kept = tensors.Lazy((n,), a.kind, lambda k: a.spread((*leading, *k))).stored()
+            return tensors.Lazy(shape[-1:], kind, lambda j: dot(kept.flat, leading[: len(batch)], j))
+
+        return present(tensors.by_rows(shape, kind, row, n))
+    return present(tensors.computed(shape, kind, entry, [a, b], work), _labels((left,)) if len(a.shape) > 1 else None)
+
+
+def _ragged_product(left: Any, right: Any) -> Any:
+    ranks = [len((v.tensor if isinstance(v, Ragged) else as_tensor(v)).shape) for v in (left, right)]
+    if ranks == [1, 1]:
+        return reduce("sum", ufunc("multiply", left, right))
+    if ranks[0] == 2 and not isinstance(right, Ragged):
+        return Ragged(as_tensor(matmul(Array.of(left.tensor), right)), left.mask, left.length)
+    raise Unsupported("a matrix product of arrays whose length depends on the point", "Use np.where")
