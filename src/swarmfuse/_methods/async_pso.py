@@ -1,4 +1,4 @@
-"""Asynchronous particle swarm optimisation: a particle moves on the latest personal bests, without waiting for the rest.
+"""Asynchronous particle swarm optimisation: a particle moves on the latest personal bests, and waits for no other.
 
 Sources: Nashed, Bacchini, Cagnoni and Mussi, "CUDA and OpenCL-based asynchronous PSO", for a group per particle, and
 Standard PSO 2006 for particles that take turns.

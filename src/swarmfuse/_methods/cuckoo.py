@@ -58,13 +58,13 @@ class Cuckoo(Method):
         checks.choice("rule", self.rule, RULES)
         checks.number("beta", self.beta, 0.3, 1.99)
         checks.number("abandon", self.abandon, 0, 1 if self.rule == "yang" else 0.5)
-        checks.choice("flight", self.flight, ("all",) if self.rule == "yang" else FLIGHTS)
+        checks.choice("flight", self.flight, FLIGHTS)
         limits = {"step": (1e-30, 10), "last_step": (1e-30, 10), "delay": (0.1, 10), "blend": (0, 1), "leap": (0, 100)}
         for name, (least, most) in limits.items():
             if (value := getattr(self, name)) is not None:
                 checks.number(name, value, least, most)
-        for name in ("last_step", "delay", "blend", "leap"):
-            if self.rule == "yang" and (value := getattr(self, name)) is not None:
+        for name in ("flight", "last_step", "delay", "blend", "leap"):
+            if self.rule == "yang" and (value := getattr(self, name)) != getattr(Cuckoo, name):
                 raise ValueError(f"{name}={checks.quote(value)} belongs to rule='blend': leave it out with 'yang'")
 
     def scheme(self, task: Task) -> Scheme:
