@@ -73,4 +73,8 @@ typedef real genes;
 #endif
 
 // ---- In swarm phases
+#if SQUAD == 1 && THREADS > 1  // PoCL 3.1 can lose the exit of a loop before a barrier, if threads leave it at different turns
+#define EACH_ITEM(i, n) for (int first_ = 0, i = THREAD; first_ < (n); first_ += THREADS, i += THREADS) if (i < (n))
+#else
 #define EACH_ITEM(i, n) for (int i = THREAD; i < (n); i += THREADS)
+#endif
