@@ -98,7 +98,7 @@ GROUP_REDUCTION(group_sum, ADD)
 GROUP_REDUCTION(group_min, fmin)
 
 #if FAST_MATH && !DOUBLE
-#define APPROXIMATE(name) FAST(name)
+#define APPROXIMATE FAST  // with no parameter, which would expand a name that the platform defines as a macro
 #else
 #define APPROXIMATE(name) name
 #endif
