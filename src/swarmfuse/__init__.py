@@ -1,12 +1,18 @@
 """Global optimisation of plain Python functions, compiled into one kernel for CUDA, OpenCL or SIMD cores."""
 
+from importlib import import_module
+from types import ModuleType
+
 from . import functions
 from ._api import Explanation, explain, maximize, minimize, minimize_batch
 from ._backends import DeviceError, DeviceInfo, devices
 from ._compiler import CompileError
 from ._engine.notices import CompileWarning
 from ._engine.result import Result
+from ._fit import fit
+from ._methods.cmaes import CMAES
 from ._methods.cuckoo import Cuckoo
+from ._methods.de import DE
 from ._methods.ga import GA
 from ._methods.hybrid import Hybrid
 from ._methods.multiswarm import MultiSwarm
@@ -19,6 +25,8 @@ from ._problem.variables import Bits, Choice, Integer, Log, Permutation, PerProb
 __version__ = "0.1.0"
 
 __all__ = [
+    "CMAES",
+    "DE",
     "GA",
     "PSO",
     "Bits",
@@ -42,8 +50,16 @@ __all__ = [
     "Step",
     "devices",
     "explain",
+    "fit",
     "functions",
     "maximize",
     "minimize",
     "minimize_batch",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`plot` loads Matplotlib, so it waits until it is asked for."""
+    if name != "plot":
+        raise AttributeError(f"module 'swarmfuse' has no attribute {name!r}")
+    return import_module(".plot", __name__)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -36,6 +37,8 @@ class Work:
     widest: int
     per_coordinate: float
     max_team: int
+    busy: float = 1.0
+    """The share of the lanes at work. A CPU skips the others."""
 
 
 @lru_cache(maxsize=512)
@@ -89,10 +92,11 @@ def step_seconds(layout: Layout, work: Work, limits: Limits) -> float:
     swarms = work.searches * blueprint.swarms
     operations = _operations(blueprint, work, plan.team)
     if not plan.threaded:
-        seconds = operations * swarms * layout.padded / plan.width / _CPU_OPERATIONS
+        lanes = swarms * round_up(math.ceil(layout.padded * work.busy), plan.width)
+        seconds = operations * lanes / plan.width / _CPU_OPERATIONS
         if plan.fused:
             return seconds / min(swarms, _NOMINAL_CORES)
-        return 1.1 * seconds / min(swarms * layout.padded // plan.tile, _NOMINAL_CORES) + 2 * _CPU_LAUNCH
+        return 1.1 * seconds / min(-(-lanes // plan.tile), _NOMINAL_CORES) + 2 * _CPU_LAUNCH
 
     operations += 8 * (plan.team.bit_length() - 1) if limits.cheap_teams else 3 * (plan.team - 1)
     if blueprint.double:

@@ -82,7 +82,7 @@ class Setup:
     @property
     def expected_steps(self) -> int:
         """About how many steps a run will take if nothing stops it early."""
-        steps = self.max_evals // (self.scheme.lanes * self.scheme.swarms) + 1
+        steps = self.max_evals // (max(int(self.scheme.lanes * self.scheme.busy), 1) * self.scheme.swarms) + 1
         if self.settings.max_iters is not None:
             return min(steps, (self.settings.max_iters + 1) * self.scheme.steps_per_iteration)
         return steps // 16 + 1 if self.scheme.settles and not self.settings.budgeted else steps
@@ -160,7 +160,7 @@ def assemble(
         program = translate_problem(problem, task.double, scheme.encoding == "bits", scheme.derivatives)
     blueprint = draw_blueprint(problem, settings, scheme, program)
     serial, shared, widest = (program.serial_cost, program.shared_cost, max(program.widest, 1)) if program else (0, 0, 1)
-    work = Work(task.searches, serial, shared, widest, scheme.cost, scheme.max_team)
+    work = Work(task.searches, serial, shared, widest, scheme.cost, scheme.max_team, scheme.busy)
     plan = (
         choices.plan if choices else choose_plan(blueprint, work, device.limits, settings.driver if program else "auto")
     )

@@ -57,6 +57,8 @@ def make_result(setup: Setup, outcome: Outcome) -> Result:
         "status": _STATUSES[columns["status"]],
         "improved_at": columns["improved_at"].copy(),
         **{name: columns[name].copy() for name in setup.scheme.reports},
+        # Only a callback sees a result while the columns still change, and these can be large.
+        **{name: columns[name].copy() if setup.settings.callback else columns[name] for name in outcome.digested},
     }
     if setup.settings.history:
         each["history"] = _histories(setup, outcome)
@@ -79,6 +81,8 @@ def make_result(setup: Setup, outcome: Outcome) -> Result:
     found["converged"] = found["success"] & (status >= Status.TARGET.value) & (status <= Status.STALL.value)
     message = np.where(found["success"], status, np.where(found["violation"] > 0, _INFEASIBLE, _UNUSABLE))
     found["message"] = _MESSAGES[np.where(found["nfev"] == 0, _UNSTARTED, message)]
+    if "agreed" in found and problem.shape is None and found["success"][0] and found["agreed"][0] > 1:
+        found["message"][0] += f" {found['agreed'][0]} independent searches agree on the best value."
 
     shape = problem.shape or ()
     if problem.shape is None:

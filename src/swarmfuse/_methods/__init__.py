@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from .._problem import checks
+from .auto import Auto
+from .cmaes import CMAES
 from .cuckoo import Cuckoo
+from .de import DE
 from .ga import GA
 from .hybrid import Hybrid
 from .multiswarm import MultiSwarm, mpso_mcs
@@ -13,7 +16,7 @@ from .pso import PSO, standard_2006
 from .scheme import Method
 
 PRESETS: dict[str, Callable[[], Method]] = {
-    "auto": PSO,
+    "auto": Auto,
     "pso": PSO,
     "spso2006": standard_2006,
     "async-pso": lambda: PSO(asynchronous=True),
@@ -22,6 +25,8 @@ PRESETS: dict[str, Callable[[], Method]] = {
     "mpso-mcs": mpso_mcs,
     "hybrid": Hybrid,
     "cuckoo": Cuckoo,
+    "de": DE,
+    "cmaes": CMAES,
 }
 
 

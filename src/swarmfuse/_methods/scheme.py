@@ -123,6 +123,8 @@ class Scheme:
     max_team: int = 32
     cost: float = 16.0
     """Rough operations per coordinate of a proposal."""
+    busy: float = 1.0
+    """The share of the lanes that a usual step wants."""
     steps_per_iteration: int = 1
     max_starts: int | None = None
     """How many points `x0` may give, if not `lanes * swarms`."""

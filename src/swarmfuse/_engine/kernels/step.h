@@ -1,9 +1,8 @@
 // The parts of one step that both drivers share: propose, score, keep the record, accept, update, apply the stop rules.
-#if POLISH
-#define POLISHING s->polishing
+#define POLISHING (POLISH && s->polishing)
+#if POLISH && !defined(METHOD_POLISHES)
 #define PHASE(phase) (POLISHING ? polish_##phase(s) : METHOD(phase)(s))
 #else
-#define POLISHING false
 #define PHASE(phase) METHOD(phase)(s)
 #endif
 
@@ -104,6 +103,18 @@ INLINE void propose_and_score(Swarm *s, int upto) {
 }
 #endif
 
+// The record's derivatives stay with it, for the host's statistics.
+INLINE void keep_extras(Swarm *s, int winner) {
+#if EXTRAS
+  GLOBAL scalar *kept = s->heads[s->swarm].record_extras;
+#if IN_REGISTERS
+  if (THREAD == winner * TEAM) UNROLL for (int k = 0; k < EXTRAS; k++) kept[k] = s->extras[k];
+#else
+  EACH_ITEM(k, EXTRAS) kept[k] = ((GLOBAL const scalar *)(s->body + EXTRAS_OFFSET))[BLOCKED(winner * TEAM, EXTRAS) + k * BLOCK];
+#endif
+#endif
+}
+
 // The record is the best point evaluated; the first point takes it even with a NaN.
 INLINE void keep_record(Swarm *s, int upto) {
   const int winner = best_of(s->team, s->scores, upto);
@@ -111,6 +122,7 @@ INLINE void keep_record(Swarm *s, int upto) {
   if (!beats(score, record_of(s)) && s->evals > 0) return;
   s->record_value = score.value, s->record_violation = score.violation, s->improved = 1;
   if (!POLISHING) s->improved_at = s->iteration;
+  keep_extras(s, winner);
 #if IN_REGISTERS
   if (s->me == winner) EACH_DIM(j, d) s->record_x[d] = OWN(s->x, j);
 #else

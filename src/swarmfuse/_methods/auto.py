@@ -1,0 +1,121 @@
+"""The default method: a portfolio of quasi-Newton, CMA-ES and differential evolution, with restarts.
+
+The recipe follows from the `Task` alone: sizes and kinds of variables, the budget, the device and the cost of an
+evaluation. `auto.h` runs it.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from . import scheme
+from .cmaes import largest_size
+from .de import DE
+from .ga import GA
+from .polish import refine_part
+from .scheme import Method, Scheme, Task
+from .search import Part, is_crowded, is_sparing, uniforms
+
+_MEETING = 100  # steps
+_CPU_SWARMS = 4  # the real number of cores must not change a result
+
+
+@dataclass(frozen=True, eq=False)
+class Auto(Method):
+    """The method behind the name "auto"."""
+
+    polishes: ClassVar[bool] = True
+
+    def scheme(self, task: Task) -> Scheme:
+        if task.family != "box":
+            return GA().scheme(task)
+        lanes, swarms, evolution = _lanes(task), _swarms(task), DE()
+        own = Part(
+            (
+                scheme.uniform("agreed"),
+                scheme.uniform("auto_found_at", "i64"),
+                scheme.uniform("auto_allowance", "scalar"),
+                *uniforms("auto", "int", "kind favourite independent contested searches wide de de_size leader"),
+                scheme.array("auto_spent", 4, place="bulk"),
+            ),
+            {"AUTO_MEETING": _MEETING, "METHOD_POLISHES": True},
+            _recipe(task, lanes),
+        )
+        differences = Part(evolution.fields(lanes), evolution.constants(lanes), evolution.options())
+        part = refine_part(task, largest_size(task)) | differences | own
+        return Scheme(
+            prefix="auto",
+            sources=(Path(__file__).with_suffix(".h"),),
+            lanes=lanes,
+            default_evals=_default_evals(task) * swarms,
+            fields=part.fields,
+            constants=part.constants,
+            options=part.options,
+            swarms=swarms,
+            meets=swarms > 1,
+            meeting_steps=_MEETING,
+            team_random=True,
+            max_team=4,
+            cost=40.0 + task.dim * part.constants["CMA_FULL"],
+            busy=min(1.0, 24 / lanes),
+            settles=True,
+            reports={"agreed": "best"},
+        )
+
+
+def _lanes(task: Task) -> int:
+    """The largest population of differential evolution."""
+    usual = 32 if is_crowded(task) and task.dim <= 8 else 128 if task.units or is_crowded(task) else 256
+    return max(usual, -(-task.starts // 32) * 32)
+
+
+def _swarms(task: Task) -> int:
+    """As many as fill the device, provided that each has the evaluations for a whole portfolio. A power of 4."""
+    if not task.compiled:
+        return 1
+    if task.units:
+        room, enough = 4 * task.units // task.searches, 20_000 * task.dim
+    else:
+        ample = task.budgeted and task.max_iters is None
+        room, enough = _CPU_SWARMS // task.searches if ample else 1, 250_000 * task.dim
+    swarms = 1
+    while 4 * swarms <= room and (task.max_evals is None or 4 * swarms * enough <= task.max_evals):
+        swarms *= 4
+    return swarms
+
+
+def _affordable(task: Task, operations: float, least: int, most: int) -> int:
+    """The evaluations that take about so many operations, kept between two numbers per variable."""
+    return int(min(max(operations / (task.cost + 100 * task.dim), least * task.dim), most * task.dim))
+
+
+def _default_evals(task: Task) -> int:
+    """For one swarm."""
+    if is_sparing(task):
+        return min(5000 * (task.dim + 1), max(1_000_000, 500 * task.dim))
+    return _affordable(task, 5e10, 2000, 200_000)
+
+
+def _recipe(task: Task, lanes: int) -> dict[str, float | int]:
+    sparing, dim = is_sparing(task), task.dim
+    smooth = not task.constrained and task.discrete < dim
+    return {
+        "auto_sample": lanes
+        if task.compiled and not task.max_evals
+        else min(8 + 2 * dim, lanes, 1 + (task.max_evals or lanes * 10) // 10),
+        "auto_quorum": 3 if sparing else 4,
+        "auto_patience": float(500 * dim if sparing else _affordable(task, 4e8, 1000, 50_000)),
+        "auto_local_share": 0.1 if smooth else 0.02,
+        "auto_wide_share": 0.5,
+        "auto_de_share": 0.3,
+        "auto_narrow_share": 0.1,
+        "auto_favour": 2.0,
+        "auto_growth": 3.0,
+        "auto_de_first": min(10 + 3 * dim, 50, lanes),
+        "auto_de_last": min(6 + dim, 20),
+        "auto_de_generations": 50.0 + 25 * dim,
+        "auto_cr_even": 0.2,
+        "auto_cr_odd": 0.8,
+    }

@@ -1,0 +1,254 @@
+// One CMA-ES search. The covariance sigma^2 C is kept as a deviation per coordinate and a matrix of correlations
+// R = U'U, so no entry can overflow whatever the box. The diagonal form leaves R out. A sample is
+// mean + deviation * y with y = U'z, folded into the box. Symbols are those of Hansen's tutorial.
+#include "search.h"
+
+enum { CMA_COLLECT = CMA_PASSES, CMA_START, CMA_TUNE, CMA_RANK, CMA_GATHER, CMA_ADAPT, CMA_CORRELATE, CMA_FACTOR, CMA_NOTE, CMA_JUDGE };
+
+#define CMA_MARGIN K(0.05)       // of the box's width, on each side of a bound, in which the fold is a parabola
+#define CMA_WIDEST K(0.4)        // deviation, in box widths
+#define CMA_NARROWEST_GRID K(0.2)  // deviation of a discrete variable, so that its neighbours are still tried
+#if CMA_FULL
+#define CMA_Z s->cma_z
+#else
+#define CMA_Z s->cma_y
+#endif
+#define CMA_MEAN_WEIGHTS(s) ((s)->cma_weights + SEARCH_ROOM)
+#define CMA_RANK_WEIGHTS(s) ((s)->cma_weights + 2 * SEARCH_ROOM)
+
+// The box is mirrored at its walls, and the folds are rounded, so that an optimum on a bound is a smooth one.
+INLINE real cma_fold(real x, scalar low, scalar high) {
+  const scalar margin = CMA_MARGIN * (high - low), first = low - margin, last = high + margin, period = 2 * (last - first);
+  if (!any_lane((x <= low + margin) | (x >= high - margin))) return x;
+  const real turned = x - period * sf_rint((x - first) / period);
+  x = pick(turned < first, first + (first - turned), turned);
+  const real above = x - first, below = last - x;
+  x = pick(above < 2 * margin, low + above * (above / (4 * margin)), x);
+  x = pick(below < 2 * margin, high - below * (below / (4 * margin)), x);
+  return clamp_real(x, splat(low), splat(high));
+}
+
+INLINE scalar cma_unfold(scalar x, scalar low, scalar high) {
+  const scalar margin = CMA_MARGIN * (high - low), inside = LEAST(x - low, high - x);
+  if (inside >= margin) return x;
+  const scalar depth = margin * (2 * sqrt(inside / margin) - 1);
+  return x - low < high - x ? low + depth : high - depth;
+}
+
+// ---- The particle phase
+
+// Samples are stored a row each, so that the swarm's sums run along coordinates.
+INLINE void cma_store(const Swarm *s, GLOBAL scalar *rows, int d, real a) {
+  GLOBAL scalar *place = rows + (s->search_done + s->me) * STRIDE + d;
+  UNROLL for (int i = 0; i < WIDTH; i++) place[i * STRIDE] = LANE_OF(a, i);
+}
+
+INLINE void cma_propose(Swarm *s) {
+  if (!search_lists_me(s)) return;
+  real z, spare = splat(0);
+#if CMA_FULL  // every thread of a team draws all of z
+  EACH_DIM(j, d) OWN(s->x, j) = splat(0);
+  for (int k = 0; k < DIM; k += 2) {
+    random_normal_pair(&s->team_rng, &z, &spare);
+    if (MEMBER == 0) cma_store(s, s->cma_z, k, z);
+    if (MEMBER == 0 && k + 1 < DIM) cma_store(s, s->cma_z, k + 1, spare);
+    GLOBAL const scalar *row = s->cma_factor + k * STRIDE;  // a row of zeros follows the last
+    EACH_DIM(j, d) if (d >= k) OWN(s->x, j) += row[d] * z + row[STRIDE + d] * spare;
+  }
+#endif
+  EACH_DIM(j, d) {
+    if (CMA_FULL) z = OWN(s->x, j);
+    else if (j % 2) z = spare;
+    else random_normal_pair(&s->rng, &z, &spare);
+    cma_store(s, s->cma_y, d, z);
+    OWN(s->x, j) = cma_fold(s->cma_mean[d] + s->cma_deviation[d] * z, s->low[d], s->high[d]);
+  }
+}
+
+// ---- The start
+
+// Have a search of `size` samples start around `search_x`, with a deviation of `sigma` box widths. Returns its first pass.
+INLINE int cma_plan(Swarm *s, int size, scalar sigma) {
+  s->cma_size = size, s->cma_sigma = sigma;
+  return CMA_START;
+}
+
+INLINE int cma_start(Swarm *s) {
+  EACH_ITEM(d, DIM) {
+    const scalar deviation = s->cma_sigma * width_of(s, d);
+    s->cma_mean[d] = cma_unfold(s->search_x[d], s->low[d], s->high[d]);
+    s->cma_deviation[d] = is_discrete(s, d) ? MOST(deviation, K(0.4)) : deviation;
+    s->cma_sigma_path[d] = s->cma_path[d] = 0;
+  }
+#if CMA_FULL
+  EACH_ITEM(k, DIM * STRIDE) s->cma_correlation[k] = 0, s->cma_factor[k] = k % (STRIDE + 1) == 0;
+#endif
+  EACH_ITEM(rank, s->cma_size) s->cma_weights[rank] = log((scalar)(s->cma_size + 1) / (scalar)(2 * rank + 2));  // w'
+  s->cma_generation = 0, s->cma_unfilled = 1;
+  return CMA_TUNE;
+}
+
+// The learning rates, and the scales of the positive and the negative weights.
+INLINE int cma_tune(Swarm *s) {
+  scalar good = 0, good_squares = 0, bad = 0, bad_squares = 0;
+  for (int rank = 0; rank < s->cma_size; rank++) {
+    const scalar w = s->cma_weights[rank];
+    if (w > 0) good += w, good_squares += w * w;
+    else bad -= w, bad_squares += w * w;
+  }
+  const scalar n = DIM, mu = good * good / good_squares, bad_mu = bad * bad / bad_squares;
+  const scalar haste = CMA_FULL ? 1 : (n + 2) / 3;  // a diagonal has fewer entries to learn
+  const scalar c1 = haste * 2 / ((n + K(1.3)) * (n + K(1.3)) + mu);
+  const scalar cmu = fmin(1 - c1, haste * 2 * (mu + 1 / mu - K(1.75)) / ((n + 2) * (n + 2) + mu));
+  const scalar negative = fmin(fmin(1 + c1 / cmu, 1 + 2 * bad_mu / (mu + 2)), (1 - c1 - cmu) / (n * cmu));
+  s->cma_mu = mu, s->cma_c1 = c1, s->cma_cmu = cmu;
+  s->cma_good = 1 / good, s->cma_bad = negative / bad, s->cma_kept = 1 - c1 - cmu * (1 - negative);
+  s->cma_cc = (4 + mu / n) / (n + 4 + 2 * mu / n), s->cma_cs = (mu + 2) / (n + mu + 3);
+  s->cma_damping = 1 + s->cma_cs + 2 * fmax(K(0), sqrt((mu - 1) / (n + 1)) - 1);
+  s->cma_laziness = 1 + (int)(K(0.2) / (n * (c1 + cmu)));
+  search_list(s, 0, s->cma_size);
+  return READY;
+}
+
+// ---- A generation
+
+// Give each sample its weight in the mean and in the covariance. Its rank is the number of samples that come before it.
+INLINE int cma_rank(Swarm *s) {
+  EACH_REGISTER(first, s->cma_size) {
+    const Scores mine = make_scores(REGISTER_AT(s->search_scores + first), REGISTER_AT(s->search_scores + CONSTRAINED * SEARCH_ROOM + first));
+    slot rank = splat_slot(0);
+    for (int k = 0; k < s->cma_size; k++) {
+      const Scores other = splat_score(LISTED_SCORE(k));
+      const mask earlier = better(other, mine) | (NOT(better(mine, other)) & (k < first + lane_numbers()));
+      rank += pick_slot(earlier, splat_slot(1), splat_slot(0));
+    }
+    REGISTER_AT(CMA_MEAN_WEIGHTS(s) + first) = READ_AT(s->cma_weights, rank);
+    for (int k = first; k < LEAST(first + WIDTH, s->cma_size); k++) {
+      const scalar w = CMA_MEAN_WEIGHTS(s)[k];
+      real squares = splat(0);
+      for (int d = 0; d < DIM; d += WIDTH) {
+        const real z = REGISTER_AT(CMA_Z + k * STRIDE + d);
+        squares += z * z;
+      }
+      CMA_MEAN_WEIGHTS(s)[k] = w > 0 ? w * s->cma_good : 0;
+      CMA_RANK_WEIGHTS(s)[k] = s->cma_cmu * w * (w > 0 ? s->cma_good : s->cma_bad * DIM / (sum_of_lanes(squares) + EPSILON));
+    }
+  }
+  return CMA_GATHER;
+}
+
+// The weighted sums of the samples, and the path p_sigma.
+INLINE int cma_gather(Swarm *s) {
+  const scalar cs = s->cma_cs, gain = sqrt(cs * (2 - cs) * s->cma_mu);
+  EACH_REGISTER(first, DIM) {
+    real mean_y = splat(0), mean_z = mean_y, variance = mean_y;
+    for (int k = 0; k < s->cma_size; k++) {
+      const real y = REGISTER_AT(s->cma_y + k * STRIDE + first);
+      mean_y += CMA_MEAN_WEIGHTS(s)[k] * y, variance += CMA_RANK_WEIGHTS(s)[k] * y * y;
+      mean_z += CMA_MEAN_WEIGHTS(s)[k] * REGISTER_AT(CMA_Z + k * STRIDE + first);
+    }
+    REGISTER_AT(s->cma_shift + first) = mean_y, REGISTER_AT(s->cma_rescale + first) = variance;
+    REGISTER_AT(s->cma_sigma_path + first) = (1 - cs) * REGISTER_AT(s->cma_sigma_path + first) + gain * mean_z;
+  }
+  return CMA_ADAPT;
+}
+
+// Move the mean, the path p_c and the deviations. `cma_rescale` becomes what returns the new diagonal of C to 1.
+INLINE int cma_adapt(Swarm *s) {
+  real squares = splat(0);
+  for (int d = 0; d < DIM; d += WIDTH) squares += REGISTER_AT(s->cma_sigma_path + d) * REGISTER_AT(s->cma_sigma_path + d);
+  const scalar n = DIM, cs = s->cma_cs, cc = s->cma_cc, length = sqrt(sum_of_lanes(squares));
+  const scalar expected = sqrt(n) * (1 - 1 / (4 * n) + 1 / (21 * n * n));
+  const scalar exponent = cs / s->cma_damping * (length / expected - 1), growth = exp(LEAST(exponent, 1));
+  s->cma_unfilled = s->cma_unfilled > EPSILON ? s->cma_unfilled * (1 - cs) * (1 - cs) : 0;
+  const bool steady = length < (K(1.4) + 2 / (n + 1)) * expected * sqrt(1 - s->cma_unfilled);  // h_sigma
+  const scalar gain = steady ? sqrt(cc * (2 - cc) * s->cma_mu) : 0;
+  s->cma_decay = s->cma_kept + (steady ? 0 : s->cma_c1 * cc * (2 - cc));
+  EACH_ITEM(d, DIM) {
+    const scalar shift = s->cma_shift[d], path = (1 - cc) * s->cma_path[d] + gain * shift;
+    const scalar variance = s->cma_decay + s->cma_c1 * path * path + s->cma_rescale[d], scale = sqrt(MOST(variance, EPSILON));
+    const scalar mean = s->cma_mean[d] + s->cma_deviation[d] * shift, deviation = s->cma_deviation[d] * scale * growth;
+    const scalar least = is_discrete(s, d) ? CMA_NARROWEST_GRID : EPSILON * fabs(mean), most = CMA_WIDEST * width_of(s, d);
+    s->cma_mean[d] = mean, s->cma_deviation[d] = LEAST(MOST(deviation, least), most);
+    s->cma_path[d] = path / scale, s->cma_rescale[d] = 1 / scale;
+  }
+  s->cma_generation++;
+  return CMA_FULL ? CMA_CORRELATE : CMA_NOTE;
+}
+
+#if CMA_FULL
+#define CMA_REGISTERS CEILING(DIM, WIDTH)
+
+// The rank-one and rank-mu updates, above the diagonal.
+INLINE int cma_correlate(Swarm *s) {
+  EACH_ITEM(item, DIM * CMA_REGISTERS) {
+    const int row = item / CMA_REGISTERS, first = item % CMA_REGISTERS * WIDTH;
+    if (first + WIDTH <= row + 1) continue;
+    GLOBAL scalar *entries = s->cma_correlation + row * STRIDE + first;
+    real sum = s->cma_decay * REGISTER_AT(entries);
+    for (int k = 0; k < s->cma_size; k++)
+      sum += CMA_RANK_WEIGHTS(s)[k] * s->cma_y[k * STRIDE + row] * REGISTER_AT(s->cma_y + k * STRIDE + first);
+    sum = sum * s->cma_rescale[row] * REGISTER_AT(s->cma_rescale + first) + s->cma_c1 * s->cma_path[row] * REGISTER_AT(s->cma_path + first);
+    REGISTER_AT(entries) = pick(first + lane_numbers() > row, clamp_real(sum, splat(-1), splat(1)), splat(0));
+  }
+  s->cma_row = 0;
+  return s->cma_generation % s->cma_laziness ? CMA_NOTE : CMA_FACTOR;
+}
+
+// One row of the Cholesky factor. A little is added to the diagonal, against rounding.
+INLINE int cma_factor(Swarm *s) {
+  const int row = s->cma_row++;
+  GLOBAL const scalar *column = s->cma_factor + row;
+  scalar pivot = 1 + 4 * EPSILON;
+  for (int k = 0; k < row; k++) pivot -= column[k * STRIDE] * column[k * STRIDE];
+  const scalar root = sqrt(MOST(pivot, 4 * EPSILON)), inverse = pivot > 2 * EPSILON ? 1 / root : 0;
+  EACH_REGISTER(first, DIM) {
+    if (first + WIDTH <= row) continue;
+    real sum = REGISTER_AT(s->cma_correlation + row * STRIDE + first);
+    for (int k = 0; k < row; k++) sum -= column[k * STRIDE] * REGISTER_AT(s->cma_factor + k * STRIDE + first);
+    const slot d = first + lane_numbers();
+    const real entries = pick(d > row, clamp_real(sum * inverse, splat(-1), splat(1)), splat(0));
+    REGISTER_AT(s->cma_factor + row * STRIDE + first) = pick(d == row, splat(root), entries);
+  }
+  return row + 1 < DIM ? CMA_FACTOR : CMA_NOTE;
+}
+#endif
+
+INLINE int cma_note(Swarm *s) {
+  const int leader = search_best_listed(s);
+  const Score best = LISTED_SCORE(leader);
+  search_list(s, 0, s->cma_size);
+  if (!search_note(s, best, best, 10 + 20 * DIM / s->cma_size)) return READY;
+  EACH_ITEM(d, DIM) {
+    const real x = cma_fold(splat(s->cma_mean[d]), s->low[d], s->high[d]);
+    s->search_x[d] = LANE_OF(x, 0);
+  }
+  return CMA_JUDGE;
+}
+
+// The largest deviation, in box widths, among those that could still shrink.
+INLINE scalar cma_extent(const Swarm *s) {
+  scalar extent = 0;
+  for (int d = 0; d < DIM; d++) {
+    const scalar least = is_discrete(s, d) ? CMA_NARROWEST_GRID : EPSILON * fabs(s->cma_mean[d]), deviation = s->cma_deviation[d];
+    if (deviation > K(1.5) * least && deviation > extent * width_of(s, d)) extent = deviation / width_of(s, d);
+  }
+  return extent;
+}
+
+INLINE int cma_pass(Swarm *s, int pass) {
+  switch (pass) {
+    case CMA_COLLECT: return search_list_is_done(s) ? CMA_RANK : READY;
+    case CMA_START: return cma_start(s);
+    case CMA_TUNE: return cma_tune(s);
+    case CMA_RANK: return cma_rank(s);
+    case CMA_GATHER: return cma_gather(s);
+    case CMA_ADAPT: return cma_adapt(s);
+#if CMA_FULL
+    case CMA_CORRELATE: return cma_correlate(s);
+    case CMA_FACTOR: return cma_factor(s);
+#endif
+    case CMA_NOTE: return cma_note(s);
+    default: return (s->search_verdict = search_judge(s, cma_extent(s))) ? FINISHED : READY;
+  }
+}
