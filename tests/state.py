@@ -67,7 +67,7 @@ class Stream:
 
     def unit_pair(self):
         word = self.word()
-        return word / 2**32, (word << 16) / 2**32
+        return (word >> 16) / 2**16, (word & 0xFFFF) / 2**16
 
     def below(self, n):
         return (self.word().astype(np.int64) * n) >> 32

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import threading
 import weakref
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -17,6 +18,7 @@ from .base import Buffer, Device, DeviceError, Launch, Limits, Module
 from .dlpack import GpuArray
 from .pool import Pool
 
+_GRAPH_ROUNDS = 8
 _STATIC_LOCAL_BYTES = 1024  # left free for the prelude's own shared memory
 
 
@@ -61,20 +63,55 @@ def _gatherer(device: CudaDevice, source: str) -> Module:
 class CudaBuffer(Buffer):
     def __init__(self, device: CudaDevice, size: int) -> None:
         self.size, self._device = size, device
-        self.address = device.pool.take(size, self)
+        self.address = device.pool.take(size, self) if size else 0
 
     def clear(self) -> None:
-        self._device.call(driver.cuMemsetD8Async, self.address, 0, self.size, self._device.stream)
+        if self.size:
+            self._device.call(driver.cuMemsetD8Async, self.address, 0, self.size, self._device.stream)
 
     def write(self, array: NDArray[Any], offset: int = 0) -> None:
-        # The driver has taken its copy of pageable memory when this returns.
         place = self.address + offset
-        self._device.call(driver.cuMemcpyHtoDAsync, place, array.ctypes.data, array.nbytes, self._device.stream)
+        if array.size:  # the driver has taken its copy of pageable memory when this returns
+            self._device.call(driver.cuMemcpyHtoDAsync, place, array.ctypes.data, array.nbytes, self._device.stream)
 
     def read(self, array: NDArray[Any], offset: int = 0) -> None:
         place = self.address + offset
-        self._device.call(driver.cuMemcpyDtoHAsync, array.ctypes.data, place, array.nbytes, self._device.stream)
+        if array.size:
+            self._device.call(driver.cuMemcpyDtoHAsync, array.ctypes.data, place, array.nbytes, self._device.stream)
         self._device.wait()
+
+
+class CudaLaunch:
+    """A kernel with its shape and the addresses of its arguments."""
+
+    def __init__(
+        self, device: CudaDevice, kernel: tuple[Any, ...], job: NDArray[Any], parameters: NDArray[Any], keeps: object
+    ) -> None:
+        self.job, self._device, self._kernel = job, device, kernel
+        self._parameters, self._keeps = parameters.ctypes.data, (parameters, keeps)
+        self.graph: Graph | None = None
+        """The graph that starts with this launch."""
+
+    def __call__(self, stream: Any = None) -> None:
+        self._device.call(driver.cuLaunchKernel, *self._kernel, stream or self._device.stream, self._parameters, 0)
+
+
+class Graph:
+    """Rounds of launches that the driver replays in one call, with far shorter gaps between the kernels."""
+
+    def __init__(self, device: CudaDevice, launches: Sequence[CudaLaunch]) -> None:
+        self.job = launches[0].job.tobytes()  # a graph keeps the arguments that it was recorded with
+        stream = device.call(driver.cuStreamCreate, driver.CUstream_flags.CU_STREAM_NON_BLOCKING)
+        try:
+            device.call(driver.cuStreamBeginCapture, stream, driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED)
+            for launch in list(launches) * _GRAPH_ROUNDS:
+                launch(stream)
+            recording = device.call(driver.cuStreamEndCapture, stream)
+        finally:
+            device.call(driver.cuStreamDestroy, stream)
+        self.handle = device.call(driver.cuGraphInstantiate, recording, 0)
+        device.call(driver.cuGraphDestroy, recording)
+        weakref.finalize(self, device.call, driver.cuGraphExecDestroy, self.handle).atexit = False
 
 
 class CudaModule(Module):
@@ -99,12 +136,9 @@ class CudaModule(Module):
         first = addresses.ctypes.data
         parameters = np.array([job.ctypes.data, *range(first, first + addresses.nbytes, 8)], np.uint64)
         shape = (groups, 1, 1, threads, 1, 1, local_bytes)
-        arguments = (self._kernel(name, local_bytes), *shape, self._device.stream, parameters.ctypes.data, 0)
-
-        def launch(_keeps: object = (job, buffers, addresses, parameters)) -> None:
-            self._device.call(driver.cuLaunchKernel, *arguments)
-
-        return launch
+        return CudaLaunch(
+            self._device, (self._kernel(name, local_bytes), *shape), job, parameters, (buffers, addresses)
+        )
 
     def resources(self, name: str, threads: int, local_bytes: int) -> dict[str, float]:
         call, kernel, facts = self._device.call, self._kernel(name, local_bytes), driver.CUfunction_attribute
@@ -139,6 +173,7 @@ class CudaDevice(Device):
         )
         self._context: Any = None
         self._stream: Any = None
+        self._starting = threading.Lock()
         self.pool: Pool[int] = Pool(
             lambda size: int(self.call(driver.cuMemAlloc, size)), lambda address: self.call(driver.cuMemFree, address)
         )
@@ -162,7 +197,9 @@ class CudaDevice(Device):
     def stream(self) -> Any:
         """The one stream on which all work is queued."""
         if self._stream is None:
-            self._stream = self.call(driver.cuStreamCreate, driver.CUstream_flags.CU_STREAM_NON_BLOCKING)
+            with self._starting:
+                flags = driver.CUstream_flags.CU_STREAM_NON_BLOCKING
+                self._stream = self._stream or self.call(driver.cuStreamCreate, flags)
         return self._stream
 
     def build(self, source: str, fast_math: bool = False) -> Module:
@@ -170,6 +207,17 @@ class CudaDevice(Device):
 
     def allocate(self, size: int) -> Buffer:
         return CudaBuffer(self, size)
+
+    def repeat(self, launches: Sequence[Launch], count: int) -> None:
+        plain = [launch for launch in launches if isinstance(launch, CudaLaunch)]
+        if count >= 4 * _GRAPH_ROUNDS and len(plain) == len(launches):
+            first = plain[0]
+            if not first.graph or first.graph.job != first.job.tobytes():
+                first.graph = Graph(self, plain)
+            for _ in range(count // _GRAPH_ROUNDS):
+                self.call(driver.cuGraphLaunch, first.graph.handle, self.stream)
+            count %= _GRAPH_ROUNDS
+        super().repeat(launches, count)
 
     def time(self, launch: Launch) -> float:
         start, end = (self.call(driver.cuEventCreate, 0) for _ in range(2))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import threading
 import warnings
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -95,12 +95,16 @@ class OpenClDevice(Device):
             local_bytes=min(self.handle.local_mem_size, 64 << 10) - 8 * (threads + 4),  # less the prelude's own
             double="cl_khr_fp64" in self.handle.extensions,
         )
+        self._queue: Any = None
+        self._starting = threading.Lock()
         self.pool: Pool[Any] = Pool(self._allocate, lambda buffer: buffer.release())
 
-    @cached_property
+    @property
     def queue(self) -> Any:
         """The one in-order queue on which all work goes."""
-        return cl.CommandQueue(cl.Context([self.handle]))
+        with self._starting:
+            self._queue = self._queue or cl.CommandQueue(cl.Context([self.handle]))
+            return self._queue
 
     def _allocate(self, size: int) -> Any:
         try:

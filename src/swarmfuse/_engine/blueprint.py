@@ -14,6 +14,8 @@ from .._problem.settings import GENERATORS, Settings
 
 _STREAM_WORDS = {"xoshiro": 4, "mwc64x": 2, "philox": 8}
 
+_MEETING_FIELDS = ("until", "due", "met", "meetings", "closed")
+_POLISH_FIELDS = ("polishing", "ending", "held")
 _DRIVER_FIELDS = (
     *(
         fields.uniform(name, "i64")
@@ -59,11 +61,21 @@ class Blueprint:
     double: bool
     fast_math: bool
 
+    def __hash__(self) -> int:
+        """From the parts that are quick to hash and tell most blueprints apart."""
+        return hash((self.prefix, self.objective, self.constants, self.lanes, self.swarms, self.double))
+
+    @property
+    def idle(self) -> set[str]:
+        """The driver's fields that this kernel has no use for. Never saving them frees their registers."""
+        polishes = dict(self.constants)["POLISH"]
+        return {*(() if self.meets else _MEETING_FIELDS), *(() if polishes else _POLISH_FIELDS)}
+
 
 def draw_blueprint(problem: Problem, settings: Settings, scheme: Scheme, program: Program | None) -> Blueprint:
     """Combine a method's needs with those of the problem and the driver."""
     space, constrained, packed = problem.space, bool(problem.limits), scheme.encoding == "bits"
-    extras = space.dim * (space.dim + 3) // 2 if scheme.derivatives else 0
+    extras = space.dim * (space.dim + 3) // 2 + problem.tallies if scheme.derivatives else 0
     words = _STREAM_WORDS[settings.rng]
     state = (*_DRIVER_FIELDS, fields.own("stream", words, "u32"), *scheme.fields)
     if scheme.team_random:

@@ -23,6 +23,8 @@ def program_text(layout: Layout, prelude: str) -> str:
         "TEAM": plan.team,
         "THREADS": plan.threads,
         "TILE": plan.tile,
+        "CROWD": plan.crowd,
+        "FUSED": plan.fused,
         "IN_REGISTERS": plan.in_registers,
         "IN_LOCAL": plan.in_local,
         "BOX_IN_REGISTERS": plan.in_registers and not blueprint.packed and box_words <= _BOX_REGISTERS,
@@ -41,6 +43,7 @@ def program_text(layout: Layout, prelude: str) -> str:
         "BODY_BYTES": layout.body_bytes,
         "RUN_BYTES": layout.run_bytes,
         "X_OFFSET": layout.slots["x"].offset,
+        **({"EXTRAS_OFFSET": layout.slots["extras"].offset} if "extras" in layout.slots else {}),
         **dict(blueprint.constants),
     }
     driver = ["step.h", "fused.h" if plan.fused else "staged.h", *["meet.h"] * blueprint.meets]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Callable, Generator, Iterator
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from .evaluators import Evaluator, on_device
 from .exchange import Exchange
 from .interrupts import uninterrupted
+from .layout import Layout
 from .outcome import Outcome
 from .prepare import Setup
 from .profile import Profile
@@ -19,9 +21,11 @@ from .report import make_result
 from .swarms import Status, Swarms
 
 _SLICE_SECONDS = 0.05
-_FIRST_SLICE_SECONDS = 0.01  # by the model, which knows nothing of how long a `while` loop runs
+_FIRST_SLICE_SHARE = 0.2  # caution, while only the model says how long a step takes
 _CHUNK_BYTES = 1 << 30
 _CPU_BATCH_BYTES = 32 << 20
+_paces: WeakKeyDictionary[Layout, dict[tuple[str, int], float]] = WeakKeyDictionary()
+"""Seconds per step in earlier calls, by device and number of swarms."""
 
 
 def chunk_size(setup: Setup) -> int:
@@ -72,9 +76,12 @@ class Search:
         taken = range(self.swarms.first, self.swarms.stop) if self.swarms else range(span.start, span.start)
         if taken:
             yield taken
-        todo = (self.outcome.columns["status"] == Status.RUNNING.value) & ~self.under_way()
-        edges = span.start + np.flatnonzero(np.diff(todo[span.start : span.stop], prepend=False, append=False))
-        for start, end in edges.reshape(-1, 2).tolist():
+        status, stretches = self.outcome.columns["status"], [[span.start, span.stop]]
+        if taken or status.any():
+            todo = ((status == Status.RUNNING) & ~self.under_way())[span.start : span.stop]
+            edges = span.start + np.flatnonzero(np.diff(todo, prepend=False, append=False))
+            stretches = edges.reshape(-1, 2).tolist()
+        for start, end in stretches:
             yield from (range(first, min(first + size, end)) for first in range(start, end, size))
 
     def under_way(self) -> NDArray[np.bool_]:
@@ -131,7 +138,9 @@ class Search:
     def _compiled(self, swarms: Swarms, deadline: float) -> Generator[bool, None, None]:
         """Launch slices of some 50 ms. Their length has no effect on the result."""
         scheme, fused = self.setup.scheme, self.setup.layout.plan.fused
-        steps = max(1, int(_FIRST_SLICE_SECONDS / swarms.step_seconds))
+        paces = _paces.setdefault(self.setup.layout, {})
+        shape, expected_seconds = (self.setup.device.name, swarms.count), swarms.step_seconds / _FIRST_SLICE_SHARE
+        steps = max(1, int(min(_SLICE_SECONDS, deadline - time.monotonic()) / paces.get(shape, expected_seconds)))
         taken, expected = 0, self.setup.expected_steps
         while swarms.running.any():
             start, count = time.monotonic(), steps
@@ -142,7 +151,10 @@ class Search:
             with self._whole():
                 count = swarms.advance(count)
                 swarms.sync()
-            taken, now = taken + count, time.monotonic()
+            now = time.monotonic()
+            if not taken and swarms.running.any():
+                paces[shape] = (now - start) / count
+            taken += count
             if 2 * count > steps or now - start > _SLICE_SECONDS:
                 wanted = min(_SLICE_SECONDS, max(deadline - now, 0.002)) / max(now - start, 1e-6)
                 steps = min(max(1, int(count * min(wanted, 8))), 1 << 24)

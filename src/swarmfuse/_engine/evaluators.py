@@ -13,6 +13,7 @@ from .._problem.checks import quote
 from .._problem.constraints import violation
 from .._problem.problem import Problem
 from .._problem.space import Floats
+from .differences import with_slopes
 from .objective import quiet_arithmetic, score
 
 Evaluator = Callable[[Problem, Any, NDArray[np.intp]], Iterator[Floats]]
@@ -26,24 +27,42 @@ def one_by_one(problem: Problem, points: NDArray[Any], owners: NDArray[np.intp])
     """A call per point. Gives rows of outputs in order, in one block or several; those done come before any error."""
     pending = zip(points, owners.tolist(), strict=True)
     remaining = len(points)
+    measure = _score_with_slopes if problem.terms else score
     while remaining:
         block, due = [], time.monotonic() + REPORT_SECONDS
         try:
             with quiet_arithmetic():
                 for x, owner in pending:
-                    block.append(score(problem, x, owner))
+                    block.append(measure(problem, x, owner))
                     if time.monotonic() > due:
                         break
         except (Exception, KeyboardInterrupt):
-            yield np.array(block).reshape(len(block), 1 + bool(problem.limits))
+            if block:
+                yield np.array(block)
             raise
         remaining -= len(block)
         yield np.array(block)
 
 
+def _score_with_slopes(problem: Problem, x: NDArray[Any], owner: int) -> Floats:
+    outputs = with_slopes(problem, x, owner)
+    return _violations_inserted(problem, outputs[None], x[None], np.array([owner])).ravel()
+
+
+def _violations_inserted(problem: Problem, outputs: Floats, points: NDArray[Any], owners: NDArray[np.intp]) -> Floats:
+    if not problem.limits:
+        return outputs
+    return np.hstack([with_violations(problem, outputs[:, 0], points, owners), outputs[:, 1:]])
+
+
 def vectorized(problem: Problem, points: NDArray[Any], owners: NDArray[np.intp]) -> Iterator[Floats]:
     """One call for all points; in a batch each data array comes with a row per point. Constraints take one point."""
     assert problem.fun is not None
+    if problem.terms:
+        with quiet_arithmetic():
+            outputs = with_slopes(problem, points, owners)
+        yield _violations_inserted(problem, outputs, points, owners)
+        return
     with quiet_arithmetic():
         values = problem.fun(points.copy(), *(row[owners] for row in problem.rows), *problem.args)
     yield with_violations(problem, as_values(values, len(points), "the objective returned"), points, owners)

@@ -41,6 +41,8 @@ class Plan:
     """Threads (on a CPU, lanes) in a group of the staged driver's particle kernels."""
     in_registers: bool = False
     in_local: bool = False
+    crowd: int = 1
+    """How many groups of the fused driver a multiprocessor should hold, which caps their registers."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,9 @@ class Layout:
         self.own_words = sum(s.entries * s.dtype.itemsize // 4 for s in self.slots.values() if s.field.place == "own")
 
         self.uniforms = self._widest_first([(f.name, f.type) for f in fields if f.place == "uniform"])
-        record = [("record_x", self.dtype("gene"), (blueprint.coords,))]
+        record = [("nominee", self.dtype("int"), ()), ("record_x", self.dtype("gene"), (blueprint.coords,))]
+        if "extras" in self.slots:
+            record.append(("record_extras", self.dtype("scalar"), (self.slots["extras"].entries,)))
         self.head = np.dtype([(name, self.dtype(kind)) for name, kind in self.uniforms] + record, align=True)
         places: list[tuple[str, Type]] = [(f"{name}_at", "i64") for name, _ in blueprint.tables]
         strides: list[tuple[str, Type]] = [(f"{name}_stride", "int") for name, _ in blueprint.tables]
@@ -103,6 +107,7 @@ class Layout:
         lists = {
             "JOB": [f"{kind}, {name}" for name, kind in self.job_fields],
             "UNIFORM": [f"{kind}, {name}" for name, kind in self.uniforms],
+            "CHANGING": [f"{kind}, {name}" for name, kind in self.uniforms if name not in self.blueprint.idle],
             "TABLE": [f"{kind}, {name}" for name, kind in self.blueprint.tables],
             **{place: [] for place in ("OWN", "SHARED", "BULK", "RUN")},
         }

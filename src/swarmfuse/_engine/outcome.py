@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from .prepare import Setup
 from .swarms import Status, Swarms
 
+_BLOCK = 2048  # heads that stay in the cache while their fields are copied one by one
+
 
 class Outcome:
     """`columns` has a row per search. Scores are as the kernel holds them: lower is better, and NaN is infinity."""
@@ -25,6 +27,10 @@ class Outcome:
             **{name: np.zeros(count, np.int64) for name in ("evals", "iteration", "improved_at")},
             **{name: np.zeros(count, layout.head[name]) for name in self._reports},
         }
+        self._taken = tuple(self.columns)
+        self.digested = self._digest(setup, np.zeros(0, layout.head), 0)
+        """The fields that the problem's `digest` makes, without rows."""
+        self.columns |= {name: np.zeros((count, *v.shape[1:]), v.dtype) for name, v in self.digested.items()}
         self.notes: list[NDArray[np.float64]] = []
         """Blocks of improvements, a row each: search, evaluations, value, violation."""
 
@@ -34,8 +40,11 @@ class Outcome:
         if swarms.notes_kept:
             self.collect_notes(swarms)
         if heads.shape[1] == 1:
-            for name, column in self.columns.items():
-                column[rows] = heads[name][:, 0]
+            for first in range(0, len(heads), _BLOCK):
+                block, start = heads[first : first + _BLOCK, 0], swarms.first + first
+                found = {name: block[name] for name in self._taken} | self._digest(swarms.setup, block, start)
+                for name, values in found.items():
+                    self.columns[name][start : start + len(block)] = values
             return
         order = np.lexsort(
             (heads["improved_at"], heads["evals"] == 0, heads["record_value"], heads["record_violation"])
@@ -46,6 +55,14 @@ class Outcome:
             how = combine.get(name, "best")
             column[rows] = leaders[name] if how == "best" else getattr(heads[name], how)(axis=1)
         self.columns["status"][rows][swarms.running.any(axis=1)] = Status.RUNNING
+
+    @staticmethod
+    def _digest(setup: Setup, heads: NDArray[Any], first: int) -> dict[str, NDArray[Any]]:
+        problem = setup.problem
+        if not problem.digest:
+            return {}
+        space = problem.space.part(np.arange(first, first + len(heads)) // setup.settings.runs)
+        return problem.digest(space, heads["record_x"], heads["record_value"], heads["record_extras"])
 
     def collect_notes(self, swarms: Swarms) -> None:
         """Take the improvements that are new since the last call."""

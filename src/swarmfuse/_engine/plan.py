@@ -22,6 +22,8 @@ _SCHEDULERS = 4
 _LATENCY = 3.0  # clocks per operation for a warp that has its scheduler to itself
 _REGISTER_FILE = 65536
 _SPARE_REGISTERS = 36
+_WORKING_REGISTERS = 44
+_RESIDENT_THREADS = 1024
 _TILE = 128
 
 
@@ -66,18 +68,25 @@ def candidates(blueprint: Blueprint, work: Work, limits: Limits) -> Iterator[Pla
     ):
         busy = round_up(blueprint.lanes * team, WARP)
         if blueprint.objective:
-            yield from _fused(blueprint, team, busy, largest, limits)
+            yield from _fused(blueprint, team, busy, largest, work.searches * blueprint.swarms, limits)
         threads = min(round_up(max(blueprint.lanes, blueprint.coords), WARP), largest)
         yield Plan(False, True, 1, team, threads, min(_TILE, busy, largest))
 
 
-def _fused(blueprint: Blueprint, team: int, busy: int, largest: int, limits: Limits) -> Iterator[Plan]:
+def _fused(blueprint: Blueprint, team: int, busy: int, largest: int, swarms: int, limits: Limits) -> Iterator[Plan]:
     turns = -(-busy // largest)
     plan = Plan(True, True, 1, team, round_up(-(-busy // turns), WARP), in_registers=turns == 1)
     room = min(_REGISTER_FILE // plan.threads, 224) - _SPARE_REGISTERS
     if plan.in_registers and lay_out(blueprint, plan).own_words > room:
         plan = replace(plan, in_registers=False)
-    yield replace(plan, in_local=lay_out(blueprint, plan).shared_bytes <= limits.local_bytes)
+    layout = lay_out(blueprint, plan)
+    # Many swarms hide each other's waits, if few enough registers let several share a multiprocessor.
+    registers = (layout.own_words if plan.in_registers else 0) + (2 if blueprint.double else 1) * _WORKING_REGISTERS
+    crowd = min(
+        -(-swarms // limits.units), _REGISTER_FILE // (plan.threads * registers), _RESIDENT_THREADS // plan.threads, 16
+    )
+    crowd = min(crowd, limits.local_bytes // (layout.shared_bytes + 1024) or crowd)
+    yield replace(plan, in_local=layout.shared_bytes <= limits.local_bytes, crowd=1 << max(crowd.bit_length() - 1, 0))
 
 
 def _operations(blueprint: Blueprint, work: Work, team: int) -> float:

@@ -159,7 +159,9 @@ def assemble(
     if program and problem.fun and (scheme.encoding == "bits" or scheme.derivatives):
         program = translate_problem(problem, task.double, scheme.encoding == "bits", scheme.derivatives)
     blueprint = draw_blueprint(problem, settings, scheme, program)
-    serial, shared, widest = (program.serial_cost, program.shared_cost, max(program.widest, 1)) if program else (0, 0, 1)
+    serial, shared, widest = (
+        (program.serial_cost, program.shared_cost, max(program.widest, 1)) if program else (0, 0, 1)
+    )
     work = Work(task.searches, serial, shared, widest, scheme.cost, scheme.max_team, scheme.busy)
     plan = (
         choices.plan if choices else choose_plan(blueprint, work, device.limits, settings.driver if program else "auto")

@@ -43,7 +43,8 @@ class Spread:
         def task(number: int, with_parcel: bool) -> Task:
             some = slice(number * size, (number + 1) * size)
             rows = tuple(row[owners[some]] for row in problem.rows)
-            return _evaluate, self._key, self._parcel if with_parcel else None, self._evaluator, points[some], rows
+            own = {"rows": rows, **({"space": problem.space.part(owners[some])} if problem.terms else {})}
+            return _evaluate, self._key, self._parcel if with_parcel else None, self._evaluator, points[some], own
 
         done: dict[int, Floats] = {}
         given, due = 0, time.monotonic() + REPORT_SECONDS
@@ -88,7 +89,7 @@ def _pack(problem: Problem) -> bytes:
 
 
 def _evaluate(
-    key: str, parcel: Problem | bytes | None, evaluator: Evaluator, points: NDArray[Any], rows: tuple[Any, ...]
+    key: str, parcel: Problem | bytes | None, evaluator: Evaluator, points: NDArray[Any], own: dict[str, Any]
 ) -> tuple[Floats, float] | None:
     """In a worker: the outputs, and the time per point; or None if it needs the objective."""
     problem = parcel if isinstance(parcel, Problem) else _unpacked.get(key)
@@ -98,5 +99,5 @@ def _evaluate(
         _unpacked.clear()
         _unpacked[key] = problem = pickle.loads(parcel)
     start = time.perf_counter()
-    outputs = np.concatenate(list(evaluator(replace(problem, rows=rows), points, np.arange(len(points)))))
+    outputs = np.concatenate(list(evaluator(replace(problem, **own), points, np.arange(len(points)))))
     return outputs, max(time.perf_counter() - start, 1e-9) / len(points)

@@ -16,9 +16,9 @@ INLINE real cap_velocity(const Swarm *s, real v, real low, real high) {
 
 // v <- w v + U(0, c1) (p - x) + U(0, c2) (g - x)
 INLINE real next_velocity(Swarm *s, real v, real x, real own_best, real guide, real low, real high) {
-  real r1, r2;
-  random_unit_pair(&s->rng, &r1, &r2);
-  v = s->job.inertia * v + s->job.cognitive * r1 * (own_best - x) + s->job.social * r2 * (guide - x);
+  real own_pull, guide_pull;
+  random_scaled_pair(&s->rng, s->job.cognitive, s->job.social, &own_pull, &guide_pull);
+  v = s->job.inertia * v + own_pull * (own_best - x) + guide_pull * (guide - x);
   return cap_velocity(s, flush_tiny(v), low, high);
 }
 

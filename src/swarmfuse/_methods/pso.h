@@ -57,7 +57,7 @@ INLINE void pso_find_guides(Swarm *s) {
 INLINE void pso_begin(Swarm *s) {}
 
 INLINE void pso_propose(Swarm *s) {
-  if (s->steps == 0) scatter_particles(s);
+  if (RARELY(s->steps == 0)) scatter_particles(s);
   else move_particles(s, pso_guide(s));
 #ifdef PSO_INFORMANTS  // only this phase can draw, so the next links are drawn before it is known if they are needed
   for (int k = 0; k < PSO_INFORMANTS; k++) PUT_SLOT(s->spare_links + k * PADDED, random_below(&s->team_rng, LANES));

@@ -26,6 +26,7 @@ typedef integer mask;
 #define OUTLINED static __attribute__((noinline, unused))
 #define SCRATCH static _Thread_local
 #define UNROLL _Pragma("GCC unroll 8")
+#define RARELY(condition) __builtin_expect(condition, 0)
 #define GLOBAL
 #define LOCAL
 #define K(a) ((scalar)(a))
@@ -54,7 +55,6 @@ typedef int Team;
 #define team_max(team, a) (a)
 #define team_sum_integer(team, a) (a)
 #define barrier_any(team, flag, stamp) (flag)
-#define squad_swap(a, distance) (a)
 #define TEAM_SLOTS(team) ((int *)0)
 #define group_sum(team, a) (a)
 #define group_min(team, a) (a)
@@ -78,4 +78,5 @@ INLINE int swap_if_equal(int *place, int expected, int value) {
       name##_group(*job, buffers, group);                                                         \
   }                                                                                               \
   INLINE void name##_group(Job job, char *const *buffers, int GROUP)
+#define CROWDED_KERNEL(name, threads, crowd) KERNEL(name, threads)
 #define BUFFER(k) buffers[k]

@@ -91,6 +91,11 @@ INLINE real unit(word a) {
   return __builtin_convertvector((int_lanes)(a >> (DOUBLE ? 1 : 8)), real) * (DOUBLE ? K(0x1p-31) : K(0x1p-24));
 }
 
+// `scale` times the high or low half of a word, read as a fraction.
+INLINE real scaled_half(word a, bool high, scalar scale) {
+  return __builtin_convertvector((int_lanes)(high ? a >> 16 : a & 0xffff), real) * (scale * K(0x1p-16));
+}
+
 INLINE u32 high_product_u32(u32 a, u32 b) { return (u32)((uint64_t)a * b >> 32); }
 INLINE word high_product(word a, u32 b) {
 #if defined(__AVX2__) && WIDTH >= 4

@@ -7,7 +7,8 @@ typedef unsigned long long u64;
 #define OUTLINED __device__ __noinline__
 #define GLOBAL
 #define LOCAL
-#define KERNEL(name, threads) extern "C" __global__ __launch_bounds__(threads) void name(KERNEL_PARAMETERS)
+#define CROWDED_KERNEL(name, ...) extern "C" __global__ __launch_bounds__(__VA_ARGS__) void name(KERNEL_PARAMETERS)
+#define KERNEL CROWDED_KERNEL
 #define THREAD ((int)threadIdx.x)
 #define GROUP ((int)blockIdx.x)
 #define SQUAD 32
@@ -28,13 +29,27 @@ typedef unsigned long long u64;
 #define popcount_word(a) ((word)__popc(a))
 #define high_product_u32 __umulhi
 #define swap_if_equal atomicCAS
+#define byte_pair(a, base, high) __byte_perm(a, base, (high) ? 0x7632 : 0x7610)
 #define squad_swap(a, distance) __shfl_xor_sync(~0u, a, distance)
+#if __CUDA_ARCH__ >= 800
+#define squad_min(a) __reduce_min_sync(~0u, a)
+#else
+INLINE u32 squad_min(u32 a) {
+  for (int distance = 16; distance; distance /= 2) a = min(a, squad_swap(a, distance));
+  return a;
+}
+#endif
 #define barrier_any(team, flag, stamp) __syncthreads_or(flag)
 
 typedef double *Team;  // an entry per warp, for collectives over the whole group
 #define DECLARE_TEAM(name, threads) __shared__ double name[((threads) + 31) / 32]
 #define TEAM_SLOTS(team) ((int *)(team))
-#define DECLARE_LOCAL(name, bytes) extern __shared__ __align__(16) char name[]
+// Hiding where the address came from keeps it in a register. Otherwise it is read from a slow one at every use.
+#define DECLARE_LOCAL(name, bytes)                                 \
+  extern __shared__ __align__(16) char name##_memory[];            \
+  u32 name##_address = __cvta_generic_to_shared(name##_memory);    \
+  asm volatile("" : "+r"(name##_address));                         \
+  char *const name = (char *)__builtin_assume_aligned(__cvta_shared_to_generic(name##_address), 16)
 
 #define TEAM_REDUCTION(name, type, combine)                               \
   INLINE type name(Team, type a) {                                        \

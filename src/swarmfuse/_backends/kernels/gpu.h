@@ -16,6 +16,7 @@ typedef bool mask;
 #define BLOCK 32
 #define SCRATCH
 #define UNROLL _Pragma("unroll")
+#define RARELY(condition) __builtin_expect(condition, 0)
 #define K(a) ((scalar)(a))
 #define NOT(m) (!(m))
 #define LANE_OF(a, i) (a)
@@ -64,6 +65,16 @@ INLINE real unit(word a) { return bits_real((integer)a << 20 | (integer)0x3ff <<
 INLINE real unit(word a) { return bits_real(a >> 9 | 0x3f800000u) - 1; }
 #endif
 
+// `scale` times the high or low half of a word, read as a fraction. The half becomes the last digits of a power of two.
+INLINE real scaled_half(word a, bool high, scalar scale) {
+#if DOUBLE
+  const real power = K(0x1p52), raised = bits_real((integer)0x433 << 52 | byte_pair(a, 0, high));
+#else
+  const real power = K(0x1p23), raised = bits_real(byte_pair(a, 0x4b000000, high));
+#endif
+  return fma(raised, scale * K(0x1p-16), scale * K(0x1p-16) * -power);
+}
+
 // The two halves of a * b + c.
 INLINE void multiply_wide(word a, u32 b, word c, word *low, word *high) {
   const u64 sum = (u64)a * b + c;
@@ -81,9 +92,6 @@ INLINE void multiply_wide(word a, u32 b, word c, word *low, word *high) {
   do {                                           \
     if (where) (array)[index] = (value);         \
   } while (0)
-#define GATHER_BLOCKED(row, index, blocks, stride) \
-  ((row)[(blocks) == 1 ? (u32)(index) : (u32)(index) / BLOCK * (stride) + (u32)(index) % BLOCK])
-#define GATHER_BLOCKED_WORDS GATHER_BLOCKED
 
 #define ADD(a, b) ((a) + (b))
 #define MULTIPLY(a, b) ((a) * (b))
@@ -106,7 +114,12 @@ GROUP_REDUCTION(group_min, fmin)
   INLINE real name(real a) { return call(a); }
 #define BINARY(name, call) \
   INLINE real name(real a, real b) { return call(a, b); }
-UNARY(sf_sin, APPROXIMATE(sin)) UNARY(sf_cos, APPROXIMATE(cos)) UNARY(sf_exp, APPROXIMATE(exp))
+#if FAST_MATH || DOUBLE
+UNARY(sf_sin, APPROXIMATE(sin)) UNARY(sf_cos, APPROXIMATE(cos))
+#else
+#include "gpu_trig.h"
+#endif
+UNARY(sf_exp, APPROXIMATE(exp))
 UNARY(sf_log, APPROXIMATE(log)) UNARY(sf_log2, APPROXIMATE(log2)) UNARY(sf_log10, APPROXIMATE(log10))
 UNARY(sf_abs, fabs) UNARY(sf_sqrt, sqrt) UNARY(sf_cbrt, cbrt) UNARY(sf_floor, floor) UNARY(sf_ceil, ceil)
 UNARY(sf_trunc, trunc) UNARY(sf_rint, rint) UNARY(sf_exp2, exp2) UNARY(sf_expm1, expm1) UNARY(sf_log1p, log1p)

@@ -13,6 +13,7 @@ typedef ulong u64;
 #define LOCAL __local
 #define KERNEL(name, threads) \
   __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void name(KERNEL_PARAMETERS)
+#define CROWDED_KERNEL(name, threads, crowd) KERNEL(name, threads)
 #define THREAD ((int)get_local_id(0))
 #define GROUP ((int)get_group_id(0))
 #define SQUAD 1
@@ -41,7 +42,7 @@ typedef float team_entry;
 #define popcount_word popcount
 #define high_product_u32(a, b) mul_hi((u32)(a), (u32)(b))
 #define swap_if_equal atomic_cmpxchg
-#define squad_swap(a, distance) (a)
+#define byte_pair(a, base, high) (((high) ? (a) >> 16 : (a) & 0xffff) | (base))
 
 typedef LOCAL team_entry *Team;  // an entry per thread, after one for barrier_any
 #define DECLARE_TEAM(name, threads)                     \

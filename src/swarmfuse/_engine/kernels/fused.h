@@ -15,25 +15,53 @@
 #define SAVE_OWN(type, name, entries, offset) \
   UNROLL for (int k = 0; k < entries; k++) OWN_IN_BODY(type, entries, offset, THREAD)[k * BLOCK] = s->name[k];
 
-INLINE void fused_step(Swarm *s, int stamp) {
-  const int upto = affordable(s);
-  bool improved = false;
-  EACH_PARTICLE(thread) {
-    select_particles(s, thread);
-    propose_and_score(s, upto);
-    improved |= any_lane(better(s->score, splat_score(record_of(s))));
+// How many steps can pass, if none sets a record, before any stop rule or pause could apply. At least one.
+INLINE int calm_steps(const Swarm *s, int most) {
+  i64 steps = (s->budget - s->evals) / LANES;
+  if (!POLISHING) {
+    const i64 stalls_at = MEETS ? s->until : s->improved_at + s->job.stall + 1;
+    const i64 last = s->job.max_iters < s->job.pause ? s->job.max_iters + 1 : s->job.pause;
+    const i64 iterations = (stalls_at < last ? stalls_at : last) - s->iteration;
+    steps = iterations < steps ? iterations : steps;
   }
-  if (barrier_any(s->team, improved, stamp) || s->evals == 0) keep_record(s, upto);
-  if (upto == s->wanted) EACH_PARTICLE(thread) {
-      select_particles(s, thread);
-      if (!IN_REGISTERS) s->score = MY_SCORE(s->scores);
-      PHASE(accept);
-    }
-  BARRIER;
-  finish_step(s, upto);
+  return steps < 1 ? 1 : steps < most ? (int)steps : most;
 }
 
-KERNEL(search, THREADS) {
+// Take steps until one needs the stop rules, and return how many of `left` remain. A step of a small swarm lasts a few
+// hundred instructions, so the loop does no bookkeeping that can wait.
+INLINE int take_calm_steps(Swarm *s, int left) {
+  s->evals -= s->done, s->done = 0;
+  const bool first = s->evals == 0;
+  const int most = s->budget - s->evals < LANES ? (int)(s->budget - s->evals) : LANES;
+  const int last = left - (first || s->proposed ? 1 : calm_steps(s, left));
+  bool improved;
+  do {
+    const int upto = most < s->wanted ? most : s->wanted;
+    improved = first;
+    EACH_PARTICLE(thread) {
+      select_particles(s, thread);
+      propose_and_score(s, upto);
+      improved |= any_lane(better(s->score, splat_score(record_of(s))));
+    }
+    improved = barrier_any(s->team, improved, left);
+    if (RARELY(improved)) keep_record(s, best_of(s->team, s->scores, upto));
+    const bool complete = upto == s->wanted;
+    if (complete) EACH_PARTICLE(thread) {
+        select_particles(s, thread);
+        if (!IN_REGISTERS) s->score = MY_SCORE(s->scores);
+        PHASE(accept);
+      }
+    BARRIER;
+    s->evals += upto, s->proposed = !complete;
+    s->done = complete ? 0 : upto;
+    if (complete) end_step(s);
+  } while (--left > last && !improved && !s->settled);
+  if (improved) note_improvement(s);
+  apply_stop_rules(s);
+  return left;
+}
+
+CROWDED_KERNEL(search, THREADS, CROWD) {
   Swarm swarm, *s = &swarm;
   DECLARE_TEAM(team, THREADS);
 #if IN_LOCAL
@@ -58,7 +86,7 @@ KERNEL(search, THREADS) {
 #endif
 
   get_ready(s);
-  for (int left = job.steps; left > 0 && may_step(s); left--) fused_step(s, left);
+  for (int left = job.steps; left > 0 && may_step(s);) left = take_calm_steps(s, left);
 
   close_swarm(s);
 #if IN_REGISTERS

@@ -65,11 +65,12 @@ INLINE word random_word(Rng *g) {
 INLINE real random_unit(Rng *g) { return unit(random_word(g)); }  // in [0, 1)
 INLINE slot random_below(Rng *g, int n) { return word_to_slot(high_product(random_word(g), n)); }
 
-// Two numbers in [0, 1) of 16 bits each from one draw: enough for a coefficient, not for a position.
-INLINE void random_unit_pair(Rng *g, real *first, real *second) {
+// Two numbers below their limits, of 16 bits each, from one draw: enough for a coefficient, not for a position.
+INLINE void random_scaled_pair(Rng *g, scalar first_limit, scalar second_limit, real *first, real *second) {
   const word bits = random_word(g);
-  *first = unit(bits), *second = unit(bits << 16);
+  *first = scaled_half(bits, true, first_limit), *second = scaled_half(bits, false, second_limit);
 }
+INLINE void random_unit_pair(Rng *g, real *first, real *second) { random_scaled_pair(g, 1, 1, first, second); }
 
 // Box and Muller's transform.
 INLINE void random_normal_pair(Rng *g, real *first, real *second) {

@@ -25,7 +25,11 @@ typedef real genes;
 #else
 #define OWNED GLOBAL
 #define OWN_STRIDE (BLOCK / WIDTH)
+#if BLOCK == WIDTH
 #define UNROLL_OWN
+#else  // several loads in flight at once
+#define UNROLL_OWN _Pragma("unroll 8")
+#endif
 #endif
 
 #define CEILING(n, step) (((n) + (step) - 1) / (step))
@@ -44,8 +48,13 @@ typedef real genes;
 #define OWN(field, j) (field)[(j) * OWN_STRIDE]
 #define MINE(field) OWN(field, 0)
 #define MY_ROW(rows, j) LANES_OF(genes, (rows) + s->my_row + (j) * BLOCK)
-#define PEER_AMONG(rows, count, who, j) \
-  GATHER_GENES((rows) + (j) * BLOCK, (who) * TEAM + MEMBER, CEILING((count) * TEAM, BLOCK), DIMS * BLOCK)
+#if BLOCK == WIDTH
+#define PEER_AMONG(rows, count, who, j) GATHER_GENES((rows) + (j) * BLOCK, who, CEILING(count, BLOCK), DIMS * BLOCK)
+#elif FUSED
+#define PEER_AMONG(rows, count, who, j) (rows)[BLOCKED((who) * TEAM + MEMBER, DIMS) + (j) * BLOCK]
+#else  // no kernel writes rows that it reads, and saying so lets these loads overtake earlier stores
+#define PEER_AMONG(rows, count, who, j) READ_ONLY((rows)[BLOCKED((who) * TEAM + MEMBER, DIMS) + (j) * BLOCK])
+#endif
 #define PEER(rows, who, j) PEER_AMONG(rows, LANES, who, j)
 #define MY(array) LANES_OF(real, (array) + s->me)
 #define MY_SLOT(array) load_slot((array) + s->me)

@@ -40,7 +40,7 @@ typedef struct {
 #define UNROLL_SHARE(n) PRAGMA(unroll((n) == COORDS ? DIMS : 4))
 #define PRAGMA(text) _Pragma(#text)
 #else
-#define UNROLL_SHARE(n)
+#define UNROLL_SHARE(n) UNROLL_OWN
 #endif
 #define EACH_SHARE(j, i, n) \
   UNROLL_SHARE(n) for (int j = 0, i = MEMBER; j < CEILING(n, TEAM); j++, i += TEAM) if ((n) % TEAM == 0 || i < (n))

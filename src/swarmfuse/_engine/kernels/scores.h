@@ -81,27 +81,43 @@ INLINE Entry first_entry(Entry a, Score score, int index) {
   return ranks_before(score, index, a.score, a.index) ? b : a;
 }
 
-// The best among a squad: the threads that can exchange values without a barrier.
-INLINE Entry squad_best(Entry a) {
-  UNROLL for (int distance = SQUAD / 2; distance; distance /= 2) {
-    const Score other = make_score(squad_swap(a.score.value, distance), squad_swap(a.score.violation, distance));
-    a = first_entry(a, other, squad_swap(a.index, distance));
+#if SQUAD > 1
+// Narrow the threads still in the contest to those with the least value, comparing it 32 ordered bits at a time.
+INLINE bool has_least(bool contending, scalar a) {
+  const whole bits = real_bits(a + K(0));  // one zero for both signs
+  const whole key = bits < 0 ? ~bits : bits ^ (whole)1 << (8 * sizeof(whole) - 1);
+  UNROLL for (int shift = DOUBLE * 32; shift >= 0; shift -= 32) {
+    const u32 part = contending ? (u32)(key >> shift) : ~0u;
+    contending &= part == squad_min(part);
   }
-  return a;
+  return contending;
 }
+
+// The index of the best among a squad: the threads that can exchange values without a barrier.
+INLINE int squad_best(Entry a) {
+  const bool best = has_least(!CONSTRAINED || has_least(true, a.score.violation), a.score.value);
+  return squad_min(best ? (u32)a.index : ~0u);
+}
+#else
+INLINE int squad_best(Entry a) { return a.index; }
+#endif
 
 // The index of the best of the first n scores, n > 0, in every thread. All threads of the group must call it.
 INLINE int best_of(Team team, SHARED const scalar *scores, int n) {
+  if (LANES == 1) return 0;
   const Entry none = {worst_score(), n};
   Entry best = none;
-#if THREADS <= SQUAD || LANES <= (SQUAD > 1 ? 4 * SQUAD : 64)
+#if SQUAD > 1 && LANES <= 4 * SQUAD
+  UNROLL for (int k = 0, i = (u32)THREAD % SQUAD; k < LANES; k += SQUAD, i += SQUAD)
+    if (i < n) best = first_entry(best, SCORE_AT(scores, i), i);
+#elif THREADS <= SQUAD || LANES <= 64
   for (int i = THREAD % SQUAD; i < n; i += SQUAD) best = first_entry(best, SCORE_AT(scores, i), i);
 #else
   const int searchers = SQUAD > 1 || THREADS < 64 ? THREADS : 64;
   if (THREAD < searchers) {
     _Pragma("unroll 4") for (int i = THREAD; i < n; i += searchers) best = first_entry(best, SCORE_AT(scores, i), i);
-    best = squad_best(best);
-    if (THREAD % SQUAD == 0) TEAM_SLOTS(team)[THREAD / SQUAD] = best.index;
+    const int index = squad_best(best);
+    if (THREAD % SQUAD == 0) TEAM_SLOTS(team)[THREAD / SQUAD] = index;
   }
   BARRIER;
   best = none;
@@ -111,7 +127,7 @@ INLINE int best_of(Team team, SHARED const scalar *scores, int n) {
   }
   BARRIER;
 #endif
-  return squad_best(best).index;
+  return squad_best(best);
 }
 
 // Fill order[0..n) with the indices of the first n scores, best first. Ends with a barrier.

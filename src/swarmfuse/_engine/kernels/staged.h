@@ -34,6 +34,19 @@ INLINE void read_values(Swarm *s) {
 #define UPTO affordable(s)
 #endif
 
+// One group would take long to search a large swarm's scores. Instead the few particles that beat the record put the best
+// of themselves forward. The order is total, so the outcome does not depend on which comes first.
+#define NOMINATES (!EXTERNAL && BLOCK != WIDTH && LANES > 128)
+#if NOMINATES
+INLINE void nominate(Swarm *s) {
+  const Score mine = SCORE_AT(s->scores, s->me);
+  if (MEMBER != 0 || !(beats(mine, record_of(s)) || (s->evals == 0 && s->me == 0))) return;
+  GLOBAL int *nominee = &s->heads[s->swarm].nominee;  // 0 for nobody
+  for (int held = 0, found; !held || ranks_before(mine, s->me, SCORE_AT(s->scores, held - 1), held - 1); held = found)
+    if ((found = swap_if_equal(nominee, held, s->me + 1)) == held) break;
+}
+#endif
+
 KERNEL(ready, THREADS) {
   OPEN(GROUP, THREADS);
   if (s->status != RUNNING) return;
@@ -65,6 +78,9 @@ KERNEL(keep, TILE) {
 #else
     s->score = MY_SCORE(s->scores);
 #endif
+#if NOMINATES
+    nominate(s);
+#endif
     if (UPTO == s->wanted) PHASE(accept);
   }
 }
@@ -73,8 +89,21 @@ KERNEL(review, THREADS) {
   OPEN(GROUP, THREADS);
   const int upto = UPTO;
   if (!may_step(s) || upto < 0) return;
-  if (upto > 0) keep_record(s, upto);
+#if NOMINATES
+  const int winner = s->heads[s->swarm].nominee - 1;
+#else
+  const int winner = best_of(s->team, s->scores, upto > 0 ? upto : 1);
+#endif
+  if (upto > 0 && winner >= 0) keep_record(s, winner);
   BARRIER;
-  finish_step(s, upto);
+  if (THREAD == 0) s->heads[s->swarm].nominee = 0;
+  const bool complete = upto == s->wanted;
+  s->evals += upto - s->done;
+  s->done = complete ? 0 : upto, s->proposed = !complete;
+  if (complete || s->evals >= s->budget) {
+    if (s->improved) note_improvement(s);
+    if (complete) end_step(s);
+    apply_stop_rules(s);
+  }
   close_swarm(s);
 }

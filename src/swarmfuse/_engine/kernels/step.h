@@ -25,6 +25,7 @@ INLINE i64 share_of_budget(const Swarm *s) {
       (swarm)->ending = (why), (swarm)->status = RUNNING, (swarm)->polishing = 1;             \
       (swarm)->held = (swarm)->wanted, (swarm)->budget = (swarm)->evals + grant_;             \
       (swarm)->wanted = (swarm)->done = (swarm)->proposed = (swarm)->settled = 0;             \
+      (swarm)->improved = 0;                                                                  \
     }                                                                                         \
   } while (0)
 
@@ -72,7 +73,7 @@ INLINE int affordable(const Swarm *s) {
 
 // A step that was cut short keeps its points, so that it can go on as if it never was.
 INLINE void propose(Swarm *s) {
-  if (s->proposed) return;
+  if (RARELY(s->proposed)) return;
   open_stream(s, &s->rng, s->stream, THREAD_STREAM, ME * TEAM + MEMBER);
 #if TEAM_RANDOM
   open_stream(s, &s->team_rng, s->team_stream, TEAM_STREAM, ME);
@@ -116,8 +117,7 @@ INLINE void keep_extras(Swarm *s, int winner) {
 }
 
 // The record is the best point evaluated; the first point takes it even with a NaN.
-INLINE void keep_record(Swarm *s, int upto) {
-  const int winner = best_of(s->team, s->scores, upto);
+INLINE void keep_record(Swarm *s, int winner) {
   const Score score = SCORE_AT(s->scores, winner);
   if (!beats(score, record_of(s)) && s->evals > 0) return;
   s->record_value = score.value, s->record_violation = score.violation, s->improved = 1;
@@ -146,17 +146,9 @@ INLINE void note_improvement(Swarm *s) {
 }
 
 // Methods only ever see whole steps.
-INLINE void finish_step(Swarm *s, int upto) {
-  const bool complete = upto == s->wanted;
-  s->evals += upto - s->done;
-  s->done = complete ? 0 : upto, s->proposed = !complete;
-  if (!complete && s->evals < s->budget) return;
-  if (s->improved) note_improvement(s);
-  if (complete) {
-    const bool ends_iteration = PHASE(update);
-    s->steps++, s->improved = 0;
-    if (POLISHING) s->polishing = 2;
-    else s->iteration += ends_iteration;
-  }
-  apply_stop_rules(s);
+INLINE void end_step(Swarm *s) {
+  const bool ends_iteration = PHASE(update);
+  s->steps++, s->improved = 0;
+  if (POLISHING) s->polishing = 2;
+  else s->iteration += ends_iteration;
 }

@@ -11,10 +11,16 @@ typedef struct {
   JOB_FIELDS(VALUE_MEMBER)
 } Job;
 
+#define EXTRAS (OUTPUTS - 1 - CONSTRAINED)
+
 // The part of a swarm that the host reads.
 typedef struct {
   UNIFORM_FIELDS(VALUE_MEMBER)
+  int nominee;
   gene record_x[COORDS];
+#if EXTRAS
+  scalar record_extras[EXTRAS];
+#endif
 } Head;
 
 typedef struct {
@@ -75,7 +81,7 @@ INLINE void close_swarm(const Swarm *s) {
   BARRIER;
 #define SAVE_UNIFORM(type, name) s->heads[s->swarm].name = s->name;
   if (THREAD == 0) {
-    UNIFORM_FIELDS(SAVE_UNIFORM)
+    CHANGING_FIELDS(SAVE_UNIFORM)
   }
 }
 
@@ -105,7 +111,7 @@ INLINE void swarm_random(const Swarm *s, int purpose, u32 who, u32 *words) {
 }
 
 INLINE void open_stream(const Swarm *s, Rng *g, OWNED const word *saved, u32 purpose, slot who) {
-  if (s->steps == 0) {
+  if (RARELY(s->steps == 0)) {
     word noise[4] = {slot_to_word(who), splat_word((u32)s->swarm | purpose << 24), splat_word(0), splat_word(0)};
     philox_lanes(noise, splat_word(s->key0), splat_word(s->key1));
     seed_from(g, noise);
