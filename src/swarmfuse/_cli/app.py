@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from .. import CompileError, DeviceError, __version__
-from . import bench, demo, devices, loading, minimize
+from . import bench, demo, devices, fit, loading, minimize
 from .output import note
 
 _MISTAKES = (ValueError, TypeError, OSError, MemoryError, ImportError, CompileError, DeviceError)
@@ -24,6 +24,7 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command()(minimize.minimize)
+app.command()(fit.fit)
 app.command()(bench.bench)
 app.command()(devices.devices)
 

@@ -32,6 +32,7 @@ Csv = Annotated[Path | None, Option("--csv", metavar="FILE", help="Also write th
 Bounds = Annotated[
     list[str] | None, Option("--bound", "--bounds", metavar="[NAME=]RANGE", help=f"One per variable: {BOUND_FORMS}.")
 ]
+Starts = Annotated[list[str] | None, Option("--x0", metavar="A,B,...", help="A start point; repeat for several.")]
 Dim = Annotated[int | None, Option(min=1, help="The number of variables, which one --bound then serves.")]
 
 _OPTIONS = (
@@ -83,6 +84,17 @@ def parse_numbers(text: str) -> list[float]:
     """Numbers between commas. After a trailing comma the last one repeats."""
     parts = text.split(",")
     return [_number(part) for part in (parts if parts[-1].strip() else [*parts[:-1], *parts[-2:-1]])]
+
+
+def parse_starts(texts: list[str] | None) -> list[list[float]] | None:
+    """The option `x0`."""
+    try:
+        points = [parse_numbers(text.rstrip(", ")) for text in texts or ()]
+    except ValueError as error:
+        raise ValueError(f"--x0: {error}") from None
+    if len(set(map(len, points))) > 1:
+        raise ValueError(f"each --x0 needs a value per variable, but they have {[len(point) for point in points]}")
+    return points or None
 
 
 def _number(text: str) -> float:

@@ -26,7 +26,7 @@ def minimize(
     equal: Annotated[
         list[str] | None, typer.Option(metavar="FILE.py:FUNCTION", help="Require FUNCTION(x) == 0.")
     ] = None,
-    x0: Annotated[list[str] | None, typer.Option("--x0", metavar="A,B,...", help="A start point.")] = None,
+    x0: flags.Starts = None,
     method: flags.Method = "auto",
     runs: flags.Runs = 1,
     max_iters: flags.MaxIters = None,
@@ -55,7 +55,7 @@ def minimize(
     with redirect_stdout(sys.stderr):  # what the user's code prints is no part of the result
         function, module = load_function(objective)
         bounds, names = flags.find_bounds(bound, dim, function, module)
-        options["x0"] = _starts(x0) if x0 else None
+        options["x0"] = flags.parse_starts(x0)
         options["constraints"] = [
             *(load_function(name)[0] for name in constraint or ()),
             *(Equal(load_function(name)[0]) for name in equal or ()),
@@ -73,16 +73,6 @@ def minimize(
     if not result.success:
         note(f"error: {result.message}")
         raise typer.Exit(1)
-
-
-def _starts(texts: list[str]) -> list[list[float]]:
-    try:
-        points = [flags.parse_numbers(text.rstrip(", ")) for text in texts]
-    except ValueError as error:
-        raise ValueError(f"--x0: {error}") from None
-    if len(set(map(len, points))) > 1:
-        raise ValueError(f"each --x0 needs a value per variable, but they have {[len(point) for point in points]}")
-    return points
 
 
 def _show(result: Result, names: list[str], seconds: float, json: bool) -> None:

@@ -35,6 +35,10 @@ class Problem:
     """The leading axes of a batch's results; None for one problem."""
     terms: Callable[..., Any] | None = None
     """For least squares: a function like `fun` that gives the model, and each point's loss, slope and curvature."""
+    tallies: int = 0
+    """How many more arrays `terms` gives. Their sums follow the derivatives among the extras."""
+    digest: Callable[..., dict[str, Any]] | None = None
+    """Makes further fields of the result from some searches' (space, best points, values, extras)."""
 
     @property
     def count(self) -> int:

@@ -1,0 +1,5 @@
+"""Curve fitting: `inputs` checks a call, `losses` scores a model, `api` searches, and `statistics` gives the errors."""
+
+from .api import fit
+
+__all__ = ["fit"]

@@ -1,0 +1,99 @@
+"""How far a model is from the data. The compiler traces these functions, and the host calls them when it cannot.
+
+For each point they give what to differentiate, its loss, and half of that loss's slope and curvature. So the loss near
+a point is loss + 2 g.d + d.H d, and for plain least squares H is the inverse of the covariance.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+ROBUST = ("soft_l1", "huber", "cauchy", "arctan")
+LOSSES = ("linear", *ROBUST, "poisson")
+TALLIES = 2
+"""The arrays that `terms` adds: whether a point is present, and its squared residual."""
+
+_EPSILON = float(np.finfo(np.float64).eps)
+_FEWEST_COUNTS = 1e-30
+
+
+class Curve(NamedTuple):
+    """All that the problems of a fit share. The data that `own` names comes as rows of a batch, in that order."""
+
+    model: Callable[..., Any]
+    own: tuple[str, ...]
+    ydata: Any
+    xdata: Any
+    sigma: Any
+    whitening: Any
+    """For correlated errors, the inverse of their covariance's Cholesky factor."""
+    numeric: bool
+    """Whether xdata is an array, and not some object that only the model understands."""
+    loss: str
+    f_scale: float
+    bend: float = 0.0
+    """1 for a robust loss's true curvature, as covariances need; 0 for reweighting, which descends from afar."""
+
+
+def loss(params: Any, *data: Any) -> Any:
+    """The objective of a fit."""
+    return np.sum(terms(params, *data)[1], axis=-1)
+
+
+def terms(params: Any, *data: Any) -> tuple[Any, ...]:
+    """Per point: what to differentiate, the loss, its half slope, its half curvature, and the tallies."""
+    *rows, curve = data
+    observed = rows.pop(0) if "ydata" in curve.own else curve.ydata
+    xdata = rows.pop(0) if "xdata" in curve.own else curve.xdata
+    sigma = rows.pop(0) if "sigma" in curve.own else curve.sigma
+    predicted = predict(curve, xdata, params)
+    missing = np.isnan(observed)
+    present = np.where(missing, 0.0, 1.0)
+    residual = predicted - observed
+    if sigma is not None:
+        residual = residual * (1.0 / sigma)
+    residual = np.where(missing, 0.0, residual)
+    if curve.whitening is not None:
+        residual = residual @ curve.whitening.T
+    square = residual * residual
+    if curve.loss == "linear":
+        return residual, square, residual, 1.0, present, square
+    if curve.loss == "poisson":
+        return (*_poisson(np.where(missing, 1.0, predicted), np.where(missing, 1.0, observed)), present, square)
+    scale = curve.f_scale * curve.f_scale
+    rho, weight, bending = _robust(curve.loss, square / scale)
+    curvature = np.maximum(weight + curve.bend * bending, _EPSILON)
+    return residual, scale * rho, weight * residual, curvature, present, square
+
+
+def predict(curve: Curve, xdata: Any, params: Any) -> Any:
+    """The model's values. For several points at once each parameter is a column."""
+    # The model gets a copy, which it may change.
+    given = xdata.astype(np.float64) if curve.numeric else xdata
+    return np.asarray(curve.model(given, *(params if params.ndim == 1 else params.T[:, :, None])))
+
+
+def _robust(name: str, z: Any) -> tuple[Any, Any, Any]:
+    """rho(z), rho'(z) and 2 z rho''(z), for SciPy's losses of the scaled square z."""
+    if name == "soft_l1":
+        root = np.sqrt(1.0 + z)
+        return 2.0 * z / (root + 1.0), 1.0 / root, -z / (root * (1.0 + z))
+    if name == "huber":
+        root = np.sqrt(np.maximum(z, 1.0))
+        return np.where(z <= 1.0, z, 2.0 * root - 1.0), 1.0 / root, np.where(z <= 1.0, 0.0, -1.0 / root)
+    if name == "cauchy":
+        weight = 1.0 / (1.0 + z)
+        return np.log1p(z), weight, -2.0 * (1.0 - weight) * weight
+    weight = 1.0 / (1.0 + z * z)
+    return np.arctan(z), weight, -4.0 * (1.0 - weight) * weight
+
+
+def _poisson(expected: Any, counts: Any) -> tuple[Any, Any, Any, Any]:
+    """The deviance, with Fisher's information as its curvature. Negative counts, seen or expected, have no likelihood."""
+    ratio = np.where(counts == 0, 0.0, counts / expected)
+    deviance = 2.0 * (expected - counts + np.where(counts == 0, 0.0, counts * np.log(ratio)))
+    possible = (expected >= 0) & (counts >= 0)
+    return expected, np.where(possible, deviance, np.nan), 1.0 - ratio, 1.0 / np.maximum(expected, _FEWEST_COUNTS)

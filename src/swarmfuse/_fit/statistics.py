@@ -1,0 +1,79 @@
+"""Covariances and standard errors, from the Gauss-Newton matrix that the kernel kept at each search's best point."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._problem.space import Floats, Space
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """A `Problem.digest`. It works with the problems along the last axis, where NumPy's loops are long."""
+
+    absolute: bool
+    """Whether the errors of the data are known, so that the covariance is not scaled by the residuals."""
+
+    def __call__(
+        self, space: Space, points: NDArray[Any], losses: NDArray[Any], extras: NDArray[Any]
+    ) -> dict[str, NDArray[Any]]:
+        dim, sums = space.dim, np.array(extras.T, np.float64, order="C")
+        low, high = (np.atleast_2d(side).T for side in space.limits())
+        held = low == high
+        failed = ~(losses < np.finfo(losses.dtype).max)
+        counts, rss = sums[-2:]
+        dof = np.nan_to_num(counts) - (~held).sum(axis=0)
+        with np.errstate(all="ignore"):
+            cov = _inverse(sums[dim:-2], held | space.discrete[:, None], float(np.finfo(extras.dtype).eps))
+            if not self.absolute:
+                cov = np.where(np.isinf(cov) | (dof <= 0), np.inf, cov * (losses / dof))
+        for chosen, value in ((space.discrete[:, None], np.nan), (held, 0.0)):
+            if chosen.any():
+                np.copyto(cov, value, where=chosen[:, None] | chosen[None, :])
+        cov[..., failed | (dof < 0)] = rss[failed] = np.nan
+        return {
+            "rss": rss,
+            "stderr": np.sqrt(cov[range(dim), range(dim)]).T,
+            "cov": cov.transpose(2, 0, 1),
+            "at_bound": _at_bound(space, points) & ~held.T,
+            "dof": dof.astype(np.int64),
+        }
+
+
+def _inverse(triangle: Floats, left_out: NDArray[np.bool_], epsilon: float) -> Floats:
+    """Invert symmetric matrices. A parameter that the data do not determine gets infinity, and spoils no other."""
+    dim = len(left_out)
+    places = np.zeros((dim, dim), np.intp)
+    places[np.tri(dim, dtype=bool)] = range(len(triangle))
+    diagonal = triangle[places.diagonal()]
+    usable = (diagonal > 0) & (diagonal < np.inf) & ~left_out
+    scale = 1 / np.sqrt(diagonal)
+    matrix = triangle[np.maximum(places, places.T)]
+    matrix *= scale[:, None] * scale
+    if not usable.all():
+        np.copyto(matrix, 0.0, where=~(usable[:, None] & usable))
+    matrix[range(dim), range(dim)] = 1.0
+    for k in range(dim):  # the sweep operator, which leaves minus the inverse
+        reciprocal = 1 / np.maximum(matrix[k, k], epsilon)
+        column = matrix[k] * reciprocal
+        matrix -= column[:, None] * matrix[k]
+        matrix[k] = matrix[:, k] = column
+        matrix[k, k] = -reciprocal
+    # The diagonal is now the factor by which correlation inflates a variance; near 1 / epsilon it is only rounding.
+    determined = usable & (matrix[range(dim), range(dim)] > -(epsilon**-0.85))
+    matrix *= scale[:, None] * -scale
+    if not determined.all():
+        np.copyto(matrix, np.inf, where=~(determined[:, None] & determined))
+    return matrix
+
+
+def _at_bound(space: Space, points: NDArray[Any]) -> NDArray[np.bool_]:
+    low, high = space.box(points.dtype)
+    if space.discrete.any():  # the first and the last value have a unit interval each
+        low, high = np.where(space.discrete, np.nextafter(low + 1, 0), low), high - space.discrete
+    found: NDArray[np.bool_] = (points <= low) | (points >= high)
+    return found

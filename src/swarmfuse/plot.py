@@ -1,0 +1,232 @@
+"""Pictures of searches and fits. Each function returns its Matplotlib object, for you to show, change or save."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._engine.objective import as_number, quiet_arithmetic
+from ._engine.result import Result
+from ._optimizer import Optimizer
+from ._options import Options
+from ._problem import checks
+from ._problem.space import Floats, Kind, parse_bounds
+from ._problem.variables import PerProblem
+
+try:
+    from matplotlib import animation, colors
+except ImportError as error:
+    raise ImportError("plots need Matplotlib: install it, or swarmfuse with its `plot` extra") from error
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure, SubFigure
+
+__all__ = ["animate", "convergence", "fit", "landscape", "maps"]
+
+_SWARM: dict[str, Any] = {"s": 22, "color": "white", "edgecolors": "black", "linewidths": 0.6, "zorder": 2}
+_BEST: dict[str, Any] = {"s": 170, "marker": "*", "color": "red", "edgecolors": "white", "zorder": 3}
+
+
+def _new_figure(width: float = 6.4, height: float = 4.4) -> Figure:
+    from matplotlib import pyplot  # which chooses a window system, so only when it is needed
+
+    return pyplot.figure(figsize=(width, height), layout="constrained")
+
+
+def convergence(
+    results: Result | Mapping[str, Result], *, optimum: float | None = None, ax: Axes | None = None
+) -> Axes:
+    """The best value by evaluations: the median run, a band for the middle half of the runs, and a faint one for all.
+
+    `results` is a result of a call with `history=True`, or several by label. With `optimum`, the distance to it is drawn.
+    """
+    labelled = {"": results} if isinstance(results, Result) else results
+    bands = {label: _quantiles(result, optimum) for label, result in labelled.items()}
+    ax = ax or _new_figure().add_subplot()
+    for label, (evals, (least, lower, median, upper, most)) in bands.items():
+        (line,) = ax.step(evals, median, where="post", label=label)
+        for edges, alpha in (((lower, upper), 0.3), ((least, most), 0.1)):
+            ax.fill_between(evals, *edges, step="post", color=line.get_color(), alpha=alpha, linewidth=0)
+    values = np.concatenate([quantiles[np.isfinite(quantiles)] for _, quantiles in bands.values()])
+    if (values >= 0).all() and len(positive := values[values > 0]) and positive.max() > 100 * positive.min():
+        ax.set_yscale("log")  # an exact 0 runs off the bottom
+    ax.set(xlabel="evaluations per run", ylabel="best value" if optimum is None else "distance to the optimum")
+    ax.grid(alpha=0.3)
+    if any(bands):
+        ax.legend()
+    return ax
+
+
+def _quantiles(result: Result, optimum: float | None) -> tuple[Floats, Floats]:
+    """All runs at common counts of evaluations. A run that has ended keeps its last value."""
+    if result.get("history") is None:
+        raise ValueError("the result has no history: pass history=True to the search")
+    histories = np.ravel(result.runs.history)
+    first, last = max(history[0, 0] for history in histories), max(history[-1, 0] for history in histories)
+    evals = np.union1d(np.linspace(first, last, 300), np.geomspace(max(first, 1), max(last, 1), 200).clip(first, last))
+    values = np.array([rows[np.searchsorted(rows[:, 0], evals, "right") - 1, 1] for rows in histories])
+    values = np.sort(values if optimum is None else np.abs(values - optimum), axis=0)
+    return evals, values[np.rint(np.linspace(0, len(values) - 1, 5)).astype(int)]
+
+
+def landscape(
+    fun: Callable[..., Any],
+    bounds: Any,
+    args: Any = (),
+    *,
+    points: ArrayLike | None = None,
+    result: Result | None = None,
+    resolution: int = 120,
+    ax: Axes | None = None,
+) -> Axes:
+    """A function of two variables, with `points` (a row each, as `Optimizer.ask` gives them) and a result's best."""
+    space = parse_bounds(bounds)
+    if space.dim != 2 or space.family != "box":
+        raise ValueError(f"a landscape needs bounds for 2 variables, not {space.dim}: fix the others in a lambda")
+    ticks = np.linspace(space.low, space.high, checks.whole("resolution", resolution, 2))
+    grid = space.decode(np.stack(np.meshgrid(*ticks.T), axis=-1), "box")
+    values = _evaluate(fun, grid.reshape(-1, 2), args).reshape(grid.shape[:2])
+    if not len(finite := values[np.isfinite(values)]):
+        raise ValueError("the function is NaN or infinite all over these bounds")
+    # Colours by rank show a narrow valley and a high plateau equally well.
+    levels = np.unique(np.quantile(finite, np.linspace(0, 1, 25)))
+    levels = levels if len(levels) > 1 else levels + np.array([-0.5, 0.5]) * max(abs(levels[0]), 1)
+    ax = ax or _new_figure(5.8, 4.6).add_subplot()
+    shades = ax.contourf(grid[..., 0], grid[..., 1], values, levels, norm=colors.BoundaryNorm(levels, 256))
+    ax.figure.colorbar(shades, ax=ax, format="%.3g")
+    kinds = (Kind.PLAIN,) * 2 if space.codes is None else space.codes[:, 0]
+    xscale, yscale = ("log" if kind == Kind.LOGARITHMIC else "linear" for kind in kinds)
+    xlim, ylim = np.transpose(space.limits())
+    ax.set(xlabel="x[0]", ylabel="x[1]", xscale=xscale, yscale=yscale, xlim=xlim, ylim=ylim)
+    if points is not None:
+        ax.scatter(*checks.floats("points", points).reshape(-1, 2).T, **_SWARM)
+    if result is not None:
+        ax.scatter(*np.reshape(result.x, (-1, 2)).T, **_BEST)
+    return ax
+
+
+def _evaluate(fun: Callable[..., Any], points: Any, args: Any) -> Floats:
+    with quiet_arithmetic():
+        return np.array([as_number(fun(x.copy(), *(args if isinstance(args, tuple) else (args,)))) for x in points])
+
+
+def animate(
+    fun: Callable[..., Any],
+    bounds: Any,
+    args: Any = (),
+    *,
+    frames: int = 60,
+    ax: Axes | None = None,
+    **options: Unpack[Options],
+) -> animation.FuncAnimation:
+    """Minimise a function of two variables, with a frame for each step of the swarm. `method` is "pso" by default."""
+    optimizer = Optimizer(bounds, **({"method": "pso"} | options))  # type: ignore[arg-type, operator]
+    steps = []
+    for _ in range(checks.whole("frames", frames)):
+        if optimizer.done:
+            break
+        points = optimizer.ask()
+        optimizer.tell(_evaluate(fun, points, args))
+        steps.append((points, optimizer.result))
+    ax = landscape(fun, bounds, args, points=steps[0][0], result=steps[0][1], ax=ax)
+    swarm, best = ax.collections[-2:]
+
+    def draw(step: tuple[Any, Result]) -> list[Any]:
+        points, so_far = step
+        swarm.set_offsets(points)
+        best.set_offsets([so_far.x])
+        return [swarm, best, ax.set_title(f"{so_far.nfev:,} evaluations, best {so_far.fun:.4g}")]
+
+    draw(steps[0])
+    figure = ax.figure.figure
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")  # or the frames would shift with their titles
+    return animation.FuncAnimation(figure, draw, steps, interval=120)
+
+
+def fit(
+    result: Result,
+    model: Callable[..., Any],
+    xdata: Any,
+    ydata: Any,
+    sigma: Any = None,
+    *,
+    index: int | tuple[int, ...] = (),
+    figure: Figure | SubFigure | None = None,
+) -> Figure | SubFigure:
+    """The data and the fitted curve, above the residuals. The arguments are `fit`'s; `index` chooses from a batch."""
+    params = np.asarray(result.x)[index]
+    if params.ndim != 1:
+        raise ValueError(f"the result holds a batch of shape {result.x.shape[:-1]}: choose one fit with index=")
+    xdata, sigma = (np.asarray(v.array)[index] if isinstance(v, PerProblem) else v for v in (xdata, sigma))
+    y = np.ma.filled(np.ma.asarray(np.asanyarray(ydata)[index], float), np.nan)
+    if isinstance(xdata, list | tuple) or hasattr(xdata, "__array__"):
+        xdata = checks.floats("xdata", xdata)
+    errors = (
+        None if sigma is None else np.sqrt(np.diag(sigma)) if np.ndim(sigma) == 2 else np.broadcast_to(sigma, y.shape)
+    )
+    x, fitted, line = _fitted_curve(model, xdata, params, len(y))
+
+    figure = figure or _new_figure()
+    above, below = figure.subplots(2, sharex=True, height_ratios=(3, 1))
+    above.errorbar(x, y, errors, fmt="o", markersize=3.5, elinewidth=0.7, label="data")
+    above.plot(*line, color="C3", label="fit", zorder=3)
+    above.set(ylabel="y")
+    above.legend()
+    below.axhline(0, color="C3", linewidth=1)
+    below.plot(x, (y - fitted) / (1 if errors is None else errors), "o", markersize=3)
+    below.set(xlabel="x" if x is xdata else "point", ylabel="residual" if errors is None else "residual / sigma")
+    return figure
+
+
+def _fitted_curve(
+    model: Callable[..., Any], xdata: Any, params: Floats, count: int
+) -> tuple[Any, Any, tuple[Any, Any]]:
+    """Where to draw the points, the model's values there, and a line through those."""
+    with quiet_arithmetic():
+        fitted = np.broadcast_to(model(xdata.copy() if isinstance(xdata, np.ndarray) else xdata, *params), count)
+        if not isinstance(xdata, np.ndarray) or xdata.shape != (count,):
+            return np.arange(count), fitted, (np.arange(count), fitted)
+        order = np.argsort(xdata)
+        dense = np.union1d(np.linspace(np.nanmin(xdata), np.nanmax(xdata), 600), xdata[~np.isnan(xdata)])
+        try:
+            smooth = np.broadcast_to(model(dense.copy(), *params), dense.shape)
+        except (ValueError, IndexError):
+            smooth = np.full(len(dense), np.nan)
+    # A model that convolves, integrates or holds data of its own is right on the data's grid only.
+    known = ~np.isnan(xdata)
+    pointwise = np.allclose(np.interp(xdata[known], dense, smooth), fitted[known], atol=0)
+    return xdata, fitted, (dense, smooth) if pointwise else (xdata[order], fitted[order])
+
+
+def maps(
+    result: Result, names: Sequence[str] | None = None, *, field: str = "x", figure: Figure | SubFigure | None = None
+) -> Figure | SubFigure:
+    """An image per parameter of a batch with two axes, or of another `field` such as "stderr" or "rss".
+
+    Failed fits are grey, and the colours span all but the extreme 1% at each end.
+    """
+    shape = np.shape(result.success)
+    if len(shape) != 2:
+        raise ValueError(f"maps need a batch with two axes, from ydata of shape (rows, columns, n), not {shape}")
+    fields = [name for name, v in result.items() if np.shape(v)[:2] == shape and v.ndim < 4 and v.dtype.kind in "fiub"]
+    values = result[checks.choice("field", field, fields)]
+    images = np.moveaxis(np.atleast_3d(values), -1, 0)
+    names = names or ([field] if values.ndim == 2 else [f"{field}[{k}]" for k in range(len(images))])
+    if len(names) != len(images):
+        raise ValueError(f"there are {len(names)} names for {len(images)} maps")
+    down = math.ceil(len(images) / 3) if len(images) != 4 else 2
+    across = math.ceil(len(images) / down)
+    figure = figure or _new_figure(3.5 * across, 2.9 * down)
+    for place, (name, image) in enumerate(zip(names, images, strict=True)):
+        shown = np.ma.masked_invalid(np.where(result.success, image, np.nan))
+        low, high = np.quantile(shown.compressed(), (0.01, 0.99)) if shown.count() else (0, 1)
+        ax = figure.add_subplot(down, across, place + 1, title=name, facecolor="0.8")
+        limits: dict[str, Any] = {"vmin": low, "vmax": high} if low < high else {}
+        figure.colorbar(ax.imshow(shown, interpolation="nearest", **limits), ax=ax, shrink=0.9)
+    return figure
