@@ -2,13 +2,14 @@
 
 import argparse
 import ctypes
+import multiprocessing
 import os
 import platform
 import statistics
 import subprocess
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +69,17 @@ def in_parallel(calls):
 def timed_in_parallel(calls):
     """(CPU seconds, result) of each of some single-threaded calls, made on all cores."""
     return in_parallel([lambda call=call: timed(call, time.thread_time) for call in calls])
+
+
+def fill_cache(searches):
+    """Build the kernels of some searches on all cores. Each is a picklable `partial` of `minimize`."""
+    searches = list(searches)
+    with ProcessPoolExecutor(min(CORES, len(searches)), multiprocessing.get_context("spawn")) as pool:
+        list(pool.map(_start_only, searches))
+
+
+def _start_only(search):
+    search(max_iters=0)
 
 
 def build_c(path, **defines):

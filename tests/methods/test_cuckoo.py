@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy.stats import ks_2samp
 
 import swarmfuse as sf
 from swarmfuse.functions import rastrigin, schwefel, sphere
@@ -15,13 +16,13 @@ DIM, NESTS = len(BOUNDS), 25
 MANTEGNA_SIGMA = 0.6965745  # at beta = 1.5
 
 
-def normal_pair(stream):
-    radius, angle = np.sqrt(-2 * np.log(1 - stream.unit())), 2 * np.pi * stream.unit()
-    return radius * np.cos(angle), radius * np.sin(angle)
+def normal(stream):
+    return np.sqrt(-2 * np.log(1 - stream.unit())) * np.cos(2 * np.pi * stream.unit())
 
 
 def levy(stream):
-    n1, n2 = normal_pair(stream)
+    radius, angle = np.sqrt(-2 * np.log(1 - stream.unit())), np.pi * (stream.unit() - 0.5)
+    n1, n2 = radius * np.cos(angle) * np.sign(angle), radius * np.sin(angle)
     return MANTEGNA_SIGMA * n1 / np.abs(n2) ** (1 / 1.5)
 
 
@@ -93,7 +94,7 @@ def test_yangs_rule_matches_the_twin():
     step(swarms)
     for iteration in range(1, 6):
         nests, stream = field(swarms, "nests"), Stream(swarms)
-        factors = per_coordinate(swarms, lambda stream=stream: 0.5 * levy(stream) * normal_pair(stream)[0])
+        factors = per_coordinate(swarms, lambda stream=stream: 0.5 * levy(stream) * normal(stream))
         step(swarms)
         best = nests[np.argmin(rastrigin(nests))]
         assert_close(field(swarms, "x"), np.clip(nests + factors * (nests - best), LOW, HIGH))
@@ -107,6 +108,20 @@ def test_yangs_rule_matches_the_twin():
         assert_close(field(swarms, "x"), np.clip(nests + stride * difference * changes, LOW, HIGH))
         assert_hatched(swarms, nests, False)
         assert (field(swarms, "iteration"), field(swarms, "evals")) == (iteration + 1, NESTS * (2 * iteration + 1))
+
+
+def test_flights_have_mantegnas_distribution():
+    seen = []
+
+    def watched(x):
+        seen.append(x.copy())
+        return sphere(x)
+
+    method = sf.Cuckoo(100_000, step=1e-9, last_step=1e-9)
+    sf.minimize(watched, [(0, 1)] * 2, method=method, max_iters=1, evaluate="vectorized", seed=0)
+    before, after = np.concatenate(seen).reshape(2, -1)
+    n1, n2 = np.random.default_rng(0).normal(size=(2, 200_000))
+    assert ks_2samp((after - before) / 1e-9, MANTEGNA_SIGMA * n1 / np.abs(n2) ** (1 / 1.5)).pvalue > 0.001
 
 
 @pytest.mark.parametrize(

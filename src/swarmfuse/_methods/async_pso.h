@@ -80,9 +80,11 @@ INLINE void tend_links(Swarm *s) {}
 #endif
 
 INLINE real guide_coordinate(const Swarm *s, int guide, int j, int d) {
-#if PSO_TOPOLOGY == 0 && !IN_TURN  // asking for both rows along with the scores saves a trip to global memory
-  const real on_left = splat(POSTED_X(LEFT, d)), on_right = splat(POSTED_X(RIGHT, d));
-  return guide == PARTICLE ? OWN(s->best_x, j) : guide == LEFT ? on_left : on_right;
+#if PSO_TOPOLOGY == 0 && !IN_TURN
+  // Reading both rows along with the scores saves a trip to global memory. The choice is made by weights of 0 and 1,
+  // because a compiler turns `?:` into a read that waits for the scores.
+  const scalar own = guide == PARTICLE, left = guide != PARTICLE && guide == LEFT;
+  return own * OWN(s->best_x, j) + left * POSTED_X(LEFT, d) + (1 - own - left) * POSTED_X(RIGHT, d);
 #else
   return splat(POSTED_X(guide, d));
 #endif

@@ -135,4 +135,4 @@ def _levy_options(beta: float) -> dict[str, float]:
     """The constants of Mantegna's method."""
     above = math.gamma(1 + beta) * math.sin(math.pi * beta / 2)
     below = math.gamma((1 + beta) / 2) * beta * 2 ** ((beta - 1) / 2)
-    return {"levy_sigma": float((above / below) ** (1 / beta)), "levy_power": -1 / float(beta)}
+    return {"levy_sigma": float((above / below) ** (1 / beta)), "levy_power": -0.5 / float(beta)}
