@@ -128,6 +128,8 @@ INLINE void keep_record(Swarm *s, int winner) {
 #else
   EACH_ITEM(d, COORDS) s->record_x[d] = ROW_ENTRY((GLOBAL const gene *)(s->body + X_OFFSET), winner, d);
 #endif
+  // After the barriers in best_of, PoCL 3.1 would let the first thread decide the branch above for all.
+  if (SQUAD == 1 && LANES > 64) BARRIER;
 }
 
 typedef struct {
