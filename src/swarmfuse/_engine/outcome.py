@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .prepare import Setup
 from .swarms import Status, Swarms
 
-_BLOCK = 2048  # heads that stay in the cache while their fields are copied one by one
+_BLOCK = 4096  # heads that stay in the cache while their fields are copied one by one
 
 
 class Outcome:

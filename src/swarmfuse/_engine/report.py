@@ -31,52 +31,57 @@ _MESSAGES = np.array(
     ],
     dtype=object,
 )
-_INFEASIBLE, _UNUSABLE, _UNSTARTED = range(len(Status), len(_MESSAGES))
+_INFEASIBLE, _UNUSABLE, _UNSTARTED = np.arange(len(Status), len(_MESSAGES), dtype=np.int8)
+_BLOCK = 1 << 16  # values
 
 
-def user_values(scores: NDArray[Any], sign: float = 1.0) -> Floats:
+def user_values(scores: NDArray[Any], sign: float = 1.0, copy: bool = True) -> Floats:
     """Undo the kernel's way of holding NaN and infinity."""
-    values = scores.astype(np.float64)
+    values = scores.astype(np.float64, copy=copy)
     if (odd := scores >= np.finfo(scores.dtype).max).any():
         values[odd] = np.where(scores[odd] == np.inf, np.nan, np.inf)
-    return values if sign > 0 else 0.0 - values
+    return values if sign > 0 else np.subtract(0.0, values, out=values)
 
 
-def make_result(setup: Setup, outcome: Outcome) -> Result:
-    """The best run of each problem, with every run under `runs`. `fun` is the search's own value."""
+def make_result(setup: Setup, outcome: Outcome, consume: bool = False) -> Result:
+    """The best run of each problem, with every run under `runs`. `fun` is the search's own value.
+
+    With `consume` the outcome's arrays become the result's, so that a large batch is not held twice.
+    """
     problem, runs, columns = setup.problem, setup.settings.runs, outcome.columns
     count, dim = problem.count, problem.space.dim
-    space = problem.space if problem.space.low.ndim == 1 else problem.space.part(np.arange(count * runs) // runs)
-    broken = columns["record_violation"] if problem.limits else np.zeros_like(columns["record_value"])
-    each: dict[str, NDArray[Any]] = {
-        "x": space.decode(columns["record_x"], setup.scheme.encoding),
-        "fun": user_values(columns["record_value"], problem.sign),
-        "violation": user_values(broken),
-        "nfev": columns["evals"].copy(),
-        "nit": np.maximum(columns["iteration"] - 1, 0),
-        "status": _STATUSES[columns["status"]],
-        "improved_at": columns["improved_at"].copy(),
-        **{name: columns[name].copy() for name in setup.scheme.reports},
-        # Only a callback sees a result while the columns still change, and these can be large.
-        **{name: columns[name].copy() if setup.settings.callback else columns[name] for name in outcome.digested},
-    }
-    if setup.settings.history:
-        each["history"] = _histories(setup, outcome)
+    histories = {"history": _histories(setup, outcome)} if setup.settings.history else {}
+    if not consume:
+        columns = {name: column.copy() for name, column in columns.items()}
+    broken = columns["record_violation"]
+    if not problem.limits:
+        broken.fill(0)
     best: Any = slice(None)
     if runs > 1:
         keys = (columns["evals"] == 0, columns["record_value"], broken)
         best = np.arange(count) * runs + np.lexsort([key.reshape(count, runs) for key in keys])[:, 0]
+    columns["iteration"] -= columns["iteration"] > 0
+    each: dict[str, NDArray[Any]] = {
+        "x": _decoded(setup, columns["record_x"]),
+        "fun": user_values(columns["record_value"], problem.sign, copy=False),
+        "violation": user_values(broken, copy=False),
+        "nfev": columns["evals"],
+        "nit": columns["iteration"],
+        "status": _STATUSES[columns["status"]],
+        **{name: columns[name] for name in ("improved_at", *setup.scheme.reports, *outcome.digested)},
+        **histories,
+    }
     found = {name: values[best] for name, values in each.items()}
     found["nfev"] = each["nfev"].reshape(count, runs).sum(axis=1)
     found["nit"] = each["nit"].reshape(count, runs).max(axis=1)
 
-    status = columns["status"][best].astype(np.intp)
+    status = columns["status"][best]
     if runs > 1:  # a job that was cut short says so, even if its best run had ended
         every = columns["status"].reshape(count, runs)
         status = np.where(every.max(axis=1) >= Status.MAX_TIME, every.max(axis=1), status)
         status[(every == Status.RUNNING).any(axis=1)] = Status.RUNNING
         found["status"] = _STATUSES[status]
-    usable = problem.sign * found["fun"] < np.inf
+    usable = found["fun"] < np.inf if problem.sign > 0 else found["fun"] > -np.inf
     found["success"] = usable & (found["violation"] == 0)
     found["converged"] = found["success"] & (status >= Status.TARGET.value) & (status <= Status.STALL.value)
     message = np.where(found["success"], status, np.where(found["violation"] > 0, _INFEASIBLE, _UNUSABLE))
@@ -95,6 +100,19 @@ def make_result(setup: Setup, outcome: Outcome) -> Result:
     result.update(seed=setup.settings.seed, device=setup.device.name, compiled=setup.program is not None)
     result.setdefault("history", None)
     return result
+
+
+def _decoded(setup: Setup, points: NDArray[Any]) -> NDArray[Any]:
+    """The user's variables, written over the stored points where they fit."""
+    space, step = setup.problem.space, max(_BLOCK // setup.problem.space.dim, 1)
+    x = points
+    if points.dtype != np.float64 or space.integer:
+        x = np.empty((len(points), space.dim), np.int64 if space.integer else np.float64)
+    for first in range(0, len(points), step):
+        block = points[first : first + step]
+        part = space.part(np.arange(first, first + len(block)) // setup.settings.runs)
+        x[first : first + step] = part.decode(block, setup.scheme.encoding)
+    return x
 
 
 def _histories(setup: Setup, outcome: Outcome) -> NDArray[Any]:

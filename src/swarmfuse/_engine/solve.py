@@ -116,7 +116,6 @@ def _run(search: Search, checkpoint: Checkpoint | None) -> Result:
         search.watchers.append(bar.show)
     try:
         search.run()
-        result = make_result(setup, search.outcome)
     except KeyboardInterrupt as interrupt:
         search.so_far().end(Status.INTERRUPTED)
         interrupt.result = make_result(setup, search.outcome)  # type: ignore[attr-defined]
@@ -125,6 +124,8 @@ def _run(search: Search, checkpoint: Checkpoint | None) -> Result:
         bar.close(search)
         if checkpoint:
             checkpoint.save(search)
+    search.swarms = None
+    result = make_result(setup, search.outcome, consume=True)
     if search.profile:
         result["profile"] = search.profile.summary()
     return result

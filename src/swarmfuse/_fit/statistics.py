@@ -24,13 +24,14 @@ class Statistics:
         dim, sums = space.dim, np.array(extras.T, np.float64, order="C")
         low, high = (np.atleast_2d(side).T for side in space.limits())
         held = low == high
+        losses = losses.copy()
         failed = ~(losses < np.finfo(losses.dtype).max)
         counts, rss = sums[-2:]
-        dof = np.nan_to_num(counts) - (~held).sum(axis=0)
+        dof = np.fmax(counts, 0) - (~held).sum(axis=0)
         with np.errstate(all="ignore"):
-            cov = _inverse(sums[dim:-2], held | space.discrete[:, None], float(np.finfo(extras.dtype).eps))
-            if not self.absolute:
-                cov = np.where(np.isinf(cov) | (dof <= 0), np.inf, cov * (losses / dof))
+            variance = 1.0 if self.absolute else np.where(dof > 0, np.maximum(losses, 0) / dof, np.inf)
+            left_out, epsilon = held | space.discrete[:, None], float(np.finfo(extras.dtype).eps)
+            cov = _covariance(sums[dim:-2], variance, left_out, epsilon)
         for chosen, value in ((space.discrete[:, None], np.nan), (held, 0.0)):
             if chosen.any():
                 np.copyto(cov, value, where=chosen[:, None] | chosen[None, :])
@@ -39,13 +40,13 @@ class Statistics:
             "rss": rss,
             "stderr": np.sqrt(cov[range(dim), range(dim)]).T,
             "cov": cov.transpose(2, 0, 1),
-            "at_bound": _at_bound(space, points) & ~held.T,
+            "at_bound": (_at_bound(space, points) & ~held).T,
             "dof": dof.astype(np.int64),
         }
 
 
-def _inverse(triangle: Floats, left_out: NDArray[np.bool_], epsilon: float) -> Floats:
-    """Invert symmetric matrices. A parameter that the data do not determine gets infinity, and spoils no other."""
+def _covariance(triangle: Floats, variance: Any, left_out: NDArray[np.bool_], epsilon: float) -> Floats:
+    """`variance` times the inverse of each matrix. An undetermined parameter gets infinity, and spoils no other."""
     dim = len(left_out)
     places = np.zeros((dim, dim), np.intp)
     places[np.tri(dim, dtype=bool)] = range(len(triangle))
@@ -64,7 +65,8 @@ def _inverse(triangle: Floats, left_out: NDArray[np.bool_], epsilon: float) -> F
         matrix[k] = matrix[:, k] = column
         matrix[k, k] = -reciprocal
     # The diagonal is now the factor by which correlation inflates a variance; near 1 / epsilon it is only rounding.
-    determined = usable & (matrix[range(dim), range(dim)] > -(epsilon**-0.85))
+    determined = usable & (matrix[range(dim), range(dim)] > -(epsilon**-0.85)) & (variance < np.inf)
+    scale *= np.sqrt(variance)
     matrix *= scale[:, None] * -scale
     if not determined.all():
         np.copyto(matrix, np.inf, where=~(determined[:, None] & determined))
@@ -75,5 +77,6 @@ def _at_bound(space: Space, points: NDArray[Any]) -> NDArray[np.bool_]:
     low, high = space.box(points.dtype)
     if space.discrete.any():  # the first and the last value have a unit interval each
         low, high = np.where(space.discrete, np.nextafter(low + 1, 0), low), high - space.discrete
-    found: NDArray[np.bool_] = (points <= low) | (points >= high)
+    columns = np.ascontiguousarray(points.T)
+    found: NDArray[np.bool_] = (columns <= np.atleast_2d(low).T) | (columns >= np.atleast_2d(high).T)
     return found

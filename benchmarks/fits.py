@@ -1,0 +1,136 @@
+"""Curve fitting: how often `fit` finds the best fit, and its speed beside a loop over SciPy's `curve_fit`."""
+
+import os
+import sys
+import time
+import tracemalloc
+import warnings
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import common
+import numpy as np
+from scipy.optimize import curve_fit
+
+import swarmfuse as sf
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from tests.corpus import batches, strd
+
+
+def fitting(batch, device, count=None, **options):
+    """A call that fits the first `count` curves."""
+    return partial(sf.fit, batch.model, batch.t, batch.y[:count], batch.bounds, device=device, **{"seed": 0} | options)
+
+
+def timed_warm(call):
+    """The seconds and the result of one call, after one that only builds."""
+    call(max_iters=0)
+    return common.timed(call)
+
+
+def residuals(batch, params):
+    """The sum of squares at a row of parameters for each of the first curves, by NumPy."""
+    return ((batch.model(batch.t, *params.T[:, :, None]) - batch.y[: len(params)]) ** 2).sum(axis=1)
+
+
+def curve_fit_loop(batch, count, bounded):
+    """CPU seconds per fit, and the parameters, from the centre of the box. A failure leaves NaN."""
+    box = np.transpose(batch.bounds)
+    params = np.full((count, len(batch.bounds)), np.nan)
+    start = time.thread_time()
+    with warnings.catch_warnings(action="ignore"):
+        for row in range(count):
+            try:
+                limits = box if bounded else (-np.inf, np.inf)
+                params[row], _ = curve_fit(batch.model, batch.t, batch.y[row], box.mean(axis=0), bounds=limits)
+            except RuntimeError:
+                continue
+    return (time.thread_time() - start) / count, params
+
+
+@contextmanager
+def one_core():
+    before = dict(os.environ)
+    os.environ["SWARMFUSE_THREADS"] = "1"
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+
+
+def compare(title, batch, options, limits, loops):
+    """A row for `fit` on each device and on one core, and for each loop. A fit is good within its entry of `limits`."""
+    runs = []
+    for device in options.devices:
+        seconds, result = timed_warm(fitting(batch, device))
+        runs.append((f"`fit` on {device}", seconds / len(batch.y), result.x))
+    with one_core():
+        seconds, result = timed_warm(fitting(batch, "cpu", len(batch.y) // 20))
+        runs.append(("`fit` on one core", seconds / len(result.x), result.x))
+    for bounded, count in loops.items():
+        runs.append(
+            (f"`curve_fit` loop, {'bounded' if bounded else 'unbounded'}", *curve_fit_loop(batch, count, bounded))
+        )
+    bounded_seconds = runs[-len(loops)][1]
+    rows = []
+    for name, seconds, params in runs:
+        judged = params[: len(limits)]
+        good = residuals(batch, judged) <= limits[: len(judged)]
+        rows.append(
+            (name, len(params), round(1 / seconds), bounded_seconds / seconds, f"{good.mean():.2%} of {len(good):,}")
+        )
+    common.print_table(title, ("", "Fits", "Fits a second", "Times the bounded loop", "Good fits"), rows)
+
+
+def oscillations(options):
+    batch = batches.oscillations(10_000 if options.quick else 100_000)
+    title = "Damped oscillations, 5 parameters and 64 points. Good: no worse than the true parameters."
+    compare(title, batch, options, residuals(batch, batch.truth), {True: 200})
+
+
+def decays(options):
+    batch = batches.decays(100_000 if options.quick else 1_000_000)
+    longer = fitting(batch, options.devices[0], 5000, max_evals=10_000, seed=1)()
+    title = "Two decays, 4 parameters and 32 points. Good: within 0.1% of a search with 10,000 evaluations."
+    compare(title, batch, options, 1.001 * residuals(batch, longer.x), {True: 500, False: 500})
+
+
+def scaling(options):
+    small = 20_000 if options.quick else 200_000
+    batch, rows = batches.decays(10 * small), []
+    for device in options.devices:
+        for count in (small, 10 * small):
+            call = fitting(batch, device, count)
+            seconds, _ = timed_warm(call)
+            tracemalloc.start()
+            result = call()
+            kept, peak = tracemalloc.get_traced_memory()
+            tracemalloc.stop()
+            rows.append((device, len(result.x), seconds, kept / 1e6, (peak - kept) / 1e6))
+    header = ("Device", "Fits", "Seconds", "Result, MB", "Peak host memory beyond it, MB")
+    common.print_table("Ten times as many decays.", header, rows)
+
+
+def nist(options):
+    if not strd.NAMES:
+        print(f"\nNIST's problems are skipped: {strd.FOLDER} is missing.")
+        return
+    problems, rows = [strd.load(name) for name in strd.NAMES], []
+    for device in options.devices:
+        calls = [partial(sf.fit, p.model, p.x, p.y, p.bounds, device=device) for p in problems]
+        common.in_parallel([partial(call, max_iters=0) for call in calls])
+        for problem, call in zip(problems, calls, strict=True):
+            times, results = zip(*(common.timed(partial(call, seed=seed)) for seed in range(10)), strict=True)
+            solved = sum(strd.is_certified(problem, result.rss) for result in results)
+            error = max(np.abs(strd.stderr_errors(problem, result)).max() for result in results)
+            evals = int(np.median([result.nfev for result in results]))
+            rows.append((problem.name, device, f"{solved} of 10", error, evals, 1000 * np.median(times)))
+    header = ("Problem", "Device", "Certified residual", "Worst relative error of stderr", "Evaluations", "ms")
+    common.print_table("NIST's nonlinear regressions, from the box alone, on ten seeds.", header, rows)
+
+
+if __name__ == "__main__":
+    common.main(__doc__, {"decays": decays, "oscillations": oscillations, "scaling": scaling, "nist": nist})
