@@ -30,3 +30,18 @@ def need(name):
     if reason := why_missing(name):
         missing(name, reason)
     return name
+
+
+def need_quick_builds(name):
+    """PoCL takes seconds for each kernel, so it runs only the core of the suite. An OpenCL GPU runs all of it."""
+    if need(name).startswith("opencl") and not open_device(name).is_gpu:
+        pytest.skip("runs on OpenCL only where the device is a GPU")
+    return name
+
+
+def h100():
+    """A stand-in with an H100's limits, for planning and compiling kernels where there is no GPU."""
+    from swarmfuse._backends import Limits
+    from swarmfuse._engine.shards import RemoteDevice
+
+    return RemoteDevice("cuda:0", "H100", Limits(True, 132, 80 << 30, 1024, 226 << 10, cheap_teams=True), True)

@@ -40,7 +40,8 @@ def prepare(program, signature, points, device="cpu", team=1, row=None):
     settings = Settings(
         max_iters=(len(points) - 1) // LANES, seed=0, dtype=np.dtype("f8" if signature.double else "f4")
     )
-    blueprint, device = draw_blueprint(problem, settings, probe, program), open_device(device)
+    device = open_device(device)
+    blueprint = draw_blueprint(problem, settings, probe, program, device.limits.threaded)
     work = Work(1, 1, 1, 64, 1, team)
     plan = [plan for plan in candidates(blueprint, work, device.limits) if plan.fused][-1]
     return Setup(problem, settings, None, probe, program, device, lay_out(blueprint, plan), work, stop_on_raise=False)

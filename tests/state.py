@@ -48,12 +48,17 @@ def field(swarms, name, swarm=0):
 
 
 class Stream:
-    """The twin of the default generator, xoshiro128++, going on from a swarm's saved state: a draw per thread."""
+    """The twin of xoshiro128++ or MWC64X, going on from a swarm's saved state: a draw per thread."""
 
     def __init__(self, swarms, name="stream", swarm=0):
         self.state = list(field(swarms, name, swarm).T.copy())
 
     def word(self):
+        if len(self.state) == 2:
+            x, c = self.state
+            wide = x.astype(np.uint64) * np.uint64(4294883355) + c
+            self.state = [wide.astype(np.uint32), (wide >> np.uint64(32)).astype(np.uint32)]
+            return x ^ c
         a, b, c, d = self.state
         total = a + d
         result = (total << 7 | total >> 25) + a

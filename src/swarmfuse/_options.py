@@ -49,7 +49,8 @@ class Options(TypedDict, total=False):
     evaluate: Literal["auto", "compiled", "python", "vectorized", "device"]
     """How the objective runs. "auto" compiles it, or warns and calls it point by point."""
     driver: Literal["auto", "fused", "staged"]
-    rng: Literal["xoshiro", "mwc64x", "philox"]
+    rng: Literal["auto", "xoshiro", "mwc64x", "philox"]
+    """The generator. "auto" is the fastest for the device: xoshiro128++ on a CPU, MWC64X on a GPU."""
     workers: int | Executor | None
     """Processes (-1 for one per core), or an executor, over which to spread the work."""
     callback: Callable[[Result], Any] | None

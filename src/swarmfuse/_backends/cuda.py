@@ -137,7 +137,7 @@ class CudaModule(Module):
         parameters = np.array([job.ctypes.data, *range(first, first + addresses.nbytes, 8)], np.uint64)
         shape = (groups, 1, 1, threads, 1, 1, local_bytes)
         return CudaLaunch(
-            self._device, (self._kernel(name, local_bytes), *shape), job, parameters, (buffers, addresses)
+            self._device, (self._kernel(name, local_bytes), *shape), job, parameters, (self, buffers, addresses)
         )
 
     def resources(self, name: str, threads: int, local_bytes: int) -> dict[str, float]:

@@ -72,11 +72,15 @@ class Blueprint:
         return {*(() if self.meets else _MEETING_FIELDS), *(() if polishes else _POLISH_FIELDS)}
 
 
-def draw_blueprint(problem: Problem, settings: Settings, scheme: Scheme, program: Program | None) -> Blueprint:
+def draw_blueprint(
+    problem: Problem, settings: Settings, scheme: Scheme, program: Program | None, threaded: bool
+) -> Blueprint:
     """Combine a method's needs with those of the problem and the driver."""
     space, constrained, packed = problem.space, bool(problem.limits), scheme.encoding == "bits"
     extras = space.dim * (space.dim + 3) // 2 + problem.tallies if scheme.derivatives else 0
-    words = _STREAM_WORDS[settings.rng]
+    # A GPU multiplies 32 by 32 bits in one instruction and is short of logic units; SIMD lanes are the other way round.
+    generator = settings.rng if settings.rng != "auto" else "mwc64x" if threaded else "xoshiro"
+    words = _STREAM_WORDS[generator]
     state = (*_DRIVER_FIELDS, fields.own("stream", words, "u32"), *scheme.fields)
     if scheme.team_random:
         state += (fields.own("team_stream", words, "u32"),)
@@ -87,7 +91,8 @@ def draw_blueprint(problem: Problem, settings: Settings, scheme: Scheme, program
         decode = Decode.KEYS if space.family == "permutation" else Decode(space.codes is not None)
     constants = {
         "DIM": space.dim,
-        "RNG": GENERATORS.index(settings.rng),
+        "RNG": GENERATORS.index(generator),
+        "CUBE": threaded and space.is_cube,
         "RNG_WORDS": words,
         "TEAM_RANDOM": scheme.team_random,
         "POLISH": scheme.polish_evals > 0,

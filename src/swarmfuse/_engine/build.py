@@ -27,7 +27,7 @@ def program_text(layout: Layout, prelude: str) -> str:
         "FUSED": plan.fused,
         "IN_REGISTERS": plan.in_registers,
         "IN_LOCAL": plan.in_local,
-        "BOX_IN_REGISTERS": plan.in_registers and not blueprint.packed and box_words <= _BOX_REGISTERS,
+        "BOX_IN_REGISTERS": plan.fused and plan.in_registers and not blueprint.packed and box_words <= _BOX_REGISTERS,
         "LANES": blueprint.lanes,
         "PADDED": layout.padded,
         "SWARMS": blueprint.swarms,

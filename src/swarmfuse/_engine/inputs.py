@@ -56,6 +56,7 @@ def upload_tables(setup: Setup, part: Problem, job: dict[str, Any]) -> Buffer:
     """Put all tables in one buffer, so that they cost one copy, and note their places in `job`."""
     layout, space, program = setup.layout, part.space, setup.program
     low, high = space.box(setup.settings.dtype)
+    job["cube_low"], job["cube_high"] = low.flat[0], high.flat[0]
     starts = np.zeros((1, 1, layout.blueprint.coords))
     if part.starts is not None:
         starts = space.encode(part.starts, setup.scheme.encoding)

@@ -18,7 +18,7 @@ _LANE_TYPES = {"scalar": "real", "whole": "integer", "int": "slot", "u32": "word
 _JOB_FIELDS: tuple[tuple[str, Type], ...] = (
     *((name, "i64") for name in ("max_iters", "max_evals", "reserve", "polish_evals", "stall", "pause")),
     *((name, "i64") for name in ("points_at", "values_at", "counts_at")),
-    *((name, "scalar") for name in ("target", "sign")),
+    *((name, "scalar") for name in ("target", "sign", "cube_low", "cube_high")),
     *((name, "u32") for name in ("seed0", "seed1", "first_problem")),
     *((name, "int") for name in ("first_run", "runs", "steps", "start_count", "row_stride")),
     *((name, "int") for name in ("notes_kept", "stop_on_raise", "may_settle")),

@@ -16,13 +16,14 @@ _CPU_TILE_OPERATIONS = 20_000
 _CPU_LAUNCH = 6e-5  # seconds to wake the other cores
 _NOMINAL_CORES = 4  # the real count must not change a result
 _GPU_CLOCK = 1.7e9
-_GPU_LAUNCH = 3e-6
-_GPU_BYTES = 10  # per clock and multiprocessor, from global memory
+_GPU_LAUNCH = 2e-6
+_GPU_BYTES = 16  # per clock and multiprocessor, from global memory
 _SCHEDULERS = 4
 _LATENCY = 3.0  # clocks per operation for a warp that has its scheduler to itself
 _REGISTER_FILE = 65536
 _SPARE_REGISTERS = 36
-_WORKING_REGISTERS = 44
+_WORKING_REGISTERS = 52
+_STAGED_REGISTERS = 80
 _RESIDENT_THREADS = 1024
 _TILE = 128
 
@@ -70,7 +71,9 @@ def candidates(blueprint: Blueprint, work: Work, limits: Limits) -> Iterator[Pla
         if blueprint.objective:
             yield from _fused(blueprint, team, busy, largest, work.searches * blueprint.swarms, limits)
         threads = min(round_up(max(blueprint.lanes, blueprint.coords), WARP), largest)
-        yield Plan(False, True, 1, team, threads, min(_TILE, busy, largest))
+        plan = Plan(False, True, 1, team, threads, min(_TILE, busy, largest), in_registers=True)
+        fits = blueprint.objective and lay_out(blueprint, plan).own_words <= _STAGED_REGISTERS
+        yield replace(plan, in_registers=bool(fits))
 
 
 def _fused(blueprint: Blueprint, team: int, busy: int, largest: int, swarms: int, limits: Limits) -> Iterator[Plan]:
@@ -81,18 +84,19 @@ def _fused(blueprint: Blueprint, team: int, busy: int, largest: int, swarms: int
         plan = replace(plan, in_registers=False)
     layout = lay_out(blueprint, plan)
     # Many swarms hide each other's waits, if few enough registers let several share a multiprocessor.
-    registers = (layout.own_words if plan.in_registers else 0) + (2 if blueprint.double else 1) * _WORKING_REGISTERS
-    crowd = min(
-        -(-swarms // limits.units), _REGISTER_FILE // (plan.threads * registers), _RESIDENT_THREADS // plan.threads, 16
-    )
-    crowd = min(crowd, limits.local_bytes // (layout.shared_bytes + 1024) or crowd)
-    yield replace(plan, in_local=layout.shared_bytes <= limits.local_bytes, crowd=1 << max(crowd.bit_length() - 1, 0))
+    working = _WORKING_REGISTERS * (2 if blueprint.double and not blueprint.packed else 1)
+    copied = layout.dims if blueprint.packed and layout.decode else 0  # the objective's copy takes no registers
+    registers = (layout.own_words if plan.in_registers else 0) + _WORKING_REGISTERS
+    crowd = min(_REGISTER_FILE // registers, _RESIDENT_THREADS) // plan.threads if swarms > limits.units else 1
+    in_local = layout.shared_bytes <= limits.local_bytes
+    crowd = min(crowd, 16, limits.local_bytes // (layout.shared_bytes + 1024) if in_local else crowd)
+    yield replace(plan, in_local=in_local, crowd=max(crowd, 1))
 
 
 def _operations(blueprint: Blueprint, work: Work, team: int) -> float:
     """What one thread does for its particle in a step."""
     shared = work.shared * -(-work.widest // team) / work.widest
-    return 80 + work.serial + shared + work.per_coordinate * -(-blueprint.coords // team)
+    return 130 + work.serial + shared + work.per_coordinate * -(-blueprint.coords // team)
 
 
 def step_seconds(layout: Layout, work: Work, limits: Limits) -> float:
@@ -116,11 +120,14 @@ def step_seconds(layout: Layout, work: Work, limits: Limits) -> float:
         if plan.in_registers:  # long vectors in registers leave room for few warps, and fill the instruction cache
             operations *= 1 + max(layout.dims - 8, 0) / 100
         else:
-            operations *= 1.6
+            operations *= 2
         operations *= 1 if plan.in_local else 1.3
         return operations * max(_LATENCY, warps / _SCHEDULERS) / _GPU_CLOCK
     warps = max(warps * swarms / limits.units, plan.tile / WARP)
     traffic = 2 * layout.body_bytes * swarms / limits.units / _GPU_BYTES
-    waiting = 100 * layout.dims / max(1, warps / 16)
+    if blueprint.coords > 8:  # a particle that is copied or read alone uses 32-byte sectors only if its team fills them
+        traffic *= 1 + 1 / plan.team
+    traffic *= 1 if plan.in_registers else 1.4
+    waiting = (30 if plan.in_registers else 600) * layout.dims
     clocks = max(operations * max(_LATENCY, warps / _SCHEDULERS) + waiting, traffic)
     return clocks / _GPU_CLOCK + (5 if blueprint.meets else 3) * _GPU_LAUNCH

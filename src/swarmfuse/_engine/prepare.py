@@ -158,7 +158,7 @@ def assemble(
         scheme = with_polish(scheme, task)
     if program and problem.fun and (scheme.encoding == "bits" or scheme.derivatives):
         program = translate_problem(problem, task.double, scheme.encoding == "bits", scheme.derivatives)
-    blueprint = draw_blueprint(problem, settings, scheme, program)
+    blueprint = draw_blueprint(problem, settings, scheme, program, task.units > 0)
     serial, shared, widest = (
         (program.serial_cost, program.shared_cost, max(program.widest, 1)) if program else (0, 0, 1)
     )

@@ -38,7 +38,7 @@ class Settings:
     fast_math: bool = False
     evaluate: str = "auto"
     driver: str = "auto"
-    rng: str = GENERATORS[0]
+    rng: str = "auto"
     workers: Any = None
     callback: Callable[[Any], Any] | None = None
     callback_every: int | None = None
@@ -141,7 +141,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "dtype": _dtype,
     "evaluate": lambda name, value: checks.choice(name, value, ("auto", "compiled", "python", "vectorized", "device")),
     "driver": lambda name, value: checks.choice(name, value, ("auto", "fused", "staged")),
-    "rng": lambda name, value: checks.choice(name, value, GENERATORS),
+    "rng": lambda name, value: checks.choice(name, value, ("auto", *GENERATORS)),
     "workers": _workers,
     "callback": _callable,
     "checkpoint": _path,

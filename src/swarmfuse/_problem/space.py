@@ -54,6 +54,11 @@ class Space:
             return np.full(self.dim, self.family == "permutation")
         return self.codes[:, 0] >= Kind.GRID
 
+    @property
+    def is_cube(self) -> bool:
+        """Whether all coordinates of all problems have the same limits."""
+        return self.low.ndim == 1 and len(set(self.low.tolist())) == 1 and len(set(self.high.tolist())) == 1
+
     def part(self, problems: slice | NDArray[np.intp]) -> Space:
         """The space of some of a batch's problems."""
         return self if self.low.ndim == 1 else replace(self, low=self.low[problems], high=self.high[problems])
@@ -99,7 +104,8 @@ class Space:
             return points.astype(np.int64)
         if self.family == "permutation":
             return np.argsort(points, axis=-1, kind="stable").astype(np.int64)
-        x: NDArray[Any] = np.minimum(np.maximum(points, self.low), self.high)  # float32 may not hold a bound
+        x: NDArray[Any] = points.astype(np.float64)
+        np.minimum(np.maximum(x, self.low, out=x), self.high, out=x)  # float32 may not hold a bound
         if self.codes is None:
             return x
         kind, first, last, spacing, top = self.codes.T

@@ -24,6 +24,7 @@ typedef integer mask;
 
 #define INLINE static inline __attribute__((always_inline))
 #define OUTLINED static __attribute__((noinline, unused))
+#define APART OUTLINED
 #define SCRATCH static _Thread_local
 #define UNROLL _Pragma("GCC unroll 8")
 #define RARELY(condition) __builtin_expect(condition, 0)
@@ -36,6 +37,7 @@ typedef integer mask;
 
 #include "cpu_lanes.h"
 #include "cpu_math.h"
+#define rough_log2 sf_log2
 
 // ---- Groups: one thread each, so every collective is trivial.
 

@@ -5,6 +5,7 @@ typedef unsigned long long u64;
 
 #define INLINE __device__ __forceinline__
 #define OUTLINED __device__ __noinline__
+#define APART INLINE
 #define GLOBAL
 #define LOCAL
 #define CROWDED_KERNEL(name, ...) extern "C" __global__ __launch_bounds__(__VA_ARGS__) void name(KERNEL_PARAMETERS)

@@ -128,6 +128,8 @@ UNARY(sf_cosh, cosh) UNARY(sf_tanh, tanh) UNARY(sf_asinh, asinh) UNARY(sf_acosh,
 UNARY(sf_erf, erf) UNARY(sf_erfc, erfc) UNARY(sf_lgamma, lgamma) UNARY(sf_tgamma, tgamma)
 BINARY(sf_copysign, copysign) BINARY(sf_fmod, fmod) BINARY(sf_hypot, hypot) BINARY(sf_pow, pow) BINARY(sf_atan2, atan2)
 
+INLINE real rough_log2(real a) { return FAST(log2)((float)a); }
+
 #define BUFFER(k) buffer##k
 #define KERNEL_PARAMETERS                                                                                   \
   Job job, GLOBAL char *buffer0, GLOBAL char *buffer1, GLOBAL char *buffer2, GLOBAL char *buffer3,          \

@@ -9,6 +9,12 @@ typedef ulong u64;
 
 #define INLINE static inline __attribute__((always_inline))
 #define OUTLINED static
+#ifdef POCL_DEVICE_ADDRESS_BITS  // PoCL leaves alone only a function that has neither a barrier nor THREAD
+#define APART static __attribute__((noinline))
+#define PHASES_APART
+#else
+#define APART INLINE
+#endif
 #define GLOBAL __global
 #define LOCAL __local
 #define KERNEL(name, threads) \

@@ -7,14 +7,6 @@
 #define EACH_PARTICLE(thread) for (int turn_ = 0, thread = THREAD; turn_ < PADDED * TEAM / THREADS; turn_++, thread += THREADS)
 #endif
 
-#define DECLARE_OWN(type, name, entries, offset) \
-  type own_##name[entries];                      \
-  s->name = own_##name;
-#define LOAD_OWN(type, name, entries, offset) \
-  UNROLL for (int k = 0; k < entries; k++) s->name[k] = OWN_IN_BODY(type, entries, offset, THREAD)[k * BLOCK];
-#define SAVE_OWN(type, name, entries, offset) \
-  UNROLL for (int k = 0; k < entries; k++) OWN_IN_BODY(type, entries, offset, THREAD)[k * BLOCK] = s->name[k];
-
 // How many steps can pass, if none sets a record, before any stop rule or pause could apply. At least one.
 INLINE int calm_steps(const Swarm *s, int most) {
   i64 steps = (s->budget - s->evals) / LANES;
@@ -49,7 +41,7 @@ INLINE int take_calm_steps(Swarm *s, int left) {
     if (complete) EACH_PARTICLE(thread) {
         select_particles(s, thread);
         if (!IN_REGISTERS) s->score = MY_SCORE(s->scores);
-        PHASE(accept);
+        accept(s);
       }
     BARRIER;
     s->evals += upto, s->proposed = !complete;
@@ -76,6 +68,7 @@ CROWDED_KERNEL(search, THREADS, CROWD) {
   BARRIER;
 #endif
 #if IN_REGISTERS
+  const int thread = THREAD;
   OWN_FIELDS(DECLARE_OWN)
   OWN_FIELDS(LOAD_OWN)
 #endif

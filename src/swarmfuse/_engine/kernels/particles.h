@@ -34,7 +34,14 @@ typedef real genes;
 
 #define CEILING(n, step) (((n) + (step) - 1) / (step))
 #define DIMS CEILING(COORDS, TEAM)
-#define MEMBER ((int)((u32)THREAD % TEAM))
+#ifdef PHASES_APART  // PoCL builds several times sooner if it does not look into the particle phases
+#define MY_THREAD s->thread
+#define PARTICLE_PHASE APART
+#else
+#define MY_THREAD THREAD
+#define PARTICLE_PHASE INLINE
+#endif
+#define MEMBER ((int)((u32)MY_THREAD % TEAM))
 #define BLOCKED(thread, entries) ((int)((u32)(thread) / BLOCK) * (entries) * BLOCK + (int)((u32)(thread) % BLOCK))
 
 // ---- In any phase
@@ -73,7 +80,10 @@ typedef real genes;
 #else
 #define PEER_VALUE READ_AT
 #endif
-#if BOX_IN_REGISTERS
+#if CUBE  // a kernel's argument is a free operand
+#define LOW(j, d) splat(s->job.cube_low)
+#define HIGH(j, d) splat(s->job.cube_high)
+#elif BOX_IN_REGISTERS
 #define LOW(j, d) s->my_low[j]
 #define HIGH(j, d) s->my_high[j]
 #else

@@ -43,4 +43,4 @@ typedef struct {
 #define UNROLL_SHARE(n) UNROLL_OWN
 #endif
 #define EACH_SHARE(j, i, n) \
-  UNROLL_SHARE(n) for (int j = 0, i = MEMBER; j < CEILING(n, TEAM); j++, i += TEAM) if ((n) % TEAM == 0 || i < (n))
+  UNROLL_SHARE(n) for (int j = 0, i = (u32)THREAD % TEAM; j < CEILING(n, TEAM); j++, i += TEAM) if ((n) % TEAM == 0 || i < (n))

@@ -12,6 +12,29 @@
   DECLARE_TEAM(team, threads); \
   open_swarm(s, job, index, team, 0, BUFFERS)
 
+// With own fields in registers all their loads are in flight at once, which is what it takes to saturate the memory.
+// Accepting changes few of them: the compiler drops both trips of any that it can see is the same afterwards.
+#if IN_REGISTERS
+#define SAME_real(a, b) (real_bits(a) == real_bits(b))
+#define SAME_word(a, b) ((a) == (b))
+#define SAME_slot SAME_word
+#define SAME_integer SAME_word
+#if PACKED
+#define SAME_genes SAME_word
+#else
+#define SAME_genes SAME_real
+#endif
+#define REMEMBER_OWN(type, name, entries, offset) \
+  type old_##name[entries];                       \
+  UNROLL for (int k = 0; k < entries; k++) old_##name[k] = s->name[k];
+#define SAVE_CHANGED(type, name, entries, offset) \
+  UNROLL for (int k = 0; k < entries; k++)        \
+    if (!SAME_##type(old_##name[k], s->name[k])) OWN_IN_BODY(type, entries, offset, thread)[k * BLOCK] = s->name[k];
+#define EACH_OWN OWN_FIELDS
+#else
+#define EACH_OWN(action)
+#endif
+
 #if EXTERNAL
 // The exchange buffer holds, for each swarm: LANES points; LANES rows of outputs; how many of those are filled,
 // or -1 if it has finished its step while other swarms still wait for values.
@@ -59,12 +82,14 @@ KERNEL(move, TILE) {
   if (!may_step(s)) return;
   EACH_OF_TILE(thread) {
     select_particles(s, thread);
+    EACH_OWN(DECLARE_OWN) EACH_OWN(LOAD_OWN)
 #if EXTERNAL
     propose(s);
     show_points(s);
 #else
     propose_and_score(s, UPTO);
 #endif
+    EACH_OWN(SAVE_OWN)
   }
 }
 
@@ -73,6 +98,7 @@ KERNEL(keep, TILE) {
   if (!may_step(s) || UPTO < 0) return;
   EACH_OF_TILE(thread) {
     select_particles(s, thread);
+    EACH_OWN(DECLARE_OWN) EACH_OWN(LOAD_OWN) EACH_OWN(REMEMBER_OWN)
 #if EXTERNAL
     read_values(s);
 #else
@@ -81,7 +107,8 @@ KERNEL(keep, TILE) {
 #if NOMINATES
     nominate(s);
 #endif
-    if (UPTO == s->wanted) PHASE(accept);
+    if (UPTO == s->wanted) accept(s);
+    EACH_OWN(SAVE_CHANGED)
   }
 }
 

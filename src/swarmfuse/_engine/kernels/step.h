@@ -72,7 +72,7 @@ INLINE int affordable(const Swarm *s) {
 }
 
 // A step that was cut short keeps its points, so that it can go on as if it never was.
-INLINE void propose(Swarm *s) {
+PARTICLE_PHASE void propose(Swarm *s) {
   if (RARELY(s->proposed)) return;
   open_stream(s, &s->rng, s->stream, THREAD_STREAM, ME * TEAM + MEMBER);
 #if TEAM_RANDOM
@@ -84,6 +84,8 @@ INLINE void propose(Swarm *s) {
   close_stream(&s->team_rng, s->team_stream);
 #endif
 }
+
+PARTICLE_PHASE void accept(Swarm *s) { PHASE(accept); }
 
 // Take the objective's outputs for the particles at hand, of which those before `upto` count.
 INLINE void take_outputs(Swarm *s, const real *out, int upto) {
@@ -108,7 +110,7 @@ INLINE void propose_and_score(Swarm *s, int upto) {
 INLINE void keep_extras(Swarm *s, int winner) {
 #if EXTRAS
   GLOBAL scalar *kept = s->heads[s->swarm].record_extras;
-#if IN_REGISTERS
+#if IN_REGISTERS && FUSED
   if (THREAD == winner * TEAM) UNROLL for (int k = 0; k < EXTRAS; k++) kept[k] = s->extras[k];
 #else
   EACH_ITEM(k, EXTRAS) kept[k] = ((GLOBAL const scalar *)(s->body + EXTRAS_OFFSET))[BLOCKED(winner * TEAM, EXTRAS) + k * BLOCK];
@@ -123,7 +125,7 @@ INLINE void keep_record(Swarm *s, int winner) {
   s->record_value = score.value, s->record_violation = score.violation, s->improved = 1;
   if (!POLISHING) s->improved_at = s->iteration;
   keep_extras(s, winner);
-#if IN_REGISTERS
+#if IN_REGISTERS && FUSED
   if (s->me == winner) EACH_DIM(j, d) s->record_x[d] = OWN(s->x, j);
 #else
   EACH_ITEM(d, COORDS) s->record_x[d] = ROW_ENTRY((GLOBAL const gene *)(s->body + X_OFFSET), winner, d);

@@ -33,6 +33,7 @@ typedef struct {
   Job job;
   Team team;
   int index;  // among the swarms of this launch
+  int thread;  // THREAD, for functions that are APART
   int swarm;  // among the swarms of its run
   u32 key0, key1;
   GLOBAL Head *heads;  // of its run
@@ -52,7 +53,7 @@ INLINE void open_swarm(Swarm *s, Job job, int index, Team team, SHARED char *sha
                        GLOBAL char *runs, GLOBAL char *tables, GLOBAL char *rows, GLOBAL char *exchange) {
   const int search = index / SWARMS;
   const u32 problem = (u32)(job.first_run + search) / (u32)job.runs;
-  s->job = job, s->team = team, s->index = index, s->swarm = index % SWARMS;
+  s->job = job, s->thread = THREAD, s->team = team, s->index = index, s->swarm = index % SWARMS;
   s->heads = (GLOBAL Head *)heads + search * SWARMS;
   s->record_x = s->heads[s->swarm].record_x;
   s->body = bodies + (i64)index * BODY_BYTES;
@@ -87,6 +88,15 @@ INLINE void close_swarm(const Swarm *s) {
 
 // Where a thread's entries of an own field lie in global memory. CPU pointers count whole registers.
 #define OWN_IN_BODY(type, entries, offset, thread) ((GLOBAL type *)(s->body + offset) + BLOCKED(thread, entries) / WIDTH)
+
+// Own fields as registers.
+#define DECLARE_OWN(type, name, entries, offset) \
+  type own_##name[entries];                      \
+  s->name = own_##name;
+#define LOAD_OWN(type, name, entries, offset) \
+  UNROLL for (int k = 0; k < entries; k++) s->name[k] = OWN_IN_BODY(type, entries, offset, thread)[k * BLOCK];
+#define SAVE_OWN(type, name, entries, offset) \
+  UNROLL for (int k = 0; k < entries; k++) OWN_IN_BODY(type, entries, offset, thread)[k * BLOCK] = s->name[k];
 
 // Turn to the particles that start at `thread`.
 INLINE void select_particles(Swarm *s, int thread) {
