@@ -139,7 +139,7 @@ def ga_options(ga: GA, task: Task, encoding: Encoding) -> dict[str, float | int]
         "crossover_rate": float(ga.crossover_rate),
         "crossover_power": 1 / (float(ga.crossover_eta) + 1),
         "gene_rate": rate,
-        "gap_scale": -math.inf if rate < 1e-30 else 0.0 if rate == 1 else 1 / math.log1p(-rate),
+        "gap_scale": math.inf if rate < 1e-30 else 0.0 if rate == 1 else -math.log(2) / math.log1p(-rate),
         "mutation_power": 1 / (float(ga.mutation_eta) + 1),
         "mutation_step": float(ga.mutation_step),
     }

@@ -18,15 +18,15 @@ INLINE void ga_cross(Swarm *s, slot mother, slot father) {
   }
 }
 
-// The number of bits that are left alone before the next flip is geometric: ln(U) / ln(1 - rate).
+// The number of bits that are left alone before the next flip is geometric: log(U) / log(1 - rate).
 INLINE slot ga_gap(Swarm *s) {
-  return to_slot(lesser(sf_log(K(1) - random_unit(&s->rng)) * s->job.gap_scale, splat(2 * DIM)));
+  return to_slot(lesser(sf_abs(rough_log2(K(1) - random_unit(&s->rng))) * s->job.gap_scale, splat(2 * DIM)));
 }
 
 INLINE void ga_flip(Swarm *s, slot place, mask flipping) {
-  const word bit = pick_word(flipping, splat_word(1) << slot_to_word(place & 31), splat_word(0));
+  const word bit = splat_word(1) << slot_to_word(place & 31);
 #if IN_REGISTERS || COORDS <= 16  // a computed index would cost more than trying every word
-  EACH_DIM(j, d) OWN(s->x, j) ^= pick_word(place >> 5 == j, bit, splat_word(0));
+  EACH_DIM(j, d) OWN(s->x, j) = pick_word(flipping & (place >> 5 == j), OWN(s->x, j) ^ bit, OWN(s->x, j));
 #else
   const slot index = pick_slot(flipping, place >> 5, splat_slot(0)) * OWN_STRIDE;
   SET_LANES_AT(s->x, index, WORD_LANES_AT(s->x, index) ^ bit, flipping);

@@ -40,6 +40,7 @@ INLINE void send_migrants(Swarm *s) {
     write_score(out + AT_SCORE, SCORE_AT(s->parent_scores, particle));
     write_score(out + AT_BEST_SCORE, SCORE_AT(s->best_scores, particle));
   }
+  BARRIER;  // PoCL needs a conditional part that has a barrier to end with one
 }
 
 // The k-th migrant that comes to this swarm. Swarm 0 is the centre of a star. The outer swarms give to it in turn,

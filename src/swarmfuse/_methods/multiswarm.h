@@ -112,11 +112,10 @@ INLINE void mpso_accept(Swarm *s) {
 // ---- Swarm phases
 
 // The guide is the best point that the swarm has found or been sent. It outlives the particle that found it.
-INLINE bool offer_guide(Swarm *s, GLOBAL const scalar *x, Score score) {
-  if (s->steps > 0 && !beats(score, make_score(s->guide_value, s->guide_violation))) return false;
+INLINE void offer_guide(Swarm *s, GLOBAL const scalar *x, Score score) {
+  if (s->steps > 0 && !beats(score, make_score(s->guide_value, s->guide_violation))) return;
   EACH_ITEM(d, DIM) s->guide_x[d] = x[d];
   s->guide_value = score.value, s->guide_violation = score.violation, s->progress_at = s->iteration;
-  return true;
 }
 
 // An iteration is unhealthy if too many particles found no new personal best. Ends with a barrier.
@@ -131,7 +130,7 @@ INLINE void check_health(Swarm *s) {
 
 INLINE void review_swarm(Swarm *s, bool exchanges) {
   const bool meeting = meeting_follows(s);
-  const bool redirected = s->improved && offer_guide(s, s->record_x, record_of(s));
+  if (s->improved) offer_guide(s, s->record_x, record_of(s));
   s->aside = MPSO_MUTATION && s->mutating, s->crossing = 0;
   s->exchanging = meeting && exchanges && next_exchange(s, s->due) == s->due;
 #if MPSO_MIGRANTS
@@ -141,7 +140,7 @@ INLINE void review_swarm(Swarm *s, bool exchanges) {
   if (meeting) send_personal_bests(s);
 #endif
   if (MPSO_MUTATION) check_health(s);
-  else if (meeting || redirected) BARRIER;
+  else BARRIER;
 }
 
 INLINE bool mpso_update(Swarm *s) {
