@@ -9,6 +9,7 @@ import numpy as np
 from . import library  # noqa: F401 (registers itself)
 from .frontend import calls
 from .frontend.capture import CAPTURES, Guard
+from .frontend.functions import register_imported
 from .ir import derivatives, loops, ops
 from .ir.nodes import GRAPH, REAL, Node, const, counter, make
 from .ir.printer import print_program
@@ -25,17 +26,26 @@ def trace(root: tuple[Any, ...], signature: Signature) -> tuple[Program | Compil
     STATE.reset()
     flow.FLOW.reset()
     CAPTURES.start(root)
-    calls.register_late()
+    register_imported()
     try:
         with np.errstate(all="ignore"):
             return _program(root, signature), CAPTURES.guards
-    except Unsupported as error:
+    except (Exception, flow.Dead) as failure:
+        error = _explained(failure)
         declined = CompileError(f"{error.place or _place(root)}: {error.why}. {error.remedy}.")
         return declined, CAPTURES.guards
     finally:
         GRAPH.reset()
         STATE.reset()
         CAPTURES.start(None)
+
+
+def _explained(failure: BaseException) -> Unsupported:
+    if isinstance(failure, flow.Dead):
+        return Unsupported(f"it raises {flow.FLOW.last_error} at every point", "Mend the function")
+    if isinstance(failure, Unsupported):
+        return failure
+    return Unsupported(f"it could not be traced ({type(failure).__name__}: {failure})")
 
 
 def _place(root: tuple[Any, ...]) -> str:
@@ -67,16 +77,9 @@ def _row(shape: tuple[int, ...], kind: str, start: int) -> Any:
 
 
 def _program(root: tuple[Any, ...], signature: Signature) -> Program:
-    try:
-        function, *args = CAPTURES.stand_in(root)
-        value = calls.call(function, *_inputs(signature), *args)
-        outputs = _gauss_newton(value, signature.dim) if signature.gauss_newton else _outputs(value)
-    except flow.Dead:
-        raise Unsupported(f"it raises {flow.FLOW.last_error} at every point", "Mend the function") from None
-    except Unsupported:
-        raise
-    except Exception as error:
-        raise Unsupported(f"it could not be traced ({type(error).__name__}: {error})") from error
+    function, *args = CAPTURES.stand_in(root)
+    value = calls.call(function, *_inputs(signature), *args)
+    outputs = _gauss_newton(value, signature.dim) if signature.gauss_newton else _outputs(value)
     failed, raised = flow.FLOW.errors
     outputs = [ops.select(failed, const(math.nan), node) for node in outputs]
     raises = raised is not const(False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import dataclasses
 import enum
 import functools
@@ -12,7 +13,7 @@ import numpy as np
 
 from ..program import Refused, Unsupported
 from ..values import flow, ufuncs
-from ..values.objects import Array, Dict, Either, Instance, List, Ragged, as_array, is_number
+from ..values.objects import Array, Dict, Either, Instance, Iterator, List, Ragged, as_array, is_number
 from ..values.scalars import DTYPES, NUMBERS, Scalar, lift, settle
 from ..values.state import usable
 from ..values.tensors import Known
@@ -42,8 +43,17 @@ def class_of(value: Any) -> type:
         return value.cls
     if isinstance(value, Array) and value.labels is not None:
         return type(value.labels.to_series())
-    stands_for = {Array: np.ndarray, Ragged: np.ndarray, List: list, Dict: dict, Closure: types.FunctionType}
-    if type(value) not in stands_for and type(usable(value)).__module__.startswith(__package__.rpartition(".")[0]):
+    stands_for: dict[type, type] = {
+        Array: np.ndarray,
+        Ragged: np.ndarray,
+        List: list,
+        Dict: dict,
+        Closure: types.FunctionType,
+    }
+    if isinstance(value, List | Dict) and value.variety:
+        return value.variety[0] if isinstance(value, List) else collections.defaultdict  # type: ignore[no-any-return]
+    stands_for |= {Iterator: types.GeneratorType, sequences.Range: range, Partial: types.MethodType}
+    if type(value) not in stands_for and type(usable(value)).__module__.startswith(calls.COMPILER):
         raise Unsupported("the type of this value is not followed")
     return stands_for.get(type(value), type(value))
 

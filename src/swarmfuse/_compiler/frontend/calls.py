@@ -23,8 +23,6 @@ from .functions import LIBRARY, METHODS, Builtin, Closure, Partial
 
 PACKAGE = __name__.partition(".")[0]
 COMPILER = __name__.rsplit(".", 2)[0]
-LATE: dict[str, Callable[[Any], None]] = {}
-"""Registrations that wait for the user to import a module; each receives that module."""
 ATTRIBUTE_HOOKS: list[Callable[[Any, str], Any]] = []
 """Give the compiler's version of an attribute of a library's object, or MISSING."""
 
@@ -64,13 +62,6 @@ def special(owner: Any, name: str) -> Partial | None:
         return None
     found = attributes.class_attribute(attributes.class_of(owner), name)
     return Partial(found, (owner,)) if isinstance(found, types.FunctionType) else None
-
-
-def register_late() -> None:
-    for name, register in list(LATE.items()):
-        if name in sys.modules:
-            register(sys.modules[name])
-            LATE.pop(name, None)
 
 
 def library(function: Any) -> Builtin | None:
@@ -172,6 +163,8 @@ def _call_object(function: Any, args: tuple[Any, ...], options: dict[str, Any]) 
         return call(part("__wrapped__"), *args, **options)
     if type(function).__module__.startswith("numba") and hasattr(function, "py_func"):
         return call(part("py_func"), *args, **options)
+    if isinstance(function, type) and issubclass(function, BaseException):
+        return function  # only its class matters
     if isinstance(function, type) and not _is_foreign(function.__module__):
         return _construct(function, args, options)
     if (hook := special(function, "__call__") or library_attribute(function, "__call__")) is not MISSING:
@@ -206,7 +199,7 @@ def _construct(cls: type, args: tuple[Any, ...], options: dict[str, Any]) -> Any
             return cls(*args, **{name: value for name, value in values.items() if name not in cls._fields[: len(args)]})
     if read_class(cls, "__new__") is not vars(object)["__new__"] or type(cls).__call__ is not type.__call__:
         raise Unsupported(f"making a {cls.__name__} does not compile")
-    instance = Instance({}, cls=cls)
+    instance = Instance({}, variety=cls)
     start = attributes.class_attribute(cls, "__init__")
     if dataclasses.is_dataclass(cls) and start.__code__.co_filename == "<string>":
         fill_fields(instance, args, options)

@@ -23,6 +23,7 @@ from ..values.objects import Array, Dict, List
 from ..values.scalars import NUMBERS
 from ..values.state import mark_literal
 from ..values.tensors import Known
+from .functions import register_imported
 
 OUTSIDE = "data from outside the function"
 MISSING: Any = type("Missing", (), {})()
@@ -211,5 +212,7 @@ def module_attribute(module: types.ModuleType, name: str) -> Any:
         value = CAPTURES.read(module, getattr, name)
     except AttributeError:
         raise Unsupported(f"module {module.__name__} has no attribute {name!r}", "Mend the function") from None
+    if isinstance(value, types.ModuleType):
+        register_imported()  # SciPy imports its parts on first use
     trusted = module.__name__.partition(".")[0] in ("numpy", "math", "cmath", "scipy")
     return mark_literal(value) if trusted and isinstance(value, NUMBERS) else value

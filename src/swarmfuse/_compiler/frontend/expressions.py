@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..ir import ops
+from ..ir.nodes import GRAPH
 from ..program import Refused, Unsupported
 from ..values import flow
 from ..values.objects import Dict, Either, Iterator, List
@@ -23,8 +24,8 @@ OPERATORS: dict[type, str] = {
     **{ast.BitOr: "or", ast.BitXor: "xor", ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert"},
     **{ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq", ast.NotEq: "ne"},
 }
-MOST_STEPS = 300_000
-"""Expressions that one trace may evaluate."""
+MOST_STEPS = 250_000
+"""Expressions that one trace may evaluate; four requests for a node count as one."""
 
 
 class Evaluator:
@@ -37,7 +38,7 @@ class Evaluator:
     def value(self, node: ast.expr) -> Any:
         STATE.steps += 1
         try:
-            if STATE.steps > MOST_STEPS:
+            if STATE.steps + GRAPH.requests // 4 > MOST_STEPS:
                 raise Refused(
                     f"tracing takes more than the limit of {MOST_STEPS:,} steps",
                     "Use array operations, or loops whose turns all have the same shape",
@@ -107,7 +108,7 @@ class Evaluator:
     def closure(self, node: ast.FunctionDef | ast.Lambda) -> Closure:
         spec = node.args
         keywords = {arg.arg: self.value(v) for arg, v in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if v}
-        return Closure(node, self.frame, self.frame.function, tuple(map(self.value, spec.defaults)), keywords)
+        return Closure(node, self.frame, self.frame.function, self._spread(spec.defaults), keywords)
 
     _lambda = closure
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import sys
 import types
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -62,13 +63,28 @@ METHODS: dict[tuple[type, str], Builtin] = {}
 """By the stand-in's type and the method's name."""
 
 
+_WAITING: dict[str, dict[str, Builtin]] = {}
+
+
+def register_imported() -> None:
+    """Add the functions of optional modules that the user has imported by now."""
+    for module in _WAITING.keys() & sys.modules.keys():
+        for name, builtin in _WAITING[module].items():
+            if (original := vars(sys.modules[module]).get(name)) is not None:
+                LIBRARY[id(original)] = original, builtin
+
+
 def handles(*originals: Any, folds: bool = True, traced: bool = False) -> Callable[[F], F]:
-    """Register an implementation. With no original, it is a primitive that traced library code may call."""
+    """Register an implementation. An original given by its full name waits until its module is imported."""
 
     def register(function: F) -> F:
-        for original in originals or (function,):
-            if original is not None:
-                LIBRARY[id(original)] = original, Builtin(function, traced, folds and bool(originals))
+        builtin = Builtin(function, traced, folds)
+        for original in originals:
+            if isinstance(original, str):
+                module, _, name = original.rpartition(".")
+                _WAITING.setdefault(module, {})[name] = builtin
+            elif original is not None:
+                LIBRARY[id(original)] = original, builtin
         return function
 
     return register

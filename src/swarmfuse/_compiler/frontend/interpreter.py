@@ -17,7 +17,8 @@ from ..values.objects import Dict, Iterator, List, Ragged
 from ..values.state import UNSET, Cell, Poison
 from . import attributes, calls, expressions, operators, scopes, sequences
 from .capture import module_attribute
-from .functions import Closure, Frame
+from .functions import Closure, Frame, register_imported
+from .instructions import Block, Goto, Move
 
 QUIET = object()
 """A context manager that changes nothing a kernel can see."""
@@ -52,6 +53,7 @@ class Interpreter(expressions.Evaluator):
         self.breaks: list[Target] = []
         self.continues: list[Target] = []
         self.handling: list[type] = []
+        self.labels: dict[int, Target] = {}
 
     def block(self, statements: list[ast.stmt]) -> None:
         for node in statements:
@@ -110,6 +112,21 @@ class Interpreter(expressions.Evaluator):
 
     def _return(self, node: ast.Return) -> None:
         flow.leave(self.end, self.value(node.value) if node.value else None)
+
+    def _block(self, node: Block) -> None:
+        self.labels[node.label] = Target()
+        flow.scope(lambda _: self.block(node.body), self.labels[node.label])
+
+    def _goto(self, node: Goto) -> None:
+        flow.leave(self.labels[node.label])
+
+    def _move(self, node: Move) -> None:
+        cells = self.frame.cells
+        values = [
+            cells[v.id].value if isinstance(v, ast.Name) and v.id in cells else self.value(v) for v in node.values
+        ]
+        for target, value in zip(node.targets, values, strict=True):
+            self.assign(target, value)
 
     def _if(self, node: ast.If) -> None:
         flow.branch(self.test(node.test), lambda: self.block(node.body), lambda: self.block(node.orelse))
@@ -218,7 +235,7 @@ class Interpreter(expressions.Evaluator):
         if name not in sys.modules and name.partition(".")[0] not in _IMPORTABLE:
             raise Unsupported(f"it imports {name}", "Import it outside the function")
         module = importlib.import_module(name)
-        calls.register_late()
+        register_imported()
         return module
 
     def _import(self, node: ast.Import) -> None:

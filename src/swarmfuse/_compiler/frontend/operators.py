@@ -181,7 +181,7 @@ def in_place(name: str, a: Any, b: Any) -> Any:
             flow.throw(TypeError, "the result cannot be cast to the array's type")
         a.assign(new)
         return a
-    if isinstance(a, List) and name in ("add", "mul") and not isinstance(b, Array):
+    if isinstance(a, List) and not a.variety and name in ("add", "mul") and not isinstance(b, Array):
         if name == "add":
             return extend(a, b)
         a.write(binary(name, a, b).read())
@@ -289,7 +289,9 @@ def getitem(owner: Any, key: Any) -> Any:
     if isinstance(owner, tuple | List):
         return sequences.get(owner, key)
     if isinstance(owner, Dict):
-        return look_up(owner, key, lambda: flow.throw(KeyError, repr(key)))
+        if owner.variety and key_of(key) not in owner.read():
+            setitem(owner, key, calls.call(owner.variety))
+        return look_up(owner, key, lambda: flow.throw(KeyError))
     if isinstance(owner, Ragged):
         return sequences.ragged_get(owner, key)
     if isinstance(owner, range | str) and isinstance(key, Scalar):
@@ -325,7 +327,6 @@ def setitem(owner: Any, key: Any, value: Any) -> None:
     elif isinstance(owner, List):
         sequences.put(owner, key, value)
     elif isinstance(owner, Dict):
-        owner.write(owner.read())
         owner.write(owner.read() | {key_of(key): value})
     elif special := calls.special(owner, "__setitem__"):
         calls.call(special, key, value)

@@ -6,7 +6,7 @@ An array is a value like any other: `store` gives a new one. The printer works i
 from collections.abc import Callable, Sequence
 
 from . import bits, ops
-from .nodes import ARRAY, BOOL, GRAPH, LOOP, REAL, Carry, Loop, Node, const, counter, make, reachable
+from .nodes import ARRAY, BOOL, GRAPH, LOOP, REAL, Carry, Loop, Node, const, counter, make, outside, reachable
 
 LONGEST_CHAIN = 256
 """How far to look back through stores."""
@@ -102,7 +102,8 @@ def close(
     """
     steps = [(node, ops.real(following) if node.kind == REAL else following) for node, following in steps]
     if going is not None:
-        steps = [(node, choose(going[0], following, node)) for node, following in steps]
+        with outside(index.attr[0]), counter(index.low, index.high):  # merging arrays may take an inner loop
+            steps = [(node, choose(going[0], following, node)) for node, following in steps]
         steps.append((going[0], ops.both(*going)))
     whole = const(index.low), const(index.high + 1)
     loop = Node("loop", LOOP, span or whole, Loop(index, [node for node, _ in steps], going[0] if going else None))

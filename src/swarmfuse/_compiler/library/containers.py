@@ -30,11 +30,10 @@ handles(list, folds=False)(lambda values=(): sequences.to_list(values))
 handles(iter, folds=False)(
     lambda values: values if isinstance(values, Iterator) else Iterator(sequences.sequence(values))
 )
-handles(types.SimpleNamespace, folds=False)(lambda **fields: Instance(fields, cls=types.SimpleNamespace))
-method(List, "append")(packing.append)
+handles(types.SimpleNamespace, folds=False)(lambda **fields: Instance(fields, variety=types.SimpleNamespace))
 method(List, "clear")(lambda owner: owner.write(()))
-method(List, "copy")(sequences.to_list)
-method(Dict, "copy")(lambda owner: Dict(owner.read()))
+method(List, "copy")(lambda owner: List(owner.read(), variety=owner.variety))
+method(Dict, "copy")(lambda owner: Dict(owner.read(), variety=owner.variety))
 method(Dict, "keys")(lambda owner: tuple(owner.read()))
 method(Dict, "values")(lambda owner: tuple(owner.read().values()))
 method(Dict, "items")(lambda owner: tuple(owner.read().items()))
@@ -184,9 +183,39 @@ handles(np.ndindex, folds=False)(
 )
 
 
+@handles(collections.defaultdict, folds=False)
+def _defaultdict(factory: Any = None, *args: Any) -> Dict:
+    return Dict(_dict(*args).read(), variety=factory)
+
+
+@handles(collections.deque, folds=False)
+def _deque(iterable: Any = (), maxlen: int | None = None) -> List:
+    return _trimmed(List(sequences.items(iterable), variety=(collections.deque, natives.fixed(maxlen))))
+
+
+def _trimmed(owner: List, left: bool = False) -> List:
+    """A deque drops what does not fit, from the end that did not grow."""
+    if owner.variety and (room := owner.variety[1]) is not None:
+        items = packing.items_of(owner.read())
+        owner.write(items[:room] if left else items[max(len(items) - room, 0) :])
+    return owner
+
+
+@method(List, "append")
+def _append(owner: List, item: Any) -> None:
+    packing.append(owner, item)
+    _trimmed(owner)
+
+
+@method(List, "appendleft")
+def _appendleft(owner: List, item: Any) -> None:
+    _edit(owner, lambda items: items.insert(0, item))
+    _trimmed(owner, left=True)
+
+
 @method(List, "extend")
 def _extend(owner: List, values: Any) -> None:
-    operators.extend(owner, values)
+    _trimmed(operators.extend(owner, values))
 
 
 @method(List, "pop")
@@ -206,6 +235,7 @@ def _edit(owner: List, change: Callable[[list[Any]], Any]) -> None:
     owner.write(tuple(items))
 
 
+method(List, "popleft")(lambda owner: _pop(owner, 0))
 method(List, "insert")(lambda owner, k, item: _edit(owner, lambda items: items.insert(natives.fixed(k), item)))
 method(List, "reverse")(lambda owner: owner.write(sequences.get(owner, slice(None, None, -1)).read()))
 method(List, "sort")(lambda owner, **options: owner.write(calls.call(sorted, owner, **options).read()))
@@ -278,11 +308,16 @@ def _copied(value: Any, part: Callable[[Any], Any]) -> Any:
     if isinstance(value, tuple):
         return tuple.__new__(type(value), map(part, value))
     if isinstance(value, List):
-        return List(value.read() if isinstance(value.read(), Packed) else tuple(map(part, value.read())))
+        contents = value.read()
+        return List(contents if isinstance(contents, Packed) else tuple(map(part, contents)), variety=value.variety)
     if any(calls.special(value, hook) for hook in ("__copy__", "__deepcopy__", "__getstate__", "__reduce__")):
         raise Unsupported("an object with its own way of copying does not compile")
     entries = {key: part(item) for key, item in (value.read() if isinstance(value, Box) else _fields(value)).items()}
-    return Dict(entries) if isinstance(value, Dict) else Instance(entries, cls=attributes.class_of(value))
+    return (
+        Dict(entries, variety=value.variety)
+        if isinstance(value, Dict)
+        else Instance(entries, variety=attributes.class_of(value))
+    )
 
 
 handles(copy.copy, folds=False)(lambda value: _copy(value, False))

@@ -7,7 +7,7 @@ and shapes of the rest. A form turns a value into a list of nodes, and such a li
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..ir import ops
@@ -15,10 +15,10 @@ from ..ir.nodes import Node, const
 from ..program import Unsupported
 from . import packing, tensors
 from .flow import fail
-from .merging import Reader, box_of, put_together, reader, same, take_apart
-from .objects import List, Packed, is_number
+from .merging import Reader, box_of, optional, put_together, same, take_apart
+from .objects import Either, List, Packed, is_number
 from .scalars import cast, from_parts, lift, widest
-from .state import UNSET, Box, Cell, Changes, Poison
+from .state import UNSET, Box, Cell, Changes, Poison, as_of
 from .tensors import Items, Shape, Stored, Tensor
 
 IN_REGISTERS = 16
@@ -33,7 +33,7 @@ Source = Callable[["Form"], Node]
 
 @dataclass(eq=False)
 class Form:
-    """`tag` is "same" (as `value`), "number", "tensor", "packed" or "parts" (of the outline `value`)."""
+    """`tag` is "same" (as `value`), "number", "tensor", "packed", "optional" or "parts" (of the outline `value`)."""
 
     tag: str
     value: Any = None
@@ -59,11 +59,16 @@ def _length(contents: Any) -> Node:
     return contents.length if isinstance(contents, Packed) else const(len(contents))
 
 
+def _may_be_none(form: Form, value: Any) -> bool:
+    return optional(value)[1] is not value or (form.tag == "same" and optional(form.value)[1] is not form.value)
+
+
 class Carried:
     """The forms of the cells that one loop changes. `born` separates older cells from the body's own."""
 
     def __init__(self, born: int, turns: int | None) -> None:
         self.born, self.turns = born, turns
+        self.passes = 0
         self.forms: dict[Cell, Form] = {}
         self.lengths: dict[Form, Node] = {}  # of each packed list at the start of the traced turn
         self.first_lengths: dict[Form, Node] = {}
@@ -72,29 +77,40 @@ class Carried:
     def widen(self, end: Changes) -> bool:
         """Make room for the state at the end of a turn; the cells hold the state before the loop. True if it grew."""
         before = [form.key() for form in self.forms.values()]
+        self.passes += 1
         for cell in end:
             if cell.born < self.born and cell not in self.forms:
                 self.forms[cell] = Form("same", cell.value)
         for cell, form in self.forms.items():
-            self._widen(form, end.get(cell, cell.value), reader(end), isinstance(cell, List))
+            self._widen(form, end.get(cell, cell.value), Reader(end), isinstance(cell, List))
         for changes in ({}, end):
             self._boxes = []
             for cell, form in self.forms.items():
-                self._find_boxes(form, changes.get(cell, cell.value), reader(changes))
+                self._find_boxes(form, changes.get(cell, cell.value), Reader(changes))
             self._note_aliases()
         return before != [form.key() for form in self.forms.values()]
 
     def _widen(self, form: Form, value: Any, read: Reader, listed: bool = False) -> None:
         if value is UNSET or (form.tag == "same" and (isinstance(form.value, Poison) or same(form.value, value))):
             return
+        if form.tag != "optional" and not (form.tag == "same" and form.value is UNSET) and _may_be_none(form, value):
+            inner = replace(form)
+            inner.value = optional(form.value)[1] if form.tag == "same" else form.value
+            form.tag, form.value, form.parts, form.aliases = "optional", None, [inner], set()
+            form.varying = True
+        if form.tag == "optional":
+            return self._widen(form.parts[0], optional(value)[1], read)
         try:
             if form.tag == "same":
+                if form.value is UNSET and isinstance(value, Either) and value.yes is None:
+                    form.value = None
+                    return self._widen(form, value, read)
                 if form.value is UNSET and (value is None or isinstance(value, int | str)):
                     form.value = value
                     return
                 first = form.value
                 self._open(
-                    form, value if first is UNSET else first, read if first is UNSET else reader({}), first is UNSET
+                    form, value if first is UNSET else first, read if first is UNSET else Reader({}), first is UNSET
                 )
                 if listed:
                     self.lengths[form] = self.first_lengths[form] = _length(value if first is UNSET else first)
@@ -138,8 +154,14 @@ class Carried:
         elif form.tag == "packed" and isinstance(value, tuple | Packed):
             self._include_list(form, self._packed(value, form, read))
         elif form.tag == "parts" and (apart := take_apart(value, read)) and apart[0] == form.value:
+            before = form.key()
             for inner, part in zip(form.parts, apart[1], strict=True):
                 self._widen(inner, part, read, isinstance(value, List))
+            if listed and self.passes > 2 and form.key() != before and all(map(is_number, value)):
+                # A queue hands its changes on by one place a pass, so its numbers are widened together.
+                for inner in form.parts:
+                    for part in value:
+                        self._widen(inner, part, read)
         else:
             raise Unsupported(UNSTEADY.why)
 
@@ -151,15 +173,8 @@ class Carried:
             if form is None:
                 raise Unsupported(UNSTEADY.why)
             return Packed(tensors.zeros((0, *form.shape[1:]), form.kind), const(0), form.value, form.python)
-        # Items made by the body exist only in the state at its end.
-        boxes = [(box, box.value) for box in map(box_of, value) if box]
-        for box, contents in [(box, read(box)) for box, _ in boxes]:
-            box.value = contents
-        try:
+        with as_of(read.changes):
             return packing.pack(value)
-        finally:
-            for box, contents in boxes:
-                box.value = contents
 
     def _include_list(self, form: Form, end: Packed) -> None:
         if end.wrap is not form.value or end.tensor.shape[1:] != form.shape[1:]:
@@ -178,6 +193,8 @@ class Carried:
         form.kind, form.python = widest(form.kind, end.tensor.kind), form.python and end.python
 
     def _find_boxes(self, form: Form, value: Any, read: Reader) -> None:
+        if form.tag == "optional":
+            self._find_boxes(form.parts[0], optional(value)[1], read)
         if form.tag == "parts" and (apart := take_apart(value, read)):
             if box := box_of(value):
                 self._boxes.append((form, box))
@@ -193,7 +210,7 @@ class Carried:
 
     def nodes(self, changes: Changes) -> list[Node]:
         """The carried parts of a state. What has no value yet is zero."""
-        read = reader(changes)
+        read = Reader(changes)
         return [node for cell, form in self.forms.items() for node in self._nodes(form, read(cell), read)]
 
     def _nodes(self, form: Form, value: Any, read: Reader) -> list[Node]:
@@ -209,6 +226,8 @@ class Carried:
             if packed.wrap is not form.value or widest(form.kind, packed.tensor.kind) != form.kind:
                 raise Unsupported("a long list holds items of different types", "Make them all of one type")
             return [packed.length, *packing.resized(packed.tensor, form.shape, form.kind).stored().arrays]
+        if form.tag == "optional":
+            return [optional(value)[0], *self._nodes(form.parts[0], optional(value)[1], read)]
         if form.tag == "same":
             return []
         apart = take_apart(value, read)
@@ -237,6 +256,8 @@ class Carried:
             length = self.lengths[form] = self._length_now(form, source(form), turn, ended)
             rows = Stored(form.shape, form.kind, tuple(source(form) for _ in width))
             return Packed(rows, length, form.value, form.python)
+        if form.tag == "optional":
+            return Either(source(form), None, self._rebuild(form.parts[0], source, turn, ended, made))
         if form.tag == "same":
             return form.value
         value = put_together(form.value, [self._rebuild(part, source, turn, ended, made) for part in form.parts])
@@ -247,6 +268,8 @@ class Carried:
     def _length_now(self, form: Form, carried: Node, turn: Node | None, ended: bool) -> Node:
         first = self.first_lengths[form]
         most = form.shape[0] - (0 if ended else form.growth)
+        if carried.constant:
+            return ops.clamp(carried, 0, most)
         if form.varying or turn is None:
             if self.turns is None and not ended:
                 fail(ops.compare("lt", const(most), carried))

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from ..ir import loops, ops
+from ..ir import host, loops, ops
 from ..ir.nodes import GRAPH, Node, const, counter
 from ..program import Refused, Unsupported
 from . import flow
@@ -22,11 +23,17 @@ SHORT, SHORT_WORK = 12, 400
 FIXED_TURNS = 200
 """A loop that computes nothing from the point runs at compile time up to this length."""
 UNROLL_LIMIT = 20_000
+MOST_WORK = 100_000
+"""A loop that cannot be rolled is unrolled up to this many turns, and requests for nodes."""
 MOST_PASSES = 10
 
 
 class _TooLong(BaseException):
     """Unrolling is not worth it."""
+
+
+class _Counted(BaseException):
+    """A `while` loop ends in the same turn at every point."""
 
 
 def for_each(sequence: Sequence, body: Callable[[Any], None]) -> None:
@@ -49,6 +56,8 @@ def for_each(sequence: Sequence, body: Callable[[Any], None]) -> None:
                 flow.branch(ops.compare("lt", const(k), length), lambda k=k: turn(k))  # type: ignore[misc]
             work = (GRAPH.requests - start) * stop / (k + 1)
             if thrifty and work and k + 1 < stop > 2 and (stop > SHORT or work > SHORT_WORK):
+                raise _TooLong
+            if k >= SHORT and work > MOST_WORK:
                 raise _TooLong
 
     def rolled(first: int) -> None:
@@ -88,14 +97,26 @@ def repeat(turn: Callable[[Any], None]) -> None:
         for k in range(most):
             turn(k)
             work = GRAPH.requests - start
-            if FLOW.path != path or (thrifty and work and (k >= SHORT or work > SHORT_WORK)):
+            if FLOW.path != path or work > MOST_WORK or (thrifty and work and (k >= SHORT or work > SHORT_WORK)):
                 break
         raise _TooLong
 
     def rolled(first: int) -> None:
         for k in range(first):
             turn(k)
-        _Roller((const(first), const(WHILE_LIMIT)), turn, endless=True).run()
+        try:
+            _Roller((const(first), const(WHILE_LIMIT)), turn, endless=True).run()
+        except _Counted as counted:
+            # No exit is taken before this turn, and one is taken in it, whatever the kernel's precision.
+            (last,) = counted.args
+            if last > first:
+                _Roller((const(first), const(last)), turn, sealed=True).run()
+            errors = FLOW.errors
+            try:
+                turn(last)
+            finally:
+                FLOW.errors = errors
+            raise Dead from None
 
     _first_that_works(
         [
@@ -125,8 +146,11 @@ def _first_that_works(ways: list[Callable[[], None]]) -> None:
 class _Roller:
     """Traces the body with a symbolic index until what it carries is stable."""
 
-    def __init__(self, span: tuple[Node, Node], turn: Callable[[Node], None], endless: bool = False) -> None:
+    def __init__(
+        self, span: tuple[Node, Node], turn: Callable[[Node], None], endless: bool = False, sealed: bool = False
+    ) -> None:
         self.span, self.turn, self.endless = span, turn, endless
+        self.sealed = sealed  # it is known that no path leaves
         self.stopped = Cell(False)
         self.exits: dict[Target, tuple[Cell, Cell]] = {}  # whether the loop was left for a target, and with what
         self.turns = span[1].high - span[0].low
@@ -145,6 +169,8 @@ class _Roller:
 
     def _body(self, index: Node) -> None:
         def intercept(target: Target, value: Any) -> NoReturn:
+            if self.sealed:
+                raise Dead
             if target not in self.exits:
                 self.exits[target] = Cell(False), Cell()
                 for cell in self.exits[target]:
@@ -162,10 +188,11 @@ class _Roller:
 
     def _trace(self, index: Node, checkpoint: Checkpoint) -> Callable[[], None] | None:
         """One pass. If nothing had to widen, gives the step that closes the loop."""
-        carried, carries = self.carried, list[Node]()
+        carried, carries, forms = self.carried, list[Node](), list[Form]()
         firsts = iter(carried.nodes({}))
 
         def carry(form: Form) -> Node:
+            forms.append(form)
             carries.append(loops.carry(next(firsts), self.stops or form.varying or form.tag == "tensor"))
             return carries[-1]
 
@@ -181,11 +208,27 @@ class _Roller:
             self.stops |= stop is not const(False)
             return None
         steps = list(zip(carries, carried.nodes(end), strict=True))
+        if self.endless:
+            for k, stopped in enumerate(host.turns(index, steps, stop), index.low):
+                if stopped:
+                    raise _Counted(k)
+        lengths = {
+            k: self._length(index, steps, k) for k, form in enumerate(forms) if form.tag == "packed" and form.varying
+        }
         # Errors are counted rather than flagged, so that a loop which only adds up stays a sum.
         counts = [loops.carry(const(0.0)) for _ in errors]
         steps += [(count, ops.add(count, error)) for count, error in zip(counts, errors, strict=True)]
         goes_on = (going, ops.invert(ops.either(stop, errors[0]))) if going else None
-        return lambda: self._close(loops.close(index, steps, self.span, goes_on))
+        return lambda: self._close(
+            [lengths.get(k) or final for k, final in enumerate(loops.close(index, steps, self.span, goes_on))]
+        )
+
+    def _length(self, index: Node, steps: list[tuple[Node, Node]], k: int) -> Node | None:
+        """The final length of a list that grows on some turns, if those are the same at every point."""
+        if self.stops or not (self.span[0].constant and self.span[1].constant):
+            return None
+        lengths = list(itertools.islice(host.turns(index, steps, steps[k][1]), self.turns))
+        return const(int(lengths[-1])) if len(lengths) == self.turns else None
 
     def _close(self, finals: list[Node]) -> None:
         results = iter(finals)

@@ -1,23 +1,26 @@
 """Merge the values and the state of two paths."""
 
-from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from ..ir import loops, ops
-from ..ir.nodes import Node
+from ..ir.nodes import Node, const
 from ..program import Unsupported
 from . import packing, tensors
 from .objects import Array, Dict, Either, Instance, List, Packed, is_number
 from .scalars import NUMBERS, Scalar, lift, settle, where, widest
-from .state import UNSET, Box, Cell, Changes, Poison, is_literal
+from .state import UNSET, Box, Cell, Changes, Poison, as_of, is_literal
 from .tensors import Stored, Tensor
 
-Reader = Callable[[Cell], Any]
 
-
-def reader(changes: Changes) -> Reader:
+@dataclass
+class Reader:
     """Reads cells as they are after some changes."""
-    return lambda cell: changes.get(cell, cell.value)
+
+    changes: Changes
+
+    def __call__(self, cell: Cell) -> Any:
+        return self.changes.get(cell, cell.value)
 
 
 def same(a: Any, b: Any) -> bool:
@@ -35,6 +38,13 @@ def same(a: Any, b: Any) -> bool:
     return isinstance(a, str | range | Poison) and a == b
 
 
+def optional(value: Any) -> tuple[Node, Any]:
+    """Where a value is None, and what it is elsewhere."""
+    if isinstance(value, Either) and value.yes is None:
+        return value.condition, value.no
+    return const(value is None), UNSET if value is None else value
+
+
 def box_of(value: Any) -> Box | None:
     return value.box if isinstance(value, Array) else value if isinstance(value, Box) else None
 
@@ -50,7 +60,7 @@ def take_apart(value: Any, read: Reader) -> tuple[tuple[Any, ...], list[Any]] | 
         if isinstance(base, Tensor) and value.labels is None:
             return (Array, value.shape), [value.view_of(base)]
     if isinstance(value, List | Dict | Instance):
-        return (type(value), getattr(value, "cls", None)), [read(value)]
+        return (type(value), value.variety), [read(value)]
     return None
 
 
@@ -64,7 +74,7 @@ def put_together(outline: tuple[Any, ...], parts: list[Any]) -> Any:
         return parts[0]
     if cls is Array:
         return Array.of(parts[0])
-    return Instance(parts[0], cls=outline[1]) if cls is Instance else cls(parts[0])
+    return cls(parts[0], variety=outline[1])
 
 
 def choose_tensor(condition: Node, a: Tensor, b: Tensor) -> Tensor:
@@ -83,7 +93,7 @@ class Merger:
         self.made: dict[tuple[int, int], Any] = {}
 
     def state(self) -> Changes:
-        yes, no = reader(self.yes), reader(self.no)
+        yes, no = Reader(self.yes), Reader(self.no)
         return {cell: self.contents(type(cell), yes(cell), no(cell)) for cell in self.yes | self.no}
 
     def contents(self, owner: type, a: Any, b: Any) -> Any:
@@ -110,12 +120,16 @@ class Merger:
             return settle(where(self.condition, lift(a), lift(b)))
         if isinstance(a, Tensor) and isinstance(b, Tensor):
             return choose_tensor(self.condition, a, b)
+        (no_a, some_a), (no_b, some_b) = optional(a), optional(b)
+        if some_a is not a or some_b is not b:
+            some = self.contents(Cell, some_a, some_b)
+            return some if isinstance(some, Poison) else Either(ops.select(self.condition, no_a, no_b), None, some)
         if (id(a), id(b)) not in self.made:
             self.made[id(a), id(b)] = a, b, self._composite(a, b)
         return self.made[id(a), id(b)][2]
 
     def _composite(self, a: Any, b: Any) -> Any:
-        left, right = take_apart(a, reader(self.yes)), take_apart(b, reader(self.no))
+        left, right = take_apart(a, Reader(self.yes)), take_apart(b, Reader(self.no))
         if left is None or right is None or left[0] != right[0]:
             return Either(self.condition, a, b)
         if box_of(a) is None:
@@ -127,8 +141,11 @@ class Merger:
         return merged
 
     def _lists(self, a: Any, b: Any) -> Packed:
-        like = packing.pack(a or b)
-        a, b = packing.pack(a, like), packing.pack(b, like)
+        with as_of(self.yes):
+            a = a and packing.pack(a)
+        with as_of(self.no):
+            b = packing.pack(b, a)
+        a = packing.pack(a, b)
         if a.wrap is not b.wrap:
             raise Unsupported("a list holds different types on different paths")
         shape = (max(a.tensor.shape[0], b.tensor.shape[0]), *a.tensor.shape[1:])

@@ -70,7 +70,7 @@ class Array:
         flat = np.arange(-first, sum(step for step in reach if step > 0) + 1)
         moved = function(self.strided(flat, first))
         if isinstance(moved, list | tuple):
-            return type(moved)(self._at_positions(part, flat) for part in moved)
+            return List(tuple(self._at_positions(part, flat) for part in moved))
         return self._at_positions(moved, flat)
 
     def _at_positions(self, moved: NDArray[Any], flat: NDArray[Any]) -> Array:
@@ -186,9 +186,9 @@ class Dict(Box):
 class Instance(Box):
     """An object made while tracing. It holds its attributes as a `dict`."""
 
-    def __init__(self, value: Any, frozen: str = "", cls: type = object) -> None:
-        super().__init__(value, frozen)
-        self.cls = cls
+    @property
+    def cls(self) -> type:
+        return self.variety  # type: ignore[no-any-return]
 
 
 @dataclass(eq=False)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,9 +72,10 @@ class Cell:
 class Box(Cell):
     """A mutable object. `twins` are boxes that may be the same object, depending on the point."""
 
-    def __init__(self, value: Any, frozen: str = "") -> None:
+    def __init__(self, value: Any, frozen: str = "", variety: Any = None) -> None:
         super().__init__(value if frozen else UNSET)
         self.frozen = frozen  # what it is, if it must not change
+        self.variety = variety  # an instance's class, a defaultdict's factory, or a deque's class and longest length
         self.twins: set[Box] = set()
         self.watchers: set[Box] = set()  # lists that hold it, and keep only a copy once they are packed
         if not frozen:
@@ -113,6 +115,19 @@ Changes = dict[Cell, Any]
 
 def changes_since(mark: int) -> Changes:
     return {cell: cell.value for cell, _ in STATE.journal[mark:]}
+
+
+@contextmanager
+def as_of(changes: Changes) -> Iterator[None]:
+    """Look at the cells as they are after some changes."""
+    now = {cell: cell.value for cell in changes}
+    for cell, value in changes.items():
+        cell.value = value
+    try:
+        yield
+    finally:
+        for cell, value in now.items():
+            cell.value = value
 
 
 def undo(mark: int) -> None:

@@ -59,9 +59,13 @@ def pointwise(function: Callable[..., Scalar], *operands: Any, work: float = 1) 
     ragged = [value for value in operands if isinstance(value, Ragged)]
     if not ragged:
         return present(tensors.elementwise(function, *map(_tensor, operands), work=work), _labels(operands))
+    rank = len(ragged[0].tensor.shape)
+    shapes = [as_tensor(value).shape for value in operands if not isinstance(value, Ragged)]
+    rows = max((shape[0] for shape in shapes if len(shape) == rank), default=1)
+    if rows > 1 and all(value.length and value.mask.size >= rows for value in ragged):
+        return pointwise(function, *(_exactly(v, rows) if isinstance(v, Ragged) else v for v in operands), work=work)
     first = min(ragged, key=lambda value: value.mask.size)
     parts = [head(v.tensor, first.mask.size) if isinstance(v, Ragged) else _tensor(v) for v in operands]
-    rank = len(first.tensor.shape)
     for value, part in zip(operands, parts, strict=True):
         if isinstance(value, Ragged):
             fits = same_rows(first, value) and len(part.shape) == rank
@@ -70,6 +74,12 @@ def pointwise(function: Callable[..., Scalar], *operands: Any, work: float = 1) 
         if not fits:
             raise Unsupported("it combines arrays whose lengths depend on the point in different ways", "Use np.where")
     return Ragged(tensors.elementwise(function, *parts, work=work), first.mask, first.length)
+
+
+def _exactly(value: Ragged, rows: int) -> Array:
+    """An array that meets one of fixed length: NumPy raises unless their lengths agree."""
+    flow.throw_if(ops.compare("ne", value.count().node, const(rows)), ValueError, "the lengths differ")
+    return Array.of(head(value.tensor, rows))
 
 
 def _tensor(value: Any) -> Tensor:
@@ -181,7 +191,8 @@ def matmul(left: Any, right: Any) -> Any:
     n, kind = a.shape[-1], widest(a.kind, b.kind)
     batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     shape = (*batch, *a.shape[-2:-1], *(b.shape[-1:] if len(b.shape) > 1 else ()))
-    unroll = (isinstance(a, Items) or isinstance(b, Items)) and math.prod(shape) * n <= UNROLLED_PRODUCT
+    small = math.prod(shape) <= tensors.SMALL and math.prod(shape) * n <= UNROLLED_PRODUCT
+    unroll = small and (isinstance(a, Items) or isinstance(b, Items))
 
     def dot(row: Callable[[Node], Scalar], stack: Index, column: Index) -> Scalar:
         value = total("sum", kind, (n,), lambda k: row(k[0]) * b.spread((*stack, k[0], *column)), unroll)

@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import heapq
 import itertools
 import math
 import operator
@@ -97,6 +98,16 @@ def _sorted(items: Any, key: Any = None, reverse: bool = False) -> list[Any]:
     else:
         order = np.argsort(keys)
     return [values[k] for k in (order[::-1] if reverse else order)]
+
+
+@traced(heapq.nsmallest, folds=False)
+def _nsmallest(n: int, iterable: Any, key: Any = None) -> Any:
+    return sorted(iterable, key=key)[:n]
+
+
+@traced(heapq.nlargest, folds=False)
+def _nlargest(n: int, iterable: Any, key: Any = None) -> Any:
+    return sorted(iterable, key=key, reverse=True)[:n]
 
 
 @traced(map, folds=False)

@@ -1,1 +1,213 @@
-"""SciPy."""
+"""SciPy's distances, quadrature rules, filters and linear algebra, and the calls of its interpolators."""
+
+from typing import Any
+
+import numpy as np
+
+from ...frontend.functions import traced
+from . import algebra, numeric
+
+for _name, _function in {
+    "det": algebra.det,
+    "inv": algebra.inv,
+    "norm": algebra.norm,
+    "eigvalsh": algebra.eigvalsh,
+}.items():
+    traced(f"scipy.linalg.{_name}")(_function)
+for _name, _function in {"fft": numeric.fft, "ifft": numeric.ifft, "rfft": numeric.rfft}.items():
+    traced(f"scipy.fft.{_name}")(_function)
+traced("scipy.integrate.trapezoid")(numeric.trapezoid)
+
+
+@traced("scipy.special.logsumexp")
+def logsumexp(a: Any, axis: Any = None, b: Any = None, keepdims: bool = False) -> Any:
+    top = np.max(a, axis, keepdims=axis is not None)
+    top = np.where(np.isfinite(top), top, 0)
+    terms = np.exp(a - top)
+    total = np.log(np.sum(terms if b is None else b * terms, axis, keepdims=keepdims))
+    return total + (top if keepdims or axis is None else np.squeeze(top, axis))
+
+
+@traced("scipy.special.softmax")
+def _softmax(x: Any, axis: Any = None) -> Any:
+    terms = np.exp(x - np.max(x, axis, keepdims=True))
+    return terms / np.sum(terms, axis, keepdims=True)
+
+
+@traced("scipy.special.log_softmax")
+def _log_softmax(x: Any, axis: Any = None) -> Any:
+    return x - logsumexp(x, axis, keepdims=True)
+
+
+@traced("scipy.special.eval_legendre")
+def _eval_legendre(n: int, x: Any) -> Any:
+    return np.polynomial.legendre.legval(x, [0] * n + [1])
+
+
+@traced("scipy.optimize.rosen")
+def _rosen(x: Any) -> Any:
+    x = np.asarray(x)
+    return np.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2, 0)
+
+
+def _distance(u: Any, v: Any, metric: str, p: Any = 2) -> Any:
+    if metric == "sqeuclidean":
+        return np.sum((u - v) ** 2, -1)
+    if metric == "cosine":
+        return 1 - np.sum(u * v, -1) / np.sqrt(np.sum(u * u, -1) * np.sum(v * v, -1))
+    return np.linalg.norm(u - v, {"euclidean": 2, "cityblock": 1, "chebyshev": np.inf, "minkowski": p}[metric], -1)
+
+
+def _between(metric: str) -> Any:
+    return lambda u, v: _distance(np.asarray(u), np.asarray(v), metric)
+
+
+for _name in ("euclidean", "sqeuclidean", "cityblock", "chebyshev", "cosine"):
+    traced(f"scipy.spatial.distance.{_name}")(_between(_name))
+
+
+@traced("scipy.spatial.distance.cdist")
+def _cdist(XA: Any, XB: Any, metric: str = "euclidean", *, p: Any = 2) -> Any:
+    return _distance(np.asarray(XA, float)[:, None], np.asarray(XB)[None], metric, p)
+
+
+@traced("scipy.spatial.distance_matrix")
+def _distance_matrix(x: Any, y: Any, p: Any = 2) -> Any:
+    return _cdist(x, y, "minkowski", p=p)
+
+
+@traced("scipy.spatial.distance.pdist")
+def _pdist(X: Any, metric: str = "euclidean", *, p: Any = 2) -> Any:
+    points = np.asarray(X, float)
+    i, j = np.triu_indices(len(points), 1)
+    return _distance(points[i], points[j], metric, p)
+
+
+@traced("scipy.spatial.distance.squareform")
+def _squareform(X: Any) -> Any:
+    if np.ndim(X) == 2:
+        return X[np.triu_indices(len(X), 1)]
+    n = int(np.ceil(np.sqrt(2 * len(X))))
+    places = np.zeros((n, n), int)
+    places[np.triu_indices(n, 1)] = np.arange(1, len(X) + 1)
+    return np.append(0, X)[places + places.T]
+
+
+@traced("scipy.integrate.cumulative_trapezoid")
+def _cumulative_trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1, initial: Any = None) -> Any:
+    areas = np.cumsum(numeric.trapezoids(y, x, dx, axis), -1)
+    if initial is not None:
+        areas = np.concatenate([np.zeros((*areas.shape[:-1], 1)), areas], -1)
+    return np.moveaxis(areas, -1, axis)
+
+
+@traced("scipy.integrate.simpson")
+def _simpson(y: Any, x: Any = None, *, dx: Any = 1.0, axis: int = -1) -> Any:
+    y = np.moveaxis(np.asarray(y), axis, -1)
+    n = y.shape[-1]
+    h = np.full(n - 1, dx) if x is None else np.diff(np.reshape(x, n))
+    if n == 2:
+        return h[0] * (y[..., 0] + y[..., 1]) / 2
+    last = n - 1 - (n + 1) % 2
+    a, b = h[0:last:2], h[1:last:2]
+    weighted = y[..., 0:last:2] * (2 - b / a) + y[..., 1:last:2] * (a + b) ** 2 / (a * b)
+    total = np.sum((a + b) / 6 * (weighted + y[..., 2 : last + 1 : 2] * (2 - a / b)), -1)
+    if n % 2:
+        return total
+    a, b = h[-2], h[-1]  # the odd interval, under the parabola through the last three points
+    tail = y[..., -1] * (2 * b + 3 * a) / (a + b) + y[..., -2] * (b + 3 * a) / a - y[..., -3] * b * b / (a * (a + b))
+    return total + b / 6 * tail
+
+
+@traced("scipy.signal.convolve", "scipy.signal.fftconvolve")
+def _convolve(in1: Any, in2: Any, mode: Any = "full") -> Any:
+    if mode == "same" and len(in2) > len(in1):
+        return np.convolve(in1, in2)[(len(in2) - 1) // 2 :][: len(in1)]
+    return np.convolve(in1, in2, mode)
+
+
+@traced("scipy.signal.lfilter")
+def _lfilter(b: Any, a: Any, x: Any) -> Any:
+    b, a = np.atleast_1d(b), np.atleast_1d(a)
+    driven = np.convolve(x, b)[: len(x)] / a[0]
+    if len(a) == 1:
+        return driven
+    feedback, recent, y = a[1:] / a[0], np.zeros(len(a) - 1), np.zeros(len(x))
+    for k in range(len(x)):
+        y[k] = driven[k] - feedback @ recent
+        recent = np.append(y[k], recent[:-1])
+    return y
+
+
+@traced("scipy.linalg.solve")
+def _solve(a: Any, b: Any, *, check_finite: bool = True) -> Any:
+    return np.linalg.solve(a, b)
+
+
+@traced("scipy.linalg.cholesky")
+def _cholesky(a: Any, lower: bool = False, *, check_finite: bool = True) -> Any:
+    return np.linalg.cholesky(a) if lower else np.linalg.cholesky(np.transpose(a)).T
+
+
+@traced("scipy.linalg.cho_factor")
+def _cho_factor(a: Any, lower: bool = False, *, check_finite: bool = True) -> Any:
+    return _cholesky(a, lower), lower
+
+
+@traced("scipy.linalg.solve_triangular")
+def _solve_triangular(a: Any, b: Any, *, lower: bool = False, check_finite: bool = True) -> Any:
+    a, b = np.asarray(a), np.asarray(b)
+    return algebra.substitute(a[::-1, ::-1], b[::-1])[::-1] if lower else algebra.substitute(a, b)
+
+
+@traced("scipy.linalg.cho_solve")
+def _cho_solve(c_and_lower: Any, b: Any, *, check_finite: bool = True) -> Any:
+    factor = c_and_lower[0] if c_and_lower[1] else c_and_lower[0].conj().T
+    return _solve_triangular(factor.conj().T, _solve_triangular(factor, b, lower=True))
+
+
+@traced("scipy.linalg.toeplitz")
+def _toeplitz(c: Any) -> Any:
+    steps = np.arange(len(c))
+    return np.asarray(c, float)[np.abs(steps[:, None] - steps)]
+
+
+@traced("scipy.linalg.expm")
+def _expm(A: Any) -> Any:
+    """Taylor's series of a scaled matrix, squared back up."""
+    halvings = int(np.clip(np.nan_to_num(np.ceil(np.log2(np.linalg.norm(A, 1))) + 1), 0, 60))
+    scaled, identity = np.asarray(A) / 2.0**halvings, np.eye(len(A))
+    result = identity
+    for k in range(14, 0, -1):
+        result = identity + scaled @ result / k
+    for _ in range(halvings):
+        result = result @ result
+    return result
+
+
+def piecewise_polynomial(knots: Any, coefficients: Any, extrapolate: Any, x: Any) -> Any:
+    """A call of `CubicSpline` or another `PPoly`."""
+    x = np.asarray(x, float)
+    if extrapolate == "periodic":
+        x = knots[0] + (x - knots[0]) % (knots[-1] - knots[0])
+    piece = np.clip(np.searchsorted(knots, x, "right") - 1, 0, len(knots) - 2)
+    offset, value = x - knots[piece], 0.0
+    for row in coefficients:
+        value = value * offset + row[piece]
+    return value if extrapolate else np.where((x < knots[0]) | (x > knots[-1]), np.nan, value)
+
+
+def interpolated(knots: Any, inside: Any, outside: Any, x: Any) -> Any:
+    """A call of `interp1d`. `outside` is "raise", "extrapolate" or the values below and above."""
+    x = np.asarray(x, float)
+    if outside == "raise" and np.any((x < knots[0]) | (x > knots[-1])):
+        raise ValueError
+    if isinstance(outside, str):
+        return inside(x)
+    return np.where(x < knots[0], outside[0], np.where(x > knots[-1], outside[1], inside(x)))
+
+
+def series(evaluate: Any, polynomial: Any, x: Any) -> Any:
+    """A call of one of `np.polynomial`'s classes."""
+    (low, high), (left, right) = polynomial.domain, polynomial.window
+    return evaluate(left + (np.asarray(x) - low) * ((right - left) / (high - low)), polynomial.coef)

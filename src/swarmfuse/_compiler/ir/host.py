@@ -1,0 +1,61 @@
+"""Run, at compile time, the part of a loop that does not depend on the point, to learn a count."""
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from .nodes import Node, reachable
+from .ops import FUNCTIONS
+
+MOST_WORK = 2_000_000
+
+_RULES: dict[str, Callable[..., Any]] = {
+    **FUNCTIONS,
+    **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "lt", "le", "eq", "ne")},
+    **{"and": operator.and_, "or": operator.or_, "not": operator.not_, "idiv": operator.floordiv, "imod": operator.mod},
+    "div": np.divide,
+    "to_real": float,
+    "select": lambda condition, a, b: a if condition else b,
+}
+
+
+def _rule(node: Node) -> Callable[..., Any] | None:
+    if node.constant:
+        return lambda: node.attr
+    if node.op == "linear":
+        return lambda *values: sum(map(operator.mul, node.attr[0], values)) + node.attr[1]
+    if node.op in ("clamp", "to_int"):
+        return lambda value: int(min(value, node.high)) if value > node.low else node.low
+    if node.op in ("data", "ints"):
+        return (node.attr if node.op == "data" else node.attr[0]).values.item  # type: ignore[no-any-return]
+    return None if node.op in ("lgamma", "tgamma") else _RULES.get(node.op)
+
+
+def turns(index: Node, steps: Sequence[tuple[Node, Node]], wanted: Node) -> Iterator[Any]:
+    """The value of a node of a loop's body in each turn, from the index's lowest value on.
+
+    `steps` pairs each carry with its next value. Nothing comes if the node depends on the point, and the values
+    end when they have taken too long.
+    """
+    following = dict(steps)
+    nodes = reachable([wanted], lambda node: (node.attr.first, following[node]) if node in following else node.args)
+    carries = [node for node in nodes if node in following]
+    rules = [(node, _rule(node)) for node in nodes if node is not index and node not in following]
+    plan = [(node, rule) for node, rule in rules if rule]
+    if len(plan) < len(rules):
+        return
+    values: dict[Node, Any] = {}
+
+    def run(inside: bool) -> None:
+        for node, rule in plan:
+            if bool(node.free) == inside:
+                values[node] = rule(*[values[arg] for arg in node.args])
+
+    run(False)
+    values |= {node: values[node.attr.first] for node in carries}
+    for values[index] in range(index.low, index.low + MOST_WORK // len(nodes)):
+        run(True)
+        yield values[wanted]
+        values |= {node: values[following[node]] for node in carries}

@@ -1,0 +1,152 @@
+"""Objects of NumPy and SciPy that are called like functions: distributions, interpolators and polynomials."""
+
+import functools
+import importlib
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..frontend import calls, natives
+from ..frontend.capture import CAPTURES, MISSING
+from ..frontend.functions import Builtin, Partial, handles
+from ..program import Unsupported
+from ..values.objects import Dict
+from .plain import distributions, numeric, scientific
+
+_SERIES = {
+    "Polynomial": np.polynomial.polynomial.polyval,
+    "Chebyshev": np.polynomial.chebyshev.chebval,
+    "Legendre": np.polynomial.legendre.legval,
+}
+_PIECEWISE = ("PPoly", "CubicSpline", "CubicHermiteSpline", "PchipInterpolator", "Akima1DInterpolator")
+_SPLINES = ("UnivariateSpline", "InterpolatedUnivariateSpline", "LSQUnivariateSpline")
+
+
+@dataclass(eq=False)
+class Frozen:
+    """A distribution with its parameters."""
+
+    name: str
+    args: tuple[Any, ...]
+    options: Dict
+
+
+def _read(owner: Any, name: str) -> Any:
+    return CAPTURES.read(owner, getattr, name)
+
+
+def _traced(function: Any, *args: Any) -> Partial:
+    return Partial(Builtin(function, traced=True), args)
+
+
+def _known_method(name: str, method: str) -> bool:
+    quantile = method != "ppf" or name in distributions.QUANTILES
+    return name in distributions.SHAPES and method in distributions.METHODS and quantile
+
+
+def _distribution(owner: Any, method: str) -> Any:
+    cls = type(owner)
+    if cls is not Frozen and not cls.__module__.startswith("scipy.stats"):
+        return MISSING
+    if method == "rvs":
+        raise calls.refusal(sys.modules["scipy.stats"].norm.rvs)
+    if cls.__name__.startswith("multivariate_normal") and method in ("pdf", "logpdf"):
+        density = _traced(distributions.multivariate_normal, method == "logpdf")
+        if cls.__name__.endswith("frozen"):
+            return Partial(density, (), {"mean": _read(owner, "mean"), "cov": _read(owner, "cov")})
+        return density
+    if cls.__name__ in ("rv_continuous_frozen", "rv_discrete_frozen"):
+        owner = Frozen(
+            type(_read(owner, "dist")).__name__.removesuffix("_gen"), _read(owner, "args"), _read(owner, "kwds")
+        )
+    name = owner.name if isinstance(owner, Frozen) else cls.__name__.removesuffix("_gen")
+    if isinstance(owner, Frozen) and _known_method(name, method):
+        return _traced(distributions.frozen, name, method, owner.args, owner.options)
+    if not isinstance(owner, Frozen) and method == "__call__":
+        return Builtin(lambda *args, **options: Frozen(name, args, Dict(options)))
+    if not isinstance(owner, Frozen) and _known_method(name, method):
+        return _traced(distributions.evaluate, name, method)
+    if getattr(sys.modules["scipy.stats"], name, None) is owner and method in (*distributions.METHODS, "isf"):
+        return Builtin(functools.partial(_fixed_only, getattr(owner, method), f"scipy.stats.{name}.{method}"))
+    raise Unsupported(f"scipy.stats.{name}.{method} does not compile", "Write its formula out")
+
+
+def _fixed_only(function: Any, title: str, *args: Any, **options: Any) -> Any:
+    try:
+        return natives.run(function, *args, **options)
+    except natives.NotFixed:
+        raise Unsupported(f"{title} of a computed value does not compile", "Write its formula out") from None
+
+
+def _piecewise(knots: Any, coefficients: Any, extrapolate: Any) -> Partial:
+    if coefficients.ndim != 2:
+        raise Unsupported("an interpolator of several columns does not compile", "Make one for each column")
+    return _traced(scientific.piecewise_polynomial, knots, coefficients, extrapolate)
+
+
+def _spline(knots: Any, coefficients: Any, degree: int, extrapolate: Any) -> Partial:
+    def convert(t: Any, c: Any) -> tuple[Any, Any]:
+        pieces = importlib.import_module("scipy.interpolate").PPoly.from_spline(
+            (t, np.pad(c.reshape(len(c)), (0, len(t) - len(c))), degree)
+        )
+        return pieces.x[degree:-degree].copy(), pieces.c[:, degree:-degree].copy()
+
+    return _piecewise(*natives.run(convert, knots, coefficients), extrapolate)
+
+
+def _straight(knots: Any, heights: Any) -> Partial:
+    if heights.ndim != 1:
+        raise Unsupported("an interpolator of several columns does not compile", "Make one for each column")
+    slopes = calls.call(np.divide, calls.call(np.diff, heights), calls.call(np.diff, knots))
+    return _piecewise(knots, calls.call(np.stack, (slopes, heights.rearranged(lambda a: a[:-1]))), True)
+
+
+def _interp1d(owner: Any) -> Any:
+    knots, kind, fill = _read(owner, "x"), _read(owner, "_kind"), _read(owner, "fill_value")
+    if kind not in ("linear", "spline"):
+        raise Unsupported(f"interp1d of kind {kind!r} does not compile", "Use np.searchsorted")
+    inside = _straight(knots, _read(owner, "y")) if kind == "linear" else _callable(_read(owner, "_spline"), "__call__")
+    outside = fill if isinstance(fill, str | tuple) else (fill, fill)
+    return _traced(scientific.interpolated, knots, inside, "raise" if _read(owner, "bounds_error") else outside)
+
+
+@handles("scipy.interpolate.interp1d")
+def _make_interp1d(x: Any, y: Any, kind: str = "linear", *, bounds_error: Any = None, fill_value: Any = np.nan) -> Any:
+    if kind != "linear":
+        raise Unsupported(f"interp1d of kind {kind!r} through computed points does not compile")
+    order = calls.call(np.argsort, x)
+    knots, heights = (calls.call(np.take, values, order) for values in (x, y))
+    raises = bounds_error or (bounds_error is None and not isinstance(fill_value, str))
+    outside = fill_value if isinstance(fill_value, str | tuple) else (fill_value, fill_value)
+    return _traced(scientific.interpolated, knots, _straight(knots, heights), "raise" if raises else outside)
+
+
+def _callable(owner: Any, name: str) -> Any:
+    cls = type(owner)
+    if name != "__call__" or not cls.__module__.startswith(("numpy", "scipy")):
+        return MISSING
+    if cls is np.vectorize and not (owner.excluded or owner.signature):
+        return _vectorize(_read(owner, "pyfunc"), _read(owner, "otypes"))
+    if cls is np.poly1d:
+        return Partial(np.polyval, (_read(owner, "coeffs"),))
+    if cls.__name__ in _SERIES:
+        return _traced(scientific.series, _SERIES[cls.__name__], owner)
+    if cls.__name__ in _PIECEWISE:
+        return _piecewise(*(_read(owner, part) for part in ("x", "c", "extrapolate")))
+    if cls.__name__ == "BSpline":
+        return _spline(*(_read(owner, part) for part in ("t", "c", "k", "extrapolate")))
+    if cls.__name__ in _SPLINES and _read(owner, "ext") == 0:
+        return _spline(*_read(owner, "_eval_args"), True)  # type: ignore[call-arg]
+    return _interp1d(owner) if cls.__name__ == "interp1d" else MISSING
+
+
+@handles(np.vectorize, folds=False)
+def _vectorize(pyfunc: Any, otypes: Any = None) -> Partial:
+    return _traced(numeric.vectorized, pyfunc, otypes and natives.fixed(otypes)[0])
+
+
+handles(np.poly1d)(lambda coefficients: Partial(np.polyval, (coefficients,)))
+handles(np.polynomial.Polynomial)(lambda coef: Partial(np.polynomial.polynomial.polyval, (), {"c": coef}))
+calls.ATTRIBUTE_HOOKS += [_distribution, _callable]
