@@ -29,8 +29,9 @@ INLINE Score read_score(GLOBAL const scalar *place) { return make_score(place[0]
 
 // Particles rank by their present score, not by their personal best.
 INLINE void send_migrants(Swarm *s) {
-  sort_scores(s->parent_scores, LANES, s->ranking);
-  EACH_ITEM(i, MPSO_MIGRANTS * DIM) {
+  const int ranked = s->exchanging ? LANES : 0;  // a barrier under a condition makes PoCL copy all that follows it
+  sort_scores(s->parent_scores, ranked, s->ranking);
+  if (s->exchanging) EACH_ITEM(i, MPSO_MIGRANTS * DIM) {
     const int rank = i / DIM, d = i % DIM, particle = s->ranking[rank];
     GLOBAL scalar *out = migrant(s, s->swarm, false, rank);
     out[AT_X + d] = ROW_ENTRY(s->parents, particle, d);
@@ -40,7 +41,6 @@ INLINE void send_migrants(Swarm *s) {
     write_score(out + AT_SCORE, SCORE_AT(s->parent_scores, particle));
     write_score(out + AT_BEST_SCORE, SCORE_AT(s->best_scores, particle));
   }
-  BARRIER;  // PoCL needs a conditional part that has a barrier to end with one
 }
 
 // The k-th migrant that comes to this swarm. Swarm 0 is the centre of a star. The outer swarms give to it in turn,

@@ -134,7 +134,7 @@ INLINE void review_swarm(Swarm *s, bool exchanges) {
   s->aside = MPSO_MUTATION && s->mutating, s->crossing = 0;
   s->exchanging = meeting && exchanges && next_exchange(s, s->due) == s->due;
 #if MPSO_MIGRANTS
-  if (s->exchanging) send_migrants(s);
+  send_migrants(s);
 #endif
 #if MPSO_CROSSOVER == MPSO_NEXT_SWARM
   if (meeting) send_personal_bests(s);
@@ -162,7 +162,6 @@ INLINE void welcome_migrants(Swarm *s) {
     GLOBAL const scalar *best = receive_migrants(s);
     offer_guide(s, best + AT_BEST, read_score(best + AT_BEST_SCORE));
   }
-  BARRIER;
 #endif
 }
 

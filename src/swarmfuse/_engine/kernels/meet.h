@@ -20,16 +20,15 @@ KERNEL(meet, THREADS) {
       leader = k, best = record, s->improved_at = head->improved_at;
     evals += head->evals;
   }
-  if (!arrived) return;
   // When all have ended, some may be short of the meeting. It waits until a larger budget lets them go on.
-  const bool on_target = s->heads[leader].status == TARGET, met = going && s->iteration >= s->due;
+  const bool on_target = s->heads[leader].status == TARGET, met = arrived && going && s->iteration >= s->due;
   s->record_value = best.value, s->record_violation = best.violation, s->evals = evals, s->settled = 0;
   if (met) s->due = METHOD(meet)(s, leader);
   const i64 stalls_at = s->improved_at + s->job.stall + 1;
   verdict = on_target ? TARGET : s->settled ? CONVERGED : s->iteration >= stalls_at ? STALL : going ? RUNNING : verdict;
   BARRIER;
 
-  EACH_ITEM(k, SWARMS) {
+  EACH_ITEM(k, arrived ? SWARMS : 0) {  // after an early return, PoCL 3.1 would let the first thread decide for all
     GLOBAL Head *head = s->heads + k;
     head->due = s->due, head->until = s->due < stalls_at ? s->due : stalls_at;
     if (met) head->met = 1, head->meetings++;

@@ -61,6 +61,7 @@ INLINE void get_ready(Swarm *s) {
     s->met = 0;
     METHOD(after_meeting)(s);
   }
+  BARRIER;
 #endif
   if (s->status == RUNNING && (!s->proposed || s->evals >= s->budget)) apply_stop_rules(s);
 }
@@ -131,7 +132,7 @@ INLINE void keep_record(Swarm *s, int winner) {
   EACH_ITEM(d, COORDS) s->record_x[d] = ROW_ENTRY((GLOBAL const gene *)(s->body + X_OFFSET), winner, d);
 #endif
   // After the barriers in best_of, PoCL 3.1 would let the first thread decide the branch above for all.
-  if (SQUAD == 1 && LANES > 64) BARRIER;
+  if (SQUAD == 1 && LANES > SEARCHED_ALONE) BARRIER;
 }
 
 typedef struct {
