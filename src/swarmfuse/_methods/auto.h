@@ -4,7 +4,7 @@
 #include "refine.h"
 
 enum { LOCAL_KIND, WIDE_KIND, DE_KIND, NARROW_KIND, KINDS };
-enum { DE_REVIEW = DE_PASSES, DE_JUDGE, DE_RENEW, AUTO_CHOOSE = OWNER_PASSES };
+enum { AUTO_CHOOSE = OWNER_PASSES };
 
 #define AUTO_SPENT(kind) s->auto_spent[kind]
 #define AUTO_RUNS_DE (s->auto_kind == DE_KIND)
@@ -35,7 +35,7 @@ INLINE void auto_accept(Swarm *s) {
 // About how many evaluations are left.
 INLINE scalar auto_left(const Swarm *s) {
   const scalar evals = (scalar)(s->budget - s->evals), steps = (scalar)(s->job.max_iters - s->iteration + 1);
-  return LEAST(evals, steps * (LANES / 4));
+  return MOST(LEAST(evals, steps * (LANES / 4)), 2);
 }
 
 INLINE scalar auto_share(const Swarm *s, int kind) {
@@ -59,7 +59,7 @@ INLINE int auto_size(int first, scalar growth, int turn, int room, scalar afford
   for (int k = 0; k < turn && size < growth * room; k++) size *= growth;
   if (size >= growth * room) size = room * (K(0.1) + K(0.9) * chance);
   size = LEAST(LEAST(size, affordable), room);
-  return MOST((int)size, first);
+  return MOST((int)size / 2 * 2, first);
 }
 
 // Half of the local and the narrow searches hop from the record, by a random distance or in a few coordinates.
@@ -67,7 +67,7 @@ INLINE int auto_choose(Swarm *s) {
   scalar u, v, choice, w;
   search_random(s, DIM, &u, &v);
   search_random(s, DIM + 1, &choice, &w);
-  const int kind = s->auto_kind = auto_next_kind(s), usual = s->job.cma_first_size;
+  const int kind = s->auto_kind = s->polishing ? NARROW_KIND : auto_next_kind(s), usual = s->job.cma_first_size;
   const bool small = kind == LOCAL_KIND || kind == NARROW_KIND, first = s->search_matches == 0 && s->auto_searches < 2;
   const bool hops = small && !first && choice < K(0.5) && s->record_value < LARGEST, in_few = hops && choice < K(0.25);
   const scalar reach = hops && !in_few ? K(0.02) + K(0.3) * w * w : 1, left = auto_left(s);
@@ -87,7 +87,7 @@ INLINE int auto_choose(Swarm *s) {
   const scalar narrowing = K(0.03) + K(0.97) * v * v * v;
   const int wide = auto_size(usual, s->job.auto_growth, s->auto_wide, CMA_ROOM, left / (100 + 15 * DIM), u);
   s->auto_wide += !small;
-  return cma_plan(s, small ? (int)(usual * (1 + 2 * u * u)) : wide, K(0.2) * (small ? narrowing * (hops ? K(0.3) : 1) : 1));
+  return cma_plan(s, small ? usual + (int)(usual * u * u) * 2 : wide, K(0.2) * (small ? narrowing * (hops ? K(0.3) : 1) : 1));
 }
 
 // ---- Ending one
@@ -107,12 +107,9 @@ INLINE int auto_conclude(Swarm *s) {
   const bool plateau = thorough && s->search_windows == 1 && s->search_range == 0;
   s->auto_contested |= plateau || (outcome == WORSE && thorough) || (outcome == BETTER && was_resolved) || s->record_violation > 0;
   if (outcome == BETTER) s->auto_found_at = s->evals, s->auto_favourite = s->auto_searches >= KINDS - 1 ? kind : KINDS;
-  if (THREAD == 0) AUTO_SPENT(kind) += (scalar)(s->evals - s->search_began);
+  if (MY_THREAD == 0) AUTO_SPENT(kind) += (scalar)(s->evals - s->search_began);
   s->auto_searches++;
-#if !MEETS
-  s->agreed = s->search_matches;
-  s->settled = s->auto_searches > DE_KIND && auto_is_sure(s, s->agreed, s->auto_contested, s->auto_found_at);
-#endif
+  s->settled = !MEETS && s->auto_searches > DE_KIND && auto_is_sure(s, s->search_matches, s->auto_contested, s->auto_found_at);
   return AUTO_CHOOSE;
 }
 
@@ -134,12 +131,20 @@ INLINE int auto_de_pass(Swarm *s, int pass) {
   const Survey survey = de_survey(s);
   if (!search_note(s, survey.best, survey.worst, 3 + DIM / 8)) return DE_RENEW;
   s->auto_leader = survey.leader;
-  EACH_ITEM(d, DIM) s->search_x[d] = ROW_ENTRY(s->de_x, survey.leader, d);
+  EACH_ENTRY(d, DIM) s->search_x[d] = ROW_ENTRY(s->de_x, survey.leader, d);
   return DE_JUDGE;
 }
 
-INLINE int auto_pass(Swarm *s, int pass) {
-  if (pass == FINISHED) return s->polishing ? refine_go_on(s) : auto_conclude(s);
+// What the polish leaves of a budget of evaluations goes to narrow searches.
+INLINE int auto_polish_on(Swarm *s) {
+  const int next = s->auto_kind == LOCAL_KIND ? refine_go_on(s) : READY;
+  if (next != READY) return next;
+  s->settled = s->job.may_settle || s->ending != MAX_EVALS;
+  return s->settled ? READY : AUTO_CHOOSE;
+}
+
+APART int auto_pass(Swarm *s, int pass) {
+  if (pass == FINISHED) return s->polishing ? auto_polish_on(s) : auto_conclude(s);
   if (pass == AUTO_CHOOSE) return auto_choose(s);
   if (pass >= DE_PASSES && pass < OWNER_PASSES) return auto_de_pass(s, pass);
   return refine_pass(s, pass, s->polishing ? refine_allowance(s) : (i64)s->auto_allowance);
@@ -150,6 +155,7 @@ INLINE bool auto_update(Swarm *s) {
   if (s->polishing == 1) s->auto_kind = LOCAL_KIND, s->auto_independent = 0;
   const int resumed = !AUTO_RUNS_DE ? refine_resume(s) : s->steps % 4 ? DE_RENEW : DE_REVIEW;
   RUN_PASSES(s->steps ? resumed : AUTO_CHOOSE, auto_pass)
+  if (!MEETS && !s->polishing) s->agreed = SEARCH_AGREED(s);
   return true;
 }
 
@@ -164,7 +170,7 @@ INLINE i64 auto_meet(Swarm *s, int leader) {
   for (int k = 0; k < SWARMS; k++) {
     GLOBAL const Head *head = s->heads + k;
     const Score record = make_score(head->record_value, head->record_violation);
-    const bool alike = (record.violation > 0) == (best.violation > 0) && head->search_matches > 0;
+    const bool alike = (record.violation > 0) == (best.violation > 0) && SEARCH_AGREED(head) > 0;
     const bool same = alike && shortfall(record, best) <= allowed + head->search_blur;
     if (same) agreed += head->search_matches, found_at = LEAST(found_at, head->auto_found_at * SWARMS);
     contested |= head->auto_contested || (!same && head->search_resolved);

@@ -29,17 +29,17 @@ INLINE int cmaes_restart(Swarm *s) {
 
 INLINE int cmaes_conclude(Swarm *s) {
   search_conclude(s, true, true);
-  s->agreed = s->search_matches;
   s->cmaes_credit += s->cmaes_small ? s->search_began - s->evals : s->evals - s->search_began;
-  s->settled = s->job.may_settle && s->agreed >= (s->job.cmaes_restarts == SAME_SIZE ? 1 : 3);
+  s->settled = s->job.may_settle && s->search_matches >= (s->job.cmaes_restarts == SAME_SIZE ? 1 : 3);
   return CMAES_RESTART;
 }
 
-INLINE int cmaes_pass(Swarm *s, int pass) {
+APART int cmaes_pass(Swarm *s, int pass) {
   return pass == FINISHED ? cmaes_conclude(s) : pass == CMAES_RESTART ? cmaes_restart(s) : cma_pass(s, pass);
 }
 
 INLINE bool cmaes_update(Swarm *s) {
   RUN_PASSES(s->steps ? CMA_COLLECT : CMAES_RESTART, cmaes_pass)
+  s->agreed = SEARCH_AGREED(s);
   return s->search_done == 0;
 }

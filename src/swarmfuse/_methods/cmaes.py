@@ -83,8 +83,8 @@ class CMAES(Method):
 
 
 def usual_size(dim: int) -> int:
-    """The population that suits a function with one minimum."""
-    return 4 + int(3 * math.log(dim))
+    """The population that suits a function with one minimum. An even number, which two workers can share."""
+    return 4 + 2 * round(1.5 * math.log(dim))
 
 
 def largest_size(task: Task) -> int:

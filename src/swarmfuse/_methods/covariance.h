@@ -74,16 +74,16 @@ INLINE int cma_plan(Swarm *s, int size, scalar sigma) {
 }
 
 INLINE int cma_start(Swarm *s) {
-  EACH_ITEM(d, DIM) {
+  EACH_ENTRY(d, DIM) {
     const scalar deviation = s->cma_sigma * width_of(s, d);
     s->cma_mean[d] = cma_unfold(s->search_x[d], s->low[d], s->high[d]);
     s->cma_deviation[d] = is_discrete(s, d) ? MOST(deviation, K(0.4)) : deviation;
     s->cma_sigma_path[d] = s->cma_path[d] = 0;
   }
 #if CMA_FULL
-  EACH_ITEM(k, DIM * STRIDE) s->cma_correlation[k] = 0, s->cma_factor[k] = k % (STRIDE + 1) == 0;
+  EACH_ENTRY(k, DIM * STRIDE) s->cma_correlation[k] = 0, s->cma_factor[k] = k % (STRIDE + 1) == 0;
 #endif
-  EACH_ITEM(rank, s->cma_size) s->cma_weights[rank] = log((scalar)(s->cma_size + 1) / (scalar)(2 * rank + 2));  // w'
+  EACH_ENTRY(rank, s->cma_size) s->cma_weights[rank] = log((scalar)(s->cma_size + 1) / (scalar)(2 * rank + 2));  // w'
   s->cma_generation = 0, s->cma_unfilled = 1;
   return CMA_TUNE;
 }
@@ -164,7 +164,7 @@ INLINE int cma_adapt(Swarm *s) {
   const bool steady = length < (K(1.4) + 2 / (n + 1)) * expected * sqrt(1 - s->cma_unfilled);  // h_sigma
   const scalar gain = steady ? sqrt(cc * (2 - cc) * s->cma_mu) : 0;
   s->cma_decay = s->cma_kept + (steady ? 0 : s->cma_c1 * cc * (2 - cc));
-  EACH_ITEM(d, DIM) {
+  EACH_ENTRY(d, DIM) {
     const scalar shift = s->cma_shift[d], path = (1 - cc) * s->cma_path[d] + gain * shift;
     const scalar variance = s->cma_decay + s->cma_c1 * path * path + s->cma_rescale[d], scale = sqrt(MOST(variance, EPSILON));
     const scalar mean = s->cma_mean[d] + s->cma_deviation[d] * shift, deviation = s->cma_deviation[d] * scale * growth;
@@ -181,7 +181,7 @@ INLINE int cma_adapt(Swarm *s) {
 
 // The rank-one and rank-mu updates, above the diagonal.
 INLINE int cma_correlate(Swarm *s) {
-  EACH_ITEM(item, DIM * CMA_REGISTERS) {
+  EACH_ENTRY(item, DIM * CMA_REGISTERS) {
     const int row = item / CMA_REGISTERS, first = item % CMA_REGISTERS * WIDTH;
     if (first + WIDTH <= row + 1) continue;
     GLOBAL scalar *entries = s->cma_correlation + row * STRIDE + first;
@@ -219,7 +219,7 @@ INLINE int cma_note(Swarm *s) {
   const Score best = LISTED_SCORE(leader);
   search_list(s, 0, s->cma_size);
   if (!search_note(s, best, best, 10 + 20 * DIM / s->cma_size)) return READY;
-  EACH_ITEM(d, DIM) {
+  EACH_ENTRY(d, DIM) {
     const real x = cma_fold(splat(s->cma_mean[d]), s->low[d], s->high[d]);
     s->search_x[d] = LANE_OF(x, 0);
   }

@@ -14,16 +14,21 @@ INLINE scalar de_progress(const Swarm *s) {
   return MOST(of_evals, of_iterations);
 }
 
-INLINE bool de_update(Swarm *s) {
-  if (s->job.may_settle && s->iteration % 16 == 15) {
-    const Survey survey = de_survey(s);
-    const scalar best = survey.best.value;
-    s->settled = best < LARGEST && survey.worst.violation == survey.best.violation &&
-                 (survey.worst.value - best <= rounding_near(best) || de_extent(s, survey.leader) <= K(1e-14));
-    BARRIER;
-  }
+INLINE bool de_has_converged(const Swarm *s) {
+  const Survey survey = de_survey(s);
+  const scalar best = survey.best.value;
+  if (!(best < LARGEST) || survey.worst.violation != survey.best.violation) return false;
+  return survey.worst.value - best <= rounding_near(best) || de_extent(s, survey.leader) <= K(1e-14);
+}
+
+APART int de_pass(Swarm *s, int pass) {
+  if (pass == DE_REVIEW) return s->settled = de_has_converged(s), DE_RENEW;
   de_learn(s);
   de_shrink(s, s->job.de_first_size, s->job.de_last_size, de_progress(s));
-  BARRIER;
+  return READY;
+}
+
+INLINE bool de_update(Swarm *s) {
+  RUN_PASSES(s->job.may_settle && s->iteration % 16 == 15 ? DE_REVIEW : DE_RENEW, de_pass)
   return true;
 }

@@ -2,6 +2,7 @@
 #include "passes.h"
 
 enum { DE_RAND, DE_BEST, DE_PBEST };
+enum { DE_REVIEW = DE_PASSES, DE_JUDGE, DE_RENEW };
 #define DE_ROWS ((1 + DE_ARCHIVE) * DE_SHELF)
 #define DE_SAMPLE 256  // members that speak for a larger population, so that a swarm phase costs no more for it
 #define DE_MEAN_F(s) (s)->de_memory
@@ -11,7 +12,7 @@ enum { DE_RAND, DE_BEST, DE_PBEST };
 // The next step scatters `size` members. A barrier must come before the step after that.
 INLINE void de_start(Swarm *s, int size, scalar crossover) {
   s->wanted = size, s->de_fresh = 1;
-  EACH_ITEM(k, DE_MEMORY) DE_MEAN_F(s)[k] = K(0.5), DE_MEAN_CR(s)[k] = crossover;
+  EACH_ENTRY(k, DE_MEMORY) DE_MEAN_F(s)[k] = K(0.5), DE_MEAN_CR(s)[k] = crossover;
 }
 
 // ---- Particle phases
@@ -111,7 +112,7 @@ INLINE void de_select(Swarm *s) {
 // Remember the Lehmer means of the rates that succeeded, weighted by their gains.
 INLINE void de_learn(Swarm *s) {
   s->de_fresh = 0;
-  if (!DE_ADAPTS || THREAD != 0) return;
+  if (!DE_ADAPTS || MY_THREAD != 0) return;
   real sum_f = splat(0), squares_f = sum_f, sum_cr = sum_f, squares_cr = sum_f;
   for (int first = 0; first < LEAST(s->wanted, DE_SAMPLE); first += WIDTH) {
     const real f = REGISTER_AT(s->de_rates + first), cr = REGISTER_AT(s->de_rates + PADDED + first);
@@ -131,7 +132,7 @@ INLINE void de_shrink(Swarm *s, int first, int last, scalar progress) {
   const int planned = first - (int)((scalar)(first - last) * LEAST(progress, 1) + K(0.5));
   const int size = MOST(MOST(planned, last), (s->wanted + 1) / 2), leaving = s->wanted - size;
   if (leaving <= 0) return;
-  EACH_ITEM(k, leaving) {
+  EACH_ENTRY(k, leaving) {
     int worst = k;
     const int gap = leaving * (1 + size / leaving / 64);
     for (int i = k + gap; i < size; i += gap)

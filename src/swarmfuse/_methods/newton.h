@@ -37,7 +37,7 @@ INLINE void newton_propose(Swarm *s) {
 // Next to a bound both probes go to the same side.
 INLINE int newton_probe(Swarm *s) {
   const scalar share = s->newton_central ? (DOUBLE ? K(4e-6) : K(2e-3)) : (DOUBLE ? K(1e-8) : K(2e-4));
-  EACH_ITEM(d, DIM) {
+  EACH_ENTRY(d, DIM) {
     const scalar x = s->search_x[d], low = s->low[d], high = s->high[d], width = high - low;
     const scalar size = LEAST(MOST(fabs(x), K(0.01) * width), width);
     const scalar h = is_discrete(s, d) ? 1 : MOST(s->newton_reach * share * size, 4 * EPSILON * fabs(x));
@@ -78,7 +78,7 @@ INLINE void newton_measure(const Swarm *s, int d, scalar *slope, scalar *metric)
 INLINE int newton_differ(Swarm *s) {
   if (!(s->search_top_value < INF)) SET_SEARCH_SCORE(top, LISTED_SCORE(0));
   if (!(s->search_top_value < LARGEST)) return s->search_verdict = STUCK, FINISHED;
-  EACH_ITEM(d, DIM) {
+  EACH_ENTRY(d, DIM) {
     scalar slope, metric;
     newton_measure(s, d, &slope, &metric);
     if (s->newton_moved) NEWTON_CHANGE(s->newton_pairs)[d] = metric > 0 ? slope - s->newton_slope[d] : 0;
@@ -171,7 +171,7 @@ INLINE int newton_step(Swarm *s) {
   const Score found = s->search_count ? LISTED_SCORE(best) : worst_score();
   if (beats(found, jump)) {
     const scalar length = newton_rung(s, best);
-    EACH_ITEM(d, DIM) {
+    EACH_ENTRY(d, DIM) {
       const scalar from = s->search_x[d], aim = from + length * s->newton_direction[d];
       const scalar to = MOST(LEAST(aim, s->high[d]), s->low[d]);
       NEWTON_MOVE(s->newton_pairs)[d] = to == from ? 0 : (to - from) / width_of(s, d);
@@ -183,7 +183,7 @@ INLINE int newton_step(Swarm *s) {
     const bool changed_aim = (base.violation > 0) != (found.violation > 0);
     if (changed_aim || (!s->newton_central && s->newton_ladder > 1 && s->newton_pairs > 2)) newton_retreat(s);
   } else if (s->newton_jump) {
-    if (THREAD == 0) s->search_x[(s->newton_jump - 1) % DIM] = s->newton_sides[s->newton_jump - 1];
+    if (MY_THREAD == 0) s->search_x[(s->newton_jump - 1) % DIM] = s->newton_sides[s->newton_jump - 1];
     SET_SEARCH_SCORE(top, jump);
     s->newton_pairs = s->newton_moved = s->newton_failures = 0;
   } else if (s->search_count) {
@@ -196,17 +196,17 @@ INLINE int newton_step(Swarm *s) {
   return search_note(s, SEARCH_SCORE(top), base, 4) ? NEWTON_JUDGE : NEWTON_PROBE;
 }
 
-// `allowance` is the number of evaluations after which the search starts no new iteration.
+// `allowance` is the number of evaluations after which the search starts no new iteration. It always starts one.
 INLINE int newton_pass(Swarm *s, int pass, i64 allowance) {
   switch (pass) {
     case NEWTON_COLLECT: return !search_list_is_done(s) ? READY : s->newton_ladder ? NEWTON_STEP : NEWTON_DIFFER;
     case NEWTON_DIFFER: return newton_differ(s);
     case NEWTON_STEER:
-      if (THREAD == 0) newton_steer(s);
+      if (MY_THREAD == 0) newton_steer(s);
       return NEWTON_CLIMB;
     case NEWTON_CLIMB: return newton_climb(s);
     case NEWTON_STEP: return newton_step(s);
     case NEWTON_JUDGE: return (s->search_verdict = search_judge(s, INF)) ? FINISHED : NEWTON_PROBE;
-    default: return s->evals - s->search_began < allowance ? newton_probe(s) : (s->search_verdict = STUCK, FINISHED);
+    default: return s->evals - s->search_began <= allowance ? newton_probe(s) : (s->search_verdict = STUCK, FINISHED);
   }
 }

@@ -18,8 +18,9 @@ enum {
 #define LEAST(a, b) ((a) < (b) ? (a) : (b))
 #define MOST(a, b) ((a) > (b) ? (a) : (b))
 
-// A loop that the group shares, a register of entries at a time, and those entries.
-#define EACH_REGISTER(first, n) EACH_ITEM(item_, CEILING(n, WIDTH)) for (int first = item_ * WIDTH, once_ = 1; once_; once_ = 0)
+// Loops that the group shares, an entry or a register of entries at a time. A function that is APART cannot use THREAD.
+#define EACH_ENTRY(i, n) for (int i = MY_THREAD; i < (n); i += THREADS)
+#define EACH_REGISTER(first, n) for (int first = MY_THREAD * WIDTH; first < (n); first += THREADS * WIDTH)
 #define REGISTER_AT(place) LANES_OF(real, place)
 
 INLINE scalar sum_of_lanes(real a) {

@@ -60,7 +60,7 @@ INLINE void search_random(const Swarm *s, int who, scalar *first, scalar *second
 
 // Put `search_x` at the record, and move each coordinate, with this `chance`, to anywhere within `reach` box widths.
 INLINE void search_open(Swarm *s, scalar chance, scalar reach) {
-  EACH_ITEM(d, DIM) {
+  EACH_ENTRY(d, DIM) {
     const scalar x = s->record_x[d], span = reach * width_of(s, d);
     const scalar low = MOST(x - span, s->low[d]), high = LEAST(x + span, s->high[d]);
     scalar moves = 1, place = 0;
@@ -119,6 +119,14 @@ INLINE int search_judge(Swarm *s, scalar extent) {
   if (may_repeat && search_is_at_rival(s)) return REPEATED;
   return s->search_idle >= 5 ? STUCK : GOING;
 }
+
+// How many finished searches agree on the record of a swarm or a head: none, once the search under way has outdone them.
+#define SEARCH_AGREED(swarm)                                                                               \
+  (shortfall(make_score((swarm)->search_rival_value, (swarm)->search_rival_violation),                     \
+             make_score((swarm)->record_value, (swarm)->record_violation)) >                               \
+           (swarm)->search_blur + 4 * rounding_near((swarm)->record_value)                                 \
+       ? 0                                                                                                 \
+       : (swarm)->search_matches)
 
 enum { WORSE, SAME, BETTER };
 

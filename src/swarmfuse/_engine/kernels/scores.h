@@ -102,6 +102,12 @@ INLINE int squad_best(Entry a) {
 INLINE int squad_best(Entry a) { return a.index; }
 #endif
 
+#ifdef PHASES_APART  // every barrier under a condition multiplies PoCL's build time
+#define SEARCHED_ALONE 256
+#else
+#define SEARCHED_ALONE 64
+#endif
+
 // The index of the best of the first n scores, n > 0, in every thread. All threads of the group must call it.
 INLINE int best_of(Team team, SHARED const scalar *scores, int n) {
   if (LANES == 1) return 0;
@@ -110,7 +116,7 @@ INLINE int best_of(Team team, SHARED const scalar *scores, int n) {
 #if SQUAD > 1 && LANES <= 4 * SQUAD
   UNROLL for (int k = 0, i = (u32)THREAD % SQUAD; k < LANES; k += SQUAD, i += SQUAD)
     if (i < n) best = first_entry(best, SCORE_AT(scores, i), i);
-#elif THREADS <= SQUAD || LANES <= 64
+#elif THREADS <= SQUAD || LANES <= SEARCHED_ALONE
   for (int i = THREAD % SQUAD; i < n; i += SQUAD) best = first_entry(best, SCORE_AT(scores, i), i);
 #else
   const int searchers = SQUAD > 1 || THREADS < 64 ? THREADS : 64;
