@@ -36,7 +36,7 @@ class Draws:
 
     def pair(self, d):
         word = self.word(d)
-        return word / 2**32, (word << 16) / 2**32
+        return (word >> 16) / 2**16, (word & 0xFFFF) / 2**16
 
 
 def tournament(draws, scores, size):
