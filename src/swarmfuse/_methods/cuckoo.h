@@ -14,24 +14,24 @@ INLINE scalar sweep_share(const Swarm *s) {
 }
 
 // The partial reduction: in each group, whose members lie `groups` apart, the worst nest is abandoned.
-INLINE void choose_abandoned(Swarm *s) {
+INLINE void choose_abandoned(Swarm *s, bool flown) {
   const int groups = s->job.groups;
   EACH_ITEM(group, groups) {
     int worst = group;
     for (int i = group + groups; i < LANES; i += groups)
       if (!beats(SCORE_AT(s->nest_scores, i), SCORE_AT(s->nest_scores, worst))) worst = i;
-    for (int i = group; i < LANES; i += groups) s->abandoned[i] = i == worst;
+    for (int i = group; i < LANES; i += groups) s->abandoned[i] = flown & (i == worst);
   }
 }
 
 // Equations 3 to 5: nest k offers its egg to nest k + Dist, so that no nest gets two offers.
-INLINE void choose_senders(Swarm *s) {
+INLINE void choose_senders(Swarm *s, bool flown) {
   u32 words[4];
   swarm_random(s, 0, 0, words);
   const u32 offset = high_product_u32(words[0], LANES), distance = 1 + high_product_u32(words[1], LANES / 2);
   EACH_ITEM(nest, LANES) {
     const u32 k = (nest + LANES - distance) % LANES;
-    const bool sends = (k + offset) / distance % 2 == 0;
+    const bool sends = flown & ((k + offset) / distance % 2 == 0);
     s->senders[nest] = sends & beats(SCORE_AT(s->scores, k), SCORE_AT(s->nest_scores, nest)) ? (int)k : NO_SENDER;
   }
 }
@@ -83,12 +83,9 @@ INLINE void cuckoo_accept(Swarm *s) {
 INLINE bool cuckoo_update(Swarm *s) {
   const scalar shrunk = pow(sweep_share(s), s->job.delay);
   s->step = s->job.first_step * exp(s->job.log_shrinkage * shrunk);  // a0 (a1 / a0)^(tau^g)
-  if (s->steps == 0) {
-    EACH_ITEM(nest, LANES) s->senders[nest] = NO_SENDER;
-  } else {
-    choose_abandoned(s);
-    choose_senders(s);
-  }
+  // No nest moves before its first flight. Skipping the loops instead makes PoCL 3.1 miscompile them.
+  choose_abandoned(s, s->steps > 0);
+  choose_senders(s, s->steps > 0);
   BARRIER;
   return true;
 }
