@@ -60,6 +60,6 @@ __all__ = [
 
 def __getattr__(name: str) -> ModuleType:
     """`plot` loads Matplotlib, so it waits until it is asked for."""
-    if name != "plot":
+    if name not in ("extend", "plot", "scipy"):
         raise AttributeError(f"module 'swarmfuse' has no attribute {name!r}")
-    return import_module(".plot", __name__)
+    return import_module(f".{name}", __name__)

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from .. import CompileError, DeviceError, __version__
-from . import bench, demo, devices, fit, loading, minimize
+from . import bench, demo, devices, fit, loading, minimize, profile
 from .output import note
 
 _MISTAKES = (ValueError, TypeError, OSError, MemoryError, ImportError, CompileError, DeviceError)
@@ -26,6 +26,7 @@ app.command()(demo.demo)
 app.command()(minimize.minimize)
 app.command()(fit.fit)
 app.command()(bench.bench)
+app.command()(profile.profile)
 app.command()(devices.devices)
 
 

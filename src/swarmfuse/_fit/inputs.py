@@ -12,6 +12,7 @@ import numpy as np
 
 from .._engine.objective import quiet_arithmetic
 from .._engine.verify import sample_points
+from .._backends.dlpack import adopt
 from .._problem import checks
 from .._problem.batch import as_rows
 from .._problem.problem import Problem, parse_problem
@@ -38,7 +39,7 @@ def parse_fit(curve: Curve, bounds: Any, settings: Settings) -> Problem:
         curve = _with_shared_xdata(curve, points)
     if curve.loss == "poisson" and given["sigma"] is not None:
         raise ValueError("loss='poisson' takes the errors from the counts themselves: leave out sigma")
-    if "sigma" in own and tuple(own["sigma"].shape[1:]) not in ((), (1,), (points,)):
+    if "sigma" in own and tuple(own["sigma"].shape[1:]) not in ((1,), (points,)):
         raise ValueError(
             f"PerProblem sigma must have shape {tuple(ydata.shape)} or {shape}, not {np.shape(given['sigma'].array)}"
         )
@@ -56,6 +57,7 @@ def parse_fit(curve: Curve, bounds: Any, settings: Settings) -> Problem:
 
 def _numbers(name: str, array: Any) -> Any:
     """An array with at least one axis. A masked entry is a missing one."""
+    array = adopt(array)
     if isinstance(array, np.ma.MaskedArray):
         array = array.astype(np.float64).filled(np.nan)
     if (
@@ -77,6 +79,8 @@ def _rows(name: str, array: Any, shape: tuple[int, ...] | None) -> Any:
         raise ValueError(
             f"PerProblem {name} must start with the batch's axes {shape}, but has shape {tuple(rows.shape)}"
         )
+    if name == "sigma" and rows.ndim == len(shape):  # one error for all the points of a curve
+        return rows.reshape(math.prod(shape), 1)
     if len(shape) == 1:
         return rows
     if isinstance(rows, np.ndarray) and not rows.flags.c_contiguous:
@@ -118,7 +122,7 @@ def _with_shared_xdata(curve: Curve, points: int) -> Curve:
     if not (isinstance(curve.xdata, list | tuple | range) or hasattr(curve.xdata, "__array__")):
         return curve._replace(numeric=False)
     try:
-        xdata = checks.floats("xdata", curve.xdata)
+        xdata = checks.floats("xdata", adopt(curve.xdata))
     except TypeError:
         return curve._replace(numeric=False)
     if curve.ydata is not None and xdata.shape[-1:] == (points,):
@@ -131,7 +135,7 @@ def _with_shared_xdata(curve: Curve, points: int) -> Curve:
 
 
 def _with_shared_sigma(curve: Curve, points: int) -> Curve:
-    sigma = checks.floats("sigma", curve.sigma)
+    sigma = checks.floats("sigma", adopt(curve.sigma))
     if sigma.shape == (points, points) and curve.ydata is not None:
         return curve._replace(sigma=None, whitening=_whitening(sigma, ~np.isnan(curve.ydata)))
     if sigma.shape not in ((), (1,), (points,)):

@@ -1,0 +1,31 @@
+"""What it takes to add a method, or an operator for an existing one, outside the package. See `docs/extending.md`."""
+
+from ._methods.scheme import (
+    Field,
+    Method,
+    Scheme,
+    Task,
+    array,
+    own,
+    own_score,
+    own_vector,
+    per_particle,
+    rows,
+    scores,
+    uniform,
+)
+
+__all__ = [
+    "Field",
+    "Method",
+    "Scheme",
+    "Task",
+    "array",
+    "own",
+    "own_score",
+    "own_vector",
+    "per_particle",
+    "rows",
+    "scores",
+    "uniform",
+]

@@ -1,0 +1,49 @@
+"""Short searches for a race checker to watch: `python -m tests.backends.race_run DEVICE NAME...`."""
+
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+import swarmfuse as sf
+from swarmfuse import extend
+from tests.registry import METHODS
+
+
+@dataclass(frozen=True)
+class Planted(extend.Method):
+    """The control: PSO that writes its personal bests while its neighbours read them."""
+
+    def scheme(self, task):
+        plain = sf.PSO(10).scheme(task)
+        return replace(plain, prefix="planted", sources=(*plain.sources, Path(__file__).with_name("planted_race.h")))
+
+
+def valley(x):
+    return np.sum((x[1:] - x[:-1] ** 2) ** 2) + np.sum(x * x)
+
+
+def search(name, **options):
+    if name == "fit":
+        t = np.arange(8.0)
+        return sf.fit(lambda t, a, k: a * np.exp(-k * t), t, np.exp(-t / [[2], [3]]), [(0, 5)] * 2, **options)
+    if name in ("bits", "order"):
+        bounds = sf.Bits(40) if name == "bits" else sf.Permutation(6)
+        return sf.minimize(valley, bounds, method=sf.GA(10), polish=True, max_evals=300, **options)
+    if name == "polish":
+        return sf.minimize(valley, [(-2, 2)] * 4, method=sf.PSO(10, "global"), polish=True, max_evals=900, **options)
+    if name == "large":
+        return sf.minimize(valley, [(-2, 2)] * 2, method=sf.PSO(300), **{**options, "max_iters": 3})
+    method = Planted() if name == "planted" else METHODS[name](10)
+    return sf.minimize(valley, [(-2, 2)] * 4, method=method, max_evals=900, constraints=lambda x: x[0] - 1, **options)
+
+
+SYNCHRONOUS = [*(name for name in METHODS if name != "async-pso"), "bits", "order", "polish", "large", "fit"]
+
+if __name__ == "__main__":
+    device, *names = sys.argv[1:]
+    for name in names or SYNCHRONOUS:
+        for driver in ("fused", "staged"):
+            result = search(name, device=device, driver=driver, seed=0, max_iters=14, history=True, evaluate="compiled")
+            print(name, driver, result.device, np.sum(result.nfev), flush=True)
