@@ -41,7 +41,7 @@ def _new_figure(width: float = 6.4, height: float = 4.4) -> Figure:
 def convergence(
     results: Result | Mapping[str, Result], *, optimum: float | None = None, ax: Axes | None = None
 ) -> Axes:
-    """The best value by evaluations: the median run, a band for the middle half of the runs, and a faint one for all.
+    """The best value by evaluations: the median run, a band for the middle half, and a faint one for all.
 
     `results` is a result of a call with `history=True`, or several by label. With `optimum`, the distance to it is drawn.
     """

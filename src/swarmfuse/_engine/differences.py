@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from .._problem.problem import Problem
 from .._problem.space import Floats
 
-_STEP = 1e-7  # relative; above the square root of the precision, because models carry more noise than one rounding
 _LEAST_SIZE = 1e-3  # in box widths: what counts as the size of a variable that is near 0
 
 
@@ -20,7 +19,7 @@ def with_slopes(problem: Problem, x: NDArray[Any], owners: Any) -> Floats:
     args = (*(np.array(row[owners]) for row in problem.rows), *problem.args)
     model, loss, slope, curvature, *tallies = np.broadcast_arrays(*problem.terms(x.copy(), *args))
     space = problem.space.part(owners)
-    nudged = _nudged(x, *space.limits())
+    nudged = _nudged(x, problem.nudge, *space.limits())
     movable = (nudged != x) & ~space.discrete & np.isfinite(loss).all(axis=-1, keepdims=True)
     jacobian = np.zeros((*x.shape, model.shape[-1]))
     for d in np.flatnonzero(np.atleast_2d(movable).any(axis=0)):
@@ -38,8 +37,8 @@ def with_slopes(problem: Problem, x: NDArray[Any], owners: Any) -> Floats:
     return np.concatenate(parts, axis=-1)
 
 
-def _nudged(x: NDArray[Any], low: Floats, high: Floats) -> Floats:
+def _nudged(x: NDArray[Any], share: float, low: Floats, high: Floats) -> Floats:
     """Each variable a small step towards its farther bound, so that no point leaves the box."""
     size = np.maximum(np.abs(x), np.where(low > 0, 0.0, _LEAST_SIZE * (high - low)))
-    nudged: Floats = np.clip(x + np.copysign(_STEP * size, (high - x) - (x - low)), low, high)
+    nudged: Floats = np.clip(x + np.copysign(share * size, (high - x) - (x - low)), low, high)
     return nudged

@@ -39,8 +39,8 @@ def fit(
 ) -> Result:
     """Find the parameters within `bounds` for which `model(xdata, *params)` fits `ydata` best, with no start needed.
 
-    `ydata` is one curve `(n,)` or a batch `(..., n)`, with NaN for a missing point. In a batch `xdata`, `sigma`, `bounds`
-    and `x0` are shared unless wrapped in `PerProblem`. `sigma` and `absolute_sigma` are as in SciPy's `curve_fit`.
+    `ydata` is one curve `(n,)` or a batch `(..., n)`, with NaN for a missing point. In a batch `xdata`, `sigma`,
+    `bounds` and `x0` are shared unless wrapped in `PerProblem`. `sigma` and `absolute_sigma` are as in `curve_fit`.
     `loss` is "linear", "poisson", or one of "soft_l1", "huber", "cauchy" and "arctan", which discount residuals beyond
     `f_scale`. `Options` describes the other keyword arguments.
 
@@ -75,7 +75,8 @@ def _in_two_stages(searched: Problem, first: Settings, squares: Problem, setting
         steps = min(steps, settings.max_evals // 10)
         first = replace(first, max_evals=settings.max_evals - steps)
     found = solve(searched, first)
-    if np.all(np.isin(found.status, ("target", "callback"))):
+    # A compiled descent is over in a moment, so it may follow even a time limit.
+    if np.all(np.isin(found.status, ("target", "callback") if found.compiled else ("target", "callback", "max_time"))):
         steps = 0
     starts = np.reshape(found.x, (squares.count, 1, -1)).astype(np.float64)
     last = Settings(

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from .._backends.dlpack import adopt
 from .._engine.objective import quiet_arithmetic
 from .._engine.verify import sample_points
-from .._backends.dlpack import adopt
 from .._problem import checks
 from .._problem.batch import as_rows
 from .._problem.problem import Problem, parse_problem
@@ -21,6 +21,8 @@ from .._problem.space import Floats
 from .._problem.variables import PerProblem
 from . import losses
 from .losses import Curve
+
+_FLOAT32_NUDGE = 1e-3
 
 
 def parse_fit(curve: Curve, bounds: Any, settings: Settings) -> Problem:
@@ -50,7 +52,8 @@ def parse_fit(curve: Curve, bounds: Any, settings: Settings) -> Problem:
     free = int(np.not_equal(*problem.space.limits()).sum(axis=-1).min())
     if (present := points if shape else int((~np.isnan(curve.ydata)).sum())) < max(free, 1):
         raise ValueError(f"ydata has {present} points along its last axis, too few to fit {free} parameters")
-    _check_model(problem, curve, points)
+    if _try_model(problem, curve, points) == np.float32:
+        problem = replace(problem, nudge=_FLOAT32_NUDGE)
     # A constraint is a function of the parameters alone.
     return replace(problem, limits=tuple(limit._replace(args=limit.args or ()) for limit in problem.limits))
 
@@ -162,8 +165,8 @@ def _whitening(covariance: Floats, present: Any) -> Floats:
     return whitening
 
 
-def _check_model(problem: Problem, curve: Curve, points: int) -> None:
-    """Call the model once, so that a wrong shape is not broadcast in silence."""
+def _try_model(problem: Problem, curve: Curve, points: int) -> np.dtype[Any]:
+    """Call the model once, so that a wrong shape is not broadcast in silence. Gives the type of its values."""
     _check_arity(curve.model, problem.space.dim)
     xdata = np.asarray(problem.rows[curve.own.index("xdata")][:1])[0] if "xdata" in curve.own else curve.xdata
     if curve.numeric and points not in np.shape(xdata) and np.ndim(xdata) == 1:
@@ -178,6 +181,8 @@ def _check_model(problem: Problem, curve: Curve, points: int) -> None:
         raise TypeError(f"the model returned {checks.quote(values.tolist())}: it must return an array of real numbers")
     if values.shape not in ((), (points,)):
         raise ValueError(f"the model returned shape {values.shape}, but a curve of ydata has shape ({points},).{sizes}")
+    dtype: np.dtype[Any] = values.dtype
+    return dtype
 
 
 def _check_arity(model: Callable[..., Any], dim: int) -> None:

@@ -92,7 +92,7 @@ def _robust(name: str, z: Any) -> tuple[Any, Any, Any]:
 
 
 def _poisson(expected: Any, counts: Any) -> tuple[Any, Any, Any, Any]:
-    """The deviance, with Fisher's information as its curvature. Negative counts, seen or expected, have no likelihood."""
+    """The deviance, with Fisher's information as its curvature. A negative count, seen or expected, is NaN."""
     ratio = np.where(counts == 0, 0.0, counts / expected)
     deviance = 2.0 * (expected - counts + np.where(counts == 0, 0.0, counts * np.log(ratio)))
     possible = (expected >= 0) & (counts >= 0)

@@ -50,7 +50,7 @@ class Levenberg(Method):
                 scheme.per_particle("endings", "int"),
                 *map(scheme.per_particle, ("end_values", "end_blurs")),
                 *(scheme.uniform(name, "scalar") for name in ("lowest", "level", "blur")),
-                *map(scheme.uniform, ("pioneers", "voters", "votes", "fruitless")),
+                *map(scheme.uniform, ("pioneers", "voters", "agreed", "fruitless")),
             ),
             constants={"LEVENBERG_CODED": self.coded},
             options={"patience": patience, "quorum": 8.0 * effort, "haste": 0.1 / effort},
@@ -58,4 +58,5 @@ class Levenberg(Method):
             cost=20.0 * task.dim,
             derivatives=True,
             settles=True,
+            reports={"agreed": "best"},
         )

@@ -87,13 +87,13 @@ INLINE void multistart_accept(Swarm *s) {
 
 // `level` is the lowest value at which a descent has ended, and `blur` the distance within which others agree with it.
 INLINE void count_ending(Swarm *s, int ending, scalar value, scalar blur) {
-  if (value + blur < s->level) s->votes = s->fruitless = 0;
+  if (value + blur < s->level) s->agreed = s->fruitless = 0;
   if (value < s->level) s->level = value, s->blur = blur;
   s->pioneers -= (ending & WAS_PIONEER) != 0;
   s->fruitless += value < LARGEST;
   if (!(ending & VOTES)) return;
   s->voters++;
-  s->votes += (ending & DETERMINED) && value <= s->level + s->blur;
+  s->agreed += (ending & DETERMINED) && value <= s->level + s->blur;
 }
 
 INLINE bool multistart_update(Swarm *s) {
@@ -101,8 +101,8 @@ INLINE bool multistart_update(Swarm *s) {
     if (s->endings[i]) count_ending(s, s->endings[i], s->end_values[i], s->end_blurs[i]);
   s->lowest = s->record_value;
   // The smaller the share of starts that agree, the more minima there are, and the more votes it takes.
-  const bool agreed = s->votes > 0 && (scalar)s->votes * s->votes >= s->job.quorum * s->voters;
+  const bool elected = s->agreed > 0 && (scalar)s->agreed * s->agreed >= s->job.quorum * s->voters;
   const bool descending = s->job.patience && s->record_value < s->level;
-  s->settled = s->job.may_settle && s->pioneers == 0 && !descending && (agreed || s->fruitless >= s->job.patience);
+  s->settled = s->job.may_settle && s->pioneers == 0 && !descending && (elected || s->fruitless >= s->job.patience);
   return true;
 }

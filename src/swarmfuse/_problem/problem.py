@@ -37,6 +37,8 @@ class Problem:
     """For least squares: a function like `fun` that gives the model, and each point's loss, slope and curvature."""
     tallies: int = 0
     """How many more arrays `terms` gives. Their sums follow the derivatives among the extras."""
+    nudge: float = 1e-7
+    """The relative step of finite differences, when the host evaluates `terms`."""
     digest: Callable[..., dict[str, Any]] | None = None
     """Makes further fields of the result from some searches' (space, best points, values, extras)."""
 
