@@ -175,6 +175,7 @@ def _describe(problem: Problem, settings: Settings, program: Program | None, dev
         family=problem.space.family,
         discrete=int(problem.space.discrete.sum()),
         constrained=bool(problem.limits),
+        equalities=any(limit.low is not None and limit.high is not None for limit in problem.limits),
         compiled=program is not None,
         cost=float(program.serial_cost + program.shared_cost) if program else 0.0,
         double=settings.dtype.itemsize == 8,

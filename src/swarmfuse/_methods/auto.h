@@ -74,7 +74,7 @@ INLINE int auto_choose(Swarm *s) {
   search_open(s, first ? 0 : in_few ? (1 + 3 * w) / (DIM + 2) : 1, reach);
   s->auto_independent = !hops, s->refine_newton = kind == LOCAL_KIND;
   if (kind == LOCAL_KIND) {
-    s->auto_allowance = LEAST(left / 2, K(2 * DIM + 8) * (100 + 10 * DIM));
+    s->auto_allowance = LEAST(left / 2, K(DIM + 8) * (60 + 10 * DIM));
     return newton_start(s, false);
   }
   if (kind == DE_KIND) {

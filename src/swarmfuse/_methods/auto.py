@@ -6,7 +6,7 @@ evaluation. `auto.h` runs it.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -30,7 +30,7 @@ class Auto(Method):
 
     def scheme(self, task: Task) -> Scheme:
         if task.family != "box":
-            return GA().scheme(task)
+            return _rounds(task)
         lanes, swarms, evolution = _lanes(task), _swarms(task), DE()
         own = Part(
             (
@@ -63,6 +63,33 @@ class Auto(Method):
             settles=True,
             reports={"agreed": "best"},
         )
+
+
+def _rounds(task: Task) -> Scheme:
+    """For bits and permutations."""
+    sparing, swarms = is_sparing(task), _swarms(task)
+    ga = GA(max(32 if sparing else 64, task.starts)).scheme(task)
+    neighbours = task.dim if task.family == "bits" else task.dim**2 // 2
+    patience = min(10 + 8 * neighbours // ga.lanes, 100_000)
+    fields = (
+        *map(scheme.uniform, ("agreed", "rounds", "rounds_agreed", "round_age", "round_improved")),
+        *uniforms("round", "scalar", "value violation"),
+        *uniforms("rounds", "scalar", "value violation"),
+    )
+    return replace(
+        ga,
+        prefix="rounds",
+        sources=(Path(__file__).with_name("rounds.h"),),
+        default_evals=_default_evals(task) * swarms,
+        fields=ga.fields + fields,
+        constants={**ga.constants, "ROUNDS_MEETING": _MEETING},
+        options={**ga.options, "rounds_patience": patience, "rounds_least": 3 if sparing else 10},
+        swarms=swarms,
+        meets=swarms > 1,
+        meeting_steps=_MEETING,
+        settles=True,
+        reports={"agreed": "best"},
+    )
 
 
 def _lanes(task: Task) -> int:
@@ -109,7 +136,7 @@ def _recipe(task: Task, lanes: int) -> dict[str, float | int]:
         "auto_patience": float(500 * dim if sparing else _affordable(task, 4e8, 1000, 50_000)),
         "auto_local_share": 0.1 if smooth else 0.02,
         "auto_wide_share": 0.5,
-        "auto_de_share": 0.3,
+        "auto_de_share": 0.1 if task.equalities else 0.3,
         "auto_narrow_share": 0.1,
         "auto_favour": 2.0,
         "auto_growth": 3.0,

@@ -101,8 +101,9 @@ def covariance_part(task: Task, first: int, room: int, full: bool) -> Part:
     if full:
         sizes |= {"cma_z": samples, "cma_correlation": task.dim * row, "cma_factor": (task.dim + 1) * row}
     fields = (
-        *uniforms("cma", "int", "size generation laziness row"),
-        *uniforms("cma", "scalar", "sigma mu c1 cmu cc cs damping good bad kept decay unfilled"),
+        *uniforms("cma", "int", "size generation laziness row tightened"),
+        *uniforms("cma", "scalar", "sigma mu c1 cmu cc cs damping good bad kept decay unfilled slack least_slack"),
         *bulk(sizes),
     )
-    return search | Part(fields, {"CMA_FULL": full, "CMA_ROOM": room}, {"cma_first_size": first})
+    options = {"cma_first_size": first, "cma_tightening": (0.3 if task.equalities else 1.2) / (task.dim + 3)}
+    return search | Part(fields, {"CMA_FULL": full, "CMA_ROOM": room}, options)

@@ -112,13 +112,41 @@ INLINE int cma_tune(Swarm *s) {
 
 // ---- A generation
 
+// Where no sample is feasible, as along an equality, a search that ranks by violation first shrinks to the width of the
+// feasible set and can no longer travel. So violations up to a slack count as none, and the slack shrinks to nothing
+// while enough samples keep within it: in time for the end of the budget.
+INLINE void cma_tighten(Swarm *s) {
+  s->cma_tightened = 0;
+  if (!CONSTRAINED || (s->cma_generation > 0 && s->cma_slack == 0)) return;
+  int feasible = 0, within = 0, usable = 0;
+  scalar logs = 0;
+  for (int k = 0; k < s->cma_size; k++) {
+    const scalar violation = LISTED_SCORE(k).violation;
+    feasible += violation == 0, within += violation <= s->cma_slack;
+    if (s->cma_generation == 0 && violation > 0 && violation < LARGEST) usable++, logs += log(violation);
+  }
+  if (s->cma_generation == 0) {
+    s->cma_slack = feasible || !usable ? 0 : exp(logs / usable);
+    s->cma_least_slack = s->cma_slack * (DOUBLE ? K(1e-8) : K(1e-5));
+  } else if (4 * within >= s->cma_size) {
+    const i64 generations = LEAST((s->budget - s->evals) / s->cma_size, s->polishing ? s->budget : s->job.max_iters - s->iteration);
+    s->cma_slack *= 1 - fmin(K(0.5), fmax(s->job.cma_tightening, K(25) / (scalar)MOST(generations, 1)));
+    if (s->cma_slack < s->cma_least_slack || 4 * feasible >= s->cma_size) s->cma_slack = 0;
+    s->cma_tightened = 1;
+  }
+}
+
+INLINE Scores cma_relaxed(const Swarm *s, Scores a) { return make_scores(a.value, pick(a.violation <= s->cma_slack, splat(0), a.violation)); }
+
 // Give each sample its weight in the mean and in the covariance. Its rank is the number of samples that come before it.
 INLINE int cma_rank(Swarm *s) {
+  cma_tighten(s);
   EACH_REGISTER(first, s->cma_size) {
-    const Scores mine = make_scores(REGISTER_AT(s->search_scores + first), REGISTER_AT(s->search_scores + CONSTRAINED * SEARCH_ROOM + first));
+    GLOBAL const scalar *values = s->search_scores + first;
+    const Scores mine = cma_relaxed(s, make_scores(REGISTER_AT(values), REGISTER_AT(values + CONSTRAINED * SEARCH_ROOM)));
     slot rank = splat_slot(0);
     for (int k = 0; k < s->cma_size; k++) {
-      const Scores other = splat_score(LISTED_SCORE(k));
+      const Scores other = cma_relaxed(s, splat_score(LISTED_SCORE(k)));
       const mask earlier = better(other, mine) | (NOT(better(mine, other)) & (k < first + lane_numbers()));
       rank += pick_slot(earlier, splat_slot(1), splat_slot(0));
     }
@@ -218,7 +246,7 @@ INLINE int cma_note(Swarm *s) {
   const int leader = search_best_listed(s);
   const Score best = LISTED_SCORE(leader);
   search_list(s, 0, s->cma_size);
-  if (!search_note(s, best, best, 10 + 20 * DIM / s->cma_size)) return READY;
+  if (s->cma_tightened || !search_note(s, best, best, 10 + 20 * DIM / s->cma_size)) return READY;
   EACH_ENTRY(d, DIM) {
     const real x = cma_fold(splat(s->cma_mean[d]), s->low[d], s->high[d]);
     s->search_x[d] = LANE_OF(x, 0);

@@ -12,7 +12,7 @@ INLINE int refine_pass(Swarm *s, int pass, i64 allowance) {
   s->refine_newton = pass == REFINE_BY_NEWTON;
   if (s->refine_newton) return newton_start(s, true);
   s->search_resolved = 0;
-  return cma_plan(s, s->job.cma_first_size, K(1e-3));
+  return cma_plan(s, s->job.cma_first_size, s->job.refine_sigma);
 }
 
 // The pass that follows a step.

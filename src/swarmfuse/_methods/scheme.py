@@ -42,6 +42,8 @@ class Task:
     max_iters: int | None
     side_by_side: int = 1
     """How many small groups can be counted on to run at the same time."""
+    equalities: bool = False
+    """Whether a constraint is limited on both sides, as an equality is."""
 
 
 @dataclass(frozen=True)

@@ -103,7 +103,8 @@ INLINE bool search_is_at_rival(const Swarm *s) {
   return near;
 }
 
-// The verdict on a complete window, for a search at `search_x` whose points lie within `extent` box widths.
+// The verdict on a complete window, for a search at `search_x` whose points lie within `extent` box widths (INF for a
+// single point). A population may pause while it learns, so it gets more time against a rival that is not resolved.
 INLINE int search_judge(Swarm *s, scalar extent) {
   const Score best = SEARCH_SCORE(best), worst = SEARCH_SCORE(worst);
   const scalar range = (best.violation > 0) == (worst.violation > 0) ? level_of(worst) - level_of(best) : INF;
@@ -114,7 +115,8 @@ INLINE int search_judge(Swarm *s, scalar extent) {
   s->search_idle += !beats(best, SEARCH_SCORE(former));
   SET_SEARCH_SCORE(former, best);
   if (!(range > rounding_near(level_of(best)) + s->search_floor) || extent <= s->job.search_tolerance) return RESOLVED;
-  if (range < s->job.search_hope * gap) return HOPELESS;
+  const scalar hope = s->job.search_hope * (s->search_resolved || extent == INF ? 1 : K(1e-4));
+  if (range < hope * gap) return HOPELESS;
   const bool may_repeat = s->job.may_settle && s->search_resolved && extent <= s->job.search_near && gap >= 0;
   if (may_repeat && search_is_at_rival(s)) return REPEATED;
   return s->search_idle >= 5 ? STUCK : GOING;
