@@ -110,7 +110,8 @@ def test_yangs_rule_matches_the_twin():
         assert (field(swarms, "iteration"), field(swarms, "evals")) == (iteration + 1, NESTS * (2 * iteration + 1))
 
 
-def test_flights_have_mantegnas_distribution():
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_flights_have_mantegnas_distribution(dtype):
     seen = []
 
     def watched(x):
@@ -118,10 +119,11 @@ def test_flights_have_mantegnas_distribution():
         return sphere(x)
 
     method = sf.Cuckoo(100_000, step=1e-9, last_step=1e-9)
-    sf.minimize(watched, [(0, 1)] * 2, method=method, max_iters=1, evaluate="vectorized", seed=0)
-    before, after = np.concatenate(seen).reshape(2, -1)
+    options = {"x0": np.zeros((100_000, 2)), "max_iters": 1, "dtype": dtype, "evaluate": "vectorized", "seed": 0}
+    sf.minimize(watched, [(-0.5, 0.5)] * 2, method=method, **options)
+    lengths = np.concatenate(seen)[100_000:].ravel() / 1e-9
     n1, n2 = np.random.default_rng(0).normal(size=(2, 200_000))
-    assert ks_2samp((after - before) / 1e-9, MANTEGNA_SIGMA * n1 / np.abs(n2) ** (1 / 1.5)).pvalue > 0.001
+    assert ks_2samp(lengths, MANTEGNA_SIGMA * n1 / np.abs(n2) ** (1 / 1.5)).pvalue > 0.001
 
 
 @pytest.mark.parametrize(
