@@ -51,6 +51,18 @@ def test_the_result_reports_the_phases_whatever_the_length_of_a_launch():
     assert result.improved_at == swarms.heads["improved_at"][swarms.heads["record_value"] == result.fun].min()
 
 
+@pytest.mark.parametrize("beyond", [-1, 0, 1])
+def test_a_search_whose_budget_ends_at_a_meeting_can_be_extended(beyond, tmp_path):
+    def search(max_evals, **options):
+        method = sf.Hybrid(16, switch_after=7, **SMALL)
+        return sf.minimize(terraces, [(-3, 4)] * 5, method=method, max_evals=max_evals, seed=0, device="cpu", **options)
+
+    search(6 * 48 + beyond, checkpoint=tmp_path / "saved")  # the first exchange comes before iteration 6
+    extended, fresh = search(3000, checkpoint=tmp_path / "saved"), search(3000)
+    assert extended.x.tolist() == fresh.x.tolist()
+    assert (extended.mutations, extended.switches) == (fresh.mutations, fresh.switches)
+
+
 def test_the_mixed_form_runs_the_ga_in_the_chosen_swarms():
     method = sf.Hybrid(16, form="mixed", ga_swarms=[0, 1, 2], **SMALL)
     result = sf.minimize(terraces, [(-3, 4)] * 5, method=method, max_iters=30, seed=0, device="cpu")

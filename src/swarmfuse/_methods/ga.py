@@ -47,7 +47,7 @@ class GA(Method):
     """A genetic algorithm. The operators that are left as None follow the kind of variables."""
 
     population: int | None = None
-    """By default from 64 to 256, growing with the genome."""
+    """By default about twice the number of variables, from 64 to 256."""
     _: KW_ONLY
     tournament: int = 4
     """t, the number of random individuals whose best becomes a parent."""
@@ -89,7 +89,7 @@ class GA(Method):
 
     def scheme(self, task: Task) -> Scheme:
         encoding = _ENCODINGS[task.family]
-        lanes = int(self.population or min(max(64, 32 * math.ceil(task.dim / 32)), 256))
+        lanes = int(self.population or min(max(64, 32 * math.ceil(task.dim / 16)), 256))
         fields = (*parent_fields("shared"), *GA_FIELDS)
         if encoding == "order":
             fields += (scheme.own_vector("spare"), scheme.own_vector("taken"))
