@@ -88,6 +88,8 @@ def _program(root: tuple[Any, ...], signature: Signature) -> Program:
 
 
 def _output(value: Any) -> Node:
+    if isinstance(value, Either) and value.yes is None:  # it fell off the end of an if statement
+        return ops.select(value.condition, const(math.nan), _output(value.no))
     if isinstance(value, Either):
         return ops.select(value.condition, _output(value.yes), _output(value.no))
     try:

@@ -6,6 +6,7 @@ import collections
 import dataclasses
 import enum
 import functools
+import itertools
 import types
 from typing import Any
 
@@ -51,7 +52,7 @@ def class_of(value: Any) -> type:
         Closure: types.FunctionType,
     }
     if isinstance(value, List | Dict) and value.variety:
-        return value.variety[0] if isinstance(value, List) else collections.defaultdict  # type: ignore[no-any-return]
+        return value.variety[0] if isinstance(value, List) else collections.defaultdict
     stands_for |= {Iterator: types.GeneratorType, sequences.Range: range, Partial: types.MethodType}
     if type(value) not in stands_for and type(usable(value)).__module__.startswith(calls.COMPILER):
         raise Unsupported("the type of this value is not followed")
@@ -97,10 +98,7 @@ def _of_object(owner: Any, name: str) -> Any:
     if isinstance(read_class(cls, "__getattribute__"), types.FunctionType):
         raise Unsupported(f"{cls.__name__} defines __getattribute__")
     shared = class_attribute(cls, name)
-    if isinstance(owner, Instance):
-        own = owner.read().get(name, MISSING)
-    else:
-        own = CAPTURES.read(owner, read_own, name)
+    own = owner.read().get(name, MISSING) if isinstance(owner, Instance) else CAPTURES.read(owner, read_own, name)
     if own is not MISSING and not isinstance(shared, property):
         return usable(own)
     if shared is not MISSING:
@@ -145,6 +143,8 @@ def find(owner: Any, name: str) -> Any:
         if (value := _of_array(owner, name)) is not MISSING:
             return value
         return calls.array_method(owner, name)
+    if isinstance(owner, List) and owner.is_set and name not in ("add", "remove", "copy", "clear"):
+        raise Unsupported(f"set.{name} does not compile")
     if builtin := METHODS.get((tuple if isinstance(owner, tuple) else type(owner), name)):
         return Partial(builtin, (owner,))
     if isinstance(owner, sequences.Chosen):
@@ -163,6 +163,10 @@ def find(owner: Any, name: str) -> Any:
         CAPTURES.pin(owner)
         if name in ("name", "value") or isinstance(owner, enum.EnumType):
             return CAPTURES.read(owner, getattr, name)
+    if owner is dict and name == "fromkeys":
+        return METHODS[dict, name]
+    if owner is itertools.chain and name == "from_iterable":
+        return Builtin(lambda iterables: calls.call(itertools.chain, *sequences.items(iterables)))
     if isinstance(owner, type):
         found = class_attribute(owner, name)
         return owner.__name__ if name == "__name__" else found if found is MISSING else _bound(found, MISSING, owner)
@@ -179,7 +183,7 @@ def _of_inert(owner: Any, name: str) -> Any:
         native.of(owner if is_number(owner) else None)
         return native.adopt(value)
     if isinstance(owner, set) and (name in _SET_CHANGES or name.endswith("update")):
-        raise Unsupported("it changes a set", "Use a list")
+        raise Unsupported("it changes a set that did not start as set(...) inside the function", "Use a list")
     if isinstance(owner, str) and name == "format":
         return Builtin(lambda *args, **options: calls.text(value, *args, **options))
     return Builtin(

@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import dis
 import inspect
+import itertools
 import sys
 from dataclasses import dataclass, field
 from types import CodeType
@@ -33,11 +34,7 @@ class _Unit:
 
 def decompile(code: CodeType) -> ast.FunctionDef:
     instructions = list(dis.get_instructions(code))
-    handlers = [
-        after.opname
-        for this, after in zip(instructions, instructions[1:], strict=False)
-        if this.opname == "PUSH_EXC_INFO"
-    ]
+    handlers = [after.opname for this, after in itertools.pairwise(instructions) if this.opname == "PUSH_EXC_INFO"]
     if set(handlers) - {"WITH_EXCEPT_START"} or code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         raise no_source("a try statement", code)
     outer = sorted({i.argval for i in instructions if i.opname in ("LOAD_GLOBAL", "STORE_GLOBAL")})
@@ -60,7 +57,7 @@ def _parameters(code: CodeType) -> ast.arguments:
 
 def _blocks(code: CodeType, instructions: list[dis.Instruction]) -> list[_Unit]:
     """The reachable basic blocks, in order."""
-    following = {this.offset: after.offset for this, after in zip(instructions, instructions[1:], strict=False)}
+    following = {this.offset: after.offset for this, after in itertools.pairwise(instructions)}
     starts = {0} | {i.argval for i in instructions if i.opname in _JUMPS}
     starts |= {following.get(i.offset) for i in instructions if i.opname in _JUMPS | _ENDS}
     at = {instruction.offset: instruction for instruction in instructions}
@@ -83,7 +80,7 @@ def _blocks(code: CodeType, instructions: list[dis.Instruction]) -> list[_Unit]:
                 unit.loop = name(translator.temporary(), ast.Store()), translator.stack[-1]
                 done = translator.stack[:-1] if sys.version_info < (3, 12) else [*translator.stack, NONE]
                 unit.exit = jump(instruction.argval, done)
-                translator.stack.append(name(unit.loop[0].id))  # type: ignore[attr-defined]
+                translator.stack.append(name(unit.loop[0].id))
             elif instruction.opname in _JUMPS:
                 test, stack = translator.condition(instruction)
                 if test is None:
@@ -97,7 +94,19 @@ def _blocks(code: CodeType, instructions: list[dis.Instruction]) -> list[_Unit]:
             if offset in starts:
                 unit.body += jump(offset, translator.stack)
                 break
-    return [units[offset] for offset in sorted(units)]
+    return _without_messages([units[offset] for offset in sorted(units)])
+
+
+def _without_messages(units: list[_Unit]) -> list[_Unit]:
+    """Drop the code that only builds the message of a failed `assert`."""
+    doomed: set[int] = set()
+    for unit in reversed(units):
+        names = {getattr(node, "id", None) for statement in unit.body for node in ast.walk(statement)}
+        fails = isinstance(unit.body[-1], ast.Raise) and "AssertionError" in names
+        if fails or (unit.targets and unit.targets <= doomed and not unit.loop):
+            doomed.add(unit.start)
+            unit.body, unit.targets = [ast.Raise(name("AssertionError"))], set()
+    return units
 
 
 def _loop_end(units: list[_Unit], head: int) -> int | None:

@@ -104,9 +104,8 @@ def call(function: Any, /, *args: Any, **options: Any) -> Any:
         sides = (functools.partial(call, side, *args, **options) for side in (function.yes, function.no))
         return flow.branch(function.condition, *sides)
     builtin = function if isinstance(function, Builtin) else library(function)
-    if builtin and any(isinstance(arg, Array) and arg.labels is not None for arg in args):
-        if (plain := _without_labels(function, args)) is not None:
-            return call(*plain, **options)
+    if plain := _without_labels(function, args):
+        return call(*plain, **options)
     if (builtin.folds if builtin else natives.is_pure(function)) and "out" not in options:
         try:
             return natives.run(function, *args, **options)
@@ -123,6 +122,8 @@ def call(function: Any, /, *args: Any, **options: Any) -> Any:
 
 def _without_labels(function: Any, args: tuple[Any, ...]) -> tuple[Any, ...] | None:
     """NumPy treats a Series as an array, but for ufuncs and what it hands to the Series' own methods."""
+    if not any(isinstance(arg, Array) and arg.labels is not None for arg in args) or is_user_object(function):
+        return None
     name = getattr(function, "__name__", "")
     if isinstance(function, np.ufunc) or not str(getattr(function, "__module__", "")).startswith(("numpy", "scipy")):
         return None
@@ -192,11 +193,10 @@ def refusal(function: Any, args: tuple[Any, ...] = ()) -> Unsupported:
 def _construct(cls: type, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
     if issubclass(cls, enum.Enum):
         return natives.run(cls, *args)
-    if issubclass(cls, tuple) and hasattr(cls, "_fields") and "_fields" in vars(cls) | vars(cls.__mro__[1]):
-        if cls.__new__.__module__.startswith("namedtuple_"):
-            given = dict(zip(cls._fields, args, strict=False)) | options
-            values = attributes.class_attribute(cls, "_field_defaults").read() | given
-            return cls(*args, **{name: value for name, value in values.items() if name not in cls._fields[: len(args)]})
+    if issubclass(cls, tuple) and str(getattr(cls.__new__, "__module__", "")).startswith("namedtuple_"):
+        names: tuple[str, ...] = attributes.class_attribute(cls, "_fields")
+        defaults = attributes.class_attribute(cls, "_field_defaults").read()
+        return cls(*args, **{name: defaults[name] for name in names[len(args) :] if name in defaults} | options)
     if read_class(cls, "__new__") is not vars(object)["__new__"] or type(cls).__call__ is not type.__call__:
         raise Unsupported(f"making a {cls.__name__} does not compile")
     instance = Instance({}, variety=cls)

@@ -149,7 +149,11 @@ class Captures(threading.local):
         """The stand-in for `how(owner, key)`."""
         known = id(owner), how, key
         if known not in self.reads:
-            value = how(owner, key)
+            try:
+                value = how(owner, key)
+            except Exception:
+                self.guards.append((0, read_type, None, fingerprint, MISSING))  # never holds: the user may mend it
+                raise
             self._guard(owner, how, key, value)
             self.reads[known] = owner, self.stand_in(value)
         return self.reads[known][1]
@@ -178,7 +182,7 @@ class Captures(threading.local):
         """A read-only stand-in for arrays and containers; other objects stand for themselves."""
         if isinstance(value, float | complex | np.number):
             # A new object: equal constants of a module share one, but each needs its own place in the data.
-            return value.copy() if isinstance(value, np.generic) else -(-value)
+            return value.copy() if isinstance(value, np.generic) else -operator.neg(value)
         if isinstance(value, (*NUMBERS, *_BY_VALUE)):
             return value
         if id(value) not in self.stand_ins:
@@ -196,7 +200,7 @@ class Captures(threading.local):
                 items = [self.read(value, operator.getitem, k) for k in range(len(value))]
             else:
                 items = [self.stand_in(item) for item in value]
-            return List(tuple(items), OUTSIDE) if type(value) is list else tuple.__new__(type(value), items)
+            return tuple.__new__(type(value), items) if isinstance(value, tuple) else List(tuple(items), OUTSIDE)
         if type(value) in _DICTS:
             return Dict({key: self.read(value, operator.getitem, key) for key in value}, OUTSIDE)
         return value

@@ -5,11 +5,12 @@ from __future__ import annotations
 import ast
 import builtins
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any
 
 from ..ir import ops
-from ..ir.nodes import GRAPH
+from ..ir.nodes import GRAPH, Node, const
 from ..program import Refused, Unsupported
 from ..values import flow
 from ..values.objects import Dict, Either, Iterator, List
@@ -19,10 +20,28 @@ from . import attributes, calls, operators, scopes, sequences
 from .functions import Closure, Frame
 
 OPERATORS: dict[type, str] = {
-    **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv", ast.Mod: "mod"},
-    **{ast.Pow: "pow", ast.MatMult: "matmul", ast.LShift: "lshift", ast.RShift: "rshift", ast.BitAnd: "and"},
-    **{ast.BitOr: "or", ast.BitXor: "xor", ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert"},
-    **{ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq", ast.NotEq: "ne"},
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "truediv",
+    ast.FloorDiv: "floordiv",
+    ast.Mod: "mod",
+    ast.Pow: "pow",
+    ast.MatMult: "matmul",
+    ast.LShift: "lshift",
+    ast.RShift: "rshift",
+    ast.BitAnd: "and",
+    ast.BitOr: "or",
+    ast.BitXor: "xor",
+    ast.USub: "neg",
+    ast.UAdd: "pos",
+    ast.Invert: "invert",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
 }
 MOST_STEPS = 250_000
 """Expressions that one trace may evaluate; four requests for a node count as one."""
@@ -66,7 +85,7 @@ class Evaluator:
             error.place = f"{function.__code__.co_filename}:{node.lineno}"
         return error
 
-    def test(self, node: ast.expr) -> ops.Node:
+    def test(self, node: ast.expr) -> Node:
         """The truth of an expression. `and` and `or` need not merge their operands' values here."""
         if isinstance(node, ast.BoolOp):
             return operators.truth(self._chain(node.op, [functools.partial(self._truth, v) for v in node.values]))
@@ -78,7 +97,7 @@ class Evaluator:
     def mangled(self, name: str) -> str:
         if name.startswith("__") and not name.endswith("__"):
             parts = self.frame.function.__code__.co_qualname.split(".")
-            owners = [part for part, after in zip(parts, parts[1:], strict=False) if "<locals>" not in (part, after)]
+            owners = [part for part, after in itertools.pairwise(parts) if "<locals>" not in (part, after)]
             return f"_{owners[-1].lstrip('_')}{name}" if owners else name
         return name
 
@@ -149,7 +168,7 @@ class Evaluator:
         test = operators.truth(value)
         goes_on = test if isinstance(op, ast.And) else ops.invert(test)
         if isinstance(value, Scalar) and value.kind == "b":
-            value = Scalar("b", ops.const(isinstance(op, ast.Or)), python=value.python)
+            value = Scalar("b", const(isinstance(op, ast.Or)), python=value.python)
         return flow.branch(goes_on, lambda: self._chain(op, operands[1:]), lambda: value)
 
     def _boolop(self, node: ast.BoolOp) -> Any:
@@ -242,7 +261,7 @@ class Evaluator:
 
                 def turn(item: Any) -> None:
                     inner.assign(loop.target, item)
-                    wanted = inner.test(ast.BoolOp(ast.And(), loop.ifs)) if loop.ifs else ops.const(True)
+                    wanted = inner.test(ast.BoolOp(ast.And(), loop.ifs)) if loop.ifs else const(True)
                     flow.branch(wanted, lambda: nest(depth + 1))
 
                 sequences.each(inner.value(loop.iter) if depth else outermost, turn)

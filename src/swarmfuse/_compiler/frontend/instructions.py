@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import copy
 import dis
 import sys
 from collections.abc import Callable
@@ -18,21 +17,25 @@ class Block(ast.stmt):
     """Statements that a `Goto` with this label leaves."""
 
     _fields = ("label", "body")
-    label: int
-    body: list[ast.stmt]
+
+    def __init__(self, label: int, body: list[ast.stmt]) -> None:
+        self.label, self.body = label, body
 
 
 class Goto(ast.stmt):
     _fields = ("label",)
-    label: int
+
+    def __init__(self, label: int) -> None:
+        self.label = label
 
 
 class Move(ast.stmt):
     """Assigns variables to others all at once, whether or not they have values."""
 
     _fields = ("targets", "values")
-    targets: list[ast.Name]
-    values: list[ast.expr]
+
+    def __init__(self, targets: list[ast.Name], values: list[ast.expr]) -> None:
+        self.targets, self.values = targets, values
 
 
 def _constant(value: Any) -> ast.expr:
@@ -177,6 +180,11 @@ class Translator:
         if i.opname == "LOAD_METHOD" or (sys.version_info >= (3, 12) and (i.arg or 0) & 1):
             self.stack.append(NULL)
 
+    def _load_super_attr(self, i: dis.Instruction) -> None:
+        function, *args = self.pop(3)
+        self.push(ast.Attribute(ast.Call(function, args, []), i.argval))
+        self.stack += [NULL] * ((i.arg or 0) & 1)
+
     def _store_attr(self, i: dis.Instruction) -> None:
         value, owner = self.pop(2)
         self.emit(ast.Assign([ast.Attribute(owner, i.argval, ast.Store())], value))
@@ -290,7 +298,7 @@ class Translator:
 
     def _make_function(self, i: dis.Instruction) -> None:
         code: Any = self.stack.pop()
-        tree = copy.copy(self.decompile(code.value))
+        tree = self.decompile(code.value)
         tree.name = self.temporary()
         self.functions[tree.name] = tree
         self.emit(tree)

@@ -10,11 +10,12 @@ from collections.abc import Callable
 from typing import Any
 
 from ..ir import ops
+from ..ir.nodes import Node, const
 from ..program import Unsupported
 from ..values import flow, looping
 from ..values.flow import FLOW, Target
 from ..values.objects import Dict, Iterator, List, Ragged
-from ..values.state import UNSET, Cell, Poison
+from ..values.state import UNSET, Poison
 from . import attributes, calls, expressions, operators, scopes, sequences
 from .capture import module_attribute
 from .functions import Closure, Frame, register_imported
@@ -31,7 +32,7 @@ def invoke(closure: Closure, args: tuple[Any, ...], options: dict[str, Any]) -> 
     values = scopes.bind(closure, args, options)
 
     def run(emit: Callable[[Any], None] | None) -> Any:
-        cells = {name: Cell(values.get(name, UNSET)) for name in sorted(names | values.keys())}
+        cells = {name: scopes.new_cell(name, values.get(name, UNSET)) for name in sorted(names | values.keys())}
         first = closure.parent.first if closure.parent else args[0] if args else None
         interpreter = Interpreter(Frame(cells, closure.parent, closure.function, outer, first))
         interpreter.emit = emit
@@ -262,7 +263,7 @@ class Interpreter(expressions.Evaluator):
 
         attempt(node.cases)
 
-    def _fits(self, pattern: ast.pattern, value: Any) -> ops.Node:
+    def _fits(self, pattern: ast.pattern, value: Any) -> Node:
         if isinstance(pattern, ast.MatchValue):
             return operators.truth(operators.binary("eq", value, self.value(pattern.value)))
         if isinstance(pattern, ast.MatchSingleton):
@@ -270,13 +271,12 @@ class Interpreter(expressions.Evaluator):
         if isinstance(pattern, ast.MatchOr) and not any(getattr(n, "name", None) for n in ast.walk(pattern)):
             return ops.either(*(self._fits(option, value) for option in pattern.patterns))
         if isinstance(pattern, ast.MatchAs):
-            fits = self._fits(pattern.pattern, value) if pattern.pattern else ops.const(True)
+            fits = self._fits(pattern.pattern, value) if pattern.pattern else const(True)
             if name := pattern.name:
                 flow.branch(fits, lambda: scopes.store(self.frame, name, value))
             return fits
-        if isinstance(pattern, ast.MatchSequence) and isinstance(value, tuple | List):
-            if not any(isinstance(part, ast.MatchStar) for part in pattern.patterns):
-                items = sequences.items(value)
-                pairs = zip(pattern.patterns, items, strict=True) if len(items) == len(pattern.patterns) else None
-                return ops.both(*(self._fits(*pair) for pair in pairs)) if pairs else ops.const(False)
+        parts = pattern.patterns if isinstance(pattern, ast.MatchSequence) else None
+        if parts is not None and isinstance(value, tuple | List) and ast.MatchStar not in map(type, parts):
+            items = sequences.items(value)
+            return ops.both(*map(self._fits, parts, items)) if len(items) == len(parts) else const(False)
         raise Unsupported("this pattern of a match statement does not compile", "Use if and elif")

@@ -17,10 +17,10 @@ from ..values.scalars import NUMBERS
 from ..values.state import Box, is_literal, mark_literal
 from ..values.tensors import Known
 
-_PURE_MODULES = ("math", "cmath", "statistics", "numpy", "numpy.linalg", "numpy.fft", "numpy.lib.scimath")
-_PURE_MODULES += tuple(f"numpy.polynomial{sub}" for sub in ("", ".polynomial", ".legendre", ".chebyshev", ".hermite"))
-_PURE_MODULES += tuple(f"numpy.polynomial.{sub}" for sub in ("hermite_e", "laguerre"))
-_PURE_MODULES += tuple(f"scipy.{sub}" for sub in ("special", "linalg", "fft", "signal", "signal.windows", "ndimage"))
+_PURE_MODULES = ["math", "cmath", "statistics", "numpy", "numpy.linalg", "numpy.fft", "numpy.lib.scimath"]
+_PURE_MODULES += (f"numpy.polynomial{sub}" for sub in ("", ".polynomial", ".legendre", ".chebyshev", ".hermite"))
+_PURE_MODULES += (f"numpy.polynomial.{sub}" for sub in ("hermite_e", "laguerre"))
+_PURE_MODULES += (f"scipy.{sub}" for sub in ("special", "linalg", "fft", "signal", "signal.windows", "ndimage"))
 _PURE_MODULES += ("scipy.spatial.distance", "scipy.integrate", "scipy.interpolate")
 _IMPURE = {"load", "loadtxt", "genfromtxt", "fromfile", "fromregex", "memmap", "info", "test", "datetime64", "ndarray"}
 _IMPURE |= {
@@ -76,7 +76,7 @@ class Native:
         if isinstance(value, tuple):
             return tuple.__new__(type(value), map(self.of, value))
         if isinstance(value, List) and isinstance(value.read(), tuple):
-            return [self.of(item) for item in value.read()]
+            return (set if value.is_set else list)(map(self.of, value.read()))
         if isinstance(value, Dict):
             return {key: self.of(item) for key, item in value.read().items()}
         if isinstance(value, slice):

@@ -17,14 +17,32 @@ from ..values.objects import Array, Dict, Either, List, Ragged, as_scalar, as_te
 from ..values.scalars import NUMBERS, Scalar, apply, cast, lift, settle, widest
 from ..values.state import Cell, Poison, usable
 from . import attributes, calls, natives, sequences
-from .capture import CAPTURES
+from .capture import CAPTURES, read_class
 
 UFUNCS = {
-    **{"add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "floordiv": "floor_divide"},
-    **{"mod": "remainder", "pow": "power", "lshift": "left_shift", "rshift": "right_shift", "matmul": "matmul"},
-    **{"and": "bitwise_and", "or": "bitwise_or", "xor": "bitwise_xor", "neg": "negative", "pos": "positive"},
-    **{"lt": "less", "le": "less_equal", "gt": "greater", "ge": "greater_equal", "eq": "equal", "ne": "not_equal"},
-    **{"invert": "invert", "abs": "absolute"},
+    "add": "add",
+    "sub": "subtract",
+    "mul": "multiply",
+    "truediv": "divide",
+    "floordiv": "floor_divide",
+    "mod": "remainder",
+    "pow": "power",
+    "lshift": "left_shift",
+    "rshift": "right_shift",
+    "matmul": "matmul",
+    "and": "bitwise_and",
+    "or": "bitwise_or",
+    "xor": "bitwise_xor",
+    "neg": "negative",
+    "pos": "positive",
+    "lt": "less",
+    "le": "less_equal",
+    "gt": "greater",
+    "ge": "greater_equal",
+    "eq": "equal",
+    "ne": "not_equal",
+    "invert": "invert",
+    "abs": "absolute",
 }
 """NumPy's ufunc for each operator, by the name of its special method."""
 _MIRRORS = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
@@ -39,10 +57,21 @@ def distributed(function: Callable[..., Any]) -> Callable[..., Any]:
         for k, arg in enumerate(args):
             if isinstance(arg, Either):
                 sides = [functools.partial(wrapper, *args[:k], side, *args[k + 1 :]) for side in (arg.yes, arg.no)]
-                return flow.branch(arg.condition, *sides)
+                yes = functools.partial(_with_none, sides[0]) if arg.yes is None else sides[0]
+                return flow.branch(arg.condition, yes, sides[1])
         return function(*args)
 
     return wrapper
+
+
+def _with_none(operation: Callable[[], Any]) -> Any:
+    """None where a number belongs is Python's TypeError on that path, and no reason to decline."""
+    try:
+        return operation()
+    except Unsupported as error:
+        if error.why.startswith("a NoneType is used"):
+            flow.throw(TypeError, error.why)
+        raise
 
 
 def boolean(node: Node) -> Any:
@@ -57,11 +86,10 @@ def truth(value: Any) -> Node:
         flow.throw(ValueError, "the truth value of an array is ambiguous")
     if isinstance(value, Scalar | Array | Ragged):
         return scalars.truth(as_scalar(value))
-    if isinstance(value, List | Dict | sequences.Range) or calls.special(value, "__len__"):
-        if not calls.special(value, "__bool__"):
-            return ops.truth(lift(sequences.length(value)).node)
     if special := calls.special(value, "__bool__"):
         return truth(calls.call(special))
+    if isinstance(value, List | Dict | sequences.Range) or calls.special(value, "__len__"):
+        return ops.truth(lift(sequences.length(value)).node)
     if isinstance(value, sequences.Chosen) or calls.is_user_object(value):
         cls = type(value.items[0] if isinstance(value, sequences.Chosen) else value)
         if hasattr(cls, "__len__") or hasattr(cls, "__bool__"):
@@ -104,6 +132,8 @@ def binary(name: str, a: Any, b: Any) -> Any:
     if any(isinstance(v, Array | Ragged) for v in (a, b)) or _numpy_number_with_list(name, a, b):
         return ufuncs.matmul(a, b) if name == "matmul" else ufuncs.ufunc(UFUNCS[name], a, b)
     if isinstance(a, tuple | List) or isinstance(b, tuple | List):
+        if any(isinstance(v, List) and v.is_set for v in (a, b)):
+            return natives.run(getattr(operator, f"__{name}__"), *natives.fixed((a, b), "a set"))
         return _on_sequences(name, a, b)
     if name == "or" and isinstance(a, Dict) and isinstance(b, Dict):
         return Dict(a.read() | b.read())
@@ -128,7 +158,11 @@ def _on_objects(name: str, a: Any, b: Any) -> Any:
     if isinstance(a, str) and name == "mod":
         return TEXT
     plain = all(not isinstance(v, Cell | sequences.Chosen | sequences.Range) for v in (a, b))
-    if name in ("eq", "ne") and plain and all(type(v).__eq__ is object.__eq__ or v is None for v in (a, b)):
+    if (
+        name in ("eq", "ne")
+        and plain
+        and all(read_class(type(v), "__eq__") is object.__eq__ or v is None for v in (a, b))
+    ):
         return (a is b) == (name == "eq")
     if name == "ne" and calls.special(a, "__eq__"):
         return boolean(ops.invert(truth(binary("eq", a, b))))
@@ -138,6 +172,8 @@ def _on_objects(name: str, a: Any, b: Any) -> Any:
 def _on_sequences(name: str, a: Any, b: Any) -> Any:
     if isinstance(a, str) and name == "mod":
         return TEXT
+    if any(isinstance(v, List) and v.variety for v in (a, b)):
+        raise Unsupported(f"the operator {name!r} on a deque does not compile")
     if name == "mul":
         repeated, count = (a, b) if isinstance(a, tuple | List) else (b, a)
         items = natives.run(operator.index, natives.fixed(count, "the count")) * sequences.items(repeated)
@@ -233,7 +269,7 @@ def contains(owner: Any, value: Any) -> Any:
         match = const(True) if item is value and not isinstance(item, Scalar) else truth(binary("eq", item, value))
         found.set(boolean(ops.either(truth(found.value), match)))
 
-    sequences.each(owner, look)
+    sequences.each(List(owner.read()) if isinstance(owner, List) and owner.is_set else owner, look)
     return found.value
 
 
@@ -298,7 +334,10 @@ def getitem(owner: Any, key: Any) -> Any:
         found = sequences.sequence(owner)
         return found.item(indexing.checked_index(key, found.length))
     if calls.is_frame(owner) or type(owner) in (np.ndarray, np.recarray):
-        return CAPTURES.read(owner, _read_columns, _Columns(natives.fixed(key, "the subscript")))
+        plain = natives.fixed(key, "the subscript")
+        return CAPTURES.read(
+            owner, *((operator.getitem, plain) if isinstance(plain, str) else (_read_columns, _Columns(plain)))
+        )
     if handler := calls.library(type(owner)) if type(owner).__module__.startswith("numpy") else None:
         return calls.call(handler, owner, key)
     if owner is None or is_number(owner):

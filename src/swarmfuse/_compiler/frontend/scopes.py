@@ -17,6 +17,17 @@ from .functions import Closure, Frame
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 
 
+class _Temporary(Cell):
+    """A value on the bytecode's stack. It is used up before paths meet, so it need not be merged or carried."""
+
+    def set(self, value: Any) -> None:
+        self.value = value
+
+
+def new_cell(name: str, value: Any) -> Cell:
+    return _Temporary() if name.startswith(".t") else Cell(value)
+
+
 def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
     """A node and those below it that run in the same scope."""
     yield node
@@ -33,7 +44,7 @@ def survey(tree: ast.FunctionDef | ast.Lambda) -> tuple[frozenset[str], frozense
             node for top in (tree.body if isinstance(tree.body, list) else [tree.body]) for node in _own_nodes(top)
         ]
         names = {node.id for node in nodes if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load)}
-        names |= {(node.asname or node.name).partition(".")[0] for node in nodes if isinstance(node, ast.alias)}
+        names |= {node.asname or node.name.partition(".")[0] for node in nodes if isinstance(node, ast.alias)}
         named = (ast.FunctionDef, ast.ExceptHandler, ast.MatchAs, ast.MatchStar)
         names |= {node.name for node in nodes if isinstance(node, named) and node.name}
         names -= {name for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names}

@@ -12,9 +12,9 @@ import numpy as np
 from ..ir import ops
 from ..ir.nodes import INT, Node, const
 from ..program import Refused, Unsupported
-from ..values import flow, indexing, looping, objects, packing, tensors
+from ..values import flow, indexing, looping, objects, packing, tensors, ufuncs
 from ..values.merging import Merger, same
-from ..values.objects import Array, Dict, Either, Iterator, List, Packed, Ragged, Sequence, as_tensor, is_number
+from ..values.objects import Array, Dict, Either, Iterator, List, Packed, Ragged, Sequence, Sifted, as_tensor, is_number
 from ..values.scalars import Scalar, lift, settle
 from ..values.state import COPIED, STATE, Poison, usable
 from . import calls, natives
@@ -117,6 +117,12 @@ def counting(start: Node, stop: Node, step: int) -> Sequence:
 
 
 def _of_list(owner: List) -> Sequence:
+    if isinstance(owner.value, Sifted):
+        conditions, things = zip(*owner.value.entries, strict=True)
+        present = tuple(Scalar("b", condition) for condition in conditions)
+        return Sequence(const(len(things)), lambda k: choose(things, k), lambda k: choose(present, k).node)
+    if owner.is_set:  # Python's order is that of the hashes
+        return of_items(tuple(natives.fixed(owner, "a set that is looped over")))
     first = owner.read()
     length = first.length if isinstance(first, Packed) else const(len(first))
 
@@ -179,7 +185,7 @@ def dense(value: Any) -> Sequence:
         return found
     out = List(())
     looping.for_each(found, lambda item: packing.append(out, item))
-    return _of_list(out)
+    return _of_list(List(out.read()))
 
 
 def each(value: Any, body: Callable[[Any], None]) -> None:
@@ -190,13 +196,16 @@ def each(value: Any, body: Callable[[Any], None]) -> None:
         value.write(USED)
         feed(body)
     else:
-        looping.for_each(sequence(value), body)
+        found = sequence(value)
+        looping.for_each(found, body)
+        if isinstance(value, List) and found.mask is None and sequence(value).length is not found.length:
+            raise Unsupported("a list changes its length while a loop runs over it", "Loop over a copy")
 
 
 def to_list(value: Any) -> List:
     """`list(value)`."""
-    if isinstance(value, List):
-        return List(value.read())
+    if isinstance(value, List) and not value.is_set:
+        return List(value.value if isinstance(value.value, Sifted) else value.read())
     if isinstance(value, Array) and value.ndim == 1 and value.size > 4 * tensors.SMALL:
         return List(Packed(value.tensor, const(value.size), Scalar, False))
     if not isinstance(value, Iterator) or isinstance(value.read(), Sequence):
@@ -218,12 +227,16 @@ def length(value: Any) -> Any:
     """`len(value)`."""
     if isinstance(value, Ragged):
         return settle(value.checked().count())
+    if isinstance(value, List) and isinstance(value.value, Sifted):
+        return integer(sum((Scalar("b", when) for when, _ in value.value.entries), lift(0)).node)
+    if isinstance(value, List):
+        return integer(_of_list(List(value.read())).length)
     if isinstance(value, Iterator) or is_number(value) or (isinstance(value, Array) and not value.shape):
         flow.throw(TypeError, "this object has no len()")
     if (special := calls.special(value, "__len__")) is not None:
         return calls.call(special)
     if calls.is_frame(value):
-        return CAPTURES.read(value, lambda frame, _: len(frame), None)
+        return CAPTURES.read(value, getattr, "shape")[0]
     return integer(sequence(value).length)
 
 
@@ -280,7 +293,7 @@ def ragged_get(owner: Ragged, key: Any) -> Any:
     rows = indexing.get(Array.of(owner.checked().tensor, COPIED), (slice(None), *rest))
     if isinstance(first, slice) and first.start is first.stop is first.step is None:
         return Ragged(rows.tensor, owner.mask, owner.length)
-    if isinstance(first, Ragged) and first.tensor.kind == "b" and indexing.ufuncs.same_rows(owner, first):
+    if isinstance(first, Ragged) and first.tensor.kind == "b" and ufuncs.same_rows(owner, first):
         return Ragged(rows.tensor, tensors.elementwise(lambda a, b: a & b, owner.mask, first.tensor))
     packed = compacted(Ragged(rows.tensor, owner.mask, owner.length))
     part = get(List(packed), first)

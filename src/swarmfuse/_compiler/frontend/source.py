@@ -1,7 +1,6 @@
 """The syntax tree of a code object: from its source text if that still matches, else from its bytecode."""
 
 from __future__ import annotations
-
 import __future__
 
 import ast
@@ -100,7 +99,8 @@ def _parse(text: str) -> ast.Module | None:
 def _compile(body: list[ast.stmt], flags: int) -> CodeType | None:
     try:
         with _LOCK, warnings.catch_warnings(action="ignore"):
-            return compile(ast.Module(body, []), "<check>", "exec", flags, dont_inherit=True)
+            code: CodeType = compile(ast.Module(body, []), "<check>", "exec", flags, dont_inherit=True)
+            return code
     except (SyntaxError, ValueError):
         return None
 

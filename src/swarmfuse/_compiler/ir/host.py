@@ -14,7 +14,11 @@ MOST_WORK = 2_000_000
 _RULES: dict[str, Callable[..., Any]] = {
     **FUNCTIONS,
     **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "lt", "le", "eq", "ne")},
-    **{"and": operator.and_, "or": operator.or_, "not": operator.not_, "idiv": operator.floordiv, "imod": operator.mod},
+    "and": operator.and_,
+    "or": operator.or_,
+    "not": operator.not_,
+    "idiv": operator.floordiv,
+    "imod": operator.mod,
     "div": np.divide,
     "to_real": float,
     "select": lambda condition, a, b: a if condition else b,
@@ -55,7 +59,8 @@ def turns(index: Node, steps: Sequence[tuple[Node, Node]], wanted: Node) -> Iter
 
     run(False)
     values |= {node: values[node.attr.first] for node in carries}
-    for values[index] in range(index.low, index.low + MOST_WORK // len(nodes)):
+    for turn in range(MOST_WORK // len(nodes)):
+        values[index] = index.low + turn
         run(True)
         yield values[wanted]
         values |= {node: values[following[node]] for node in carries}

@@ -20,6 +20,7 @@ from ..ir.nodes import Node, const
 from ..program import Refused, Unsupported
 from ..values import flow, indexing, looping, packing
 from ..values.objects import Array, Dict, Instance, Iterator, List, Packed, Sequence, element, is_number
+from ..values.scalars import Scalar
 from ..values.state import Box, Cell
 from ..values.tensors import Known
 
@@ -38,7 +39,9 @@ method(Dict, "keys")(lambda owner: tuple(owner.read()))
 method(Dict, "values")(lambda owner: tuple(owner.read().values()))
 method(Dict, "items")(lambda owner: tuple(owner.read().items()))
 method(Dict, "get")(lambda owner, key, default=None: operators.look_up(owner, key, lambda: default))
-method(Dict, "update")(lambda owner, *args, **named: owner.write(owner.read() | _dict(*args, **named).read()))
+method(Dict, "update")(
+    lambda owner, *args, **named: owner.write(owner.read() | calls.call(dict, *args, **named).read())
+)
 method(tuple, "_asdict")(lambda owner: Dict(owner._asdict()))
 method(tuple, "_replace")(lambda owner, **fields: owner._replace(**fields))
 
@@ -49,12 +52,18 @@ def _tuple(values: Any = ()) -> tuple[Any, ...]:
 
 
 @handles(set, folds=False)
-def _set(values: Any = ()) -> Any:
-    listed = sequences.to_list(values)
-    try:
-        return natives.run(set, listed)
-    except natives.NotFixed:
-        raise Unsupported("a set of computed values does not compile", "Use np.unique") from None
+def _set(values: Any = ()) -> List:
+    members = List((), variety=(set, None))
+    sequences.each(values, functools.partial(_add, members))
+    return members
+
+
+@method(List, "add")
+def _add(members: List, item: Any) -> None:
+    flow.branch(operators.truth(operators.contains(members, item)), lambda: None, lambda: packing.append(members, item))
+
+
+method(dict, "fromkeys")(lambda keys, value=None: Dict(dict.fromkeys(operators.key_of(sequences.items(keys)), value)))
 
 
 @handles(dict, collections.OrderedDict, folds=False)
@@ -69,8 +78,8 @@ def _dict(source: Any = (), /, **named: Any) -> Dict:
 @handles(range)
 def _range(*args: Any) -> sequences.Range:
     start, stop, step = (0, args[0], 1) if len(args) == 1 else (*args, 1)[:3]
-    ends = map(indexing.whole_number, (start, stop))
-    return sequences.Range(sequences.counting(*ends, int(natives.fixed(step, "the step of a range"))))  # type: ignore[call-arg, misc]
+    first, last = indexing.whole_number(start), indexing.whole_number(stop)
+    return sequences.Range(sequences.counting(first, last, int(natives.fixed(step, "the step of a range"))))
 
 
 @handles(enumerate, folds=False)
@@ -224,8 +233,13 @@ def _pop(owner: List, index: Any = -1) -> Any:
     if isinstance(contents, Packed) and isinstance(index, int) and index == -1:
         shorter = ops.clamp(ops.sub(contents.length, const(1)), 0, contents.length.high)
         owner.write(dataclasses.replace(contents, length=shorter))
+    elif isinstance(index, Scalar):
+        items = packing.items_of(contents)
+        gone = indexing.checked_index(index, const(len(items)))
+        after = (ops.select(ops.compare("lt", const(k), gone), const(0), const(1)) for k in range(len(items) - 1))
+        owner.write(tuple(sequences.choose(items[k : k + 2], shift) for k, shift in enumerate(after)))
     else:
-        _edit(owner, lambda items: items.pop(natives.fixed(index, "the index")))
+        _edit(owner, lambda items: items.pop(index))
     return value
 
 
@@ -239,7 +253,6 @@ method(List, "popleft")(lambda owner: _pop(owner, 0))
 method(List, "insert")(lambda owner, k, item: _edit(owner, lambda items: items.insert(natives.fixed(k), item)))
 method(List, "reverse")(lambda owner: owner.write(sequences.get(owner, slice(None, None, -1)).read()))
 method(List, "sort")(lambda owner, **options: owner.write(calls.call(sorted, owner, **options).read()))
-method(List, "remove")(lambda owner, item: _edit(owner, lambda items: items.pop(natives.fixed(_index(owner, item)))))
 
 
 @method(List, "index")
@@ -253,6 +266,11 @@ def _index(owner: Any, value: Any) -> Any:
         flow.throw(ValueError, "the item is not in the list")
 
     return flow.scope(search)
+
+
+@method(List, "remove")
+def _remove(owner: List, item: Any) -> None:
+    _pop(owner, _index(List(owner.read()), item))
 
 
 @method(List, "count")

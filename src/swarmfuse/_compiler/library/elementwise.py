@@ -117,7 +117,7 @@ def _ufunc_method(owner: Any, name: str) -> Any:
         return Builtin(lambda a, axis=0: calls.call(np.take, ufuncs.accumulate(owner.__name__, a, axis), -1, axis))
     if name == "accumulate" and owner.__name__ in scalars.UFUNCS:
         return Builtin(lambda a, axis=0: ufuncs.accumulate(owner.__name__, a, axis))
-    return Partial(Builtin({"outer": _outer, "at": _at}[name]), (owner,)) if name in ("outer", "at") else MISSING
+    return Partial(Builtin(_outer if name == "outer" else _at), (owner,)) if name in ("outer", "at") else MISSING
 
 
 def _series_method(owner: Any, name: str) -> Any:

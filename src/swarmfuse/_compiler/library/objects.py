@@ -1,5 +1,6 @@
 """Objects of NumPy and SciPy that are called like functions: distributions, interpolators and polynomials."""
 
+import copy
 import functools
 import importlib
 import sys
@@ -8,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ..frontend import calls, natives
+from ..frontend import calls, natives, operators
 from ..frontend.capture import CAPTURES, MISSING
 from ..frontend.functions import Builtin, Partial, handles
 from ..program import Unsupported
-from ..values.objects import Dict
+from ..values import flow
+from ..values.objects import Dict, as_tensor
+from ..values.state import Box
 from .plain import distributions, numeric, scientific
 
 _SERIES = {
@@ -93,7 +96,8 @@ def _spline(knots: Any, coefficients: Any, degree: int, extrapolate: Any) -> Par
         )
         return pieces.x[degree:-degree].copy(), pieces.c[:, degree:-degree].copy()
 
-    return _piecewise(*natives.run(convert, knots, coefficients), extrapolate)
+    breaks, pieces = natives.run(convert, knots, coefficients)
+    return _piecewise(breaks, pieces, extrapolate)
 
 
 def _straight(knots: Any, heights: Any) -> Partial:
@@ -149,4 +153,38 @@ def _vectorize(pyfunc: Any, otypes: Any = None) -> Partial:
 
 handles(np.poly1d)(lambda coefficients: Partial(np.polyval, (coefficients,)))
 handles(np.polynomial.Polynomial)(lambda coef: Partial(np.polynomial.polynomial.polyval, (), {"c": coef}))
-calls.ATTRIBUTE_HOOKS += [_distribution, _callable]
+
+
+class Draws(Box):
+    """A random generator made inside the function from a fixed seed, so that every call draws the same numbers."""
+
+
+def _seeded(make: Any, seed: Any = None) -> Draws:
+    if seed is None:
+        raise calls.refusal(make)
+    return Draws(make(natives.fixed(seed, "the seed")))
+
+
+def _draw(owner: Draws, name: str, /, *args: Any, **options: Any) -> Any:
+    generator = copy.deepcopy(owner.read())
+    try:
+        drawn = natives.run(getattr(generator, name), *args, **options)
+    except natives.NotFixed:
+        if name != "normal":
+            raise Unsupported(f"{name} with computed parameters does not compile", "Scale fixed samples") from None
+        given = {"loc": 0, "scale": 1} | dict(zip(("loc", "scale", "size"), args, strict=False)) | options
+        shape = np.broadcast_shapes(*(as_tensor(given[key]).shape for key in ("loc", "scale")))
+        flow.throw_if(operators.truth(calls.call(np.any, calls.call(np.less, given["scale"], 0))), ValueError)
+        unit = natives.run(generator.standard_normal, given.get("size") or shape or None)
+        drawn = calls.call(np.add, given["loc"], calls.call(np.multiply, given["scale"], unit))
+    owner.write(generator)
+    return drawn
+
+
+def _generator_method(owner: Any, name: str) -> Any:
+    return Partial(Builtin(_draw), (owner, name)) if isinstance(owner, Draws) and name != "shuffle" else MISSING
+
+
+for _name in ("default_rng", "RandomState"):
+    handles(f"numpy.random.{_name}", folds=False)(lambda seed=None, name=_name: _seeded(getattr(np.random, name), seed))
+calls.ATTRIBUTE_HOOKS += [_distribution, _callable, _generator_method]

@@ -62,9 +62,9 @@ def _sorted_columns(columns: list[Tensor]) -> list[Tensor]:
     with counter(0, ends[0].size - 1) as step:
         carries = [loops.carry(first) for first in firsts]
         arrays = [Stored((n,), column.kind, (carry,)) for column, carry in zip(columns, carries, strict=True)]
-        i, j = (ops.clamp(side.flat(step).node, 0, n - 1) for side in ends)
-        low, high = _exchange([array.flat(i) for array in arrays], [array.flat(j) for array in arrays])
-        following = [array.put(i, p).put(j, q).arrays[0] for array, p, q in zip(arrays, low, high, strict=True)]
+        left, right = (ops.clamp(side.flat(step).node, 0, n - 1) for side in ends)
+        low, high = _exchange([array.flat(left) for array in arrays], [array.flat(right) for array in arrays])
+        following = [array.put(left, p).put(right, q).arrays[0] for array, p, q in zip(arrays, low, high, strict=True)]
     finals = loops.close(step, list(zip(carries, following, strict=True)))
     return [Stored((n,), column.kind, (final,)) for column, final in zip(columns, finals, strict=True)]
 

@@ -61,7 +61,6 @@ handles(pow, folds=False)(functools.partial(operators.binary, "pow"))
 handles(divmod)(lambda a, b: (operators.binary("floordiv", a, b), operators.binary("mod", a, b)))
 handles(operator.getitem, folds=False)(operators.getitem)
 handles(str, repr, format)(lambda *args: operators.TEXT)
-handles(np.errstate, warnings.catch_warnings, folds=False)(lambda **options: QUIET)
 handles(typing.cast, folds=False)(lambda _, value: value)
 handles(slice, folds=False)(slice)
 handles(functools.partial, folds=False)(lambda function, /, *args, **options: Partial(function, args, options))
@@ -90,6 +89,13 @@ for _name in operators.UFUNCS.keys() - {"abs"}:
     handles(getattr(operator, f"__{_name}__"), folds=False)(functools.partial(_apply, _name))
 for _pure in (np.dtype, np.finfo, np.iinfo, ord, chr, bin, frozenset):
     handles(_pure)(lambda *args: natives.fixed(args))
+
+
+@handles(np.errstate, warnings.catch_warnings, folds=False)
+def _quiet(**options: Any) -> object:
+    if not set(options.values()) <= {"ignore", "warn"}:
+        raise Unsupported("turning floating-point warnings into errors does not compile", "Test with np.isfinite")
+    return QUIET
 
 
 @handles(complex)
@@ -190,7 +196,7 @@ for _name in ("sqrt", "exp", "log", "log10", "sin", "cos", "tan", "sinh", "cosh"
     handles(getattr(cmath, _name))(functools.partial(_cmath, _name))
 for _name in ("sin", "cos", "tan", "tanh"):
     handles(getattr(cmath, f"a{_name}"))(functools.partial(_cmath, f"arc{_name}"))
-handles(cmath.polar)(lambda z: (_python(abs(cast(_number(z), "c"))), _phase(z)))
+handles(cmath.polar)(lambda z: (_python(abs(cast(_number(z), "c"))), calls.call(cmath.phase, z)))
 handles(cmath.rect)(
     lambda r, phi: _python(complexes.pair(_real(r) * fn("cos", _real(phi)), _real(r) * fn("sin", _real(phi))))
 )

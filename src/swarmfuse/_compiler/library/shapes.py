@@ -14,9 +14,9 @@ from ..values.objects import Array, List, Ragged, as_array, as_scalar, as_tensor
 from ..values.scalars import DTYPES, Scalar, cast, lift, settle
 from ..values.tensors import Known, Tensor
 
-_MOVES = ("reshape", "ravel", "transpose", "swapaxes", "moveaxis", "rollaxis", "squeeze", "expand_dims", "flip")
+_MOVES = ["reshape", "ravel", "transpose", "swapaxes", "moveaxis", "rollaxis", "squeeze", "expand_dims", "flip"]
 _MOVES += ("fliplr", "flipud", "rot90", "tile", "repeat", "delete", "diagonal", "split", "array_split", "hsplit")
-_MOVES += ("vsplit", "broadcast_to", "resize", "matrix_transpose", "roll", "take")
+_MOVES += ("vsplit", "broadcast_to", "resize", "matrix_transpose")
 
 
 def _kind(dtype: Any) -> str:
@@ -93,6 +93,11 @@ handles(np.iscomplexobj, folds=False)(lambda a: attributes.get(_asarray(a), "dty
 handles(np.isrealobj, folds=False)(lambda a: attributes.get(_asarray(a), "dtype").kind != "c")
 handles(np.copyto, folds=False)(lambda target, source: target.assign(as_tensor(source)))
 handles(np.empty, folds=False)(lambda *args, **options: calls.call(np.zeros, *args, **options))
+
+
+handles(np.triu_indices_from)(lambda arr, k=0: calls.call(np.triu_indices, arr.shape[0], k, arr.shape[1]))
+handles(np.tril_indices_from)(lambda arr, k=0: calls.call(np.tril_indices, arr.shape[0], k, arr.shape[1]))
+handles(np.diag_indices_from)(lambda arr: calls.call(np.diag_indices, arr.shape[0], arr.ndim))
 
 
 def _limited(values: List, count: int) -> Any:

@@ -141,9 +141,9 @@ class Carried:
         form.shape, form.kind, form.python = like.tensor.shape, like.tensor.kind, like.python
 
     def _include(self, form: Form, value: Any, read: Reader, listed: bool) -> None:
-        if listed and form.tag == "parts" and not isinstance(value, Poison):
-            if isinstance(value, Packed) or len(value) != len(form.parts):
-                self._make_packed(form, self._packed(value, None, read))
+        resized = isinstance(value, Packed) or (isinstance(value, tuple) and len(value) != len(form.parts))
+        if listed and resized and form.tag == "parts":
+            self._make_packed(form, self._packed(value, None, read))
         if form.tag == "number" and is_number(value):
             number = lift(value)
             form.kind, form.python = widest(form.kind, number.kind), form.python and number.python

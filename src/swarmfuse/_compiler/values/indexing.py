@@ -171,10 +171,8 @@ def _check_mask(array: Array, mask: Tensor, rest: tuple[Any, ...]) -> None:
 
 def get(array: Array, key: Any) -> Any:
     """`array[key]`."""
-    if isinstance(key, Ragged):  # indices from np.nonzero, or a mask of the same rows
-        if key.tensor.kind != "i":
-            raise Unsupported("a mask of computed length indexes an array of fixed length")
-        return Ragged(as_tensor(get(array, Array.of(key.checked().tensor))), key.mask, key.length)
+    key = ufuncs.as_ragged(key)
+    key = (key,) if isinstance(key, Ragged) else key
     if masked := _computed_mask(key):
         mask, rest = masked
         _check_mask(array, mask, rest)
@@ -182,8 +180,8 @@ def get(array: Array, key: Any) -> Any:
         return Ragged(
             tensors.reshaped(rows, (mask.size, *rows.shape[len(mask.shape) :])), tensors.reshaped(mask, (mask.size,))
         )
-    if isinstance(key, tuple) and len(key) == 1 and isinstance(key[0], Ragged):
-        return get(array, key[0])
+    if isinstance(key, tuple) and key and isinstance(first := ufuncs.as_ragged(key[0]), Ragged):
+        return _get_rows(array, first, key[1:])
     parsed, base = _Key(array, key), array.box.read()
     if parsed.single:
         return objects.element(base, parsed.view.offset)
@@ -215,6 +213,17 @@ def get(array: Array, key: Any) -> Any:
     ragged = Ragged.prefix(result, parsed.count)
     ragged.source = array.box, base
     return ragged
+
+
+def _get_rows(array: Array, first: Ragged, rest: tuple[Any, ...]) -> Ragged:
+    """A key that starts with indices of computed number, as `np.nonzero` gives them."""
+    if first.tensor.kind != "i" or not all(
+        ufuncs.same_rows(first, part) if isinstance(part, Ragged) else isinstance(part, int | slice) for part in rest
+    ):
+        raise Unsupported("indices of computed number are combined with others", "Use a boolean mask")
+    key = tuple(Array.of(part.tensor) if isinstance(part, Ragged) else part for part in (first, *rest))
+    rows = as_tensor(get(array, key))
+    return Ragged(rows, first.mask, first.length)
 
 
 def as_known(array: Array) -> Known:

@@ -72,8 +72,10 @@ def for_each(sequence: Sequence, body: Callable[[Any], None]) -> None:
         else:
 
             def guarded(end: Target) -> None:
-                test = lambda k: flow.branch(ops.compare("lt", k, length), lambda: turn(k), lambda: flow.leave(end))  # noqa: E731
-                _Roller((const(first), const(length.high)), test).run()
+                def tested(k: Node) -> None:
+                    flow.branch(ops.compare("lt", k, length), lambda: turn(k), lambda: flow.leave(end))
+
+                _Roller((const(first), const(length.high)), tested, unbounded=length.high >= WHILE_LIMIT // 2).run()
 
             flow.scope(guarded)
 
@@ -147,14 +149,20 @@ class _Roller:
     """Traces the body with a symbolic index until what it carries is stable."""
 
     def __init__(
-        self, span: tuple[Node, Node], turn: Callable[[Node], None], endless: bool = False, sealed: bool = False
+        self,
+        span: tuple[Node, Node],
+        turn: Callable[[Node], None],
+        endless: bool = False,
+        unbounded: bool = False,
+        sealed: bool = False,
     ) -> None:
+        """An `endless` loop must be left by an exit. The span of an `unbounded` one is only the limit of all loops."""
         self.span, self.turn, self.endless = span, turn, endless
         self.sealed = sealed  # it is known that no path leaves
         self.stopped = Cell(False)
         self.exits: dict[Target, tuple[Cell, Cell]] = {}  # whether the loop was left for a target, and with what
         self.turns = span[1].high - span[0].low
-        self.carried = Carried(STATE.cells, None if endless else self.turns)
+        self.carried = Carried(STATE.cells, None if endless or unbounded else self.turns)
         self.stopped.born = STATE.cells  # each turn starts it afresh
         self.stops = endless
 
@@ -196,7 +204,7 @@ class _Roller:
             carries.append(loops.carry(next(firsts), self.stops or form.varying or form.tag == "tensor"))
             return carries[-1]
 
-        going = loops.carry(ops.both(*FLOW.path)) if self.stops else None
+        going = loops.carry(ops.both(*FLOW.path, ops.invert(FLOW.errors[0]))) if self.stops else None
         FLOW.path = (*FLOW.path, going) if going else FLOW.path
         FLOW.errors = [const(False)] * len(FLOW.errors)
         carried.install(carry, ops.sub(index, self.span[0]), ended=False)

@@ -1,5 +1,6 @@
 """Merge the values and the state of two paths."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,7 @@ from ..ir import loops, ops
 from ..ir.nodes import Node, const
 from ..program import Unsupported
 from . import packing, tensors
-from .objects import Array, Dict, Either, Instance, List, Packed, is_number
+from .objects import Array, Dict, Either, Instance, List, Packed, Sifted, is_number
 from .scalars import NUMBERS, Scalar, lift, settle, where, widest
 from .state import UNSET, Box, Cell, Changes, Poison, as_of, is_literal
 from .tensors import Stored, Tensor
@@ -101,11 +102,11 @@ class Merger:
             return b if a is UNSET else a
         if isinstance(a, Poison) or isinstance(b, Poison):
             return a if isinstance(a, Poison) else b
-        if owner is List and (isinstance(a, Packed) or isinstance(b, Packed) or len(a) != len(b)):
+        if owner is List and not (isinstance(a, tuple) and isinstance(b, tuple) and len(a) == len(b)):
             try:
-                return self._lists(a, b)
-            except Unsupported as error:
-                return Poison(error.why)
+                return self._sifted(a, b) if Sifted in (type(a), type(b)) else self._lists(a, b)
+            except Unsupported:
+                return self._sifted(a, b)
         merged = self.value(a, b)
         if issubclass(owner, Box) and isinstance(merged, Either):
             return Poison("a container has different keys or items on different paths")
@@ -139,6 +140,14 @@ class Merger:
             for source in filter(None, (box_of(a), box_of(b))):
                 box.entangle([source, *source.twins])
         return merged
+
+    def _sifted(self, a: Any, b: Any) -> Sifted | Poison:
+        if Packed in (type(a), type(b)):
+            return Poison("a list holds items of different types or shapes on different paths")
+        p, q = (side.entries if isinstance(side, Sifted) else [(const(True), v) for v in side] for side in (a, b))
+        shared = sum(1 for _ in itertools.takewhile(lambda pair: same(*pair), zip(p, q, strict=False)))
+        tails = (p[shared:], self.condition), (q[shared:], ops.invert(self.condition))
+        return Sifted((*p[:shared], *((ops.both(side, when), v) for tail, side in tails for when, v in tail)))
 
     def _lists(self, a: Any, b: Any) -> Packed:
         with as_of(self.yes):

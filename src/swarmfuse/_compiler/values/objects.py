@@ -164,8 +164,25 @@ class Packed:
     python: bool
 
 
+@dataclass(eq=False)
+class Sifted:
+    """The contents of a short list of any objects, each of which is there only where its condition holds."""
+
+    entries: tuple[tuple[Node, Any], ...]
+
+
 class List(Box):
-    """A list. It holds a tuple, or `Packed`."""
+    """A list. It holds a tuple, `Packed` or `Sifted`."""
+
+    def read(self) -> Any:
+        if isinstance(self.value, Sifted):
+            raise Unsupported("a list of objects whose length depends on the point can only be looped over")
+        return super().read()
+
+    @property
+    def is_set(self) -> bool:
+        """Whether it stands for a set, and so has no order."""
+        return bool(self.variety) and self.variety[0] is set
 
     def set(self, value: Any) -> None:
         """Packing copies the items, so the list must hear of later changes to them."""
@@ -245,7 +262,7 @@ def as_tensor(value: Any) -> Tensor:
         return Known(np.asarray(number), is_literal(value))
     if isinstance(value, range):
         return Known(np.array(value, dtype=np.int64), True)
-    if isinstance(value, List):
+    if isinstance(value, List) and not value.is_set:
         value = value.read()
     if isinstance(value, Packed) and value.length.constant:
         rows = value.tensor
@@ -259,6 +276,9 @@ def as_tensor(value: Any) -> Tensor:
             "this operation needs an array of fixed length, and this one's depends on the point",
             "Keep the whole array and use np.where",
         )
+    if isinstance(value, Either) and value.yes is None and as_tensor(value.no).kind in "fc":
+        some = as_tensor(value.no)  # as floats, NumPy reads None as NaN
+        return tensors.elementwise(lambda a: where(value.condition, math.nan, a), some)
     if isinstance(value, Either):
         raise Unsupported("a value has different types or shapes on different paths", "Give it one type and shape")
     raise Unsupported(f"a {type(usable(value)).__name__} is used as an array of numbers", "Convert it with np.asarray")

@@ -6,7 +6,7 @@ from ..ir import ops
 from ..ir.nodes import Node, const
 from ..program import Unsupported
 from . import tensors
-from .objects import Array, List, Packed, as_tensor, element, is_number, scattered
+from .objects import Array, List, Packed, Sifted, as_tensor, element, is_number, scattered
 from .scalars import Scalar, lift, settle, widest
 from .state import COPIED
 from .tensors import Shape, Tensor
@@ -97,6 +97,8 @@ def items_of(contents: tuple[Any, ...] | Packed) -> tuple[Any, ...]:
 
 
 def append(owner: List, item: Any) -> None:
+    if isinstance(owner.value, Sifted):
+        return owner.write(Sifted((*owner.value.entries, (const(True), item))))
     contents = owner.read()
     owner.watch(item)
     if isinstance(contents, tuple):

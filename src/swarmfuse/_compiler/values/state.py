@@ -133,4 +133,5 @@ def as_of(changes: Changes) -> Iterator[None]:
 def undo(mark: int) -> None:
     journal = STATE.journal
     while len(journal) > mark:
-        cell, cell.value = journal.pop()
+        cell, value = journal.pop()
+        cell.value = value

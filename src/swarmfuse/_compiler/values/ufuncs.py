@@ -96,9 +96,9 @@ def ufunc(name: str, *operands: Any) -> Any:
             plain = [v if is_number(v) else part.values for v, part in zip(operands, known, strict=True)]
             values = np.array(getattr(np, name)(*plain))
             return present(Known(values, all(part.literal for part in known)), _labels(operands))
-    if name == "power" and isinstance(operands[0], Array) and isinstance(base := operands[0].tensor, Known):
-        if base.kind == "c" and base.values.all():  # the logarithm is taken once, here
-            return ufunc("exp", ufunc("multiply", operands[1], ufunc("log", operands[0])))
+    base = operands[0].tensor if name == "power" and isinstance(operands[0], Array) else None
+    if isinstance(base, Known) and base.kind == "c" and base.values.all():  # the logarithm is taken once, here
+        return ufunc("exp", ufunc("multiply", operands[1], ufunc("log", operands[0])))
     simple = name in _CHEAP or (name == "power" and isinstance(operands[1], int))
     return pointwise(functools.partial(apply, name), *operands, work=1 if simple else 10)
 
@@ -194,9 +194,18 @@ def matmul(left: Any, right: Any) -> Any:
     small = math.prod(shape) <= tensors.SMALL and math.prod(shape) * n <= UNROLLED_PRODUCT
     unroll = small and (isinstance(a, Items) or isinstance(b, Items))
 
+    # Several running sums in one loop: with one, each addition waits for the last.
+    ways = 4 if n >= 32 and math.prod(shape) > tensors.TINY and b.cost <= 2 and (a.cost <= 2 or len(b.shape) > 1) else 1
+
     def dot(row: Callable[[Node], Scalar], stack: Index, column: Index) -> Scalar:
-        value = total("sum", kind, (n,), lambda k: row(k[0]) * b.spread((*stack, k[0], *column)), unroll)
-        return cast(value, kind)
+        def term(k: Node) -> Scalar:
+            return cast(row(k) * b.spread((*stack, k, *column)), widest(kind, "i"))
+
+        def strand(first: int) -> Scalar:
+            return total("sum", kind, (n // ways,), lambda k: term(ops.linear([(k[0], ways)], first)), unroll)
+
+        rest = [term(const(k)) for k in range(n - n % ways, n)]
+        return cast(functools.reduce(Scalar.__add__, [*map(strand, range(ways)), *rest]), kind)
 
     def entry(index: Index) -> Scalar:
         split = len(index) - (len(b.shape) > 1)

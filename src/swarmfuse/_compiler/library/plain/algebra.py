@@ -110,7 +110,7 @@ def _matrix_norm(x: Any, order: Any) -> Any:
 
 def _eliminate(a: Any) -> Any:
     """Make the square left part upper triangular, in place, with pairwise pivoting. Gives the sign of the swaps."""
-    sign = 1.0
+    sign: Any = 1.0
     for k in range(len(a) - 1):
         for i in range(k + 1, len(a)):
             swap = np.abs(a[i, k]) > np.abs(a[k, k])
@@ -244,3 +244,9 @@ def singular_values(x: Any) -> Any:
 def _cond(x: Any) -> Any:
     values = singular_values(x)
     return values[0] / values[-1]
+
+
+@traced(np.linalg.svd)
+def _svd(a: Any, *, compute_uv: bool) -> Any:
+    """Only the values: the signs of the vectors are LAPACK's own choice."""
+    return {False: singular_values}[compute_uv](a)

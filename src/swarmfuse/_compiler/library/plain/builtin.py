@@ -42,7 +42,7 @@ def _best(beats: Any, args: tuple[Any, ...], key: Any, default: Any) -> Any:
     seen = False
     for item in args[0] if len(args) == 1 else args:
         score = item if key is None else key(item)
-        if not seen or beats(score, top):  # type: ignore[has-type, used-before-def] # noqa: F821
+        if not seen or beats(score, top):  # type: ignore[has-type] # noqa: F821
             best, top = item, score  # noqa: F841
         seen = True
     if seen:

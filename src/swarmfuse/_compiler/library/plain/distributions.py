@@ -10,8 +10,17 @@ from ...frontend.functions import traced
 LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
 SHAPES = {
     **dict.fromkeys(("norm", "expon", "uniform", "laplace", "cauchy", "logistic", "gumbel_r", "rayleigh"), ()),
-    **{"lognorm": ("s",), "gamma": ("a",), "beta": ("a", "b"), "t": ("df",), "chi2": ("df",), "weibull_min": ("c",)},
-    **{"genextreme": ("c",), "poisson": ("mu",), "binom": ("n", "p"), "nbinom": ("n", "p"), "bernoulli": ("p",)},
+    "lognorm": ("s",),
+    "gamma": ("a",),
+    "beta": ("a", "b"),
+    "t": ("df",),
+    "chi2": ("df",),
+    "weibull_min": ("c",),
+    "genextreme": ("c",),
+    "poisson": ("mu",),
+    "binom": ("n", "p"),
+    "nbinom": ("n", "p"),
+    "bernoulli": ("p",),
 }
 """The shape parameters of each distribution that compiles."""
 METHODS = ("pdf", "logpdf", "pmf", "logpmf", "cdf", "sf", "logcdf", "logsf", "ppf")
@@ -27,7 +36,7 @@ def _extreme_value(z: Any, c: Any) -> Any:
 def _log_density(name: str, z: Any, a: Any = None, b: Any = None) -> Any:
     from scipy.special import betaln, gammaln, xlog1py, xlogy
 
-    return {
+    formulas: dict[str, Any] = {
         "norm": lambda: -z * z / 2 - LOG_ROOT_2PI,
         "expon": lambda: -z,
         "uniform": lambda: 0 * z,
@@ -47,7 +56,8 @@ def _log_density(name: str, z: Any, a: Any = None, b: Any = None) -> Any:
         "bernoulli": lambda: xlogy(z, a) + xlog1py(1 - z, -a),
         "binom": lambda: xlogy(z, b) + xlog1py(a - z, -b) - betaln(z + 1, a - z + 1) - np.log(a + 1),
         "nbinom": lambda: gammaln(a + z) - gammaln(z + 1) - gammaln(a) + a * np.log(b) + xlog1py(z, -b),
-    }[name]()
+    }
+    return formulas[name]()
 
 
 def _tails(name: str, z: Any, a: Any = None, b: Any = None) -> Any:
@@ -60,7 +70,7 @@ def _tails(name: str, z: Any, a: Any = None, b: Any = None) -> Any:
     def symmetric(cdf: Any, at: Any) -> Any:
         return cdf(at), cdf(-at)
 
-    return {
+    formulas: dict[str, Any] = {
         "norm": lambda: symmetric(ndtr, z),
         "expon": lambda: from_hazard(z),
         "uniform": lambda: (z, 1 - z),
@@ -80,13 +90,14 @@ def _tails(name: str, z: Any, a: Any = None, b: Any = None) -> Any:
         "bernoulli": lambda: (1 - a, a),
         "binom": lambda: (betainc(a - z, z + 1, 1 - b), betainc(z + 1, a - z, b)),
         "nbinom": lambda: (betainc(a, z + 1, b), betainc(z + 1, a, 1 - b)),
-    }[name]()
+    }
+    return formulas[name]()
 
 
 def _quantile(name: str, q: Any, a: Any = None) -> Any:
     from scipy.special import logit, ndtri
 
-    return {
+    formulas: dict[str, Any] = {
         "norm": lambda: ndtri(q),
         "expon": lambda: -np.log1p(-q),
         "uniform": lambda: q,
@@ -94,7 +105,8 @@ def _quantile(name: str, q: Any, a: Any = None) -> Any:
         "gumbel_r": lambda: -np.log(-np.log(q)),
         "lognorm": lambda: np.exp(a * ndtri(q)),
         "weibull_min": lambda: (-np.log1p(-q)) ** (1 / a),
-    }[name]()
+    }
+    return formulas[name]()
 
 
 QUANTILES = ("norm", "expon", "uniform", "logistic", "gumbel_r", "lognorm", "weibull_min")

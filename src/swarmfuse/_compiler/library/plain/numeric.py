@@ -301,3 +301,13 @@ def vectorized(function: Any, dtype: Any, *args: Any) -> Any:
     arrays = np.broadcast_arrays(*args)
     values = [function(*items) for items in zip(*[array.ravel().tolist() for array in arrays], strict=True)]
     return np.array(values, dtype).reshape(arrays[0].shape)
+
+
+@traced(np.fromfunction, folds=False)
+def _fromfunction(function: Any, shape: Any, *, dtype: Any = float) -> Any:
+    return function(*np.indices(shape, dtype))
+
+
+@traced(np.ndenumerate, folds=False)
+def _ndenumerate(arr: Any) -> Any:
+    return zip(np.ndindex(np.shape(arr)), np.ravel(arr), strict=True)

@@ -7,15 +7,10 @@ import numpy as np
 from ...frontend.functions import traced
 from . import algebra, numeric
 
-for _name, _function in {
-    "det": algebra.det,
-    "inv": algebra.inv,
-    "norm": algebra.norm,
-    "eigvalsh": algebra.eigvalsh,
-}.items():
-    traced(f"scipy.linalg.{_name}")(_function)
-for _name, _function in {"fft": numeric.fft, "ifft": numeric.ifft, "rfft": numeric.rfft}.items():
-    traced(f"scipy.fft.{_name}")(_function)
+for _name in ("det", "inv", "norm", "eigvalsh"):
+    traced(f"scipy.linalg.{_name}")(getattr(algebra, _name))
+for _name in ("fft", "ifft", "rfft"):
+    traced(f"scipy.fft.{_name}")(getattr(numeric, _name))
 traced("scipy.integrate.trapezoid")(numeric.trapezoid)
 
 

@@ -214,3 +214,25 @@ def _corrcoef(x: Any, y: Any = None, rowvar: bool = True) -> Any:
     covariance = np.cov(x, y, rowvar)
     spread = np.sqrt(np.diag(covariance))
     return np.clip(covariance / spread[:, None] / spread, -1, 1)
+
+
+@traced(np.nanargmin)
+def _nanargmin(a: Any, axis: Any = None) -> Any:
+    return np.argmin(np.where(np.isnan(a), np.inf, a), axis)
+
+
+@traced(np.nanargmax)
+def _nanargmax(a: Any, axis: Any = None) -> Any:
+    return np.argmax(np.where(np.isnan(a), -np.inf, a), axis)
+
+
+@traced(np.histogram)
+def _histogram(a: Any, bins: Any = 10, range: Any = None, density: bool = False, weights: Any = None) -> Any:
+    a = np.ravel(a)
+    low, high = (a.min(), a.max()) if range is None and not np.ndim(bins) else range or (0, 1)
+    spare = np.where(low == high, 0.5, 0)
+    edges = np.asarray(bins) if np.ndim(bins) else np.linspace(low - spare, high + spare, bins + 1)
+    last = np.arange(len(edges) - 1)[:, None] == len(edges) - 2
+    inside = (a >= edges[:-1, None]) & ((a < edges[1:, None]) | (last & (a == edges[-1])))
+    counts = np.sum(inside if weights is None else np.where(inside, np.ravel(weights), 0), 1)
+    return counts / np.diff(edges) / counts.sum() if density else counts, edges

@@ -1,0 +1,59 @@
+"""Recent translations and declines, each with the guards under which it stands."""
+
+import threading
+import types
+from typing import Any, NamedTuple
+
+from .frontend.capture import Guard, holds
+from .program import CompileError, Program, Signature
+from .tracing import trace
+
+MOST_ENTRIES = 128
+MOST_VARIANTS = 4
+"""Entries for one function and signature: a miss checks each of them."""
+MOST_BYTES = 2**28
+
+
+class _Entry(NamedTuple):
+    key: object
+    outcome: Program | CompileError
+    guards: list[Guard]
+    size: int
+
+
+_lock = threading.Lock()
+_entries: dict[int, _Entry] = {}  # by id, least recently used first
+
+
+def translation(root: tuple[Any, ...], signature: Signature) -> Program | CompileError:
+    """The outcome of tracing `root[0](x, *rows, *root[1:])`."""
+    # The key only narrows the search; the guards decide.
+    key = (
+        hash((signature, *(v.__code__ if isinstance(v, types.FunctionType) else type(v) for v in root))),
+        signature,
+        len(root),
+    )
+    with _lock:
+        variants = [entry for entry in reversed(_entries.values()) if entry.key == key]
+    found = next((entry for entry in variants if holds(entry.guards, root)), None)
+    if found is not None:
+        with _lock:
+            _entries[id(found)] = _entries.pop(id(found), found)
+        return found.outcome
+    outcome, guards = trace(root, signature)
+    made = _Entry(key, outcome, guards, _size(outcome, guards))
+    with _lock:
+        for stale in variants[MOST_VARIANTS - 1 :]:
+            _entries.pop(id(stale), None)
+        room = MOST_BYTES - made.size
+        while _entries and (len(_entries) >= MOST_ENTRIES or sum(entry.size for entry in _entries.values()) > room):
+            del _entries[next(iter(_entries))]
+        _entries[id(made)] = made
+    return outcome
+
+
+def _size(outcome: Program | CompileError, guards: list[Guard]) -> int:
+    """The bytes of data that an entry keeps alive."""
+    prints = (part for *_, expected in guards for part in (expected if type(expected) is tuple else (expected,)))
+    copies = sum(len(part) for part in prints if isinstance(part, bytes))
+    return copies + (outcome.data.nbytes + outcome.ints.nbytes if isinstance(outcome, Program) else 0)

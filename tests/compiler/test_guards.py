@@ -1,0 +1,172 @@
+"""A translation is reused while nothing it read has changed, and never after."""
+
+import functools
+import sys
+import types
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from swarmfuse._compiler import CompileError, Signature, translate
+from tests.compiler.harness import uniform
+from tests.corpus.objectives_open import CASES
+from tests.probe import evaluate
+
+SIGNATURE = Signature(3, True)
+POINTS = uniform(3, count=4)
+SCALE = 2.0
+
+
+def current(function, *args):
+    """The program, checked against Python as it is now."""
+    program = translate(function, args, SIGNATURE)
+    np.testing.assert_allclose(evaluate(program, SIGNATURE, POINTS)[:, 0], [function(x, *args) for x in POINTS])
+    return program
+
+
+def helper(value, factor=2.0):
+    return value * factor
+
+
+@dataclass
+class Model:
+    gain: float
+    shared = 1.5
+
+    def __call__(self, x):
+        return x[0] * (self.gain * self.shared)
+
+
+def setting_global(monkeypatch):
+    return (lambda x: x[0] * SCALE), lambda: monkeypatch.setattr(sys.modules[__name__], "SCALE", 3.0)
+
+
+def setting_cell(monkeypatch):
+    scale = 2.0
+
+    def change():
+        nonlocal scale
+        scale = 0.0
+
+    return (lambda x: x[0] * scale), change
+
+
+def editing_array(monkeypatch):
+    weights = np.ones((50, 3))
+    return (lambda x: x[0] * weights.sum()), lambda: weights.__setitem__((17, 1), 5.0)
+
+
+def editing_nested_containers(monkeypatch):
+    config = {"stages": [{"weights": np.ones(3)}, [1.0, 2.0]]}
+    return (lambda x: x[0] * config["stages"][1][0]), lambda: config["stages"][1].reverse()
+
+
+def setting_attribute(monkeypatch):
+    model = Model(2.0)
+    return model, lambda: setattr(model, "gain", 5.0)
+
+
+def setting_class_attribute(monkeypatch):
+    return Model(2.0).__call__, lambda: monkeypatch.setattr(Model, "shared", 4.0)
+
+
+def shadowing_class_attribute(monkeypatch):
+    model = Model(2.0)
+    return model, lambda: setattr(model, "shared", 5.0)
+
+
+def setting_module_attribute(monkeypatch):
+    config = types.ModuleType("config")
+    config.scale = 2.0
+    return (lambda x: x[0] * config.scale), lambda: setattr(config, "scale", 7.0)
+
+
+def setting_default(monkeypatch):
+    return (lambda x: helper(x[0])), lambda: monkeypatch.setattr(helper, "__defaults__", (9.0,))
+
+
+def editing_partial(monkeypatch):
+    bound = functools.partial(helper, factor=3.0)
+    return (lambda x: bound(x[0])), lambda: bound.keywords.update(factor=4.0)
+
+
+def editing_frame(monkeypatch):
+    table = pd.DataFrame({"a": [1.0, 2.0]})
+    return (lambda x: x[0] * table["a"].sum()), lambda: table.loc.__setitem__((1, "a"), 8.0)
+
+
+DATA_CHANGES = [setting_global, setting_cell, editing_array, editing_nested_containers, setting_attribute]
+DATA_CHANGES += [setting_class_attribute, shadowing_class_attribute, setting_module_attribute, setting_default]
+DATA_CHANGES += [editing_partial, editing_frame]
+
+
+@pytest.mark.parametrize("scenario", DATA_CHANGES)
+def test_new_values_are_used_with_the_same_source(scenario, monkeypatch):
+    function, change = scenario(monkeypatch)
+    before = current(function)
+    assert translate(function, (), SIGNATURE) is before
+    change()
+    after = current(function)
+    assert after.source == before.source
+    assert not np.array_equal(after.data, before.data)
+
+
+def test_new_code_is_used(monkeypatch):
+    def function(x):
+        return abs(helper(x[0]))
+
+    sources = {current(function).source}
+    monkeypatch.setattr(helper, "__code__", (lambda value, factor: value + factor).__code__)
+    sources.add(current(function).source)
+    monkeypatch.setitem(globals(), "abs", np.square)
+    sources.add(current(function).source)
+    assert len(sources) == 3
+
+
+def test_arguments_are_compared_by_value():
+    def function(x, weights, shift, scale):
+        return weights @ (x - shift) * scale
+
+    first = current(function, np.ones(3), 1.0, 1.0)
+    assert translate(function, (np.ones(3), 1.0, 1.0), SIGNATURE) is first
+    assert current(function, np.arange(3.0), 0.0, -2.5).source == first.source
+
+
+def test_closures_of_one_factory_are_told_apart():
+    def make(scale):
+        return lambda x: x[0] * scale
+
+    def both(x, f, g):
+        return f(x) - 2 * g(x)
+
+    one = make(1.0)
+    current(both, one, one)
+    current(both, one, make(2.0))
+
+
+def test_a_decline_ends_with_its_cause():
+    options = {"verbose": True}
+
+    def function(x):
+        if options["verbose"]:
+            print(x)
+        return x[0] * SCALE
+
+    for _ in range(2):
+        with pytest.raises(CompileError, match="prints"):
+            translate(function, (), SIGNATURE)
+    options["verbose"] = False
+    current(function)
+
+
+def test_threads_trace_side_by_side():
+    def sources(double):
+        cases = [case for case in CASES if case.compilable]
+        return [translate(lambda x, c=c: c.fun(x, *c.args), (), Signature(len(c.bounds), double)).source for c in cases]
+
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(sources, [False] * 4))
+    assert all(result == results[0] for result in results)

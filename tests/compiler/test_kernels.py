@@ -1,0 +1,104 @@
+"""The shape of the generated code, rows of a batch, and packed genomes."""
+
+import numpy as np
+import pytest
+
+from swarmfuse._compiler import Signature, translate
+from tests.compiler.harness import agree, uniform
+from tests.corpus.objectives_open import lennard_jones, rastrigin, ring_down_error
+from tests.probe import evaluate
+
+
+def lines(program):
+    return program.source.count("\n")
+
+
+def test_a_separable_sum_is_one_loop_over_own_variables():
+    program = translate(rastrigin, (), Signature(1000, False))
+    assert program.source.count("EACH_SHARE") == 1
+    assert (program.reads_all, program.scratch, program.widest) == (False, 0, 1000)
+    assert program.shared_cost > 100 * program.serial_cost
+
+
+def test_python_sums_and_independent_reductions_share_one_loop():
+    def function(x):
+        total = 0.0
+        for i in range(len(x)):
+            total += i * x[i] ** 2
+        return total + sum(abs(v) for v in x) + np.prod(np.cos(x))
+
+    program = translate(function, (), Signature(100, True))
+    assert (program.source.count("EACH_SHARE"), program.source.count("for ("), program.reads_all) == (1, 0, False)
+
+
+def test_code_does_not_grow_with_the_data():
+    few, many = (translate(ring_down_error, (np.arange(n) / 2, np.ones(n)), Signature(5, True)) for n in (10, 10_000))
+    assert (lines(few), many.scratch) == (lines(many), 0)
+
+
+@pytest.mark.parametrize("atoms", [13, 38])
+def test_nested_loops_stay_loops(atoms):
+    assert lines(agree(lennard_jones, uniform(3 * atoms, count=4))) < 100
+
+
+def test_a_long_simulation_stays_a_loop():
+    def function(x):
+        def rates(y):
+            return np.array([y[1], x[0] ** 2 * (1 - y[0] ** 2) * y[1] - y[0]])
+
+        y, h = x[1:], 1e-3
+        for _ in range(10_000):
+            k1 = rates(y)
+            k2 = rates(y + h / 2 * k1)
+            k3 = rates(y + h / 2 * k2)
+            y = y + h / 6 * (k1 + 2 * k2 + 2 * k3 + rates(y + h * k3))
+        return y @ y
+
+    assert lines(agree(function, uniform(3, count=2))) < 100
+
+
+def test_a_while_loop_on_the_clock_takes_pythons_turns_in_float32():
+    def function(x):
+        t, turns = 0.0, 0
+        while t < 100:
+            t, turns = t + 0.01, turns + 1
+        return turns + 0 * x[0]
+
+    agree(function, uniform(1, count=2), double=False, rtol=0)
+
+
+def rotated_groups(x, shift, order, matrix, weight, keep):
+    z = (x - shift)[order]
+    groups = z[: len(z) // 2].reshape(-1, len(matrix)) @ matrix
+    return weight * np.sum(np.cumsum(groups, axis=1) ** 2) + np.sum(z[keep] ** 2)
+
+
+@pytest.mark.parametrize(("dim", "m"), [(16, 4), (1000, 50)])
+def test_rows_of_a_batch(dim, m):
+    rng = np.random.default_rng(0)
+    rows = [rng.normal(size=dim), rng.permutation(dim), rng.normal(size=(m, m)), np.array(2.5), rng.random(dim) < 0.5]
+    signature = Signature(dim, True, rows=tuple((row.shape, row.dtype.kind) for row in rows))
+    program, points = translate(rotated_groups, (), signature), uniform(dim, count=4)
+    got = evaluate(program, signature, points, row=np.concatenate([row.ravel() for row in rows]))
+    np.testing.assert_allclose(got[:, 0], [rotated_groups(x, *rows) for x in points])
+    assert program.scratch <= 2 * m
+
+
+PATTERN, VALUES = np.random.default_rng(1).integers(0, 2, 100), np.random.default_rng(2).normal(size=100)
+COUNTS = [
+    lambda x: (x.sum(), np.count_nonzero(x), np.sum(1 - x), sum(x), np.mean(x == 0)),
+    lambda x: (np.sum(x == PATTERN), np.abs(x - PATTERN).sum()),
+]
+
+
+def test_counts_of_packed_bits_are_popcounts():
+    source = translate(lambda x: (*COUNTS[0](x), *COUNTS[1](x)), (), Signature(100, True, True, True)).source
+    assert "popcount_word" in source
+    assert "X(" not in source
+    assert "X_MINE" not in source
+
+
+def test_packed_bits(device):
+    others = [lambda x: (VALUES @ x, VALUES[x == 1].sum(), np.sum(x[1:] ^ x[:-1]), x.reshape(-1, 4).prod(1).sum())]
+    points = np.random.default_rng(0).integers(0, 2, (40, 100))
+    agree(COUNTS + others, points, device=device, integer=True, packed=True)

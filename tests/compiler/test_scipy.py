@@ -1,0 +1,125 @@
+"""SciPy's functions and objects, and pandas data, against the originals."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import integrate, interpolate, linalg, optimize, signal, special, stats
+from scipy.spatial import distance
+
+from swarmfuse._compiler import CompileError, Signature, translate
+from tests.compiler.harness import agree, uniform
+
+GRID = np.linspace(-1.5, 1.5, 12) ** 3 / 2
+WAVE = np.sin(3 * GRID)
+ONE = ["erf", "erfc", "erfcx", "dawsn", "ndtr", "log_ndtr", "expit", "log_expit", "exprel", "entr", "exp10", "gamma"]
+ONE += ["gammaln", "loggamma", "rgamma", "digamma", "exp1", "ellipk", "ellipe", "lambertw", "factorial"]
+ONE += ["j0", "j1", "i0", "i1", "i0e", "i1e", "k0", "k1", "k0e", "k1e"]
+TWO = ["xlogy", "xlog1py", "rel_entr", "kl_div", "huber", "pseudo_huber", "boxcox"]
+POSITIVE_TWO = ["beta", "betaln", "gammainc", "gammaincc", "binom"]
+
+
+def calling(name, arguments):
+    function = getattr(special, name)
+    return lambda x: function(*arguments(x))
+
+
+def test_special_functions():
+    rng = np.random.default_rng(0)
+    points = rng.choice([-1, 1, 1], (300, 3)) * 10 ** rng.uniform(-3, 1.8, (300, 3))
+    functions = [calling(name, lambda x: x[:1]) for name in ONE]
+    functions += [calling(name, lambda x: x[:2]) for name in TWO]
+    functions += [calling(name, lambda x: abs(x[:2])) for name in POSITIVE_TWO]
+    functions += [calling(name, lambda x: [np.tanh(x[0] / 20)]) for name in ("ndtri", "erfinv", "erfcinv", "logit")]
+    functions += [
+        lambda x: (special.jv(2, x[0]), special.iv(3, x[0]), special.kv(np.tanh(x[1]) * 3, x[0])),
+        lambda x: (special.betainc(abs(x[0]), abs(x[1]), np.tanh(x[2] / 5)), special.stdtr(abs(x[0]), x[1])),
+        lambda x: (special.wofz(x[0] + 1j * abs(x[1])), special.voigt_profile(x[0], abs(x[1]), abs(x[2]))),
+        lambda x: (special.logsumexp(20 * x), special.softmax(x), special.log_softmax(x), special.eval_legendre(3, x)),
+    ]
+    agree(functions, points, rtol=1e-8, atol=1e-13)
+
+
+def density(name, count):
+    law = getattr(stats, name)
+    return lambda x: (
+        law.logpdf(x[0], *x[3 : 3 + count] + 1.5, loc=x[1] / 4, scale=x[2] + 1.8),
+        law(*x[3 : 3 + count] + 1.5).cdf(x[0]),
+        law.sf(x[1], *x[3 : 3 + count] + 1.5),
+    )
+
+
+FROZEN, CLOUD = stats.norm(0.5, 2.0), stats.multivariate_normal([0, 1], [[2, 0.5], [0.5, 1]])
+
+
+def test_distributions():
+    counts = {"norm": 0, "expon": 0, "uniform": 0, "laplace": 0, "cauchy": 0, "logistic": 0, "gumbel_r": 0}
+    counts |= {"rayleigh": 0, "lognorm": 1, "gamma": 1, "chi2": 1, "t": 1, "weibull_min": 1, "genextreme": 1, "beta": 2}
+    functions = [
+        *(density(name, count) for name, count in counts.items()),
+        lambda x: (stats.norm.pdf(x, 1, 2), stats.norm.ppf(x[0], x[1]), stats.norm.logsf(9 * x[0]), FROZEN.cdf(x[0])),
+        lambda x: (stats.poisson.logpmf([0, 3, -1], x[0] + 1), stats.poisson.cdf(2.5, x[0] + 1), stats.t.ppf(0.9, 3)),
+        lambda x: (stats.binom.pmf([0, 2, 7], 5, x[0] / 2), stats.binom.cdf(2, 5, x[0] / 2), stats.entropy(x**2)),
+        lambda x: (stats.nbinom.logpmf(3, x[0] + 1, x[1] / 2), stats.bernoulli.pmf([0, 1], x[0] / 2)),
+        lambda x: (
+            CLOUD.pdf(x[:2]),
+            stats.multivariate_normal.logpdf(x.reshape(3, 2), x[:2], np.diag(x[2:4] ** 2 + 1)),
+        ),
+    ]
+    agree(functions, uniform(6, count=32), rtol=1e-8)
+
+
+CURVES = [
+    interpolate.CubicSpline(GRID, WAVE),
+    interpolate.PchipInterpolator(GRID, WAVE, extrapolate=False),
+    interpolate.make_interp_spline(GRID, WAVE),
+    interpolate.UnivariateSpline(GRID, WAVE, s=0.1),
+    interpolate.interp1d(GRID, WAVE, fill_value="extrapolate"),
+    interpolate.interp1d(GRID, WAVE, "cubic", bounds_error=False, fill_value=(-3, 3)),
+    np.poly1d([1.0, -2.0, 0.5]),
+    np.polynomial.Polynomial.fit(GRID, WAVE, 4),
+    np.vectorize(lambda v: v if v > 0 else 0.5),
+]
+
+
+def test_algorithms_and_interpolators():
+    def matrix(x):
+        return x[:9].reshape(3, 3)
+
+    functions = [
+        *(lambda x, curve=curve: curve(x[:3]) for curve in CURVES),
+        lambda x: interpolate.interp1d(GRID, x, bounds_error=False, fill_value=0.0)(x[:2]),
+        lambda x: (distance.pdist(x.reshape(4, 3)), distance.cdist(x.reshape(6, 2), [[0, 1]], "cityblock")),
+        lambda x: (
+            distance.squareform(distance.pdist(x.reshape(3, 4))),
+            distance.euclidean(x, GRID),
+            optimize.rosen(x),
+        ),
+        lambda x: (integrate.simpson(x, x=GRID), integrate.simpson(x[1:], dx=0.1), integrate.trapezoid(x, GRID)),
+        lambda x: integrate.cumulative_trapezoid(x, GRID, initial=0)[::5],
+        lambda x: signal.lfilter(x[:2], [2, x[2], x[3] / 2], WAVE)[-3:],
+        lambda x: (linalg.expm(matrix(x)), linalg.solve(matrix(x), x[9:]), linalg.toeplitz(x[:2])),
+        lambda x: linalg.cho_solve(linalg.cho_factor(matrix(x) @ matrix(x).T + np.eye(3)), x[9:]),
+    ]
+    agree(functions, uniform(12), rtol=1e-8)
+
+
+TABLE = pd.DataFrame({"t": GRID, "y": np.where(GRID > 1, np.nan, WAVE), "n": np.arange(12), "site": list("ab" * 6)})
+LATER = TABLE[3:]
+
+
+def test_pandas_columns():
+    functions = [
+        lambda x: ((TABLE["y"] - x[0] * TABLE.t) ** 2).sum(),  # pandas skips NaN
+        lambda x: (np.mean(np.exp(x[0] * TABLE["y"])), (TABLE.y * x[1]).std(), np.std(TABLE.y * x[1])),
+        lambda x: (np.sum(TABLE["y"].values * x[0]), TABLE["n"].to_numpy() @ TABLE.t * x[0], len(TABLE)),
+        lambda x: (TABLE[["t", "n"]].to_numpy() @ x[:2])[:3],
+        lambda x: (LATER["t"][3] * x[0], LATER["t"].iloc[3] * x[0], sum(a * x[1] for a in LATER.t)),
+        lambda x: np.sum(np.where(TABLE.t > 0, TABLE.y, x[0])),
+        lambda x: (TABLE.t[TABLE.n > 4] * x[0]).abs().max(),
+    ]
+    agree(functions, uniform(2))
+
+
+def test_series_that_pandas_would_align_are_declined():
+    with pytest.raises(CompileError, match="align"):
+        translate(lambda x: (x[0] * TABLE.t[:9] - LATER.t).sum(), (), Signature(1, True))
