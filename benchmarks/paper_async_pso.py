@@ -86,6 +86,18 @@ def _seconds(call, repeats):
     return np.median([timed(call)[0] for _ in range(repeats)])
 
 
+def order(options):
+    """What particles lose by moving at the same time, whether or not they then wait for each other."""
+    dims, iterations, runs = ((8,), 200, 5) if options.quick else ((8, 16, 32), 10_000, 100)
+    in_c = sequential.run_all({dim: sequential.pso(rosenbrock, dim, sf.PSO(), 32, iterations) for dim in dims}, runs)
+    synchronous = partial(search, rosenbrock, form="fused", device=options.devices[0], runs=runs, max_iters=iterations)
+    print_table(
+        f"Median best value of {runs} runs on Rosenbrock, {iterations:,} generations, on {options.devices[0]}.",
+        ["D", "Sequential C", "Synchronous"],
+        [[dim, np.median(in_c[dim][1]), np.median(synchronous(dim)().runs.fun)] for dim in dims],
+    )
+
+
 def generation(options):
     """The time of one generation, in a run long enough to hide the cost of the call."""
     dims, iterations = ((8,), 200) if options.quick else ((32, 128), 50_000)
@@ -134,4 +146,4 @@ def crowd(options):
 
 
 if __name__ == "__main__":
-    main(__doc__, {"dimensions": dimensions, "generation": generation, "crowd": crowd})
+    main(__doc__, {"dimensions": dimensions, "order": order, "generation": generation, "crowd": crowd})
