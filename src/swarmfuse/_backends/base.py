@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 BUFFERS = 6
@@ -48,7 +49,7 @@ class Buffer(ABC):
 
     @abstractmethod
     def write(self, array: NDArray[Any], offset: int = 0) -> None:
-        """Copy a contiguous array in."""
+        """Copy a contiguous array in. It must not be a `host_array`, which may be read after this returns."""
 
     @abstractmethod
     def read(self, array: NDArray[Any], offset: int = 0) -> None:
@@ -89,6 +90,10 @@ class Device(ABC):
     @abstractmethod
     def allocate(self, size: int) -> Buffer:
         """Memory with unspecified contents. Raises `MemoryError` when the device is full."""
+
+    def host_array(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+        """Zeros in the host memory that the device copies to fastest."""
+        return np.zeros(shape, dtype)
 
     @abstractmethod
     def wait(self) -> None:

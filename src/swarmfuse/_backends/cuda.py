@@ -19,6 +19,7 @@ from .dlpack import GpuArray
 from .pool import Pool
 
 _GRAPH_ROUNDS = 8
+_PINNED_BYTES = range(64 << 10, 256 << 20)
 _STATIC_LOCAL_BYTES = 1024  # left free for the prelude's own shared memory
 
 
@@ -79,6 +80,18 @@ class CudaBuffer(Buffer):
         if array.size:
             self._device.call(driver.cuMemcpyDtoHAsync, array.ctypes.data, place, array.nbytes, self._device.stream)
         self._device.wait()
+
+
+class _PinnedMemory:
+    """Page-locked host memory, which the GPU reaches without a staging copy. It lives as long as any array on it."""
+
+    def __init__(self, pool: Pool[int], size: int) -> None:
+        self.__array_interface__ = {
+            "version": 3,
+            "shape": (size,),
+            "typestr": "|u1",
+            "data": (pool.take(size, self), False),
+        }
 
 
 class CudaLaunch:
@@ -177,6 +190,10 @@ class CudaDevice(Device):
         self.pool: Pool[int] = Pool(
             lambda size: int(self.call(driver.cuMemAlloc, size)), lambda address: self.call(driver.cuMemFree, address)
         )
+        self._pinned: Pool[int] = Pool(
+            lambda size: int(self.call(driver.cuMemHostAlloc, size, 0)),
+            lambda address: self.call(driver.cuMemFreeHost, address),
+        )
 
     def attribute(self, name: str) -> int:
         """One of the driver's `CU_DEVICE_ATTRIBUTE_` values."""
@@ -207,6 +224,15 @@ class CudaDevice(Device):
 
     def allocate(self, size: int) -> Buffer:
         return CudaBuffer(self, size)
+
+    def host_array(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+        size = math.prod(shape) * dtype.itemsize
+        if size not in _PINNED_BYTES:
+            return super().host_array(shape, dtype)
+        memory = _PinnedMemory(self._pinned, size)
+        octets = np.asarray(memory)
+        octets.fill(0)
+        return octets.view(dtype).reshape(shape)
 
     def repeat(self, launches: Sequence[Launch], count: int) -> None:
         plain = [launch for launch in launches if isinstance(launch, CudaLaunch)]

@@ -65,10 +65,14 @@ class OpenClModule(Module):
             assert isinstance(buffer, OpenClBuffer)
             kernel.set_arg(place, buffer.handle)
 
+        queue, sent = self._device.queue, b""
+
         def launch(_keeps: object = buffers) -> None:
-            kernel.set_arg(0, job.tobytes())
+            nonlocal sent
+            if (current := job.tobytes()) != sent:
+                kernel.set_arg(0, sent := current)
             try:
-                cl.enqueue_nd_range_kernel(self._device.queue, kernel, (groups * threads,), (threads,))
+                cl.enqueue_nd_range_kernel(queue, kernel, (groups * threads,), (threads,))
             except cl.Error as error:
                 raise DeviceError(f"{self._device.model} could not run the kernel: {error}") from error
 

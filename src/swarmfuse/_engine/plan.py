@@ -84,9 +84,8 @@ def _fused(blueprint: Blueprint, team: int, busy: int, largest: int, swarms: int
         plan = replace(plan, in_registers=False)
     layout = lay_out(blueprint, plan)
     # Many swarms hide each other's waits, if few enough registers let several share a multiprocessor.
-    working = _WORKING_REGISTERS * (2 if blueprint.double and not blueprint.packed else 1)
     copied = layout.dims if blueprint.packed and layout.decode else 0  # the objective's copy takes no registers
-    registers = (layout.own_words if plan.in_registers else 0) + _WORKING_REGISTERS
+    registers = (layout.own_words - copied if plan.in_registers else 0) + _WORKING_REGISTERS
     crowd = min(_REGISTER_FILE // registers, _RESIDENT_THREADS) // plan.threads if swarms > limits.units else 1
     in_local = layout.shared_bytes <= limits.local_bytes
     crowd = min(crowd, 16, limits.local_bytes // (layout.shared_bytes + 1024) if in_local else crowd)

@@ -32,7 +32,7 @@ _MESSAGES = np.array(
     dtype=object,
 )
 _INFEASIBLE, _UNUSABLE, _UNSTARTED = np.arange(len(Status), len(_MESSAGES), dtype=np.int8)
-_BLOCK = 1 << 16  # values
+_BLOCK = 1 << 13  # values; larger temporaries come from the kernel as new pages, which costs more than the work
 
 
 def user_values(scores: NDArray[Any], sign: float = 1.0, copy: bool = True) -> Floats:
@@ -110,7 +110,7 @@ def _decoded(setup: Setup, points: NDArray[Any]) -> NDArray[Any]:
         x = np.empty((len(points), space.dim), np.int64 if space.integer else np.float64)
     for first in range(0, len(points), step):
         block = points[first : first + step]
-        part = space.part(np.arange(first, first + len(block)) // setup.settings.runs)
+        part = space if space.low.ndim == 1 else space.part(np.arange(first, first + len(block)) // setup.settings.runs)
         x[first : first + step] = part.decode(block, setup.scheme.encoding)
     return x
 

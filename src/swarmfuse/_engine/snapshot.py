@@ -48,7 +48,7 @@ def restore(swarms: Swarms, arrays: Arrays) -> None:
             raise ValueError(f"the checkpoint has no {name!r} of shape {view.shape}: the method has changed since")
         view[...] = arrays[name]
     swarms.notes_seen = swarms.heads["notes"].copy()
-    swarms.head_memory.write(swarms.heads)
+    swarms.head_memory.write(swarms.heads.copy())
     swarms.body_memory.write(bodies)
     swarms.run_memory.write(runs)
     if not swarms.setup.program:
@@ -72,4 +72,4 @@ def reopen(swarms: Swarms) -> None:
     total = np.int64(swarms.setup.max_evals - swarms.setup.reserve)
     rest = heads["evals"] + shares(np.maximum(total - heads["evals"].sum(axis=1, keepdims=True), 0))
     heads["budget"] = np.where((heads["evals"] <= shares(total)).all(axis=1, keepdims=True), shares(total), rest)
-    swarms.head_memory.write(heads)
+    swarms.head_memory.write(heads.copy())

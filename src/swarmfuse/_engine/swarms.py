@@ -41,7 +41,7 @@ class Swarms:
         self.setup, self.first, self.stop = setup, first, stop
         layout, scheme, device, runs = setup.layout, setup.scheme, setup.device, setup.settings.runs
         self.count = (stop - first) * scheme.swarms
-        self.heads = np.zeros((stop - first, scheme.swarms), layout.head)
+        self.heads = device.host_array((stop - first, scheme.swarms), layout.head)
         self.notes_seen = np.zeros(self.heads.shape, np.int64)
         self.step_seconds = step_seconds(layout, replace(setup.work, searches=stop - first), device.limits)
 

@@ -19,7 +19,7 @@ INLINE void move_particles(Swarm *s, slot guide) { EACH_DIM(j, d) move_along(s, 
 
 // Returns the lanes that have a new personal best.
 INLINE mask keep_personal_bests(Swarm *s) {
-  const mask improved = better(s->score, OWN_SCORE(s->my_best)) | splat_mask(s->steps == 0);
+  const mask improved = better(s->score, OWN_SCORE(s->my_best)) | splat_mask(s->starting);
   if (any_lane(improved)) {
     const Scores best = pick_scores(improved, s->score, OWN_SCORE(s->my_best));
     EACH_DIM(j, d) MY_ROW(s->best_x, j) = pick(improved, OWN(s->x, j), MY_ROW(s->best_x, j));

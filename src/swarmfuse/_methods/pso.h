@@ -3,12 +3,11 @@
 
 #if PSO_TOPOLOGY == 0  // ring
 INLINE slot pso_guide(Swarm *s) {
-  const slot last = splat_slot(LANES - 1), me = pick_slot(ME < LANES, ME, last);
-  const slot left = pick_slot(me == 0, last, me - 1), right = pick_slot(me == last, splat_slot(0), me + 1);
+  const slot left = OWN(s->neighbours, 0), right = OWN(s->neighbours, 1);
   const Scores mine = OWN_SCORE(s->my_best), on_left = PEER_SCORE(s->best_scores, left);
   const mask to_left = better(on_left, mine);
   const mask to_right = better(PEER_SCORE(s->best_scores, right), pick_scores(to_left, on_left, mine));
-  return pick_slot(to_right, right, pick_slot(to_left, left, me));
+  return pick_slot(to_right, right, pick_slot(to_left, left, ME));
 }
 INLINE void pso_find_guides(Swarm *s) {}
 
@@ -57,8 +56,14 @@ INLINE void pso_find_guides(Swarm *s) {
 INLINE void pso_begin(Swarm *s) {}
 
 INLINE void pso_propose(Swarm *s) {
-  if (RARELY(s->steps == 0)) scatter_particles(s);
+  if (RARELY(s->starting)) scatter_particles(s);
   else move_particles(s, pso_guide(s));
+#if PSO_TOPOLOGY == 0
+  if (RARELY(s->starting)) {
+    OWN(s->neighbours, 0) = pick_slot(ME == 0, splat_slot(LANES - 1), ME - 1);
+    OWN(s->neighbours, 1) = pick_slot(ME >= LANES - 1, splat_slot(0), ME + 1);
+  }
+#endif
 #ifdef PSO_INFORMANTS  // only this phase can draw, so the next links are drawn before it is known if they are needed
   for (int k = 0; k < PSO_INFORMANTS; k++) PUT_SLOT(s->spare_links + k * PADDED, random_below(&s->team_rng, LANES));
 #endif

@@ -123,6 +123,8 @@ class PSO(Flight, Method):
             fields += (scheme.per_particle("guides", "int"),)
         elif self.topology == "global":
             fields += (scheme.uniform("leader"),)
+        else:
+            fields += (scheme.own("neighbours", 2, "int"),)
         lanes = int(self.population or usual)
         synchronous = Scheme(
             prefix="pso",

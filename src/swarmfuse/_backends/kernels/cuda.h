@@ -17,6 +17,7 @@ typedef unsigned long long u64;
 #define TEAM_SYNC __syncwarp()
 #define FENCE __threadfence()
 #define READ_ONLY(place) __ldg(&(place))
+#define KEEP(a) asm volatile("" : "+r"(a))  // the compiler may not compute it again where it is used
 #define FAST(name) __##name##f
 #define INF ((scalar)__int_as_float(0x7f800000))
 #define NOT_A_NUMBER ((scalar)__int_as_float(0x7fc00000))
@@ -49,7 +50,7 @@ typedef double *Team;  // an entry per warp, for collectives over the whole grou
 #define DECLARE_LOCAL(name, bytes)                                 \
   extern __shared__ __align__(16) char name##_memory[];            \
   u32 name##_address = __cvta_generic_to_shared(name##_memory);    \
-  asm volatile("" : "+r"(name##_address));                         \
+  KEEP(name##_address);                                            \
   char *const name = (char *)__builtin_assume_aligned(__cvta_shared_to_generic(name##_address), 16)
 
 #define TEAM_REDUCTION(name, type, combine)                               \

@@ -7,7 +7,9 @@ typedef uint u32;
 typedef long i64;
 typedef ulong u64;
 
+#ifndef INLINE  // a simulator may need calls left as they are
 #define INLINE static inline __attribute__((always_inline))
+#endif
 #define OUTLINED static
 #ifdef POCL_DEVICE_ADDRESS_BITS  // PoCL leaves alone only a function that has neither a barrier nor THREAD
 #define APART static __attribute__((noinline))
@@ -27,6 +29,7 @@ typedef ulong u64;
 #define TEAM_SYNC BARRIER
 #define FENCE mem_fence(CLK_GLOBAL_MEM_FENCE)
 #define READ_ONLY(place) (place)
+#define KEEP(a)
 #define FAST(name) FAST_##name
 #define FAST_sin native_sin
 #define FAST_cos native_cos

@@ -1,10 +1,14 @@
 // The fused driver: a group runs many steps of one swarm, with its state in registers and local memory where it fits.
 #if IN_REGISTERS
-#define EACH_PARTICLE(thread) for (int thread = THREAD, once_ = 1; once_; once_ = 0)
+#define EACH_PARTICLE(thread)
+#define TURN_TO(thread)
 #elif BLOCK == WIDTH
 #define EACH_PARTICLE(thread) for (int thread = 0; thread < BUSY_LANES; thread += WIDTH)
 #else
 #define EACH_PARTICLE(thread) for (int turn_ = 0, thread = THREAD; turn_ < PADDED * TEAM / THREADS; turn_++, thread += THREADS)
+#endif
+#if !IN_REGISTERS
+#define TURN_TO(thread) select_particles(s, thread)
 #endif
 
 // How many steps can pass, if none sets a record, before any stop rule or pause could apply. At least one.
@@ -26,12 +30,13 @@ INLINE int take_calm_steps(Swarm *s, int left) {
   const bool first = s->evals == 0;
   const int most = s->budget - s->evals < LANES ? (int)(s->budget - s->evals) : LANES;
   const int last = left - (first || s->proposed ? 1 : calm_steps(s, left));
+  s->starting = s->steps == 0;
   bool improved;
   do {
     const int upto = most < s->wanted ? most : s->wanted;
     improved = first;
     EACH_PARTICLE(thread) {
-      select_particles(s, thread);
+      TURN_TO(thread);
       propose_and_score(s, upto);
       improved |= any_lane(better(s->score, splat_score(record_of(s))));
     }
@@ -39,7 +44,7 @@ INLINE int take_calm_steps(Swarm *s, int left) {
     if (RARELY(improved)) keep_record(s, best_of(s->team, s->scores, upto));
     const bool complete = upto == s->wanted;
     if (complete) EACH_PARTICLE(thread) {
-        select_particles(s, thread);
+        TURN_TO(thread);
         if (!IN_REGISTERS) s->score = MY_SCORE(s->scores);
         accept(s);
       }
@@ -71,6 +76,9 @@ CROWDED_KERNEL(search, THREADS, CROWD) {
   const int thread = THREAD;
   OWN_FIELDS(DECLARE_OWN)
   OWN_FIELDS(LOAD_OWN)
+  select_particles(s, thread);
+  KEEP(s->me);
+  KEEP(s->my_row);
 #endif
 #if BOX_IN_REGISTERS
   real low[DIMS], high[DIMS];

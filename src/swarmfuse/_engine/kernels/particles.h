@@ -42,7 +42,7 @@ typedef real genes;
 #define PARTICLE_PHASE INLINE
 #endif
 #define MEMBER ((int)((u32)MY_THREAD % TEAM))
-#define BLOCKED(thread, entries) ((int)((u32)(thread) / BLOCK) * (entries) * BLOCK + (int)((u32)(thread) % BLOCK))
+#define BLOCKED(thread, entries) ((thread) + ((thread) & -BLOCK) * ((entries) - 1))
 
 // ---- In any phase
 #define ROW_ENTRY(rows, particle, d) (rows)[BLOCKED((particle) * TEAM + (d) % TEAM, DIMS) + (d) / TEAM * BLOCK]

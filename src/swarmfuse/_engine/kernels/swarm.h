@@ -36,6 +36,7 @@ typedef struct {
   int thread;  // THREAD, for functions that are APART
   int swarm;  // among the swarms of its run
   u32 key0, key1;
+  bool starting;  // in particle phases, a cheaper `steps == 0`
   GLOBAL Head *heads;  // of its run
   GLOBAL gene *record_x;
   GLOBAL char *body, *exchange;
@@ -68,6 +69,7 @@ INLINE void open_swarm(Swarm *s, Job job, int index, Team team, SHARED char *sha
 #define FIND_RUN(type, name, offset) s->name = (GLOBAL type *)(runs + (i64)search * RUN_BYTES + offset);
 #define FIND_TABLE(type, name) s->name = (GLOBAL const type *)(tables + job.name##_at + (i64)problem * job.name##_stride);
   UNIFORM_FIELDS(LOAD_UNIFORM)
+  s->starting = s->steps == 0;
   SHARED_FIELDS(FIND_SHARED)
   BULK_FIELDS(FIND_BULK)
   RUN_FIELDS(FIND_RUN)
@@ -121,7 +123,7 @@ INLINE void swarm_random(const Swarm *s, int purpose, u32 who, u32 *words) {
 }
 
 INLINE void open_stream(const Swarm *s, Rng *g, OWNED const word *saved, u32 purpose, slot who) {
-  if (RARELY(s->steps == 0)) {
+  if (RARELY(s->starting)) {
     word noise[4] = {slot_to_word(who), splat_word((u32)s->swarm | purpose << 24), splat_word(0), splat_word(0)};
     philox_lanes(noise, splat_word(s->key0), splat_word(s->key1));
     seed_from(g, noise);
