@@ -20,7 +20,7 @@ METHODS = {
     "de": lambda population: sf.DE(population=max(population, 4)),
     "de-rand": lambda population: sf.DE(max(population, 4), "rand/1", mutation=0.8, crossover=0.9),
     "cmaes": lambda population: sf.CMAES(population=max(population, 2)),
-    "cmaes-diagonal": lambda population: sf.CMAES(population=max(population, 2), diagonal=True),
+    "cmaes-diagonal": lambda population: sf.CMAES(population=max(population, 2), sigma=0.4, diagonal=True),
     "auto": lambda population: "auto",
     "cuckoo": lambda population: sf.Cuckoo(population=population),
     "cuckoo-one": lambda population: sf.Cuckoo(population=population, flight="one"),

@@ -7,6 +7,8 @@ enum { LOCAL_KIND, WIDE_KIND, DE_KIND, NARROW_KIND, KINDS };
 enum { AUTO_CHOOSE = OWNER_PASSES };
 
 #define AUTO_SPENT(kind) s->auto_spent[kind]
+#define AUTO_SCORE(name) make_score(s->auto_##name##_value, s->auto_##name##_violation)
+#define SET_AUTO_SCORE(name, score) (s->auto_##name##_value = (score).value, s->auto_##name##_violation = (score).violation)
 #define AUTO_RUNS_DE (s->auto_kind == DE_KIND)
 
 // The first step is a sample of the box, with this swarm's part of `x0`.
@@ -16,6 +18,7 @@ INLINE void auto_begin(Swarm *s) {
   s->de_fresh = 1, s->wanted = LEAST(MOST(s->job.auto_sample, given), LANES);
   // Swarms start at different sizes, so that a run has small and large searches from the first.
   s->auto_wide = s->auto_de = s->swarm / KINDS % 7;
+  if (THREAD == 0 && s->swarm % KINDS != DE_KIND) AUTO_SPENT(DE_KIND) = s->job.auto_de_delay;
 }
 
 INLINE void auto_propose(Swarm *s) {
@@ -38,12 +41,14 @@ INLINE scalar auto_left(const Swarm *s) {
   return MOST(LEAST(evals, steps * (LANES / 4)), 2);
 }
 
+// The kind that set the record gets more. So do local searches, as long as their best beats the worst wide one.
 INLINE scalar auto_share(const Swarm *s, int kind) {
   const scalar share = kind == LOCAL_KIND ? s->job.auto_local_share
                        : kind == WIDE_KIND ? s->job.auto_wide_share
                        : kind == DE_KIND   ? s->job.auto_de_share
                                            : s->job.auto_narrow_share;
-  return kind == s->auto_favourite ? s->job.auto_favour * share : share;
+  const bool promising = kind == LOCAL_KIND && (s->auto_locals < 3 || beats(AUTO_SCORE(local), AUTO_SCORE(wide)));
+  return share * (kind == s->auto_favourite ? s->job.auto_favour : 1) * (promising ? s->job.auto_promise : 1);
 }
 
 INLINE int auto_next_kind(const Swarm *s) {
@@ -67,12 +72,13 @@ INLINE int auto_choose(Swarm *s) {
   scalar u, v, choice, w;
   search_random(s, DIM, &u, &v);
   search_random(s, DIM + 1, &choice, &w);
-  const int kind = s->auto_kind = s->polishing ? NARROW_KIND : auto_next_kind(s), usual = s->job.cma_first_size;
-  const bool small = kind == LOCAL_KIND || kind == NARROW_KIND, first = s->search_matches == 0 && s->auto_searches < 2;
+  const int kind = s->auto_kind = s->polishing ? NARROW_KIND : s->auto_unfinished ? LOCAL_KIND : auto_next_kind(s), usual = s->job.cma_first_size;
+  const bool small = kind == LOCAL_KIND || kind == NARROW_KIND, first = s->auto_searches == 0 || s->auto_unfinished;
   const bool hops = small && !first && choice < K(0.5) && s->record_value < LARGEST, in_few = hops && choice < K(0.25);
   const scalar reach = hops && !in_few ? K(0.02) + K(0.3) * w * w : 1, left = auto_left(s);
-  search_open(s, first ? 0 : in_few ? (1 + 3 * w) / (DIM + 2) : 1, reach);
-  s->auto_independent = !hops, s->refine_newton = kind == LOCAL_KIND;
+  const bool guided = first || (kind == WIDE_KIND && s->auto_wide == 0 && s->job.start_count > 0);
+  search_open(s, guided ? 0 : in_few ? (1 + 3 * w) / (DIM + 2) : 1, reach);
+  s->auto_independent = !hops && !s->auto_unfinished, s->refine_newton = kind == LOCAL_KIND;
   if (kind == LOCAL_KIND) {
     s->auto_allowance = LEAST(left / 2, K(DIM + 8) * (60 + 10 * DIM));
     return newton_start(s, false);
@@ -108,8 +114,13 @@ INLINE int auto_conclude(Swarm *s) {
   s->auto_contested |= plateau || (outcome == WORSE && thorough) || (outcome == BETTER && was_resolved) || s->record_violation > 0;
   if (outcome == BETTER) s->auto_found_at = s->evals, s->auto_favourite = s->auto_searches >= KINDS - 1 ? kind : KINDS;
   if (MY_THREAD == 0) AUTO_SPENT(kind) += (scalar)(s->evals - s->search_began);
-  s->auto_searches++;
-  s->settled = !MEETS && s->auto_searches > DE_KIND && auto_is_sure(s, s->search_matches, s->auto_contested, s->auto_found_at);
+  const Score top = SEARCH_SCORE(top);
+  if (kind == LOCAL_KIND && s->auto_independent && (s->auto_locals++ == 0 || beats(top, AUTO_SCORE(local)))) SET_AUTO_SCORE(local, top);
+  if (kind == WIDE_KIND && (!(s->auto_tried & 1 << kind) || beats(AUTO_SCORE(wide), top))) SET_AUTO_SCORE(wide, top);
+  s->auto_searches++, s->auto_tried |= 1 << kind;
+  s->auto_unfinished = kind == DE_KIND && outcome == BETTER && !s->search_resolved;
+  const bool varied = s->auto_tried & 1 << WIDE_KIND && s->auto_tried & 1 << DE_KIND;
+  s->settled = !MEETS && varied && auto_is_sure(s, s->search_matches, s->auto_contested, s->auto_found_at);
   return AUTO_CHOOSE;
 }
 
@@ -125,7 +136,7 @@ INLINE int auto_de_pass(Swarm *s, int pass) {
   if (pass == DE_JUDGE) {
     if (auto_progress(s) < 1) s->search_idle = 0;
     s->search_verdict = search_judge(s, de_extent(s, s->auto_leader));
-    if (s->search_verdict == GOING && auto_progress(s) > 2 && !beats(SEARCH_SCORE(top), SEARCH_SCORE(rival))) s->search_verdict = STUCK;
+    if (s->search_verdict == GOING && auto_progress(s) > (beats(SEARCH_SCORE(top), SEARCH_SCORE(rival)) ? 2 : K(1.2))) s->search_verdict = STUCK;
     return s->search_verdict ? FINISHED : DE_RENEW;
   }
   const Survey survey = de_survey(s);

@@ -1,0 +1,136 @@
+"""CMA-ES against a NumPy twin that keeps sigma and C as Hansen's tutorial does, and its restarts and limits."""
+
+import numpy as np
+import pytest
+from scipy.stats import kstest
+
+import swarmfuse as sf
+from swarmfuse.functions import elliptic, rastrigin
+from tests.state import field, start, step
+
+DIM, SIZE, SIGMA = 5, 14, 0.01
+WIDTHS = np.array([20.0, 30.0, 40.0, 25.0, 100.0])
+BOUNDS = np.column_stack([-WIDTHS / 2, WIDTHS / 2])
+ROTATION = np.linalg.qr(np.random.default_rng(0).standard_normal((DIM, DIM)))[0]
+
+
+def rotated_ellipsoid(x):
+    return elliptic(x @ ROTATION)
+
+
+class Twin:
+    def __init__(self, mean, diagonal):
+        self.mean, self.sigma, self.c, self.diagonal = mean, SIGMA, np.diag(WIDTHS**2), diagonal
+        self.pc, self.ps, self.generation = np.zeros(DIM), np.zeros(DIM), 0
+        w = np.log((SIZE + 1) / 2) - np.log(np.arange(1, SIZE + 1))
+        good, bad = w[w > 0], w[w < 0]
+        self.mu, bad_mu = (part.sum() ** 2 / (part @ part) for part in (good, bad))
+        haste = (DIM + 2) / 3 if diagonal else 1
+        self.c1 = haste * 2 / ((DIM + 1.3) ** 2 + self.mu)
+        self.cmu = min(1 - self.c1, haste * 2 * (0.25 + self.mu + 1 / self.mu - 2) / ((DIM + 2) ** 2 + self.mu))
+        alpha = min(1 + self.c1 / self.cmu, 1 + 2 * bad_mu / (self.mu + 2), (1 - self.c1 - self.cmu) / (DIM * self.cmu))
+        self.w = np.concatenate([good / good.sum(), alpha * bad / -bad.sum()])
+
+    def tell(self, points):
+        """Returns the normal numbers that the points imply."""
+        mu, c1, cmu = self.mu, self.c1, self.cmu
+        cc, cs = (4 + mu / DIM) / (DIM + 4 + 2 * mu / DIM), (mu + 2) / (DIM + mu + 3)
+        chi = np.sqrt(DIM) * (1 - 1 / (4 * DIM) + 1 / (21 * DIM**2))
+        y = (points[np.argsort(rotated_ellipsoid(points))] - self.mean) / self.sigma
+        z = np.linalg.solve(np.linalg.cholesky(self.c), y.T).T
+        positive = np.maximum(self.w, 0)
+        self.generation += 1
+        self.mean = self.mean + self.sigma * positive @ y
+        self.ps = (1 - cs) * self.ps + np.sqrt(cs * (2 - cs) * mu) * positive @ z
+        length = np.linalg.norm(self.ps)
+        h = length / np.sqrt(1 - (1 - cs) ** (2 * self.generation)) < (1.4 + 2 / (DIM + 1)) * chi
+        self.pc = (1 - cc) * self.pc + h * np.sqrt(cc * (2 - cc) * mu) * positive @ y
+        w = np.where(self.w > 0, self.w, self.w * DIM / np.sum(z**2, axis=1))
+        kept = 1 + c1 * (1 - h) * cc * (2 - cc) - c1 - cmu * self.w.sum()
+        self.c = kept * self.c + c1 * np.outer(self.pc, self.pc) + cmu * (w * y.T) @ y
+        if self.diagonal:
+            self.c = np.diag(np.diag(self.c))
+        self.sigma *= np.exp(cs / (1 + cs + 2 * max(0, np.sqrt((mu - 1) / (DIM + 1)) - 1)) * (length / chi - 1))
+        return z
+
+
+def check_generations(device, diagonal):
+    first = np.array([1.0, -2.0, 0.5, 2.0, -1.0])
+    method = sf.CMAES(SIZE, sigma=SIGMA, diagonal=diagonal)
+    swarms = start(rotated_ellipsoid, BOUNDS, method=method, x0=first, device=device, driver="fused")
+    twin, normals = Twin(first, diagonal), []
+    step(swarms)
+    for _ in range(40):
+        step(swarms)
+        normals.append(twin.tell(field(swarms, "x")))
+        deviation = field(swarms, "cma_deviation")[:DIM]
+        np.testing.assert_allclose(field(swarms, "cma_mean")[:DIM], twin.mean, atol=1e-9)
+        np.testing.assert_allclose(deviation, twin.sigma * np.sqrt(np.diag(twin.c)), rtol=1e-7)
+        if not diagonal:
+            factor = field(swarms, "cma_factor").reshape(DIM + 1, -1)[:DIM, :DIM] * deviation
+            np.testing.assert_allclose(factor.T / twin.sigma, np.linalg.cholesky(twin.c), rtol=1e-6, atol=1e-9)
+    assert kstest(np.ravel(normals), "norm").pvalue > 1e-3
+
+
+def test_generations(device):
+    check_generations(device, diagonal=False)
+
+
+def test_diagonal_generations():
+    check_generations("cpu", diagonal=True)
+
+
+def sizes_of_searches(restarts):
+    swarms = start(rastrigin, rastrigin.bounds(4), method=sf.CMAES(restarts=restarts), device="cpu")
+    sizes = {}
+    while len(sizes) < 10:
+        step(swarms, 10)
+        sizes[field(swarms, "search_began")] = field(swarms, "cma_size")
+    return list(sizes.values())
+
+
+def test_restarts():
+    assert sizes_of_searches("ipop") == [8, 16, 32, 64, 128, 256, 512, 512, 512, 512]
+    mixed = sizes_of_searches("bipop")
+    largest = np.maximum.accumulate(mixed)
+    assert set(largest) <= {8, 16, 32, 64, 128, 256}
+    assert np.any(mixed < largest)
+
+
+def test_restarts_find_the_optimum_and_agree():
+    result = sf.minimize(rastrigin, rastrigin.bounds(4), method=sf.CMAES(restarts="ipop"), seed=0, device="cpu")
+    assert (result.status, result.agreed) == ("converged", 3)
+    assert result.fun < 1e-12
+
+
+def test_an_optimum_on_the_bounds():
+    bounds = [(0.2, 0.4), (-0.4, -0.1), (-0.3, 0.3), (3.0, 3.0)]
+    result = sf.minimize(rastrigin, bounds, method="cmaes", seed=0, device="cpu")
+    np.testing.assert_allclose(result.x, [0.2, -0.1, 0, 3], atol=1e-7)
+
+
+def test_the_diagonal_form_serves_many_variables():
+    result = sf.minimize(
+        elliptic, [(-3, 5)] * 300, method="cmaes", target=1e-8, max_evals=400_000, seed=0, device="cpu"
+    )
+    assert result.status == "target"
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"population": 1}, "at least 2"),
+        ({"population": 100_000}, "at most 16,384"),
+        ({"sigma": 0}, "above 0"),
+        ({"sigma": 2}, "at most 1"),
+        ({"restarts": "pop"}, "ipop"),
+    ],
+)
+def test_bad_options(options, words):
+    with pytest.raises(ValueError, match=words):
+        sf.CMAES(**options)
+
+
+def test_a_full_matrix_has_a_limit():
+    with pytest.raises(ValueError, match="diagonal=True"):
+        sf.minimize(np.sum, [(0, 1)] * 5000, method=sf.CMAES(diagonal=False), evaluate="python")
