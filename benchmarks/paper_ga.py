@@ -84,12 +84,12 @@ def evosax_per_generation(runs, generations):
 
 def populations(options):
     """Many populations in a launch, beside evosax."""
-    work = [(1, 1000, 20), (4, 500, 5)] if options.quick else [(1, 10_000, 2000), (1024, 1000, 100)]
+    work = [(1, [1000], 20), (4, [500], 5)] if options.quick else [(1, [10_000], 2000), (1024, [1000, 10_000], 100)]
     rows = []
-    for runs, generations, theirs in work:
-        for device, rng in itertools.product(options.devices, ("xoshiro", "mwc64x")):
-            search = onemax(POPULATION, BITS, device, runs=runs, rng=rng)
-            rows.append([runs, f"swarmfuse, {device}, {rng}", generations, *per_generation(search, generations)])
+    for runs, ours, theirs in work:
+        for device, generations in itertools.product(options.devices, ours):
+            search = onemax(POPULATION, BITS, device, runs=runs)
+            rows.append([runs, f"swarmfuse, {device}", generations, *per_generation(search, generations)])
         if importlib.util.find_spec("evosax"):
             import jax
 

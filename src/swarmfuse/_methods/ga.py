@@ -23,6 +23,7 @@ from .scheme import Field, Method, Place, Scheme, Task
 CROSSOVERS = ("one_point", "two_point", "uniform", "sbx", "order")
 MUTATIONS = ("flip", "polynomial", "uniform", "inversion")
 MATINGS = ("tournament", "in_turn")
+_WORKBENCH_WORDS = 4096  # a second copy of a larger population could push the first out of a GPU's fast memory
 
 
 class _Genome(NamedTuple):
@@ -93,13 +94,17 @@ class GA(Method):
         fields = (*parent_fields("shared"), *GA_FIELDS)
         if encoding == "order":
             fields += (scheme.own_vector("spare"), scheme.own_vector("taken"))
+        words = math.ceil(task.dim / 32)
+        workbench = encoding == "bits" and task.units > 0 and words > 2 and lanes * words <= _WORKBENCH_WORDS
+        if workbench:
+            fields += (scheme.rows("workbench"),)
         return Scheme(
             prefix="ga",
             sources=(Path(__file__).with_suffix(".h"),),
             lanes=lanes,
             default_evals=lanes * max(1000, (20 if encoding == "bits" else 100) * task.dim),
             fields=fields,
-            constants=ga_constants(self, task, encoding),
+            constants={**ga_constants(self, task, encoding), "GA_WORKBENCH": workbench},
             options=ga_options(self, task, encoding),
             encoding=encoding,
             team_random=encoding == "box",

@@ -23,9 +23,14 @@ INLINE slot ga_gap(Swarm *s) {
   return to_slot(lesser(sf_abs(rough_log2(K(1) - random_unit(&s->rng))) * s->job.gap_scale, splat(2 * DIM)));
 }
 
+// A register cannot be chosen by a computed index. A GPU lays the child out in fast memory if there is room for it.
+#define GA_LAID_OUT (GA_WORKBENCH && IN_REGISTERS && IN_LOCAL)
+
 INLINE void ga_flip(Swarm *s, slot place, mask flipping) {
   const word bit = splat_word(1) << slot_to_word(place & 31);
-#if IN_REGISTERS || COORDS <= 16  // a computed index would cost more than trying every word
+#if GA_LAID_OUT
+  MY_ROW(s->workbench, place >> 5) ^= bit;
+#elif IN_REGISTERS || COORDS <= 16
   EACH_DIM(j, d) OWN(s->x, j) = pick_word(flipping & (place >> 5 == j), OWN(s->x, j) ^ bit, OWN(s->x, j));
 #else
   const slot index = pick_slot(flipping, place >> 5, splat_slot(0)) * OWN_STRIDE;
@@ -34,9 +39,11 @@ INLINE void ga_flip(Swarm *s, slot place, mask flipping) {
 }
 
 INLINE void ga_mutate(Swarm *s) {
-  for (slot place = splat_slot(-1);;) {
-    place += 1 + ga_gap(s);
-    if (!any_lane(place < DIM)) return;
-    ga_flip(s, place, place < DIM);
-  }
+#if GA_LAID_OUT
+  EACH_DIM(j, d) MY_ROW(s->workbench, j) = OWN(s->x, j);
+#endif
+  for (slot place = ga_gap(s); any_lane(place < DIM); place += 1 + ga_gap(s)) ga_flip(s, place, place < DIM);
+#if GA_LAID_OUT
+  EACH_DIM(j, d) OWN(s->x, j) = MY_ROW(s->workbench, j);
+#endif
 }
