@@ -24,10 +24,10 @@ def fitting(batch, device, count=None, **options):
     return partial(sf.fit, batch.model, batch.t, batch.y[:count], batch.bounds, device=device, **{"seed": 0} | options)
 
 
-def timed_warm(call):
+def timed_warm(call, clock=time.perf_counter):
     """The seconds and the result of one call, after one that only builds."""
     call(max_iters=0)
-    return common.timed(call)
+    return common.timed(call, clock)
 
 
 def residuals(batch, params):
@@ -68,7 +68,7 @@ def compare(title, batch, options, limits, loops):
         seconds, result = timed_warm(fitting(batch, device))
         runs.append((f"`fit` on {device}", seconds / len(batch.y), result.x))
     with one_core():
-        seconds, result = timed_warm(fitting(batch, "cpu", len(batch.y) // 20))
+        seconds, result = timed_warm(fitting(batch, "cpu", len(batch.y) // 20), time.process_time)
         runs.append(("`fit` on one core", seconds / len(result.x), result.x))
     for bounded, count in loops.items():
         runs.append(
@@ -80,7 +80,7 @@ def compare(title, batch, options, limits, loops):
         judged = params[: len(limits)]
         good = residuals(batch, judged) <= limits[: len(judged)]
         rows.append(
-            (name, len(params), round(1 / seconds), bounded_seconds / seconds, f"{good.mean():.2%} of {len(good):,}")
+            (name, len(params), round(1 / seconds), bounded_seconds / seconds, f"{good.sum():,} of {len(good):,}")
         )
     common.print_table(title, ("", "Fits", "Fits a second", "Times the bounded loop", "Good fits"), rows)
 
@@ -99,18 +99,19 @@ def decays(options):
 
 
 def scaling(options):
-    small = 20_000 if options.quick else 200_000
+    small = 10_000 if options.quick else 100_000
     batch, rows = batches.decays(10 * small), []
     for device in options.devices:
         for count in (small, 10 * small):
             call = fitting(batch, device, count)
-            seconds, _ = timed_warm(call)
+            call(max_iters=0)
+            cpu_seconds, (seconds, _) = common.timed(partial(common.timed, call), time.process_time)
             tracemalloc.start()
             result = call()
             kept, peak = tracemalloc.get_traced_memory()
             tracemalloc.stop()
-            rows.append((device, len(result.x), seconds, kept / 1e6, (peak - kept) / 1e6))
-    header = ("Device", "Fits", "Seconds", "Result, MB", "Peak host memory beyond it, MB")
+            rows.append((device, len(result.x), seconds, cpu_seconds, kept / 1e6, (peak - kept) / 1e6))
+    header = ("Device", "Fits", "Seconds", "CPU seconds", "Result, MB", "Peak host memory beyond it, MB")
     common.print_table("Ten times as many decays.", header, rows)
 
 

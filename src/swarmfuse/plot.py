@@ -43,7 +43,7 @@ def convergence(
 ) -> Axes:
     """The best value by evaluations: the median run, a band for the middle half, and a faint one for all.
 
-    `results` is a result of a call with `history=True`, or several by label. With `optimum`, the distance to it is drawn.
+    `results` is a result with a history, or several by label. With `optimum`, the distance to it is drawn.
     """
     labelled = {"": results} if isinstance(results, Result) else results
     bands = {label: _quantiles(result, optimum) for label, result in labelled.items()}
@@ -125,7 +125,7 @@ def animate(
     **options: Unpack[Options],
 ) -> animation.FuncAnimation:
     """Minimise a function of two variables, with a frame for each step of the swarm. `method` is "pso" by default."""
-    optimizer = Optimizer(bounds, **({"method": "pso"} | options))  # type: ignore[arg-type, operator]
+    optimizer = Optimizer(bounds, **({"method": "pso"} | options))
     steps = []
     for _ in range(checks.whole("frames", frames)):
         if optimizer.done:
@@ -164,7 +164,7 @@ def fit(
     if params.ndim != 1:
         raise ValueError(f"the result holds a batch of shape {result.x.shape[:-1]}: choose one fit with index=")
     xdata, sigma = (np.asarray(v.array)[index] if isinstance(v, PerProblem) else v for v in (xdata, sigma))
-    y = np.ma.filled(np.ma.asarray(np.asanyarray(ydata)[index], float), np.nan)
+    y: Floats = np.ma.filled(np.ma.asarray(np.asanyarray(ydata)[index], float), np.nan)
     if isinstance(xdata, list | tuple) or hasattr(xdata, "__array__"):
         xdata = checks.floats("xdata", xdata)
     errors = (

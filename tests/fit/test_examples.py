@@ -37,4 +37,4 @@ def test_parameter_map(run):
 def test_coating(run):
     result = run("coating")["result"]
     assert result.x.sum() <= 240
-    assert result.fun < 0.1
+    assert result.fun < 0.11

@@ -39,9 +39,6 @@ def split_curves(
     members: dict[tuple[str, ...], list[int]] = {}
     for place in np.flatnonzero(~np.isnan(x).any(axis=0)).tolist():
         key = tuple(table.texts[name][place] for name in groups)
-        if "" in key:
-            title = table.titles[groups[key.index("")]]
-            raise ValueError(f"row {table.rows[place]} has nothing in the group column {title!r}: fill it in")
         members.setdefault(key, []).append(place)
     if not members:
         raise ValueError(f"no row has a value for {' and '.join(xs)}")

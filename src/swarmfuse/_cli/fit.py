@@ -63,7 +63,8 @@ def fit(
 
     Example: swarmfuse fit data.csv --model "a*exp(-k*t)+c" --x t --y signal --bound a=0:10 --bound k=0:5 --bound c=-1:1
     """
-    options = flags.search_options(locals()) | {"absolute_sigma": absolute_sigma, "loss": loss, "f_scale": f_scale}
+    options = flags.search_options(locals())
+    options.update(absolute_sigma=absolute_sigma, loss=loss, f_scale=f_scale)
     group, sigma = group or [], sigma or []
     if len(sigma) not in (0, 1, len(y)):
         raise ValueError(f"there are {len(sigma)} --sigma columns for {len(y)} --y columns: give one, or one for each")

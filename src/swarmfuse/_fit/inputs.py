@@ -62,7 +62,7 @@ def _numbers(name: str, array: Any) -> Any:
     """An array with at least one axis. A masked entry is a missing one."""
     array = adopt(array)
     if isinstance(array, np.ma.MaskedArray):
-        array = array.astype(np.float64).filled(np.nan)
+        array = np.ma.filled(array.astype(np.float64), np.nan)
     if (
         np.isscalar(array)
         or array is None
