@@ -67,6 +67,11 @@ def agree(functions, points, args=(), device="cpu", team=1, rtol=1e-9, atol=1e-1
     return program
 
 
+def team_on(device):
+    """A team for a large program. PoCL takes minutes to build one with many barriers, so it gets none."""
+    return 4 if device == "cuda" else 1
+
+
 def uniform(dim, low=-2.0, high=2.0, count=64):
     return np.random.default_rng(dim).uniform(low, high, (count, dim))
 

@@ -102,7 +102,7 @@ def test_against_finite_differences(model):
 
 
 def test_on_a_team(device):
-    check(reductions, device, team=4)
+    check(branches, device, team=4)
 
 
 def test_an_elementwise_model_is_one_loop_that_shares_its_functions():

@@ -98,9 +98,14 @@ def editing_frame(monkeypatch):
     return (lambda x: x[0] * table["a"].sum()), lambda: table.loc.__setitem__((1, "a"), 8.0)
 
 
+def editing_frame_behind_a_method(monkeypatch):
+    table = pd.DataFrame({"a": [1.0, 2.0], "site": ["u", "v"]})
+    return (lambda x: x[0] * table.groupby("site")["a"].max().iloc[0]), lambda: table.loc.__setitem__((1, "site"), "u")
+
+
 DATA_CHANGES = [setting_global, setting_cell, editing_array, editing_nested_containers, setting_attribute]
 DATA_CHANGES += [setting_class_attribute, shadowing_class_attribute, setting_module_attribute, setting_default]
-DATA_CHANGES += [editing_partial, editing_frame]
+DATA_CHANGES += [editing_partial, editing_frame, editing_frame_behind_a_method]
 
 
 @pytest.mark.parametrize("scenario", DATA_CHANGES)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from swarmfuse._compiler import Signature, translate
-from tests.compiler.harness import agree, uniform
+from tests.compiler.harness import agree, uniform, with_special_values
 from tests.corpus.objectives_open import lennard_jones, rastrigin, ring_down_error
 from tests.probe import evaluate
 
@@ -29,6 +29,13 @@ def test_python_sums_and_independent_reductions_share_one_loop():
 
     program = translate(function, (), Signature(100, True))
     assert (program.source.count("EACH_SHARE"), program.source.count("for ("), program.reads_all) == (1, 0, False)
+
+
+def test_each_reduction_on_a_team(device):
+    def function(x):
+        return np.sum((x - x.mean()) ** 2), x.prod(), x.min(), x[1:].max()
+
+    agree(function, with_special_values(13), device=device, team=4)
 
 
 def test_code_does_not_grow_with_the_data():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from swarmfuse._compiler.values.scalars import COMPLEX, UFUNCS
-from tests.compiler.harness import SPECIAL, agree, uniform, with_special_values
+from tests.compiler.harness import SPECIAL, agree, team_on, uniform, with_special_values
 
 RNG = np.random.default_rng(0)
 W, M = RNG.normal(size=48), RNG.normal(size=(48, 48))
@@ -162,6 +162,8 @@ NUMERICS = [
     lambda x: np.apply_along_axis(lambda row: row[0] * row.sum(), 1, grid(x)),
     lambda x: np.vectorize(lambda v, w: v if v > w else 2 * w)(x, 0.5),
     lambda x: np.divide(1, x, out=np.zeros_like(x), where=x > 0),
+    lambda x: np.gradient(x, np.cumsum(W[: len(x)] ** 2), edge_order=2) + np.interp(x, KNOTS, W[:20], period=1.7),
+    lambda x: np.fft.irfft(np.fft.rfft(x) ** 2) + np.polyint(x)[1:],
     lambda x: np.isin(np.round(x), [0, 2]),
 ]
 ALGEBRA = [
@@ -183,6 +185,7 @@ ALGEBRA = [
     lambda x: [np.linalg.det(square(x)), *np.linalg.slogdet(square(x)), np.linalg.cond(square(x))],
     lambda x: np.linalg.cholesky(positive_definite(x)),
     lambda x: np.linalg.eigvalsh(square(x)),
+    lambda x: np.linalg.pinv(x.reshape(2, -1)),
     lambda x: np.linalg.matrix_power(square(x), 3),
     lambda x: np.linalg.lstsq(x.reshape(-1, 2), W[: len(x) // 2], rcond=None)[0],
     lambda x: [np.linalg.norm(grid(x), order) for order in (1, 2, np.inf, "fro")],
@@ -255,4 +258,4 @@ def test_array_operations(group, dim):
 
 def test_reductions_with_nan_and_infinities(device):
     functions = [lambda x, f=f: np.ravel(f(x))[:8] for f in REDUCTIONS]
-    agree(functions, with_special_values(6), device=device, team=4)
+    agree(functions, with_special_values(6), device=device, team=team_on(device))

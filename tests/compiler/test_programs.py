@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import swarmfuse as sf
 from swarmfuse._compiler import CompileError, Signature, translate
+from tests.backends.test_nvrtc import compiles, nvrtc  # noqa: F401 (fixtures)
 from tests.compiler import idioms, problems, programs
-from tests.compiler.harness import agree, in_python, uniform
+from tests.compiler.harness import agree, in_python, team_on, uniform
 from tests.corpus.objectives_open import CASES
 from tests.probe import evaluate
 
@@ -36,7 +38,7 @@ def corpus():
 def test_corpus(corpus, device):
     functions, points, want = corpus
     signature = Signature(DIM, True)
-    got = evaluate(translate(all_cases, (functions,), signature), signature, points, device, team=4)
+    got = evaluate(translate(all_cases, (functions,), signature), signature, points, device, team_on(device))
     close = np.isclose(got, want, rtol=1e-7, equal_nan=True)
     assert [case.name for case, column in zip(COMPILABLE, close.T, strict=True) if not column.all()] == []
 
@@ -65,8 +67,17 @@ def test_problems(functions):
 def test_idioms_on_each_device(device):
     chosen = [idioms.bisection, idioms.builtins, idioms.grows_lists, idioms.schedule, idioms.triangular_slices]
     agree(
-        [*chosen, idioms.first_time_reached, idioms.raised_in_a_long_loop], uniform(6, count=32), device=device, team=4
+        [*chosen, idioms.first_time_reached, idioms.raised_in_a_long_loop],
+        uniform(6, count=32),
+        device=device,
+        team=team_on(device),
     )
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_generated_code_builds_for_cuda(compiles, dtype):  # noqa: F811
+    functions = [in_unit_box(case) for case in COMPILABLE]
+    compiles(sf.minimize, lambda u: sum(all_cases(u, functions)), [(0, 1)] * DIM, method="pso", dtype=dtype)
 
 
 def without_source(text):
@@ -90,13 +101,13 @@ def load(path, text):
     return module
 
 
-def compiles(function):
+def translates(function):
+    """Whether it compiles, to a program small enough to build quickly."""
     try:
-        translate(function, (), Signature(6, True))
+        return translate(function, (), Signature(6, True)).source.count("\n") < 700
     except CompileError as error:
         assert "could not be traced" not in str(error)  # noqa: PT017
         return False
-    return True
 
 
 def dyadic_points():
@@ -107,7 +118,7 @@ def dyadic_points():
 
 
 def check_generated(namespace, seeds, size, **where):
-    functions = [namespace[f"f{seed}"] for seed in seeds if compiles(namespace[f"f{seed}"])]
+    functions = [namespace[f"f{seed}"] for seed in seeds if translates(namespace[f"f{seed}"])]
     assert len(functions) >= len(seeds) / 2
     for group in groups(functions, size):
         agree(group, dyadic_points(), **where)
@@ -115,7 +126,9 @@ def check_generated(namespace, seeds, size, **where):
 
 def test_generated_programs(device, tmp_path):
     seeds = range(24 if device == "cpu" else 4)
-    check_generated(vars(load(tmp_path / "generated.py", programs.source(seeds))), seeds, 4, device=device, team=2)
+    check_generated(
+        vars(load(tmp_path / "generated.py", programs.source(seeds))), seeds, 4, device=device, team=team_on(device)
+    )
 
 
 def test_generated_programs_without_source():

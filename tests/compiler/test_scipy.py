@@ -98,6 +98,13 @@ def test_algorithms_and_interpolators():
         lambda x: integrate.cumulative_trapezoid(x, GRID, initial=0)[::5],
         lambda x: signal.lfilter(x[:2], [2, x[2], x[3] / 2], WAVE)[-3:],
         lambda x: (linalg.expm(matrix(x)), linalg.solve(matrix(x), x[9:]), linalg.toeplitz(x[:2])),
+        lambda x: (interpolate.CubicSpline(GRID, x, bc_type="natural")(x[0], 1), signal.savgol_filter(x, 5, 2)[:2]),
+        lambda x: (
+            signal.freqz(x[:2], [1, x[2]], 2)[1],
+            linalg.block_diag(x[0], x[1:3]),
+            stats.skew(x),
+            stats.kurtosis(x),
+        ),
         lambda x: linalg.cho_solve(linalg.cho_factor(matrix(x) @ matrix(x).T + np.eye(3)), x[9:]),
     ]
     agree(functions, uniform(12), rtol=1e-8)
@@ -116,6 +123,10 @@ def test_pandas_columns():
         lambda x: (LATER["t"][3] * x[0], LATER["t"].iloc[3] * x[0], sum(a * x[1] for a in LATER.t)),
         lambda x: np.sum(np.where(TABLE.t > 0, TABLE.y, x[0])),
         lambda x: (TABLE.t[TABLE.n > 4] * x[0]).abs().max(),
+        lambda x: (TABLE.loc[TABLE.site == "a", "y"] * x[0]).cumsum().sum() + (TABLE[["t", "n"]] @ x).mean(),
+        lambda x: (
+            sum(row["t"] * x[0] + row.n for _, row in TABLE.iterrows()) + sum(r.t * x[1] for r in TABLE.itertuples())
+        ),
     ]
     agree(functions, uniform(2))
 

@@ -13,17 +13,16 @@ from typing import Any
 import numpy as np
 
 from ..program import Refused, Unsupported
-from ..values import flow, ufuncs
-from ..values.objects import Array, Dict, Either, Instance, Iterator, List, Ragged, as_array, is_number
+from ..values import complexes, flow, ufuncs
+from ..values.objects import Array, Dict, Either, Instance, Iterator, List, Ragged, as_array, as_tensor, is_number
 from ..values.scalars import DTYPES, NUMBERS, Scalar, lift, settle
 from ..values.state import usable
 from ..values.tensors import Known
-from . import calls, natives, sequences
+from . import calls, natives, operators, sequences
 from .capture import CAPTURES, MISSING, module_attribute, read_class, read_own
 from .functions import METHODS, Builtin, Closure, Partial
 
 _NATIVE_DESCRIPTORS = (types.MemberDescriptorType, types.GetSetDescriptorType)
-_FRAME_ATTRIBUTES = {"values", "shape", "size", "ndim", "T", "empty"}
 _INERT = (str, range, slice, np.dtype, np.finfo, np.iinfo, frozenset, set, *NUMBERS)
 _SET_CHANGES = ("add", "pop", "remove", "discard", "clear")
 
@@ -139,11 +138,12 @@ def find(owner: Any, name: str) -> Any:
         return module_attribute(owner, name)
     if isinstance(owner, Array | Ragged | Scalar):
         if not hasattr(class_of(owner), name):
-            return MISSING
+            labels = getattr(owner, "labels", None)
+            return operators.getitem(owner, name) if labels is not None and name in labels else MISSING
         if (value := _of_array(owner, name)) is not MISSING:
             return value
         return calls.array_method(owner, name)
-    if isinstance(owner, List) and owner.is_set and name not in ("add", "remove", "copy", "clear"):
+    if isinstance(owner, List) and owner.is_set and name not in ("add", "update", "remove", "copy", "clear"):
         raise Unsupported(f"set.{name} does not compile")
     if builtin := METHODS.get((tuple if isinstance(owner, tuple) else type(owner), name)):
         return Partial(builtin, (owner,))
@@ -157,8 +157,8 @@ def find(owner: Any, name: str) -> Any:
         return special
     if isinstance(owner, _INERT) and not isinstance(owner, enum.Enum):
         return _of_inert(owner, name)
-    if calls.is_frame(owner) or type(owner) is np.recarray:
-        return _of_frame(owner, name)
+    if type(owner) in (np.ndarray, np.recarray) and not callable(getattr(np.ndarray, name, None)):
+        return CAPTURES.read(owner, getattr, name)
     if isinstance(owner, enum.EnumType | enum.Enum) and not callable(read_class(type(owner), name)):
         CAPTURES.pin(owner)
         if name in ("name", "value") or isinstance(owner, enum.EnumType):
@@ -191,18 +191,12 @@ def _of_inert(owner: Any, name: str) -> Any:
     )
 
 
-def _of_frame(frame: Any, name: str) -> Any:
-    if name == "to_numpy":
-        return Builtin(lambda dtype=None: calls.call(np.asarray, CAPTURES.read(frame, getattr, "values"), dtype))
-    if name in _FRAME_ATTRIBUTES or not hasattr(type(frame), name):
-        return CAPTURES.read(frame, getattr, name)
-    raise Unsupported(f"DataFrame.{name} does not compile", "Take the columns you need outside the function")
-
-
 def get(owner: Any, name: str) -> Any:
     if isinstance(owner, Either):
         return flow.branch(owner.condition, lambda: get(owner.yes, name), lambda: get(owner.no, name))
     value = find(usable(owner), name)
+    if value is MISSING and isinstance(owner, Partial | Builtin | Iterator | sequences.Range):
+        raise Unsupported(f"the attribute {name!r} of this object does not compile")
     if value is MISSING:
         flow.throw(AttributeError, f"{class_of(owner).__name__} has no attribute {name!r}")
     return value
@@ -210,6 +204,9 @@ def get(owner: Any, name: str) -> Any:
 
 def put(owner: Any, name: str, value: Any, hooks: bool = True) -> None:
     """`owner.name = value`."""
+    if isinstance(owner, Array) and name in ("real", "imag") and owner.kind == "c":
+        parts = {"real": get(owner, "real"), "imag": get(owner, "imag"), name: value}
+        return owner.assign(as_tensor(ufuncs.pointwise(complexes.pair, parts["real"], parts["imag"])))
     if isinstance(owner, Array | sequences.Chosen | Either):
         raise Unsupported(f"it assigns the attribute {name!r} of a computed object")
     if not isinstance(owner, Instance):

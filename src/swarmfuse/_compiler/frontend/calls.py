@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import enum
 import functools
+import re
 import sys
 import types
 from collections.abc import Callable
@@ -32,6 +33,7 @@ _ADVICE = {
     "prints or logs": "Remove that, and follow the search with `callback`",
     "uses the clock, files or other programs": "Do that outside the function, and pass the results in",
 }
+_SIMPLER = "Write it with operations from the list in docs/compiler.md"
 _NOISE, _OUTPUT, _WORLD = _ADVICE
 _EFFECTS = dict.fromkeys(("random", "_random", "secrets", "numpy.random"), _NOISE)
 _EFFECTS |= dict.fromkeys(("builtins.print", "logging", "warnings", "_warnings", "pprint", "tqdm"), _OUTPUT)
@@ -117,7 +119,13 @@ def call(function: Any, /, *args: Any, **options: Any) -> Any:
         return call(_closure(builtin.function), *args, **options)
     if any(isinstance(arg, Either) for arg in args):
         return operators.distributed(lambda *sides: call(function, *sides, **options))(*args)
-    return builtin.function(*args, **options)
+    try:
+        return builtin.function(*args, **options)
+    except (TypeError, natives.NotFixed) as error:
+        if isinstance(error, TypeError) and not re.search("(positional|keyword|for) argument", str(error)):
+            raise
+        name = getattr(function, "__name__", "a function")
+        raise Unsupported(f"{name} does not compile with these arguments", _SIMPLER) from None
 
 
 def _without_labels(function: Any, args: tuple[Any, ...]) -> tuple[Any, ...] | None:
@@ -129,7 +137,9 @@ def _without_labels(function: Any, args: tuple[Any, ...]) -> tuple[Any, ...] | N
         return None
     if name in ("clip", "round", "around"):
         return None
-    if name in ("cumsum", "cumprod", "argmin", "argmax", "argsort", "take", "repeat"):
+    if name in ("cumsum", "cumprod"):
+        return attributes.get(args[0], name), *args[1:]
+    if name in ("argmin", "argmax", "argsort", "take", "repeat"):
         raise Unsupported(f"np.{name} of a Series does not compile", "Use .to_numpy()")
     if name in ("sum", "prod", "mean", "min", "max", "amin", "amax", "std", "var"):
         function = getattr(np, f"nan{name.removeprefix('a')}")
@@ -177,17 +187,15 @@ def refusal(function: Any, args: tuple[Any, ...] = ()) -> Unsupported:
     """Why a call of something unknown does not compile."""
     owner = getattr(function, "__self__", None) or getattr(function, "__objclass__", None)
     cls = owner if isinstance(owner, type) else type(owner if owner is not None else function)
-    module = getattr(function, "__module__", None) or cls.__module__
+    module = getattr(function, "__module__", None) or ("" if cls is np.ufunc else cls.__module__)
     name = getattr(function, "__name__", type(function).__name__)
     full = f"{module}.{name}"
     effect = next((why for prefix, why in _EFFECTS.items() if f"{full}.".startswith(f"{prefix}.")), None)
     effect = _NOISE if name == "rvs" else effect
     if effect:
         return Refused(f"it {effect} ({name})", _ADVICE[effect])
-    public = ".".join(part for part in full.split(".") if not part.startswith("_") and part != "builtins")
-    return Unsupported(
-        f"{public or name} does not compile", "Write it with operations from the list in docs/compiler.md"
-    )
+    public = ".".join(part for part in full.split(".") if part and not part.startswith("_") and part != "builtins")
+    return Unsupported(f"{public or name} does not compile", _SIMPLER)
 
 
 def _construct(cls: type, args: tuple[Any, ...], options: dict[str, Any]) -> Any:

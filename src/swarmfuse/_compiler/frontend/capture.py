@@ -9,6 +9,7 @@ from __future__ import annotations
 import builtins
 import collections
 import enum
+import hashlib
 import marshal
 import operator
 import threading
@@ -45,7 +46,7 @@ def is_pandas(value: object, name: str) -> bool:
 def _array_print(array: Any) -> Any:
     if type(array) not in (np.ndarray, np.memmap, np.recarray):
         return type(array)
-    return array.dtype, array.shape, repr(array.tolist()) if array.dtype.hasobject else array.tobytes()
+    return array.dtype, array.shape, _bytes_of(array)
 
 
 def _is_plain(value: Any, depth: int = 0) -> bool:
@@ -115,6 +116,23 @@ def read_own(value: Any, name: str) -> Any:
         return object.__getattribute__(value, "__dict__").get(name, MISSING)
     except AttributeError:
         return MISSING
+
+
+def read_contents(table: Any, _: None) -> Any:
+    """All that a pandas object holds, as text and bytes."""
+    if is_pandas(table, "DataFrame"):
+        return repr([(name, _digest(column.to_numpy())) for name, column in table.items()]), read_contents(
+            table.index, None
+        )
+    return _digest(table.to_numpy() if hasattr(table, "to_numpy") else np.array(table.tolist(), object))
+
+
+def _digest(array: Any) -> str:
+    return hashlib.blake2b(repr(_array_print(array)[:2]).encode() + _bytes_of(array)).hexdigest()
+
+
+def _bytes_of(array: Any) -> bytes:
+    return repr(array.tolist()).encode() if array.dtype.hasobject else bytes(array.tobytes())
 
 
 def read_type(value: Any, _: None) -> type:
@@ -195,14 +213,16 @@ class Captures(threading.local):
             return Array.of(Known(np.array(value, order="C"), False), OUTSIDE)
         if is_pandas(value, "Series") and value.to_numpy().dtype.kind in "biufc":
             return Array.of(Known(np.array(value.to_numpy()), False), OUTSIDE, value.index)
-        if type(value) is list or isinstance(value, tuple):
+        if type(value) is list or (isinstance(value, tuple) and not hasattr(value, "n_fields")):  # not sys.float_info
             if id(value) in self.slots:
                 items = [self.read(value, operator.getitem, k) for k in range(len(value))]
             else:
                 items = [self.stand_in(item) for item in value]
             return tuple.__new__(type(value), items) if isinstance(value, tuple) else List(tuple(items), OUTSIDE)
-        if type(value) in _DICTS:
-            return Dict({key: self.read(value, operator.getitem, key) for key in value}, OUTSIDE)
+        if type(value) in (*_DICTS, collections.Counter, collections.defaultdict):
+            # A missing key of a Counter or a defaultdict is no KeyError; the attempt to add it is declined.
+            entries = {key: self.read(value, operator.getitem, key) for key in value}
+            return Dict(entries, OUTSIDE, None if type(value) in _DICTS else int)
         return value
 
 

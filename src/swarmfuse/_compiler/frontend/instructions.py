@@ -53,6 +53,7 @@ _BINARY |= {"@": ast.MatMult, "<<": ast.LShift, ">>": ast.RShift, "&": ast.BitAn
 _COMPARISONS = {"<": ast.Lt, "<=": ast.LtE, ">": ast.Gt, ">=": ast.GtE, "==": ast.Eq, "!=": ast.NotEq}
 _UNARY = {"NEGATIVE": ast.USub, "POSITIVE": ast.UAdd, "INVERT": ast.Invert, "NOT": ast.Not}
 _COLLECT = {"LIST_APPEND": "append", "LIST_EXTEND": "extend", "DICT_UPDATE": "update", "DICT_MERGE": "update"}
+_COLLECT |= {"SET_ADD": "add", "SET_UPDATE": "update"}
 
 
 def name(identifier: str, context: ast.expr_context | None = None) -> ast.Name:
@@ -236,14 +237,15 @@ class Translator:
     _binary_slice = _store_subscr = _store_slice = _binary_subscr
 
     def _build_tuple(self, i: dis.Instruction) -> None:
-        self.push(
-            {"BUILD_TUPLE": ast.Tuple, "BUILD_LIST": ast.List, "BUILD_SET": ast.Set}[i.opname](self.pop(i.argval))
-        )
+        self.push((ast.Tuple if i.opname == "BUILD_TUPLE" else ast.List)(self.pop(i.argval)))
+
+    def _build_set(self, i: dis.Instruction) -> None:
+        self.push(ast.Call(_constant(set), [ast.Tuple(self.pop(i.argval))], []))
 
     def _build_string(self, i: dis.Instruction) -> None:
         self.stack.append(ast.JoinedStr(self.pop(i.argval)))
 
-    _build_list = _build_set = _build_tuple
+    _build_list = _build_tuple
 
     def _format_value(self, i: dis.Instruction) -> None:
         flags = i.arg or 0

@@ -16,6 +16,7 @@ from ..values.objects import Array, Dict, List
 from ..values.scalars import NUMBERS
 from ..values.state import Box, is_literal, mark_literal
 from ..values.tensors import Known
+from .capture import CAPTURES, is_pandas, read_contents
 
 _PURE_MODULES = ["math", "cmath", "statistics", "numpy", "numpy.linalg", "numpy.fft", "numpy.lib.scimath"]
 _PURE_MODULES += (f"numpy.polynomial{sub}" for sub in ("", ".polynomial", ".legendre", ".chebyshev", ".hermite"))
@@ -58,6 +59,13 @@ def is_pure(function: Any) -> bool:
     return any(vars(sys.modules[module]).get(name) is function for module in _PURE_MODULES if module in sys.modules)
 
 
+def is_table(value: Any) -> bool:
+    """Whether it is an object of pandas that has no stand-in: a DataFrame, an index, a column of text."""
+    return type(value).__module__.partition(".")[0] == "pandas" and not isinstance(
+        value, type | tuple | types.FunctionType
+    )
+
+
 class Native:
     """Turns stand-ins into real, private objects, and the result of a call on them back."""
 
@@ -73,6 +81,14 @@ class Native:
             self.literal &= tensor.literal
             self.boxes.append(value.box)
             return tensor.values
+        if isinstance(value, Array) and isinstance(tensor := value.tensor, Known):
+            self.literal = False
+            return sys.modules["pandas"].Series(tensor.values.copy(), value.labels)
+        if is_table(value) or type(value) is np.void:
+            self.literal = False
+            if id(value) in CAPTURES.slots:
+                CAPTURES.read(value, read_contents, None)
+            return value.copy() if is_pandas(value, "DataFrame") else value
         if isinstance(value, tuple):
             return tuple.__new__(type(value), map(self.of, value))
         if isinstance(value, List) and isinstance(value.read(), tuple):
@@ -100,6 +116,8 @@ class Native:
             return array
         if isinstance(value, tuple):
             return tuple.__new__(type(value), map(self.adopt, value))
+        if is_pandas(value, "Series"):
+            return CAPTURES.stand_in(value)
         if type(value) is list:
             return List(tuple(map(self.adopt, value)))
         if type(value) is dict:
@@ -115,6 +133,8 @@ def run(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
     plain, named = native.of(args), {key: native.of(value) for key, value in options.items()}
     try:
         result = function(*plain, **named)
+    except Unsupported:
+        raise
     except Exception as error:
         if isinstance(error, Warning | MemoryError) or "read-only" in str(error) or "writeable" in str(error):
             raise Unsupported(f"{getattr(function, '__name__', 'a call')} cannot run here ({error})") from None

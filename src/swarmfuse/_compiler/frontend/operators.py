@@ -129,6 +129,8 @@ def binary(name: str, a: Any, b: Any) -> Any:
             value := calls.call(special, other)
         ) is not NotImplemented:
             return value
+    if natives.is_table(a) or natives.is_table(b):
+        return _on_table(name, a, b)
     if any(isinstance(v, Array | Ragged) for v in (a, b)) or _numpy_number_with_list(name, a, b):
         return ufuncs.matmul(a, b) if name == "matmul" else ufuncs.ufunc(UFUNCS[name], a, b)
     if isinstance(a, tuple | List) or isinstance(b, tuple | List):
@@ -145,6 +147,16 @@ def binary(name: str, a: Any, b: Any) -> Any:
         return natives.run(getattr(operator, f"__{name}__"), a, b)
     except natives.NotFixed:
         return _on_objects(name, usable(a), usable(b))
+
+
+def _on_table(name: str, a: Any, b: Any) -> Any:
+    try:
+        return natives.run(getattr(operator, f"__{name}__"), a, b)
+    except natives.NotFixed:
+        plain = getattr(b, "labels", None) is None
+        if not (name == "matmul" and calls.is_frame(a) and plain and len(as_tensor(b).shape) == 1):
+            raise Unsupported("a pandas table is combined with computed values", "Use .to_numpy()") from None
+    return Array.of(ufuncs.matmul(attributes.get(a, "values"), b).tensor, labels=attributes.get(a, "index"))
 
 
 def _numpy_number_with_list(name: str, a: Any, b: Any) -> bool:
@@ -333,7 +345,9 @@ def getitem(owner: Any, key: Any) -> Any:
     if isinstance(owner, range | str) and isinstance(key, Scalar):
         found = sequences.sequence(owner)
         return found.item(indexing.checked_index(key, found.length))
-    if calls.is_frame(owner) or type(owner) in (np.ndarray, np.recarray):
+    if isinstance(owner, sequences.Chosen):
+        return sequences.choose(tuple(getitem(item, key) for item in owner.items), owner.position)
+    if (calls.is_frame(owner) and isinstance(key, str)) or type(owner) in (np.ndarray, np.recarray):
         plain = natives.fixed(key, "the subscript")
         return CAPTURES.read(
             owner, *((operator.getitem, plain) if isinstance(plain, str) else (_read_columns, _Columns(plain)))

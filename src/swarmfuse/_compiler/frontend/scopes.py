@@ -68,6 +68,8 @@ def bind(closure: Closure, args: tuple[Any, ...], options: dict[str, Any]) -> di
         or (options.keys() - extra) & values.keys()
     ):
         which = f"the option {next(iter(extra))!r}" if extra else f"these {len(args)} arguments"
+        if str(closure.function.__module__).startswith(__name__.rsplit(".", 2)[0]):
+            raise Unsupported(f"{title} does not compile with {which}", "Leave that out")
         raise Unsupported(f"{title} does not take {which}", "Check the call")
     defaults = dict(zip(reversed(names), reversed(closure.defaults), strict=False)) | closure.keyword_defaults
     values = defaults | values | {name: value for name, value in options.items() if name not in extra}

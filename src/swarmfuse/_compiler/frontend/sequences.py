@@ -173,6 +173,8 @@ def sequence(value: Any) -> Sequence:
         return of_items(tuple(value.read()))
     if isinstance(value, str | set | frozenset | enum.EnumType) or type(value) is np.ndarray:
         return of_items(tuple(map(CAPTURES.stand_in, value)))
+    if natives.is_table(value):
+        return _of_list(natives.run(list, value))
     if (special := calls.special(value, "__iter__")) is not None:
         return sequence(calls.call(special))
     raise Unsupported(f"a loop over a {type(usable(value)).__name__} does not compile", "Loop over a list or an array")

@@ -3,7 +3,7 @@
 Modules here work on stand-ins. Those in `plain` are ordinary NumPy code, traced like the user's.
 """
 
-from . import containers, elementwise, objects, ordering, python, shapes, special
+from . import containers, elementwise, frames, linear, objects, ordering, python, shapes, special
 from .plain import algebra, builtin, numeric, scientific, summaries
 
 __all__ = [
@@ -11,6 +11,8 @@ __all__ = [
     "builtin",
     "containers",
     "elementwise",
+    "frames",
+    "linear",
     "numeric",
     "objects",
     "ordering",

@@ -63,6 +63,7 @@ def _add(members: List, item: Any) -> None:
     flow.branch(operators.truth(operators.contains(members, item)), lambda: None, lambda: packing.append(members, item))
 
 
+method(List, "update")(lambda members, values: sequences.each(values, functools.partial(_add, members)))
 method(dict, "fromkeys")(lambda keys, value=None: Dict(dict.fromkeys(operators.key_of(sequences.items(keys)), value)))
 
 

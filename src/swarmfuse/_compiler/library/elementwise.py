@@ -3,12 +3,11 @@
 import functools
 import math
 import string
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ..frontend import attributes, calls, natives, operators, sequences
+from ..frontend import attributes, calls, natives, sequences
 from ..frontend.capture import MISSING
 from ..frontend.functions import Builtin, Partial, handles
 from ..program import Unsupported
@@ -20,7 +19,6 @@ from .shapes import as_type
 
 _REDUCTIONS = {"add": np.sum, "multiply": np.prod, "minimum": np.min, "maximum": np.max}
 _REDUCTIONS |= {"logical_and": np.all, "logical_or": np.any, "fmin": np.nanmin, "fmax": np.nanmax}
-_SERIES_REDUCTIONS = ("sum", "prod", "mean", "min", "max", "median", "std", "var")
 
 
 def _ufunc(name: str, *args: Any, out: Any = None, where: Any = True, dtype: Any = None) -> Any:
@@ -55,6 +53,12 @@ def _nonzero(a: Any) -> tuple[Ragged, ...]:
     values = as_tensor(a)
     mask = tensors.reshaped(tensors.converted(values, "b"), (values.size,))
     return tuple(Ragged(Known(axis.ravel(), True), mask) for axis in np.indices(values.shape))
+
+
+@handles(np.argwhere)
+def _argwhere(a: Any) -> Ragged:
+    axes = _nonzero(a)
+    return Ragged(calls.call(np.column_stack, tuple(Array.of(axis.tensor) for axis in axes)).tensor, axes[0].mask)
 
 
 handles(np.flatnonzero)(lambda a: _nonzero(calls.call(np.ravel, a))[0])
@@ -120,29 +124,7 @@ def _ufunc_method(owner: Any, name: str) -> Any:
     return Partial(Builtin(_outer if name == "outer" else _at), (owner,)) if name in ("outer", "at") else MISSING
 
 
-def _series_method(owner: Any, name: str) -> Any:
-    """pandas skips NaN, and divides a variance by n - 1."""
-    if not isinstance(owner, Array) or owner.labels is None:
-        return MISSING
-    plain = attributes.unlabelled(owner)
-    if name in _SERIES_REDUCTIONS:
-        return Partial(getattr(np, f"nan{name}"), (plain,), {"ddof": 1} if name in ("std", "var") else {})
-    labelled: dict[str, Callable[..., Any]] = {
-        "abs": lambda: ufuncs.ufunc("absolute", owner),
-        "pow": lambda other: operators.binary("pow", owner, other),
-        "clip": lambda lower=None, upper=None: calls.call(np.clip, owner, lower, upper),
-        "copy": lambda: Array.of(owner.tensor, labels=owner.labels),
-        "astype": lambda dtype: Array.of(as_type(plain, dtype).tensor, labels=owner.labels),
-        "dot": lambda other: ufuncs.matmul(owner, other),
-    }
-    if name in labelled:
-        return Builtin(labelled[name])
-    if name == "to_numpy":
-        return Partial(np.asarray, (plain,))
-    return attributes.get(plain, name) if name in ("any", "all", "tolist") else MISSING
-
-
-calls.ATTRIBUTE_HOOKS += [_ufunc_method, _series_method]
+calls.ATTRIBUTE_HOOKS.append(_ufunc_method)
 
 
 def _subscripts(text: str, ranks: list[int]) -> tuple[list[str], str]:

@@ -23,6 +23,7 @@ _SERIES = {
     "Chebyshev": np.polynomial.chebyshev.chebval,
     "Legendre": np.polynomial.legendre.legval,
 }
+_POLYNOMIALS = (np.poly1d, *(getattr(np.polynomial, name) for name in _SERIES))
 _PIECEWISE = ("PPoly", "CubicSpline", "CubicHermiteSpline", "PchipInterpolator", "Akima1DInterpolator")
 _SPLINES = ("UnivariateSpline", "InterpolatedUnivariateSpline", "LSQUnivariateSpline")
 
@@ -45,7 +46,7 @@ def _traced(function: Any, *args: Any) -> Partial:
 
 
 def _known_method(name: str, method: str) -> bool:
-    quantile = method != "ppf" or name in distributions.QUANTILES
+    quantile = method not in ("ppf", "isf") or name in distributions.QUANTILES
     return name in distributions.SHAPES and method in distributions.METHODS and quantile
 
 
@@ -71,7 +72,7 @@ def _distribution(owner: Any, method: str) -> Any:
         return Builtin(lambda *args, **options: Frozen(name, args, Dict(options)))
     if not isinstance(owner, Frozen) and _known_method(name, method):
         return _traced(distributions.evaluate, name, method)
-    if getattr(sys.modules["scipy.stats"], name, None) is owner and method in (*distributions.METHODS, "isf"):
+    if getattr(sys.modules["scipy.stats"], name, None) is owner and method in distributions.METHODS:
         return Builtin(functools.partial(_fixed_only, getattr(owner, method), f"scipy.stats.{name}.{method}"))
     raise Unsupported(f"scipy.stats.{name}.{method} does not compile", "Write its formula out")
 
@@ -83,7 +84,8 @@ def _fixed_only(function: Any, title: str, *args: Any, **options: Any) -> Any:
         raise Unsupported(f"{title} of a computed value does not compile", "Write its formula out") from None
 
 
-def _piecewise(knots: Any, coefficients: Any, extrapolate: Any) -> Partial:
+def piecewise(knots: Any, coefficients: Any, extrapolate: Any) -> Partial:
+    """A callable piecewise polynomial."""
     if coefficients.ndim != 2:
         raise Unsupported("an interpolator of several columns does not compile", "Make one for each column")
     return _traced(scientific.piecewise_polynomial, knots, coefficients, extrapolate)
@@ -97,14 +99,14 @@ def _spline(knots: Any, coefficients: Any, degree: int, extrapolate: Any) -> Par
         return pieces.x[degree:-degree].copy(), pieces.c[:, degree:-degree].copy()
 
     breaks, pieces = natives.run(convert, knots, coefficients)
-    return _piecewise(breaks, pieces, extrapolate)
+    return piecewise(breaks, pieces, extrapolate)
 
 
 def _straight(knots: Any, heights: Any) -> Partial:
     if heights.ndim != 1:
         raise Unsupported("an interpolator of several columns does not compile", "Make one for each column")
     slopes = calls.call(np.divide, calls.call(np.diff, heights), calls.call(np.diff, knots))
-    return _piecewise(knots, calls.call(np.stack, (slopes, heights.rearranged(lambda a: a[:-1]))), True)
+    return piecewise(knots, calls.call(np.stack, (slopes, heights.rearranged(lambda a: a[:-1]))), True)
 
 
 def _interp1d(owner: Any) -> Any:
@@ -127,8 +129,16 @@ def _make_interp1d(x: Any, y: Any, kind: str = "linear", *, bounds_error: Any = 
     return _traced(scientific.interpolated, knots, _straight(knots, heights), "raise" if raises else outside)
 
 
+def _derived(polynomial: Any, name: str, args: tuple[Any, ...]) -> Any:
+    for part in ("coeffs",) if isinstance(polynomial, np.poly1d) else ("coef", "domain", "window"):
+        _read(polynomial, part)
+    return getattr(polynomial, name)(*natives.fixed(args))
+
+
 def _callable(owner: Any, name: str) -> Any:
     cls = type(owner)
+    if cls in _POLYNOMIALS and name in ("deriv", "integ"):
+        return Builtin(lambda *args: _derived(owner, name, args))
     if name != "__call__" or not cls.__module__.startswith(("numpy", "scipy")):
         return MISSING
     if cls is np.vectorize and not (owner.excluded or owner.signature):
@@ -138,7 +148,7 @@ def _callable(owner: Any, name: str) -> Any:
     if cls.__name__ in _SERIES:
         return _traced(scientific.series, _SERIES[cls.__name__], owner)
     if cls.__name__ in _PIECEWISE:
-        return _piecewise(*(_read(owner, part) for part in ("x", "c", "extrapolate")))
+        return piecewise(*(_read(owner, part) for part in ("x", "c", "extrapolate")))
     if cls.__name__ == "BSpline":
         return _spline(*(_read(owner, part) for part in ("t", "c", "k", "extrapolate")))
     if cls.__name__ in _SPLINES and _read(owner, "ext") == 0:

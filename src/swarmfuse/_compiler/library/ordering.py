@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..frontend import calls, sequences
-from ..frontend.functions import handles
+from ..frontend.functions import Builtin, handles
 from ..ir import loops, ops
 from ..ir.nodes import Node, const, counter
 from ..program import Refused, Unsupported
@@ -16,6 +16,7 @@ from ..values import flow, tensors, ufuncs
 from ..values.objects import Array, Ragged, as_array, as_tensor, present
 from ..values.scalars import Scalar, apply, cast, fn, literal, where
 from ..values.tensors import Index, Items, Known, Lazy, Stored, Tensor
+from .plain import numeric
 
 UNROLLED_SORT = 10
 LONGEST_SORT = 4096
@@ -176,7 +177,9 @@ def _interval(knots: Tensor, value: Scalar) -> Node:
 
 
 @handles(np.interp)
-def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
+def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None) -> Any:
+    if period is not None:
+        return calls.call(Builtin(numeric.periodic_interp, traced=True), x, xp, fp, period)
     knots, heights = _table(calls.call(np.asarray, xp, float)), _table(fp)
     if len(knots.shape) != 1 or knots.shape != heights.shape:
         flow.throw(ValueError, "xp and fp differ in length")

@@ -98,6 +98,17 @@ def _quiet(**options: Any) -> object:
     return QUIET
 
 
+@handles(warnings.simplefilter, warnings.filterwarnings, folds=False)
+def _filter_warnings(action: str, *args: Any, **options: Any) -> None:
+    _quiet(action=action)
+
+
+@handles(math.remainder)
+def _remainder(a: Any, b: Any) -> Any:
+    flow.throw_if(_real(b).equals(0).node, ValueError)
+    return _python(_real(a) - fn("rint", _real(a) / _real(b)) * _real(b))
+
+
 @handles(complex)
 def _complex(real: Any = 0, imag: Any = 0) -> Any:
     return _python(_number(real) + _number(imag) * 1j)

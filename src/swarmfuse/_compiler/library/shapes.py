@@ -41,7 +41,7 @@ def as_type(value: Any, dtype: Any) -> Any:
 
 
 def _contents(value: Any) -> Any:
-    if calls.is_frame(value):
+    if natives.is_table(value):
         return attributes.get(value, "values")
     special = calls.special(value, "__array__")
     return ufuncs.as_ragged(calls.call(special) if special else value)
@@ -232,11 +232,13 @@ def _hstack(arrays: Any) -> Any:
 handles(np.vstack)(lambda arrays: _join(arrays, 0, np.atleast_2d))
 handles(np.dstack)(lambda arrays: _join(arrays, 2, np.atleast_3d))
 handles(np.column_stack)(lambda arrays: _join(arrays, 1, lambda a: a if a.ndim > 1 else a.reshape(-1, 1)))
-handles(np.append)(
-    lambda a, values, axis=None: _concatenate(
-        (a, values) if axis is not None else (_move(np.ravel, a), _move(np.ravel, values)), axis or 0
+
+
+@handles(np.append)
+def _append(arr: Any, values: Any, axis: int | None = None) -> Any:
+    return _concatenate(
+        (arr, values) if axis is not None else (_move(np.ravel, arr), _move(np.ravel, values)), axis or 0
     )
-)
 
 
 @handles(type(np.r_), type(np.c_), folds=False)
@@ -327,7 +329,9 @@ method(Array, "sort")(lambda a, *args, **options: a.assign(as_tensor(calls.call(
 
 
 @method(Array, "item")
-def _item(a: Any) -> Any:
+def _item(a: Any, *where: Any) -> Any:
+    if where:
+        return _item(indexing.get(a, where) if len(where) > 1 else _take(a, *where))
     if isinstance(known := as_tensor(a), Known):
         return natives.run(lambda values: values.item(), Array.of(known))
     return settle(as_scalar(a).as_python())

@@ -250,3 +250,10 @@ def _cond(x: Any) -> Any:
 def _svd(a: Any, *, compute_uv: bool) -> Any:
     """Only the values: the signs of the vectors are LAPACK's own choice."""
     return {False: singular_values}[compute_uv](a)
+
+
+@traced(np.linalg.pinv)
+def _pinv(a: Any) -> Any:
+    """The matrix must have full rank."""
+    a = np.asarray(a)
+    return np.linalg.lstsq(a, np.eye(len(a)))[0] if len(a) >= a.shape[1] else _pinv(a.T).T

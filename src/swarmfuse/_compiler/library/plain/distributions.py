@@ -23,7 +23,7 @@ SHAPES = {
     "bernoulli": ("p",),
 }
 """The shape parameters of each distribution that compiles."""
-METHODS = ("pdf", "logpdf", "pmf", "logpmf", "cdf", "sf", "logcdf", "logsf", "ppf")
+METHODS = ("pdf", "logpdf", "pmf", "logpmf", "cdf", "sf", "logcdf", "logsf", "ppf", "isf")
 DISCRETE = ("poisson", "binom", "nbinom", "bernoulli")
 _POSITIVE = ("expon", "rayleigh", "lognorm", "gamma", "chi2", "weibull_min", *DISCRETE)
 
@@ -130,7 +130,10 @@ def evaluate(name: str, method: str, x: Any, *args: Any, **options: Any) -> Any:
     for parameter, value in zip(SHAPES[name], shapes, strict=True):
         valid = valid & _allowed(name, parameter, value)
     x = np.asarray(x)
-    if method == "ppf":
+    if method == "isf" and name == "norm":
+        return 2 * given["loc"] - evaluate(name, "ppf", x, *args, **options)
+    if method in ("ppf", "isf"):
+        x = x if method == "ppf" else 1 - x
         return np.where(valid & (x >= 0) & (x <= 1), _quantile(name, x, *shapes) * scale + given["loc"], np.nan)
     z = (x - given["loc"]) / scale
     low = 0 if name in (*_POSITIVE, "uniform", "beta") else None

@@ -147,22 +147,27 @@ def _ediff1d(ary: Any) -> Any:
 
 
 @traced(np.gradient)
-def _gradient(f: Any, *spacings: Any, axis: Any = None) -> Any:
+def _gradient(f: Any, *spacings: Any, axis: Any = None, edge_order: int = 1) -> Any:
     f = np.asarray(f)
     axes = list(range(f.ndim)) if axis is None else list(axis) if isinstance(axis, tuple) else [axis]
     steps = spacings if len(spacings) == len(axes) else (spacings or (1.0,)) * len(axes)
-    slopes = [np.swapaxes(_slope(np.swapaxes(f, k, -1), h), k, -1) for k, h in zip(axes, steps, strict=True)]
+    slopes = [
+        np.swapaxes(_slope(np.swapaxes(f, k, -1), h, edge_order), k, -1) for k, h in zip(axes, steps, strict=True)
+    ]
     return slopes[0] if len(slopes) == 1 else tuple(slopes)
 
 
-def _slope(f: Any, spacing: Any) -> Any:
+def _slope(f: Any, spacing: Any, edge_order: int) -> Any:
     if np.ndim(spacing):
         gaps = np.diff(spacing)
         sided = np.diff(f) / gaps
         inner = (sided[..., :-1] * gaps[1:] + sided[..., 1:] * gaps[:-1]) / (gaps[1:] + gaps[:-1])
     else:
         sided, inner = np.diff(f) / spacing, (f[..., 2:] - f[..., :-2]) / (2 * spacing)
-    return np.concatenate([sided[..., :1], inner, sided[..., -1:]], -1)
+    first, last = sided[..., :1], sided[..., -1:]
+    if edge_order == 2:  # a parabola's slope is linear, and at an interval's middle it is the chord's
+        first, last = 2 * first - inner[..., :1], 2 * last - inner[..., -1:]
+    return np.concatenate([first, inner, last], -1)
 
 
 def trapezoids(y: Any, x: Any, dx: Any, axis: int) -> Any:
@@ -260,8 +265,9 @@ def _vander(x: Any, N: Any = None, increasing: bool = False) -> Any:
 
 
 @traced(np.polyfit)
-def _polyfit(x: Any, y: Any, deg: int) -> Any:
-    return np.linalg.lstsq(np.vander(x, deg + 1), y)[0]
+def _polyfit(x: Any, y: Any, deg: int, *, w: Any = None) -> Any:
+    powers = np.vander(x, deg + 1)
+    return np.linalg.lstsq(*((powers, y) if w is None else ((powers.T * w).T, (np.transpose(y) * w).T)))[0]
 
 
 def _transform(a: Any, n: Any, axis: int, rows: Any, sign: int) -> Any:
@@ -311,3 +317,29 @@ def _fromfunction(function: Any, shape: Any, *, dtype: Any = float) -> Any:
 @traced(np.ndenumerate, folds=False)
 def _ndenumerate(arr: Any) -> Any:
     return zip(np.ndindex(np.shape(arr)), np.ravel(arr), strict=True)
+
+
+def periodic_interp(x: Any, xp: Any, fp: Any, period: Any) -> Any:
+    period = abs(period)
+    order = np.argsort(np.mod(xp, period))
+    knots, heights = np.mod(xp, period)[order], np.asarray(fp)[order]
+    knots = np.concatenate([knots[-1:] - period, knots, knots[:1] + period])
+    return np.interp(np.mod(x, period), knots, np.concatenate([heights[-1:], heights, heights[:1]]))
+
+
+@traced(np.polyint)
+def _polyint(p: Any) -> Any:
+    return np.append(np.divide(p, np.arange(len(p), 0, -1)), 0)
+
+
+@traced(np.fft.irfft)
+def _irfft(a: Any, n: Any = None) -> Any:
+    n = 2 * (np.shape(a)[-1] - 1) if n is None else n
+    k = np.arange(min(np.shape(a)[-1], n // 2 + 1))
+    doubled = np.where((k == 0) | (2 * k == n), 1, 2)
+    return np.real(np.fft.ifft(np.asarray(a)[..., : len(k)] * doubled, n))
+
+
+@traced(np.extract)
+def _extract(condition: Any, arr: Any) -> Any:
+    return np.ravel(arr)[np.ravel(condition) != 0]

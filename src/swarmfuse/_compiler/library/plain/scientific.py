@@ -1,5 +1,7 @@
 """SciPy's distances, quadrature rules, filters and linear algebra, and the calls of its interpolators."""
 
+import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -180,15 +182,53 @@ def _expm(A: Any) -> Any:
     return result
 
 
-def piecewise_polynomial(knots: Any, coefficients: Any, extrapolate: Any, x: Any) -> Any:
+@traced("scipy.linalg.block_diag")
+def _block_diag(*arrs: Any) -> Any:
+    blocks = [np.atleast_2d(block) for block in arrs]
+    return np.block(
+        [
+            [a if i == j else np.zeros((len(a), b.shape[1]), a.dtype) for j, b in enumerate(blocks)]
+            for i, a in enumerate(blocks)
+        ]
+    )
+
+
+@traced("scipy.signal.freqz")
+def _freqz(b: Any, a: Any = 1, worN: Any = 512, *, fs: Any = 2 * np.pi) -> Any:
+    w = np.asarray(worN, float) if np.ndim(worN) else np.arange(operator.index(worN)) * (fs / 2 / worN)
+    delay = np.exp(-2j * np.pi * w / fs)
+    return w, np.polyval(np.atleast_1d(b)[::-1], delay) / np.polyval(np.atleast_1d(a)[::-1], delay)
+
+
+@traced("scipy.stats.zscore")
+def _zscore(a: Any, axis: Any = 0, ddof: int = 0) -> Any:
+    return (a - np.mean(a, axis, keepdims=True)) / np.std(a, axis, ddof=ddof, keepdims=True)
+
+
+@traced("scipy.stats.skew")
+def _skew(a: Any, axis: Any = 0) -> Any:
+    return np.mean(_zscore(a, axis) ** 3, axis)
+
+
+@traced("scipy.stats.kurtosis")
+def _kurtosis(a: Any, axis: Any = 0, fisher: bool = True) -> Any:
+    return np.mean(_zscore(a, axis) ** 4, axis) - 3 * fisher
+
+
+@traced("scipy.stats.gmean")
+def _gmean(a: Any, axis: Any = 0) -> Any:
+    return np.exp(np.mean(np.log(a), axis))
+
+
+def piecewise_polynomial(knots: Any, coefficients: Any, extrapolate: Any, x: Any, nu: int = 0) -> Any:
     """A call of `CubicSpline` or another `PPoly`."""
     x = np.asarray(x, float)
     if extrapolate == "periodic":
         x = knots[0] + (x - knots[0]) % (knots[-1] - knots[0])
     piece = np.clip(np.searchsorted(knots, x, "right") - 1, 0, len(knots) - 2)
     offset, value = x - knots[piece], 0.0
-    for row in coefficients:
-        value = value * offset + row[piece]
+    for k in range(len(coefficients) - nu):
+        value = value * offset + coefficients[k][piece] * math.perm(len(coefficients) - 1 - k, nu)
     return value if extrapolate else np.where((x < knots[0]) | (x > knots[-1]), np.nan, value)
 
 

@@ -1,0 +1,101 @@
+"""pandas data. What does not depend on the point runs in pandas, on a copy; a computed Series is a labelled array."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..frontend import attributes, calls, natives, operators
+from ..frontend.capture import CAPTURES, MISSING, is_pandas
+from ..frontend.functions import Builtin, Partial
+from ..program import Refused, Unsupported
+from ..values import ufuncs
+from ..values.objects import Array, Instance, List
+from ..values.tensors import Known
+from .shapes import as_type
+
+_REDUCTIONS = ("sum", "prod", "mean", "min", "max", "median", "std", "var")
+_EFFECTS = {"sample", "plot", "hist", "boxplot", "info", "pop", "insert", "update", "query", "eval", "style"}
+_CONVERSIONS = {"to_numpy", "to_list", "to_dict", "to_frame", "to_records"}
+
+
+class Row:
+    """A row from `iterrows`, whose cells are its attributes."""
+
+    def __getitem__(self, column: str) -> Any:
+        return getattr(self, column)
+
+
+def _computed(series: Array, name: str) -> Any:
+    """pandas skips NaN, and divides a variance by n - 1."""
+    plain = attributes.unlabelled(series)
+
+    def labelled(values: Array) -> Array:
+        return Array.of(values.tensor, labels=series.labels)
+
+    def running(function: Any) -> Array:
+        missing = calls.call(np.isnan, plain)
+        totals = calls.call(function, calls.call(np.where, missing, int(function is np.cumprod), plain))
+        return labelled(calls.call(np.where, missing, plain, totals))
+
+    if name in _REDUCTIONS:
+        return Partial(getattr(np, f"nan{name}"), (plain,), {"ddof": 1} if name in ("std", "var") else {})
+    methods: dict[str, Callable[..., Any]] = {
+        "abs": lambda: ufuncs.ufunc("absolute", series),
+        "pow": lambda other: operators.binary("pow", series, other),
+        "clip": lambda lower=None, upper=None: calls.call(np.clip, series, lower, upper),
+        "copy": lambda: labelled(plain),
+        "astype": lambda dtype: labelled(as_type(plain, dtype)),
+        "dot": lambda other: ufuncs.matmul(series, other),
+        "cumsum": lambda: running(np.cumsum),
+        "cumprod": lambda: running(np.cumprod),
+    }
+    if name in methods:
+        return Builtin(methods[name])
+    if name == "to_numpy":
+        return Partial(np.asarray, (plain,))
+    return attributes.get(plain, name) if name in ("any", "all", "tolist") else MISSING
+
+
+def _rows(frame: Any) -> List:
+    records = natives.run(lambda table: list(zip(table.index, table.to_dict("records"), strict=True)), frame)
+    return List(tuple((label, Instance(cells.read(), variety=Row)) for label, cells in records.read()))
+
+
+def _fixed_method(owner: Any, name: str, /, *args: Any, **options: Any) -> Any:
+    if name in _EFFECTS or options.get("inplace") or (name.startswith("to_") and name not in _CONVERSIONS):
+        raise Refused(f"pandas' {name} may have effects", "Prepare the data outside the function")
+
+    def run(table: Any, /, *plain: Any, **named: Any) -> Any:
+        result = getattr(table, name)(*plain, **named)
+        return list(result) if name in ("itertuples", "items") else result
+
+    try:
+        return natives.run(run, owner, *args, **options)
+    except natives.NotFixed:
+        if name == "dot":
+            return operators.binary("matmul", owner, *args)
+        raise Unsupported(f"pandas' {name} with a computed argument does not compile", "Use .to_numpy()") from None
+
+
+def _attribute(owner: Any, name: str) -> Any:
+    if isinstance(owner, Array) and owner.labels is not None:
+        if not isinstance(owner.tensor, Known):
+            return _computed(owner, name)
+        cls = attributes.class_of(owner)
+        if name in ("dot", "pow", "clip"):
+            return _computed(owner, name)
+    elif natives.is_table(owner):
+        cls = type(owner)
+    else:
+        return MISSING
+    if is_pandas(owner, "DataFrame") and (name in ("values", "shape") or not hasattr(cls, name)):
+        return CAPTURES.read(owner, getattr, name)  # guards no more than it reads
+    if name == "iterrows":
+        return Builtin(lambda: _rows(owner))
+    if callable(getattr(cls, name, None)):
+        return Partial(Builtin(_fixed_method), (owner, name))
+    return natives.run(getattr, owner, name)
+
+
+calls.ATTRIBUTE_HOOKS.append(_attribute)

@@ -1,0 +1,67 @@
+"""Functions that are linear in one vector. The library itself gives their matrix, from the unit vectors."""
+
+import functools
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..frontend import calls, natives
+from ..frontend.functions import handles
+from ..program import Unsupported
+from ..values import ufuncs
+from ..values.objects import as_array
+from .objects import piecewise
+
+LONGEST = 512
+
+
+def _resolve(name: str) -> Any:
+    module, _, attribute = name.rpartition(".")
+    return getattr(importlib.import_module(module), attribute)
+
+
+def linear_map(title: str, function: Callable[..., Any], vector: Any, *args: Any, **options: Any) -> Any:
+    """`function(vector, *args, **options)`."""
+    vector = as_array(vector)
+    if vector.ndim != 1 or vector.size > LONGEST:
+        raise Unsupported(f"{title} compiles only for a vector of up to {LONGEST} computed values")
+
+    def matrix(*plain: Any, **named: Any) -> Any:
+        if np.any(function(np.zeros(vector.size), *plain, **named)):
+            raise Unsupported(f"{title} with these options does not compile")
+        return np.stack([function(unit, *plain, **named) for unit in np.eye(vector.size)], axis=-1)
+
+    try:
+        return ufuncs.matmul(natives.run(matrix, *args, **options), vector)
+    except natives.NotFixed:
+        raise Unsupported(f"{title} compiles only when its other arguments are fixed") from None
+
+
+def _linear_in(position: int, name: str, /, *args: Any, **options: Any) -> Any:
+    def function(vector: Any, *others: Any, **named: Any) -> Any:
+        return _resolve(name)(*others[:position], vector, *others[position:], **named)
+
+    return linear_map(name, function, args[position], *args[:position], *args[position + 1 :], **options)
+
+
+for _name, _position in {
+    **{f"scipy.ndimage.{kind}_filter{suffix}": 0 for kind in ("gaussian", "uniform") for suffix in ("", "1d")},
+    "scipy.signal.savgol_filter": 0,
+    "scipy.signal.detrend": 0,
+    "scipy.signal.filtfilt": 2,
+}.items():
+    handles(_name)(functools.partial(_linear_in, _position, _name))
+
+
+@handles("scipy.interpolate.CubicSpline")
+def _cubic_spline(x: Any, y: Any, *, bc_type: Any = "not-a-knot", extrapolate: bool = True) -> Any:
+    def coefficients(heights: Any, knots: Any, ends: Any) -> Any:
+        return _resolve("scipy.interpolate.CubicSpline")(knots, heights, bc_type=ends).c
+
+    if bc_type == "periodic":
+        raise Unsupported("a periodic CubicSpline through computed points does not compile")
+    return piecewise(
+        calls.call(np.asarray, x, float), linear_map("CubicSpline", coefficients, y, x, bc_type), extrapolate
+    )
