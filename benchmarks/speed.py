@@ -109,6 +109,34 @@ def _grid_rival(device, method, population, dim, generations):
     return peers.evosax(method, population, dim, generations, 1, device != "cpu"), generations
 
 
+def scaling(options):
+    """Time against population, dimension and runs, each varied from 32 x 32 x 1, drawn to scaling.png."""
+    from matplotlib.figure import Figure
+
+    sweeps = {
+        "Population": [(n, 32, 1) for n in (8, 32, 100, 256, 600, 1024, 4096, 16_384, 65_536)],
+        "Dimension": [(32, n, 1) for n in (2, 8, 32, 64, 128, 256, 512, 1000)],
+        "Runs": [(32, 32, n) for n in (1, 8, 64, 132, 256, 1024, 4096, 16_384)],
+    }
+    figure = Figure((11, 3.4), layout="constrained")
+    for place, (axes, (name, shapes)) in enumerate(
+        zip(figure.subplots(1, 3, sharey=True), sweeps.items(), strict=True)
+    ):
+        shapes = shapes[:3] if options.quick else shapes
+        for device in options.devices:
+            lengths = [int(np.clip((2e8 if device == "cpu" else 4e9) / np.prod(shape), 20, 10_000)) for shape in shapes]
+            calls = [ours(device, "pso", *shape[:2], n, shape[2]) for shape, n in zip(shapes, lengths, strict=True)]
+            common.in_parallel(calls)
+            times = [measure(call, n, 3)[0] for call, n in zip(calls, lengths, strict=True)]
+            axes.loglog([shape[place] for shape in shapes], times, "o-", label=device)
+            print(name, device, [common.figure(micro) for micro in times])
+        axes.set(xlabel=name)
+        axes.grid(alpha=0.3)
+    figure.axes[0].set(ylabel="Microseconds per generation")
+    figure.axes[0].legend()
+    figure.savefig("scaling.png", dpi=90)
+
+
 def cores(options):
     """Many runs on one thread and on two."""
     call, rows = ours("cpu", "pso", 32, 32, 1000, 64 if options.quick else 512), []
@@ -198,4 +226,4 @@ def python(options):
 
 if __name__ == "__main__":
     print(peers.versions())
-    common.main(__doc__, {"swarms": swarms, "grid": grid, "cores": cores, "calls": calls, "python": python})
+    common.main(__doc__, {part.__name__: part for part in (swarms, grid, scaling, cores, calls, python)})

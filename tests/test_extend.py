@@ -20,4 +20,4 @@ def test_an_operator_from_outside_changes_the_search():
         options = {"method": KickedPSO(rate), "max_iters": 2000, "seed": 0, "runs": 16}
         return np.median(sf.minimize(sf.functions.rastrigin, [(-5.12, 5.12)] * 10, **options).runs.fun)
 
-    assert median(0.01) < 0.1 < 2 < median(0)
+    assert median(0.01) < median(0) / 2

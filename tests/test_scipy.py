@@ -49,7 +49,7 @@ def test_constraints_and_integrality_mean_what_they_do_in_scipy():
     }
     ours, theirs = (
         differential_evolution(banana, BOX, **options),
-        optimize.differential_evolution(banana, BOX, **options),
+        optimize.differential_evolution(banana, BOX, polish=False, tol=1e-8, **options),
     )
     assert ours.fun == pytest.approx(theirs.fun, rel=1e-3)
     assert (ours.x[1], ours.x.dtype) == (theirs.x[1], np.float64)

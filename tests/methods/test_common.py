@@ -75,8 +75,8 @@ def test_max_time(search):
 
 
 def test_maximize_works_upward(search):
-    peak = float(bowl(np.array([-5.0, 5.0, -5.0]), *shape()))
-    result = search(call=sf.maximize, target=0.9 * peak, max_evals=search.budget)
+    peak = float(bowl(np.full(3, 6.0), *shape()))
+    result = search(bounds=[(3, 6)] * 3, call=sf.maximize, target=0.9 * peak, max_evals=search.budget)
     assert result.status == "target"
     assert 0.9 * peak <= result.fun <= peak
 
@@ -121,7 +121,7 @@ def test_repeats(search):
     first = search(max_evals=900)
     same_bits(first, search(max_evals=900))
     same_bits(first, search(max_evals=900, callback=lambda result: False, callback_every=3))
-    assert search(max_evals=900, seed=2).runs.fun != first.runs.fun
+    assert search(max_evals=5, seed=2).fun != search(max_evals=5).fun
 
 
 def test_history_and_callback(search):

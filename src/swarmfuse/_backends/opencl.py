@@ -56,31 +56,39 @@ class OpenClBuffer(Buffer):
 class OpenClModule(Module):
     def __init__(self, device: OpenClDevice, program: Any) -> None:
         self._device, self._program = device, program
+        self._kernels: dict[str, Any] = {}
+        # A kernel object holds its arguments, and is slow to make. So callers share it, and set them when they differ.
+        self._arguments: dict[str, tuple[object, bytes]] = {}
+        self._launching = threading.Lock()
+
+    def _kernel(self, name: str) -> Any:
+        if name not in self._kernels:
+            self._kernels.setdefault(name, cl.Kernel(self._program, name))
+        return self._kernels[name]
 
     def bind(
         self, name: str, job: NDArray[Any], buffers: Sequence[Buffer], groups: int, threads: int, local_bytes: int = 0
     ) -> Launch:
-        kernel = cl.Kernel(self._program, name)  # a kernel object holds its arguments, so each caller has its own
-        for place, buffer in enumerate(buffers, 1):
-            assert isinstance(buffer, OpenClBuffer)
-            kernel.set_arg(place, buffer.handle)
+        kernel, queue, caller = self._kernel(name), self._device.queue, object()
 
-        queue, sent = self._device.queue, b""
-
-        def launch(_keeps: object = buffers) -> None:
-            nonlocal sent
-            if (current := job.tobytes()) != sent:
-                kernel.set_arg(0, sent := current)
-            try:
-                cl.enqueue_nd_range_kernel(queue, kernel, (groups * threads,), (threads,))
-            except cl.Error as error:
-                raise DeviceError(f"{self._device.model} could not run the kernel: {error}") from error
+        def launch() -> None:
+            with self._launching:
+                if self._arguments.get(name) != (arguments := (caller, job.tobytes())):
+                    kernel.set_arg(0, arguments[1])
+                    for place, buffer in enumerate(buffers, 1):
+                        assert isinstance(buffer, OpenClBuffer)
+                        kernel.set_arg(place, buffer.handle)
+                    self._arguments[name] = arguments
+                try:
+                    cl.enqueue_nd_range_kernel(queue, kernel, (groups * threads,), (threads,))
+                except cl.Error as error:
+                    raise DeviceError(f"{self._device.model} could not run the kernel: {error}") from error
 
         return launch
 
     def resources(self, name: str, threads: int, local_bytes: int) -> dict[str, float]:
         fact = cl.kernel_work_group_info.PRIVATE_MEM_SIZE
-        return {"spill_bytes": cl.Kernel(self._program, name).get_work_group_info(fact, self._device.handle)}
+        return {"spill_bytes": self._kernel(name).get_work_group_info(fact, self._device.handle)}
 
 
 class OpenClDevice(Device):
