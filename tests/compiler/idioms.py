@@ -628,6 +628,7 @@ def falls_off_the_end(x):
 def one_object_under_two_names(x):
     rows = [[0.0] * 3] * 2
     a = b = np.zeros(3)
+    scale = 1.0
     later = (scale * v for v in x)
     rows[0][1], a[2], scale = x[0], x[1], x[2]
     for k, v in enumerate(x):
@@ -650,6 +651,25 @@ def list_from_a_computed_range(x):
     terms = [x[1] / (k + 1) for k in range(int(20 * x[0]))]
     rows, columns = np.nonzero(np.outer(x, x) > 1)
     return sum(terms) + len(terms) + np.outer(x, x)[rows, columns].sum()
+
+
+def simulate_or_give_up(x):
+    y, history = x[:2], []
+    for _ in range(2000):
+        y = y + 0.002 * np.array([y[1], x[2] * y[0]])
+        if np.abs(y).max() > 5:
+            return None
+        history.append((y[0], y[1]))
+    return history
+
+
+@idiom
+def none_for_a_failure(x):
+    history = simulate_or_give_up(x)
+    if history is None:
+        return 1e9
+    first, second = zip(*history, strict=True)
+    return np.mean(first) + max(second)
 
 
 @idiom

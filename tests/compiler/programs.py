@@ -13,11 +13,12 @@ ARRAYS = ("u", "v")
 class Writer:
     """Writes one function."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, with_try):
         self.rng = random.Random(seed)
         self.size = self.rng.choice([3, 6, 18, 42])
         self.counters = []
         self.names = 0
+        self.with_try = with_try
 
     def pick(self, *options):
         chosen = self.rng.choice(options)
@@ -38,6 +39,7 @@ class Writer:
                 lambda: f"{self.pick(*ARRAYS)}[{self.index()}]",
                 lambda: f"s[{self.pick(0, -1)}]",
                 "d['k']",
+                "(1.5 if o is None else o)",
             )
         p, q = self.number(depth - 1), self.number(self.rng.randrange(depth))
         return self.pick(
@@ -85,7 +87,15 @@ class Writer:
             self.pick(
                 f"{target}[1:] = {array}[:-1]", f"{target} -= {array}", f"{target}[u > {self.number(0)}] = {number}"
             ),
-            self.pick("a, b = b, a", "u, v = v, u", "u = v", f"s.append({number})", f"s.append({number})"),
+            self.pick(
+                "o = None",
+                f"o = {number}",
+                "a, b = b, a",
+                "u, v = v, u",
+                "u = v",
+                f"s.append({number})",
+                f"s.append({number})",
+            ),
         )
 
     def block(self, depth, in_loop):
@@ -109,6 +119,12 @@ class Writer:
     def statement(self, depth, in_loop):
         if depth == 0 or self.rng.random() < 0.4:
             return [self.simple()]
+        if self.with_try and self.rng.random() < 0.15:
+            risky = self.pick(
+                f"b = s[{self.index()}]", f"if {self.condition()}: raise IndexError", f"c = int({self.number(0)})"
+            )
+            body = [*self.block(depth - 1, in_loop), f"    {risky}", f"    {self.simple()}"]
+            return ["try:", *body, "except (IndexError, ValueError, OverflowError):", *self.block(depth - 1, in_loop)]
         leave = self.pick(f"return {self.number(1)}", *(["break", "continue"] * 2 if in_loop else []))
         return self.pick(
             lambda: [f"if {self.condition()}:", *self.block(depth - 1, in_loop)],
@@ -128,7 +144,7 @@ class Writer:
             [
                 f"def {name}(x):",
                 f"    u, v = np.resize(x, {self.size}), np.arange({self.size}) / 2",
-                "    a, b, c, s, d = x[0], 1.0, 0, [x[1]], {'k': 2}",
+                "    o, a, b, c, s, d = None, x[0], 1.0, 0, [x[1]], {'k': 2}",
                 *self.block(3, False),
                 *self.block(2, False),
                 f"    arrays = np.nansum((u - 2 * v) * (np.arange({self.size}) % 5))",
@@ -137,6 +153,6 @@ class Writer:
         )
 
 
-def source(seeds):
+def source(seeds, with_try=True):
     """A module with a function `f<seed>` for each seed."""
-    return "\n\n".join([HEADER, *(Writer(seed).function(f"f{seed}") for seed in seeds)])
+    return "\n\n".join([HEADER, *(Writer(seed, with_try).function(f"f{seed}") for seed in seeds)])

@@ -126,6 +126,7 @@ DECLINES = [
     (lambda x: x[0] + next(CYCLE), "range_iterator"),  # here
     (lambda x: integrate.quad(np.exp, 0, x[0])[0], "quad does not compile"),  # here
     (lambda x: np.zeros(int(x[0])).sum(), "shape depends on the point"),  # here
+    (lambda x: np.linalg.eigh(np.diag(x))[1][0, 0], "eigenvectors"),  # here
     (lambda x: None, "NoneType is returned"),  # here
     (lambda x: x, r"shape \(3,\) is returned"),  # here
     (lambda x: x[0] * 1j, "complex"),  # here

@@ -101,8 +101,8 @@ def test_against_finite_differences(model):
     check(model)
 
 
-def test_on_a_team(device):
-    check(branches, device, team=4)
+def test_on_a_team(quick_device):
+    check(reductions, quick_device, team=4)
 
 
 def test_an_elementwise_model_is_one_loop_that_shares_its_functions():

@@ -103,7 +103,24 @@ def editing_frame_behind_a_method(monkeypatch):
     return (lambda x: x[0] * table.groupby("site")["a"].max().iloc[0]), lambda: table.loc.__setitem__((1, "site"), "u")
 
 
-DATA_CHANGES = [setting_global, setting_cell, editing_array, editing_nested_containers, setting_attribute]
+def editing_a_key(monkeypatch):
+    class Material:
+        def __init__(self):
+            self.density = 2.0
+
+    steel = Material()
+    amounts = {steel: 3.0}
+    return (lambda x: x[0] * sum(m.density * n for m, n in amounts.items())), lambda: setattr(steel, "density", 7.8)
+
+
+DATA_CHANGES = [
+    editing_a_key,
+    setting_global,
+    setting_cell,
+    editing_array,
+    editing_nested_containers,
+    setting_attribute,
+]
 DATA_CHANGES += [setting_class_attribute, shadowing_class_attribute, setting_module_attribute, setting_default]
 DATA_CHANGES += [editing_partial, editing_frame, editing_frame_behind_a_method]
 

@@ -74,6 +74,13 @@ def test_a_while_loop_on_the_clock_takes_pythons_turns_in_float32():
     agree(function, uniform(1, count=2), double=False, rtol=0)
 
 
+def test_a_switch_on_the_clock_falls_on_pythons_step():
+    def function(x, dt):
+        return sum(x[0] for k in range(100) if k * dt - 1.0 > 0)  # 10 * 0.1 is 1 only after rounding
+
+    agree(function, uniform(1, count=2), (0.1,))
+
+
 def rotated_groups(x, shift, order, matrix, weight, keep):
     z = (x - shift)[order]
     groups = z[: len(z) // 2].reshape(-1, len(matrix)) @ matrix

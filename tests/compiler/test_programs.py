@@ -133,7 +133,7 @@ def test_generated_programs(device, tmp_path):
 
 def test_generated_programs_without_source():
     seeds = range(100, 112)
-    check_generated(without_source(programs.source(seeds)), seeds, 4)
+    check_generated(without_source(programs.source(seeds, with_try=False)), seeds, 4)
 
 
 def test_lambdas_on_one_line():

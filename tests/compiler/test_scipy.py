@@ -105,6 +105,7 @@ def test_algorithms_and_interpolators():
             stats.skew(x),
             stats.kurtosis(x),
         ),
+        lambda x: (linalg.eigh(matrix(x), np.diag(x[9:] ** 2 + 1), eigvals_only=True), np.linalg.eigh(matrix(x))[0]),
         lambda x: linalg.cho_solve(linalg.cho_factor(matrix(x) @ matrix(x).T + np.eye(3)), x[9:]),
     ]
     agree(functions, uniform(12), rtol=1e-8)

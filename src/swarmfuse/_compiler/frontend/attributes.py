@@ -96,6 +96,8 @@ def _of_object(owner: Any, name: str) -> Any:
         return cls
     if isinstance(read_class(cls, "__getattribute__"), types.FunctionType):
         raise Unsupported(f"{cls.__name__} defines __getattribute__")
+    if not isinstance(owner, Instance) and calls.is_user_object(owner):
+        CAPTURES.pin(owner)
     shared = class_attribute(cls, name)
     own = owner.read().get(name, MISSING) if isinstance(owner, Instance) else CAPTURES.read(owner, read_own, name)
     if own is not MISSING and not isinstance(shared, property):

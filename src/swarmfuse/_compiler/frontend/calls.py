@@ -51,7 +51,13 @@ def _is_foreign(module: str | None) -> bool:
 
 def is_user_object(value: Any) -> bool:
     cls = type(value)
-    return cls is Instance or not (cls.__module__.startswith(COMPILER) or _is_foreign(cls.__module__))
+    return cls is Instance or _is_user_class(cls)
+
+
+def _is_user_class(cls: type) -> bool:
+    if cls.__module__ == "builtins":  # as is a class made by `exec` with no module name
+        return any(isinstance(member, types.FunctionType) for member in vars(cls).values())
+    return not (cls.__module__.startswith(COMPILER) or _is_foreign(cls.__module__))
 
 
 def is_frame(value: Any) -> bool:
@@ -158,6 +164,7 @@ def _call_object(function: Any, args: tuple[Any, ...], options: dict[str, Any]) 
         return CAPTURES.read(function, getattr, name)
 
     if isinstance(function, types.FunctionType) and not _is_foreign(function.__globals__.get("__name__")):
+        CAPTURES.pin(function)
         return call(_closure(function), *args, **options)
     if isinstance(function, types.MethodType):
         owner = part("__self__")
@@ -176,7 +183,7 @@ def _call_object(function: Any, args: tuple[Any, ...], options: dict[str, Any]) 
         return call(part("py_func"), *args, **options)
     if isinstance(function, type) and issubclass(function, BaseException):
         return function  # only its class matters
-    if isinstance(function, type) and not _is_foreign(function.__module__):
+    if isinstance(function, type) and _is_user_class(function):
         return _construct(function, args, options)
     if (hook := special(function, "__call__") or library_attribute(function, "__call__")) is not MISSING:
         return call(hook, *args, **options)

@@ -192,7 +192,7 @@ class Captures(threading.local):
         self.found.append(value)
 
     def pin(self, value: Any) -> None:
-        """Guard the reads from a module or class that was reached by no read, such as an import."""
+        """Guard the reads from an object that was itself reached by no read: an import, a class, a dictionary's key."""
         if id(value) not in self.slots:
             self._guard(self.found[0], lambda _root, _key: value, None, value)
 

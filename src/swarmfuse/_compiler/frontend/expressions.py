@@ -237,6 +237,11 @@ class Evaluator:
         args: tuple[Any, ...]
         if function is builtins.sum and len(node.args) == 1 and isinstance(node.args[0], ast.ListComp):
             args = (self._generatorexp(node.args[0]),)  # no list need be stored
+        elif function is builtins.zip and len(node.args) == 1 and isinstance(node.args[0], ast.Starred):
+            rows = self.value(node.args[0].value)
+            if columns := sequences.columns(rows):
+                return Iterator(sequences.of_items(columns))
+            args = sequences.items(rows)
         else:
             args = self._spread(node.args)
         options: dict[str, Any] = {}

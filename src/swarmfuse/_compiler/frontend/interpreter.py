@@ -107,7 +107,7 @@ class Interpreter(expressions.Evaluator):
             if isinstance(target, ast.Subscript) and isinstance(owner := self.value(target.value), List | Dict):
                 calls.call(attributes.get(owner, "pop"), self.value(target.slice))
             elif isinstance(target, ast.Name):
-                self.assign(target, Poison(f"{target.id!r} was deleted"))
+                self.assign(target, Poison(f"{target.id!r} was deleted", "Mend the function"))
             else:
                 raise Unsupported("this del statement does not compile")
 
@@ -220,7 +220,7 @@ class Interpreter(expressions.Evaluator):
         try:
             flow.join(target, None)
             if handler.name:
-                scopes.store(self.frame, handler.name, Poison("an exception object is used"))
+                scopes.store(self.frame, handler.name, Poison("an exception object is used", "Catch it without a name"))
             self._within(self.handling, target.catches[0], lambda: self.block(handler.body))
             flow.leave(done, keep=False)
         except flow.Dead:

@@ -46,7 +46,7 @@ UFUNCS = {
 }
 """NumPy's ufunc for each operator, by the name of its special method."""
 _MIRRORS = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
-TEXT = Poison("text made from a computed number is used")
+TEXT = Poison("text made from a computed number is used", "Use the number itself")
 
 
 def distributed(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -81,7 +81,7 @@ def boolean(node: Node) -> Any:
 def truth(value: Any) -> Node:
     """`bool(value)`."""
     if isinstance(value, Either):
-        return ops.select(value.condition, truth(value.yes), truth(value.no))
+        return truth(flow.branch(value.condition, lambda: boolean(truth(value.yes)), lambda: boolean(truth(value.no))))
     if isinstance(value, Array) and value.size != 1:
         flow.throw(ValueError, "the truth value of an array is ambiguous")
     if isinstance(value, Scalar | Array | Ragged):

@@ -20,7 +20,7 @@ from ..values.state import COPIED, STATE, Poison, usable
 from . import calls, natives
 from .capture import CAPTURES, MISSING
 
-USED = Poison("an iterator is used a second time")
+USED = Poison("an iterator is used a second time", "Make a list of it")
 FEW = 16
 """Up to this many unlike items can be chosen among by a computed index."""
 
@@ -223,6 +223,16 @@ def to_list(value: Any) -> List:
 def items(value: Any) -> tuple[Any, ...]:
     """`tuple(value)`."""
     return tuple(value) if isinstance(value, tuple) else packing.items_of(to_list(value).read())
+
+
+def columns(rows: Any) -> tuple[List, ...]:
+    """`zip(*rows)` for a long list of short rows, without taking it apart. Empty for anything else."""
+    packed = rows.value if isinstance(rows, List) else None
+    if not isinstance(packed, Packed) or len(packed.tensor.shape) != 2 or packed.tensor.shape[1] > FEW:
+        return ()
+    flow.throw_if(ops.compare("eq", packed.length, const(0)), ValueError, "nothing to unpack")
+    parts = items(Array.of(packed.tensor).rearranged(np.transpose))
+    return tuple(List(Packed(part.tensor, packed.length, Scalar, packed.python), COPIED) for part in parts)
 
 
 def length(value: Any) -> Any:

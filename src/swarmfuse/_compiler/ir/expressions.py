@@ -81,6 +81,9 @@ class Expressions:
             return self._read(node)
         lanes = node.varying
         words = [self.lane(arg) if lanes and (arg.kind != REAL or op == "select") else self.name(arg) for arg in args]
+        if op == "mul" and node.kind == REAL and not lanes:
+            # The zero keeps the product from fusing with a later sum, so `k * dt - 1 >= 0` switches with Python's.
+            return f"{words[0]} * {words[1]} + K(0.0)"
         if op in _INFIX:
             return f"{words[0]} {_INFIX[op]} {words[1]}"
         if op in ("clamp", "to_int"):

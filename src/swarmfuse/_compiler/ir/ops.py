@@ -180,6 +180,8 @@ def mul(a: Node, b: Node) -> Node:
     a, b = real(a), real(b)
     if a.constant and b.constant:
         return _fold(operator.mul, (a, b))
+    if _is(a, -1) or _is(b, -1):
+        return neg(b if _is(a, -1) else a)
     # 0 * b stays: b may be NaN or infinite.
     return b if _is(a, 1) else a if _is(b, 1) else make("mul", REAL, _ordered(a, b))
 

@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 from ..ir import ops
 from ..ir.nodes import Node, const
 from .merging import Merger
+from .objects import Either
 from .state import STATE, Changes, changes_since, undo
 
 Path = tuple[Node, ...]
@@ -135,6 +136,13 @@ def branch(condition: Node, yes: Callable[[], Any], no: Callable[[], Any] = lamb
         raise Dead
 
     return scope(arms)
+
+
+def on_this_path(value: Any) -> Any:
+    """The side of an `Either` that an earlier test has settled on, as after `if result is None: return`."""
+    while isinstance(value, Either) and {value.condition, ops.invert(value.condition)} & set(FLOW.path):
+        value = value.yes if value.condition in FLOW.path else value.no
+    return value
 
 
 def _handler(error: type) -> Target | None:

@@ -20,6 +20,7 @@ class Poison:
     """A value that could not be followed. Only using it is an error."""
 
     why: str
+    remedy: str = "Give it one type and shape on every path, and copy arrays before changing them"
 
 
 STALE = Poison("an array or list is used after a change made through a name that may or may not refer to it")
@@ -106,7 +107,7 @@ class Box(Cell):
 
 def usable(value: Any) -> Any:
     if isinstance(value, Poison):
-        raise Unsupported(value.why, "Give it one type and shape on every path, and copy arrays before changing them")
+        raise Unsupported(value.why, value.remedy)
     return value
 
 

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from ...frontend.functions import traced
+from ...values.state import Poison
 from .summaries import squared
 
 JACOBI_SWEEPS = 8
+_NO_VECTORS = (Poison("eigenvectors are used, whose signs are LAPACK's own choice", "Use only the values"),)
 
 
 @traced(np.dot)
@@ -225,6 +227,19 @@ def eigvalsh(a: Any) -> Any:
                 a[p], a[q] = c * a[p] - s * a[q], s * a[p] + c * a[q]
                 a[:, p], a[:, q] = c * a[:, p] - s * a[:, q], s * a[:, p] + c * a[:, q]
     return np.sort(np.diag(a))
+
+
+@traced(np.linalg.eigh)
+def _eigh(a: Any) -> Any:
+    return eigvalsh(a), *_NO_VECTORS
+
+
+@traced("scipy.linalg.eigh")
+def _generalised_eigh(a: Any, b: Any = None, *, eigvals_only: bool = False) -> Any:
+    if b is not None:
+        whiten = inv(cholesky(b))
+        a = whiten @ (np.tril(a) + np.tril(a, -1).T) @ whiten.T
+    return eigvalsh(a) if eigvals_only else _eigh(a)
 
 
 @traced(np.linalg.svdvals)
