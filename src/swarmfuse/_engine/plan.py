@@ -117,7 +117,7 @@ def step_seconds(layout: Layout, work: Work, limits: Limits) -> float:
     if plan.fused:
         warps *= -(-swarms // limits.units)
         if plan.in_registers:  # long vectors in registers leave room for few warps, and fill the instruction cache
-            operations *= 1 + max(layout.dims - 8, 0) / 100
+            operations *= 1 + max(layout.own_words - 20, 0) / 400
         else:
             operations *= 2
         operations *= 1 if plan.in_local else 1.3

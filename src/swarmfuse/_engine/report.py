@@ -58,8 +58,9 @@ def make_result(setup: Setup, outcome: Outcome, consume: bool = False) -> Result
         broken.fill(0)
     best: Any = slice(None)
     if runs > 1:
-        keys = (columns["evals"] == 0, columns["record_value"], broken)
-        best = np.arange(count) * runs + np.lexsort([key.reshape(count, runs) for key in keys])[:, 0]
+        keys = [key.reshape(count, runs) for key in (columns["evals"] == 0, columns["record_value"], broken)]
+        first = np.lexsort(keys)[:, 0] if problem.limits or keys[0].any() else keys[1].argmin(axis=1)
+        best = np.arange(count) * runs + first
     columns["iteration"] -= columns["iteration"] > 0
     each: dict[str, NDArray[Any]] = {
         "x": _decoded(setup, columns["record_x"]),
@@ -67,7 +68,7 @@ def make_result(setup: Setup, outcome: Outcome, consume: bool = False) -> Result
         "violation": user_values(broken, copy=False),
         "nfev": columns["evals"],
         "nit": columns["iteration"],
-        "status": _STATUSES[columns["status"]],
+        "status": _STATUSES.take(columns["status"]),
         **{name: columns[name] for name in ("improved_at", *setup.scheme.reports, *outcome.digested)},
         **histories,
     }
@@ -105,6 +106,9 @@ def make_result(setup: Setup, outcome: Outcome, consume: bool = False) -> Result
 def _decoded(setup: Setup, points: NDArray[Any]) -> NDArray[Any]:
     """The user's variables, written over the stored points where they fit."""
     space, step = setup.problem.space, max(_BLOCK // setup.problem.space.dim, 1)
+    if space.is_cube and space.family == "box" and space.codes is None:
+        x = points.astype(np.float64, copy=False)
+        return np.clip(x, space.low[0], space.high[0], out=x)
     x = points
     if points.dtype != np.float64 or space.integer:
         x = np.empty((len(points), space.dim), np.int64 if space.integer else np.float64)

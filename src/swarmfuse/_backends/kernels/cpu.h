@@ -46,6 +46,7 @@ typedef integer mask;
 #define SQUAD 1
 #define BARRIER
 #define TEAM_SYNC
+#define REJOIN
 #define FENCE
 #define READ_ONLY(place) (place)
 typedef int Team;

@@ -15,6 +15,8 @@ typedef unsigned long long u64;
 #define SQUAD 32
 #define BARRIER __syncthreads()
 #define TEAM_SYNC __syncwarp()
+// After a branch that only some threads take. The compiler would otherwise treat all that follows as divergent.
+#define REJOIN __syncwarp()
 #define FENCE __threadfence()
 #define READ_ONLY(place) __ldg(&(place))
 #define KEEP(a) asm volatile("" : "+r"(a))  // the compiler may not compute it again where it is used
@@ -41,7 +43,8 @@ INLINE u32 squad_min(u32 a) {
   return a;
 }
 #endif
-#define barrier_any(team, flag, stamp) __syncthreads_or(flag)
+// The vote changes nothing, but tells the compiler that the whole warp has the same answer.
+#define barrier_any(team, flag, stamp) __any_sync(~0u, __syncthreads_or(flag))
 
 typedef double *Team;  // an entry per warp, for collectives over the whole group
 #define DECLARE_TEAM(name, threads) __shared__ double name[((threads) + 31) / 32]

@@ -27,6 +27,7 @@ typedef ulong u64;
 #define SQUAD 1
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define TEAM_SYNC BARRIER
+#define REJOIN
 #define FENCE mem_fence(CLK_GLOBAL_MEM_FENCE)
 #define READ_ONLY(place) (place)
 #define KEEP(a)

@@ -31,6 +31,9 @@ INLINE int take_calm_steps(Swarm *s, int left) {
   const int most = s->budget - s->evals < LANES ? (int)(s->budget - s->evals) : LANES;
   const int last = left - (first || s->proposed ? 1 : calm_steps(s, left));
   s->starting = s->steps == 0;
+#if IN_REGISTERS
+  KEEP(s->starting);
+#endif
   bool improved;
   do {
     const int upto = most < s->wanted ? most : s->wanted;

@@ -2,10 +2,10 @@
 // so one swarm can fill a device. With EXTERNAL, the host evaluates the points between the first two kernels.
 #define TILES (PADDED * TEAM / TILE)
 #if BLOCK == WIDTH
-#define EACH_OF_TILE(thread) \
-  for (int thread = GROUP % TILES * TILE; thread < (GROUP % TILES + 1) * TILE && thread < BUSY_LANES; thread += WIDTH)
+#define EACH_OF_TILE(thread, tile) \
+  for (int thread = (tile) * TILE; thread < ((tile) + 1) * TILE && thread < BUSY_LANES; thread += WIDTH)
 #else
-#define EACH_OF_TILE(thread) for (int thread = GROUP % TILES * TILE + THREAD, once_ = 1; once_; once_ = 0)
+#define EACH_OF_TILE(thread, tile) for (int thread = (tile) * TILE + THREAD, once_ = 1; once_; once_ = 0)
 #endif
 #define OPEN(index, threads) \
   Swarm swarm, *s = &swarm;  \
@@ -80,7 +80,7 @@ KERNEL(ready, THREADS) {
 KERNEL(move, TILE) {
   OPEN(GROUP / TILES, TILE);
   if (!may_step(s)) return;
-  EACH_OF_TILE(thread) {
+  EACH_OF_TILE(thread, GROUP % TILES) {
     select_particles(s, thread);
     EACH_OWN(DECLARE_OWN) EACH_OWN(LOAD_OWN)
 #if EXTERNAL
@@ -96,7 +96,7 @@ KERNEL(move, TILE) {
 KERNEL(keep, TILE) {
   OPEN(GROUP / TILES, TILE);
   if (!may_step(s) || UPTO < 0) return;
-  EACH_OF_TILE(thread) {
+  EACH_OF_TILE(thread, TILES - 1 - GROUP % TILES) {  // backwards, so that each kernel starts on what is still cached
     select_particles(s, thread);
     EACH_OWN(DECLARE_OWN) EACH_OWN(LOAD_OWN) EACH_OWN(REMEMBER_OWN)
 #if EXTERNAL

@@ -128,6 +128,7 @@ INLINE void keep_record(Swarm *s, int winner) {
   keep_extras(s, winner);
 #if IN_REGISTERS && FUSED
   if (s->me == winner) EACH_DIM(j, d) s->record_x[d] = OWN(s->x, j);
+  REJOIN;
 #else
   EACH_ITEM(d, COORDS) s->record_x[d] = ROW_ENTRY((GLOBAL const gene *)(s->body + X_OFFSET), winner, d);
 #endif
@@ -147,6 +148,7 @@ INLINE void note_improvement(Swarm *s) {
     const Note note = {s->evals, s->record_value, s->record_violation};
     ((GLOBAL Note *)s->exchange)[(i64)s->index * s->job.notes_kept + (s->notes & (s->job.notes_kept - 1))] = note;
   }
+  REJOIN;
   s->notes++;
 }
 

@@ -36,7 +36,7 @@ typedef struct {
   int thread;  // THREAD, for functions that are APART
   int swarm;  // among the swarms of its run
   u32 key0, key1;
-  bool starting;  // in particle phases, a cheaper `steps == 0`
+  int starting;  // in particle phases, a cheaper `steps == 0`
   GLOBAL Head *heads;  // of its run
   GLOBAL gene *record_x;
   GLOBAL char *body, *exchange;
