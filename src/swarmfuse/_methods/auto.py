@@ -19,6 +19,7 @@ from .scheme import Method, Scheme, Task
 from .search import Part, is_crowded, is_sparing, uniforms
 
 _MEETING = 100  # steps
+_MOST_VARIABLES = 2**18  # in all swarms of a run, to keep its state within a few gigabytes
 _CPU_SWARMS = 4  # the real number of cores must not change a result
 
 
@@ -105,7 +106,7 @@ def _swarms(task: Task) -> int:
     if not task.compiled:
         return 1
     if task.units:
-        room, enough = 4 * task.units // task.searches, 20_000 * task.dim
+        room, enough = min(4 * task.units // task.searches, _MOST_VARIABLES // task.dim), 20_000 * task.dim
     else:
         ample = task.budgeted and task.max_iters is None
         room, enough = _CPU_SWARMS // task.searches if ample else 1, 250_000 * task.dim
@@ -128,25 +129,22 @@ def _default_evals(task: Task) -> int:
 
 
 def _recipe(task: Task, lanes: int) -> dict[str, float | int]:
+    """The options of `portfolio.h`. They can change without a new build."""
     sparing, dim = is_sparing(task), task.dim
-    smooth = not task.constrained and task.discrete < dim
+    sample = lanes if task.compiled else min(8 + 2 * dim, lanes)
+    de_first, de_generations = min(10 + (3 * dim + 1) // 2 * 2, 50, lanes), 50.0 + 25 * dim
     return {
-        "auto_sample": lanes
-        if task.compiled and not task.max_evals
-        else min(8 + 2 * dim, lanes, 1 + (task.max_evals or lanes * 10) // 10),
+        "auto_sample": min(sample, 2 + task.max_evals // 40 * 2) if task.max_evals else sample,
         "auto_quorum": 3 if sparing else 4,
         "auto_patience": float(500 * dim if sparing else _affordable(task, 4e8, 1000, 50_000)),
-        "auto_local_share": 0.1 if smooth else 0.02,
+        "auto_local_share": 0.02 if task.constrained or task.discrete == dim else 0.1,
         "auto_wide_share": 0.5,
         "auto_de_share": 0.1 if task.equalities else 0.3,
         "auto_narrow_share": 0.1,
-        "auto_favour": 2.0,
-        "auto_promise": 4.0,
-        "auto_de_delay": 0.0 if sparing and not task.budgeted else (50 + 25 * dim) * 50 * min(0.5, dim / 80),
-        "auto_growth": 3.0,
-        "auto_de_first": min(10 + 3 * dim, 50, lanes),
+        "auto_favour": 3.0,
+        "auto_de_first": de_first,
         "auto_de_last": min(6 + dim, 20),
-        "auto_de_generations": 50.0 + 25 * dim,
-        "auto_cr_even": 0.2,
-        "auto_cr_odd": 0.8,
+        "auto_de_generations": de_generations,
+        # With many variables one population lives long, so the cheaper kinds go first.
+        "auto_de_delay": 0.0 if sparing and not task.budgeted else de_generations * de_first * min(0.5, dim / 80),
     }

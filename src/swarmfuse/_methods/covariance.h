@@ -130,7 +130,8 @@ INLINE void cma_tighten(Swarm *s) {
     s->cma_least_slack = s->cma_slack * (DOUBLE ? K(1e-8) : K(1e-5));
   } else if (4 * within >= s->cma_size) {
     const i64 generations = LEAST((s->budget - s->evals) / s->cma_size, s->polishing ? s->budget : s->job.max_iters - s->iteration);
-    s->cma_slack *= 1 - fmin(K(0.5), fmax(s->job.cma_tightening, K(25) / (scalar)MOST(generations, 1)));
+    const bool slowly = s->job.cma_equalities || s->search_rival_violation == 0;  // or else a feasible point comes first
+    s->cma_slack *= 1 - fmin(K(0.5), fmax((slowly ? K(0.3) : K(1.2)) / (DIM + 3), K(25) / (scalar)MOST(generations, 1)));
     if (s->cma_slack < s->cma_least_slack || 4 * feasible >= s->cma_size) s->cma_slack = 0;
     s->cma_tightened = 1;
   }
@@ -138,19 +139,25 @@ INLINE void cma_tighten(Swarm *s) {
 
 INLINE Scores cma_relaxed(const Swarm *s, Scores a) { return make_scores(a.value, pick(a.violation <= s->cma_slack, splat(0), a.violation)); }
 
-// Give each sample its weight in the mean and in the covariance. Its rank is the number of samples that come before it.
+// The ranks of a register of samples. Of equals the earlier comes first, so that most need one comparison.
+INLINE slot cma_count_betters(const Swarm *s, int first) {
+  GLOBAL const scalar *values = s->search_scores + first;
+  const Scores mine = cma_relaxed(s, make_scores(REGISTER_AT(values), REGISTER_AT(values + CONSTRAINED * SEARCH_ROOM)));
+  const int size = s->cma_size, after = LEAST(first + WIDTH, size);
+  slot rank = splat_slot(first);
+#define CMA_OTHER(k) cma_relaxed(s, splat_score(LISTED_SCORE(k)))
+  UNROLL for (int k = 0; k < first; k++) rank -= ONE_IF(better(mine, CMA_OTHER(k)));
+  for (int k = first; k < after; k++)
+    rank += ONE_IF(better(CMA_OTHER(k), mine) | (NOT(better(mine, CMA_OTHER(k))) & (k < first + lane_numbers())));
+  UNROLL for (int k = after; k < size; k++) rank += ONE_IF(better(CMA_OTHER(k), mine));
+  return rank;
+}
+
+// Give each sample its weight in the mean and in the covariance.
 INLINE int cma_rank(Swarm *s) {
   cma_tighten(s);
   EACH_REGISTER(first, s->cma_size) {
-    GLOBAL const scalar *values = s->search_scores + first;
-    const Scores mine = cma_relaxed(s, make_scores(REGISTER_AT(values), REGISTER_AT(values + CONSTRAINED * SEARCH_ROOM)));
-    slot rank = splat_slot(0);
-    for (int k = 0; k < s->cma_size; k++) {
-      const Scores other = cma_relaxed(s, splat_score(LISTED_SCORE(k)));
-      const mask earlier = better(other, mine) | (NOT(better(mine, other)) & (k < first + lane_numbers()));
-      rank += pick_slot(earlier, splat_slot(1), splat_slot(0));
-    }
-    REGISTER_AT(CMA_MEAN_WEIGHTS(s) + first) = READ_AT(s->cma_weights, rank);
+    REGISTER_AT(CMA_MEAN_WEIGHTS(s) + first) = READ_AT(s->cma_weights, cma_count_betters(s, first));
     for (int k = first; k < LEAST(first + WIDTH, s->cma_size); k++) {
       const scalar w = CMA_MEAN_WEIGHTS(s)[k];
       real squares = splat(0);
@@ -213,10 +220,11 @@ INLINE int cma_correlate(Swarm *s) {
     const int row = item / CMA_REGISTERS, first = item % CMA_REGISTERS * WIDTH;
     if (first + WIDTH <= row + 1) continue;
     GLOBAL scalar *entries = s->cma_correlation + row * STRIDE + first;
-    real sum = s->cma_decay * REGISTER_AT(entries);
-    for (int k = 0; k < s->cma_size; k++)
-      sum += CMA_RANK_WEIGHTS(s)[k] * s->cma_y[k * STRIDE + row] * REGISTER_AT(s->cma_y + k * STRIDE + first);
-    sum = sum * s->cma_rescale[row] * REGISTER_AT(s->cma_rescale + first) + s->cma_c1 * s->cma_path[row] * REGISTER_AT(s->cma_path + first);
+    real sum = s->cma_decay * REGISTER_AT(entries), odd = splat(0);  // two sums, so that neither waits for itself
+#define CMA_TERM(k) (CMA_RANK_WEIGHTS(s)[k] * s->cma_y[(k) * STRIDE + row] * REGISTER_AT(s->cma_y + (k) * STRIDE + first))
+    for (int k = 1; k < s->cma_size; k += 2) sum += CMA_TERM(k - 1), odd += CMA_TERM(k);
+    if (s->cma_size % 2) odd += CMA_TERM(s->cma_size - 1);
+    sum = (sum + odd) * s->cma_rescale[row] * REGISTER_AT(s->cma_rescale + first) + s->cma_c1 * s->cma_path[row] * REGISTER_AT(s->cma_path + first);
     REGISTER_AT(entries) = pick(first + lane_numbers() > row, clamp_real(sum, splat(-1), splat(1)), splat(0));
   }
   s->cma_row = 0;

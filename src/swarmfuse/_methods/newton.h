@@ -39,7 +39,8 @@ INLINE int newton_probe(Swarm *s) {
   const scalar share = s->newton_central ? (DOUBLE ? K(4e-6) : K(2e-3)) : (DOUBLE ? K(1e-8) : K(2e-4));
   EACH_ENTRY(d, DIM) {
     const scalar x = s->search_x[d], low = s->low[d], high = s->high[d], width = high - low;
-    const scalar size = LEAST(MOST(fabs(x), K(0.01) * width), width);
+    const scalar least = s->newton_reach < 1 ? LEAST(K(0.01) * width, 1) : K(0.01) * width;  // the box may be far too wide
+    const scalar size = LEAST(MOST(fabs(x), least), width);
     const scalar h = is_discrete(s, d) ? 1 : MOST(s->newton_reach * share * size, 4 * EPSILON * fabs(x));
     const scalar first = x + h <= high ? x + h : x - h, second = x + h > high ? x - 2 * h : x - h >= low ? x - h : x + 2 * h;
     s->newton_sides[d] = MOST(first, low), s->newton_sides[DIM + d] = MOST(LEAST(second, high), low);

@@ -15,6 +15,11 @@ enum {
   }
 
 #define EPSILON (DOUBLE ? K(0x1p-52) : K(0x1p-23))
+#if BLOCK == WIDTH  // a true lane of a CPU's mask is -1
+#define ONE_IF(m) (-(m))
+#else
+#define ONE_IF(m) ((slot)(m))
+#endif
 #define LEAST(a, b) ((a) < (b) ? (a) : (b))
 #define MOST(a, b) ((a) > (b) ? (a) : (b))
 

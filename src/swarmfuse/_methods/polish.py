@@ -43,8 +43,7 @@ def refine_part(task: Task, room: int = 0) -> Part:
     """For `refine.h`, with `room` for that many samples of CMA-ES."""
     size = max(usual_size(task.dim), 8 if task.constrained else 6)
     widely = task.constrained or task.discrete > 0 or not is_sparing(task)
-    sigma = 0.02 if task.equalities else 0.001  # along an equality only a wide search can travel
-    own = Part((fields.uniform("refine_newton"),), options={"refine_widely": int(widely), "refine_sigma": sigma})
+    own = Part((fields.uniform("refine_newton"),), options={"refine_widely": int(widely)})
     return covariance_part(task, size, max(size, room), task.dim <= FULL_UP_TO) | newton_part(task) | own
 
 
