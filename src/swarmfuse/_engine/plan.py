@@ -95,7 +95,11 @@ def _fused(blueprint: Blueprint, team: int, busy: int, largest: int, swarms: int
 def _operations(blueprint: Blueprint, work: Work, team: int) -> float:
     """What one thread does for its particle in a step."""
     shared = work.shared * -(-work.widest // team) / work.widest
-    return 130 + work.serial + shared + work.per_coordinate * -(-blueprint.coords // team)
+    return (
+        100
+        + (work.serial + shared) * (0.5 if blueprint.fast_math and not blueprint.double else 1)
+        + work.per_coordinate * -(-blueprint.coords // team)
+    )
 
 
 def step_seconds(layout: Layout, work: Work, limits: Limits) -> float:
