@@ -277,6 +277,7 @@ def builtins(x):
         ),
         sum(a * b for a, b in zip(reversed(x), x, strict=True)),
         sorted(zip(x, range(6), strict=True))[1][1],
+        {k: n for n, k in enumerate("abcdef")}[sorted(zip(x > 0, "fedcba", strict=True))[0][1]],
     )
 
 

@@ -179,6 +179,17 @@ def test_limits_are_stated():
         translate(stores_too_much, (), SIGNATURE)
 
 
+def test_a_long_loop_that_cannot_stay_a_loop_says_why():
+    def function(x):
+        path = x[:1]
+        for _ in range(10_000):
+            path = np.append(path, np.sin(path[-1]))
+        return path.sum()
+
+    with pytest.raises(CompileError, match="changes its type or shape"):
+        translate(function, (), SIGNATURE)
+
+
 def test_a_list_of_one_changing_array_is_not_taken_for_its_history():
     with pytest.raises(CompileError, match="may or may not refer"):
         translate(stores_a_changing_array, (), SIGNATURE)

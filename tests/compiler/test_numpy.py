@@ -220,6 +220,9 @@ def masked_assignment(x):
     y[chosen] = np.log(x[chosen])
     y[~chosen] += x[~chosen] ** 2
     x[x < -1] = -1
+    a = grid(x)
+    a[:, a[0] > 1] = 3
+    a[1, a[0] < 0] *= 2
     return x + y
 
 

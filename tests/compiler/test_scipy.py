@@ -112,7 +112,7 @@ def test_algorithms_and_interpolators():
 
 
 TABLE = pd.DataFrame({"t": GRID, "y": np.where(GRID > 1, np.nan, WAVE), "n": np.arange(12), "site": list("ab" * 6)})
-LATER = TABLE[3:]
+LATER, RETURNS = TABLE[3:], TABLE[["t", "y"]]
 
 
 def test_pandas_columns():
@@ -124,6 +124,8 @@ def test_pandas_columns():
         lambda x: (LATER["t"][3] * x[0], LATER["t"].iloc[3] * x[0], sum(a * x[1] for a in LATER.t)),
         lambda x: np.sum(np.where(TABLE.t > 0, TABLE.y, x[0])),
         lambda x: (TABLE.t[TABLE.n > 4] * x[0]).abs().max(),
+        lambda x: ((RETURNS * x).sum(axis=1).std(), np.sum(RETURNS.mean() * x), RETURNS.dot(x).min()),
+        lambda x: (np.dot(x.T, np.dot(RETURNS.cov() * 252, x)), x @ RETURNS.cov() @ x, (x[0] - RETURNS).mean()["y"]),
         lambda x: (TABLE.loc[TABLE.site == "a", "y"] * x[0]).cumsum().sum() + (TABLE[["t", "n"]] @ x).mean(),
         lambda x: (
             sum(row["t"] * x[0] + row.n for _, row in TABLE.iterrows()) + sum(r.t * x[1] for r in TABLE.itertuples())

@@ -13,7 +13,7 @@ from ..ir import ops
 from ..ir.nodes import INT, Node, const
 from ..program import Unsupported
 from ..values import flow, indexing, packing, scalars, ufuncs
-from ..values.objects import Array, Dict, Either, List, Ragged, as_scalar, as_tensor, is_number
+from ..values.objects import Array, Dict, Either, List, Ragged, Sheet, as_scalar, as_tensor, is_number
 from ..values.scalars import NUMBERS, Scalar, apply, cast, lift, settle, widest
 from ..values.state import Cell, Poison, usable
 from . import attributes, calls, natives, sequences
@@ -153,10 +153,14 @@ def _on_table(name: str, a: Any, b: Any) -> Any:
     try:
         return natives.run(getattr(operator, f"__{name}__"), a, b)
     except natives.NotFixed:
-        plain = getattr(b, "labels", None) is None
-        if not (name == "matmul" and calls.is_frame(a) and plain and len(as_tensor(b).shape) == 1):
-            raise Unsupported("a pandas table is combined with computed values", "Use .to_numpy()") from None
-    return Array.of(ufuncs.matmul(attributes.get(a, "values"), b).tensor, labels=attributes.get(a, "index"))
+        frame, other = (b, a) if calls.is_frame(b) else (a, b)
+    if not calls.is_frame(frame) or getattr(other, "labels", None) is not None or len(as_tensor(other).shape) > 1:
+        raise Unsupported("a pandas table is combined with computed values", "Use .to_numpy()")
+    result = binary(name, *(attributes.get(v, "values") if v is frame else v for v in (a, b)))
+    index, columns = attributes.get(frame, "index"), attributes.get(frame, "columns")
+    if name == "matmul":
+        return Array.of(result.tensor, labels=index if frame is a else columns)
+    return Sheet(result.tensor, index, columns)
 
 
 def _numpy_number_with_list(name: str, a: Any, b: Any) -> bool:

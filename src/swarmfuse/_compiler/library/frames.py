@@ -10,7 +10,7 @@ from ..frontend.capture import CAPTURES, MISSING, is_pandas
 from ..frontend.functions import Builtin, Partial
 from ..program import Refused, Unsupported
 from ..values import ufuncs
-from ..values.objects import Array, Instance, List
+from ..values.objects import Array, Instance, List, Sheet
 from ..values.tensors import Known
 from .shapes import as_type
 
@@ -78,7 +78,14 @@ def _fixed_method(owner: Any, name: str, /, *args: Any, **options: Any) -> Any:
         raise Unsupported(f"pandas' {name} with a computed argument does not compile", "Use .to_numpy()") from None
 
 
+def _reduce_sheet(sheet: Sheet, name: str, axis: int = 0) -> Array:
+    reduced = calls.call(_computed(Array.of(sheet.tensor), name), axis=axis)
+    return Array.of(reduced.tensor, labels=sheet.index if axis else sheet.columns)
+
+
 def _attribute(owner: Any, name: str) -> Any:
+    if isinstance(owner, Sheet) and name in _REDUCTIONS:
+        return Partial(Builtin(_reduce_sheet), (owner, name))
     if isinstance(owner, Array) and owner.labels is not None:
         if not isinstance(owner.tensor, Known):
             return _computed(owner, name)

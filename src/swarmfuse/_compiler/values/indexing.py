@@ -172,6 +172,8 @@ def _check_mask(array: Array, mask: Tensor, rest: tuple[Any, ...]) -> None:
 def get(array: Array, key: Any) -> Any:
     """`array[key]`."""
     key = ufuncs.as_ragged(key)
+    if isinstance(key, tuple) and len(key) == 2 and _computed_mask(key[1]) and objects.is_number(key[0]):
+        return get(get(array, key[0]), key[1])
     key = (key,) if isinstance(key, Ragged) else key
     if masked := _computed_mask(key):
         mask, rest = masked
@@ -242,6 +244,15 @@ def _native_key(parsed: _Key) -> tuple[Any, ...]:
 
 def put(array: Array, key: Any, value: Any) -> None:
     """`array[key] = value`."""
+    if (
+        isinstance(key, tuple)
+        and len(key) == array.ndim == 2
+        and _computed_mask(key[1])
+        and isinstance(key[0], int | slice | Scalar)
+    ):
+        rows = get(array, key[0])
+        if isinstance(value, Ragged) or not as_tensor(value).shape:
+            return put(rows.rearranged(np.transpose), key[1], value)
     if masked := _computed_mask(key):
         _check_mask(array, *masked)
         return _put_masked(get(array, (slice(None), *masked[1])), masked[0], value)

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 from ..ir import host, loops, ops
 from ..ir.nodes import GRAPH, Node, const, counter
+from ..ir.printer import MAX_STATEMENTS
 from ..program import Refused, Unsupported
 from . import flow
 from .carrying import Carried, Form
@@ -57,7 +58,7 @@ def for_each(sequence: Sequence, body: Callable[[Any], None]) -> None:
             work = (GRAPH.requests - start) * stop / (k + 1)
             if thrifty and work and k + 1 < stop > 2 and (stop > SHORT or work > SHORT_WORK):
                 raise _TooLong
-            if k >= SHORT and work > MOST_WORK:
+            if k >= SHORT and work and (work > MOST_WORK or stop > MAX_STATEMENTS // 2):
                 raise _TooLong
 
     def rolled(first: int) -> None:

@@ -226,6 +226,15 @@ class Iterator(Box):
 
 
 @dataclass(eq=False)
+class Sheet:
+    """A computed DataFrame. It can only be reduced along an axis."""
+
+    tensor: Tensor
+    index: Any
+    columns: Any
+
+
+@dataclass(eq=False)
 class Either:
     """One of two values that cannot be merged into one, such as None and a number."""
 

@@ -183,6 +183,7 @@ def matmul(left: Any, right: Any) -> Any:
     left, right = as_ragged(left), as_ragged(right)
     if isinstance(left, Ragged) or isinstance(right, Ragged):
         return _ragged_product(left, right)
+    _labels((left, right))
     a, b = as_tensor(left), as_tensor(right)
     if isinstance(a, Known) and isinstance(b, Known):
         return present(Known(np.asarray(a.values @ b.values), a.literal and b.literal))
@@ -222,7 +223,7 @@ def matmul(left: Any, right: Any) -> Any:
             return tensors.Lazy(shape[-1:], kind, lambda j: dot(kept.flat, leading[: len(batch)], j))
 
         return present(tensors.by_rows(shape, kind, row, n))
-    return present(tensors.computed(shape, kind, entry, [a, b], work), _labels((left,)) if len(a.shape) > 1 else None)
+    return present(tensors.computed(shape, kind, entry, [a, b], work))
 
 
 def _ragged_product(left: Any, right: Any) -> Any:

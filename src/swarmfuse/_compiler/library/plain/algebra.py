@@ -15,6 +15,7 @@ _NO_VECTORS = (Poison("eigenvectors are used, whose signs are LAPACK's own choic
 
 @traced(np.dot)
 def _dot(a: Any, b: Any) -> Any:
+    a, b = np.asarray(a), np.asarray(b)
     if np.ndim(a) == 0 or np.ndim(b) == 0:
         return np.multiply(a, b)
     return np.matmul(a, b) if np.ndim(b) <= 2 else np.tensordot(a, b, (-1, -2))

@@ -82,6 +82,14 @@ def _all(items: Any) -> bool:
     return True
 
 
+def _ranks(column: list[Any]) -> list[Any]:
+    """Numbers in the order of a column of sort keys. Python compares dictionaries only to raise, on a tie."""
+    if isinstance(column[0], str):
+        ordered = sorted(column)
+        return [ordered.index(text) for text in column]
+    return [0] * len(column) if isinstance(column[0], dict) else column
+
+
 @traced(sorted)
 def _sorted(items: Any, key: Any = None, reverse: bool = False) -> list[Any]:
     if key is None and isinstance(items, np.ndarray) and items.ndim == 1:
@@ -91,7 +99,8 @@ def _sorted(items: Any, key: Any = None, reverse: bool = False) -> list[Any]:
     if len(values) < 2:
         return values
     if isinstance(keys[0], (tuple, list)):
-        order = np.lexsort([[each[k] for each in keys] for k in reversed(range(len(keys[0])))])
+        columns = [[each[k] for each in keys] for k in range(len(keys[0]))]
+        order = np.lexsort([_ranks(column) for column in reversed(columns)])
     elif key is None:
         ordered = np.sort(values).tolist() if type(values[0]) in (int, float) else list(np.sort(values))
         return ordered[::-1] if reverse else ordered
