@@ -638,6 +638,13 @@ def one_object_under_two_names(x):
 
 
 @idiom
+def nested_comprehensions(x):
+    k = 2
+    sums = [sum(x[j] * k for j in range(k)) + min(x, key=lambda v: abs(v - k)) for k in range(1, 6)]
+    return sum(sums) + sum(x[j] * k for j in range(3))
+
+
+@idiom
 def sets(x):
     seen = set()
     repeats = 0

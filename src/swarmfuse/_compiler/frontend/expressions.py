@@ -127,7 +127,11 @@ class Evaluator:
     def closure(self, node: ast.FunctionDef | ast.Lambda) -> Closure:
         spec = node.args
         keywords = {arg.arg: self.value(v) for arg, v in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if v}
-        return Closure(node, self.frame, self.frame.function, self._spread(spec.defaults), keywords)
+        parent = self.frame
+        if renamed := getattr(node, "renamed", None):
+            cells = {name: parent.cells[own] for name, own in renamed.items()}
+            parent = Frame(cells, parent, parent.function, first=parent.first)
+        return Closure(node, parent, parent.function, self._spread(spec.defaults), keywords)
 
     _lambda = closure
 

@@ -77,6 +77,7 @@ class Translator:
         self.count = 0
         self.keywords: tuple[str, ...] = ()
         self.saved: set[str] = set()  # temporaries that hold a variable which a comprehension shadows
+        self.renamed: dict[str, str] = {}  # a comprehension's variables that closures may keep after it ends
         self.functions: dict[str, ast.FunctionDef] = {}
 
     def temporary(self) -> str:
@@ -142,6 +143,8 @@ class Translator:
 
     def _local(self, verb: str, local: str) -> None:
         if verb == "STORE":
+            if getattr(self.stack[-1], "id", "") in self.saved:
+                self.renamed.pop(local, None)
             self.emit(Move([name(local, ast.Store())], [self.stack.pop()]))
         elif local in self.code.co_cellvars + self.code.co_freevars:
             self.stack.append(NONE)  # a cell for a closure; the interpreter finds those by name
@@ -152,6 +155,8 @@ class Translator:
         self.saved.add(spare := self.temporary())
         self.emit(Move([name(spare, ast.Store())], [name(i.argval)]))
         self.stack.append(name(spare))
+        if i.argval in self.code.co_cellvars:
+            self.renamed[i.argval] = f"{i.argval}.{i.offset}"
 
     def _load_const(self, i: dis.Instruction) -> None:
         self.stack.append(_constant(i.argval))
@@ -166,7 +171,7 @@ class Translator:
         self.stack.append(NULL)
 
     def _load_deref(self, i: dis.Instruction) -> None:
-        self.push(name(i.argval))
+        self.push(name(self.renamed.get(i.argval, i.argval)))
 
     def _load_global(self, i: dis.Instruction) -> None:
         self.push(name(i.argval))
@@ -174,7 +179,7 @@ class Translator:
             self.stack.insert(len(self.stack) - (sys.version_info < (3, 13)), NULL)
 
     def _store_deref(self, i: dis.Instruction) -> None:
-        self._local("STORE", i.argval)
+        self._local("STORE", self.renamed.get(i.argval, i.argval))
 
     def _load_attr(self, i: dis.Instruction) -> None:
         self.push(ast.Attribute(self.stack.pop(), i.argval))
@@ -303,6 +308,7 @@ class Translator:
         tree = self.decompile(code.value)
         tree.name = self.temporary()
         self.functions[tree.name] = tree
+        vars(tree)["renamed"] = dict(self.renamed)
         self.emit(tree)
         for flag in (8, 4, 2, 1):
             if (i.arg or 0) & flag:
