@@ -53,6 +53,12 @@ def test_shapes_orders_chunks_and_files_give_the_same_rows(tmp_path):
         np.testing.assert_array_equal(result.cov.reshape(-1, 3, 3), expected.cov)
 
 
+def test_a_chunk_that_several_threads_collect():
+    y = np.tile(Y, (17, 1))
+    whole, parts = (fit(y, max_iters=1, chunk_size=size) for size in (len(y), 5000))
+    np.testing.assert_array_equal(whole.cov, parts.cov)
+
+
 def test_workers_give_the_same_rows():
     with ThreadPoolExecutor(2) as workers:
         np.testing.assert_array_equal(fit(workers=workers).cov, fit().cov)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -45,6 +45,22 @@ def _pool(process: int) -> ThreadPoolExecutor:
     from concurrent.futures import ThreadPoolExecutor
 
     return ThreadPoolExecutor(max(os.cpu_count() or 1, usable_cores()), "swarmfuse")
+
+
+def on_cores(work: Callable[[int], None], items: range, most: int) -> None:
+    """Call `work` for each item, on up to `most` threads. It must spend its time outside the GIL."""
+    threads = min(most, len(items), usable_cores())
+
+    def take_share(first: int) -> None:
+        for item in items[first::threads]:
+            work(item)
+
+    others = [_pool(os.getpid()).submit(take_share, first) for first in range(1, threads)]
+    try:
+        take_share(0)
+    finally:  # after Ctrl-C too, nothing may go on writing
+        for share in others:
+            share.result()
 
 
 class HostBuffer(Buffer):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 from .prepare import Setup
 from .swarms import Status, Swarms
 
-_BLOCK = 4096  # heads that stay in the cache while their fields are copied one by one
+_BLOCK = 8192  # heads that stay in the cache while their fields are copied one by one
+_MOST_THREADS = 5  # more would only queue for the GIL
 
 
 class Outcome:
@@ -40,11 +42,12 @@ class Outcome:
         if swarms.notes_kept:
             self.collect_notes(swarms)
         if heads.shape[1] == 1:
-            for first in range(0, len(heads), _BLOCK):
-                block, start = heads[first : first + _BLOCK, 0], swarms.first + first
-                found = {name: block[name] for name in self._taken} | self._digest(swarms.setup, block, start)
-                for name, values in found.items():
-                    self.columns[name][start : start + len(block)] = values
+            if len(heads) <= _BLOCK:
+                self._collect_block(swarms, 0)
+                return
+            from .._backends.cpu import on_cores  # a GPU ends small searches faster than one core can copy them
+
+            on_cores(partial(self._collect_block, swarms), range(0, len(heads), _BLOCK), _MOST_THREADS)
             return
         order = np.lexsort(
             (heads["improved_at"], heads["evals"] == 0, heads["record_value"], heads["record_violation"])
@@ -55,6 +58,12 @@ class Outcome:
             how = combine.get(name, "best")
             column[rows] = leaders[name] if how == "best" else getattr(heads[name], how)(axis=1)
         self.columns["status"][rows][swarms.running.any(axis=1)] = Status.RUNNING
+
+    def _collect_block(self, swarms: Swarms, first: int) -> None:
+        block, start = swarms.heads[first : first + _BLOCK, 0], swarms.first + first
+        found = {name: block[name] for name in self._taken} | self._digest(swarms.setup, block, start)
+        for name, values in found.items():
+            self.columns[name][start : start + len(block)] = values
 
     @staticmethod
     def _digest(setup: Setup, heads: NDArray[Any], first: int) -> dict[str, NDArray[Any]]:

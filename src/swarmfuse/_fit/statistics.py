@@ -38,7 +38,7 @@ class Statistics:
         cov[..., failed | (dof < 0)] = rss[failed] = np.nan
         return {
             "rss": rss,
-            "stderr": np.sqrt(cov[range(dim), range(dim)]).T,
+            "stderr": np.sqrt(cov.diagonal()),
             "cov": cov.transpose(2, 0, 1),
             "at_bound": (_at_bound(space, points) & ~held).T,
             "dof": dof.astype(np.int64),
@@ -52,22 +52,22 @@ def _covariance(triangle: Floats, variance: Any, left_out: NDArray[np.bool_], ep
     places[np.tri(dim, dtype=bool)] = range(len(triangle))
     diagonal = triangle[places.diagonal()]
     usable = (diagonal > 0) & (diagonal < np.inf) & ~left_out
-    scale = 1 / np.sqrt(diagonal)
-    matrix = triangle[np.maximum(places, places.T)]
-    matrix *= scale[:, None] * scale
+    matrix = triangle.take(np.maximum(places, places.T), axis=0)
     if not usable.all():
+        diagonal = np.where(usable, diagonal, 1.0)
         np.copyto(matrix, 0.0, where=~(usable[:, None] & usable))
-    matrix[range(dim), range(dim)] = 1.0
+    least_pivots, product = epsilon * diagonal, np.empty_like(matrix)
     for k in range(dim):  # the sweep operator, which leaves minus the inverse
-        reciprocal = 1 / np.maximum(matrix[k, k], epsilon)
+        reciprocal = 1 / np.maximum(matrix[k, k], least_pivots[k])
         column = matrix[k] * reciprocal
-        matrix -= column[:, None] * matrix[k]
+        for rows in (slice(k), slice(k + 1, dim)):
+            matrix[rows] -= np.multiply(column[rows, None], matrix[k], out=product[rows])
         matrix[k] = matrix[:, k] = column
         matrix[k, k] = -reciprocal
-    # The diagonal is now the factor by which correlation inflates a variance; near 1 / epsilon it is only rounding.
-    determined = usable & (matrix[range(dim), range(dim)] > -(epsilon**-0.85)) & (variance < np.inf)
-    scale *= np.sqrt(variance)
-    matrix *= scale[:, None] * -scale
+    # Correlation inflates each variance by this factor. Near 1 / epsilon it is only rounding.
+    inflation = -matrix.diagonal().T * diagonal
+    determined = usable & (inflation < epsilon**-0.85) & (variance < np.inf)
+    matrix *= -variance
     if not determined.all():
         np.copyto(matrix, np.inf, where=~(determined[:, None] & determined))
     return matrix
