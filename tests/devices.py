@@ -1,5 +1,6 @@
 """The devices that the tests run on. One that is missing skips, unless $SWARMFUSE_REQUIRE names it."""
 
+import dataclasses
 import functools
 import os
 
@@ -14,9 +15,10 @@ REQUIRED = tuple(os.environ.get("SWARMFUSE_REQUIRE", "cpu").split(","))
 @functools.cache
 def why_missing(name):
     try:
-        open_device(name)
+        device = open_device(name)
     except DeviceError as error:
         return str(error)
+    device.limits = dataclasses.replace(device.limits, max_team=32)  # PoCL stands in for a GPU, teams included
     return None
 
 

@@ -36,6 +36,7 @@ class Limits:
     double: bool = True
     cheap_teams: bool = False
     """Whether a team sum needs no barrier."""
+    max_team: int = 32
 
 
 class Buffer(ABC):

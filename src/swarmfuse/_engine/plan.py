@@ -62,7 +62,7 @@ def candidates(blueprint: Blueprint, work: Work, limits: Limits) -> Iterator[Pla
         registers = max(1, int(_CPU_TILE_OPERATIONS / _operations(blueprint, work, 1)))
         yield Plan(False, False, width, tile=min(registers * width, round_up(blueprint.lanes, width)))
         return
-    most = 1 if blueprint.packed or blueprint.decode == Decode.KEYS else min(work.max_team, WARP)
+    most = 1 if blueprint.packed or blueprint.decode == Decode.KEYS else min(work.max_team, limits.max_team)
     largest = limits.group_threads // WARP * WARP
     for team in (
         team for team in (1, 2, 4, 8, 16, 32) if team <= most and team < 2 * max(blueprint.coords, work.widest)
