@@ -292,6 +292,11 @@ def standard_library(x):
         *(functools.reduce(operator.mul, x, 1), list(itertools.accumulate(x))[3], sum(heapq.nsmallest(2, x))),
         *(sum(a * b for a, b in itertools.combinations(x, 2)), sum(b - a * a for a, b in itertools.pairwise(x))),
         *(max(x[i] * x[j] for i, j in itertools.product(range(6), repeat=2)), sum(itertools.chain(x[:2], [1]))),
+        sum(
+            a * w + k * c
+            for a, w, k, c in zip(x, itertools.cycle([1, -2.5]), itertools.count(3), itertools.repeat(x[0]))
+        ),
+        sum(itertools.islice(itertools.cycle(x), 2, 99, 2)),
     )
 
 

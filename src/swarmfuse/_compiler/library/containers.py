@@ -93,14 +93,37 @@ def _enumerate(iterable: Any, start: Any = 0) -> Iterator:
     return Iterator(dataclasses.replace(found, item=item))
 
 
+@dataclasses.dataclass(frozen=True)
+class _Endless:
+    """What an iterator with no end holds. A loop takes its items until it breaks; `zip` and `islice` take a few."""
+
+    item: Callable[[Any], Any]
+
+    def __call__(self, emit: Callable[[Any], None]) -> None:
+        looping.repeat(lambda k: emit(self.item(k)))
+
+
+def _endless(values: Any) -> _Endless | None:
+    """An endless iterator's items. It is then spent, because how many were taken is not kept."""
+    if not (isinstance(values, Iterator) and isinstance(feed := values.read(), _Endless)):
+        return None
+    values.write(_spent)
+    return feed
+
+
+def _spent(emit: Callable[[Any], None]) -> None:
+    raise Unsupported("an endless iterator is used a second time", "Make a new one for each use")
+
+
 @handles(zip, folds=False)
 def _zip(*iterables: Any, strict: bool = False) -> Iterator:
-    parts = [dense(values) for values in iterables]
-    length = (
-        functools.reduce(functools.partial(ops.extreme, "min"), (part.length for part in parts)) if parts else const(0)
-    )
+    parts = [_endless(values) or dense(values) for values in iterables]
+    lengths = [part.length for part in parts if isinstance(part, Sequence)]
+    if len(lengths) < len(parts) and (strict or not lengths):
+        raise Unsupported("zip() of endless iterators does not compile", "Give one of them an end")
+    length = functools.reduce(functools.partial(ops.extreme, "min"), lengths) if parts else const(0)
     if strict:
-        flow.throw_if(ops.either(*(ops.compare("ne", part.length, length) for part in parts)), ValueError, "zip()")
+        flow.throw_if(ops.either(*(ops.compare("ne", other, length) for other in lengths)), ValueError, "zip()")
     return Iterator(Sequence(length, lambda k: tuple(part.item(k) for part in parts)))
 
 
@@ -131,7 +154,9 @@ def _next(iterator: Iterator, default: Any = MISSING) -> Any:
 
 @handles(itertools.islice, folds=False)
 def _islice(values: Any, *ends: Any) -> Iterator:
-    found = dense(values)
+    stop = slice(*natives.fixed(ends)).stop
+    endless = None if stop is None else _endless(values)
+    found = Sequence(const(stop), endless.item) if endless else dense(values)
     chosen = range(natives.fixed(sequences.integer(found.length), "the length"))[slice(*natives.fixed(ends))]
     return Iterator(_skipping(found, const(chosen.start), const(len(chosen)), chosen.step))
 
@@ -148,12 +173,21 @@ def _count(start: Any = 0, step: Any = 1) -> Iterator:
     def item(k: Any) -> Any:
         return operators.binary("add", start, operators.binary("mul", sequences.integer(node_of(k)), step))
 
-    return Iterator(lambda emit: looping.repeat(lambda k: emit(item(k))))
+    return Iterator(_Endless(item))
 
 
-handles(itertools.repeat, folds=False)(
-    lambda item, times: Iterator(Sequence(const(natives.fixed(times)), lambda k: item))
-)
+@handles(itertools.repeat, folds=False)
+def _repeat(item: Any, times: Any = None) -> Iterator:
+    return Iterator(
+        _Endless(lambda k: item) if times is None else Sequence(const(natives.fixed(times)), lambda k: item)
+    )
+
+
+@handles(itertools.cycle, folds=False)
+def _cycle(values: Any) -> Iterator:
+    found = dense(values)
+    period = natives.fixed(sequences.integer(found.length), "the length")
+    return Iterator(_Endless(lambda k: found.item(ops.split(node_of(k), period)[1])) if period else found)
 
 
 def _combinatoric(pools: list[Sequence], choices: Any) -> Iterator:
