@@ -1,7 +1,7 @@
 """The time that the default method, SciPy, fcmaes and evosax take to come within 1e-8 of three known minima.
 
-A peer restarts until it gets there or its time is up. The figure is the time spent over all trials divided by the trials
-that got there. Builds and JIT compilation are not counted. On the CPU the clock is the process's, so one core's.
+A peer restarts until it gets there or its time is up. The figure is the time spent over all trials divided by the
+trials that got there. Builds and JIT compilation are not counted. On the CPU the clock is the process's.
 """
 
 import functools

@@ -9,6 +9,7 @@ import swarmfuse as sf
 from swarmfuse._methods.auto import Auto
 from swarmfuse._methods.scheme import Task
 from swarmfuse.functions import rastrigin
+from tests.corpus.objectives_open import CASES
 from tests.objectives import BOX, CENTRE, bowl, shape
 
 TASK = Task(10, "box", 0, False, True, 300.0, True, 0, 1, 0, False, None, None)
@@ -88,6 +89,13 @@ def test_a_mixed_integer_design():
         cost, [plate, plate, (10, 200), (10, 200)], constraints=limits, runs=8, seed=0, device="cpu"
     ).runs
     np.testing.assert_allclose(runs.fun, 6059.714335, atol=1e-5)
+
+
+def test_an_optimum_on_a_cliff_is_on_the_right_side_of_it_in_python():
+    truss = next(case for case in CASES if case.name == "three_bar_truss")
+    for seed in range(12):
+        result = sf.minimize(truss.fun, truss.bounds, seed=seed, device="cpu")
+        assert result.fun == truss.fun(result.x) == pytest.approx(truss.best)
 
 
 def test_a_curved_equality():

@@ -13,6 +13,7 @@ from .._methods import resolve
 from .._problem.problem import Problem
 from .._problem.settings import Settings, fresh_seed
 from . import evaluators
+from .brink import confirm
 from .drive import Search
 from .notices import warn
 from .objective import quiet_arithmetic, score
@@ -32,18 +33,23 @@ _EVALUATORS = {"vectorized": evaluators.vectorized, "device": evaluators.on_devi
 
 def solve(problem: Problem, settings: Settings) -> Result:
     """Run a whole job."""
-    settings, checkpoint = settle(problem, settings)
-    workers = None
-    if settings.workers:
-        from .workers import Workers
+    result = None
+    try:
+        settings, checkpoint = settle(problem, settings)
+        workers = None
+        if settings.workers:
+            from .workers import Workers
 
-        workers = Workers(settings.workers)
-    setup = set_up(problem, settings, checkpoint.choices if checkpoint else None, workers)
-    result = _run(_searcher(setup, workers), checkpoint)
-    if setup.program and setup.program.raises and _raised_only_in_kernel(setup, result):
-        result = _run(_searcher(replace(setup, stop_on_raise=False), workers), None)
-    if setup.program and problem.shape is None:
-        _report_python_value(setup, result)
+            workers = Workers(settings.workers)
+        setup = set_up(problem, settings, checkpoint.choices if checkpoint else None, workers)
+        result = _run(_searcher(setup, workers), checkpoint)
+        if setup.program and setup.program.raises and _raised_only_in_kernel(setup, result):
+            result = _run(_searcher(replace(setup, stop_on_raise=False), workers), None)
+        if setup.program and problem.shape is None:
+            _report_python_value(setup, result)
+    except KeyboardInterrupt as interrupt:
+        vars(interrupt).setdefault("result", result)  # before the search, or after it
+        raise
     return result
 
 
@@ -117,14 +123,18 @@ def _run(search: Search, checkpoint: Checkpoint | None) -> Result:
     try:
         search.run()
     except KeyboardInterrupt as interrupt:
-        search.so_far().end(Status.INTERRUPTED)
+        search.end(Status.INTERRUPTED)
         interrupt.result = make_result(setup, search.outcome)  # type: ignore[attr-defined]
+        raise
+    except RuntimeError as error:
+        if isinstance(error.__cause__, StopIteration) and error.args == ("generator raised StopIteration",):
+            raise error.__cause__ from None  # the objective's own, which Python renamed on its way through our loops
         raise
     finally:
         bar.close(search)
         if checkpoint:
             checkpoint.save(search)
-    search.swarms = None
+    search.swarms, search.parked = None, {}
     result = make_result(setup, search.outcome, consume=True)
     if search.profile:
         result["profile"] = search.profile.summary()
@@ -144,7 +154,7 @@ def _report_python_value(setup: Setup, result: Result) -> None:
     """Replace the kernel's value by that of the user's own function."""
     try:
         with quiet_arithmetic():
-            python = np.array(score(setup.problem, result.x))
+            python = np.array(confirm(setup, result) or score(setup.problem, result.x))
     except (ArithmeticError, ValueError) as error:
         if not result.success:
             raise

@@ -60,7 +60,7 @@ class Auto(Method):
             meets=swarms > 1,
             meeting_steps=_MEETING,
             team_random=True,
-            max_team=4,
+            max_team=4 if task.dim > 32 or task.cost > 2000 else 1,  # fewer threads leave each more registers
             cost=40.0 + task.dim * part.constants["CMA_FULL"],
             busy=min(1.0, 24 / lanes),
             settles=True,

@@ -4,7 +4,7 @@
 enum { SAME_SIZE, IPOP, BIPOP };
 enum { CMAES_RESTART = OWNER_PASSES };
 
-INLINE void cmaes_begin(Swarm *s) { s->wanted = s->job.start_count ? s->job.start_count : LEAST(s->job.cma_first_size, LANES); }
+INLINE void cmaes_begin(Swarm *s) { s->wanted = s->job.start_count ? s->job.start_count : s->job.cma_first_size; }
 
 INLINE void cmaes_propose(Swarm *s) {
   if (s->steps == 0) start_point(s, MY_NUMBER);
@@ -21,7 +21,8 @@ INLINE int cmaes_restart(Swarm *s) {
   if (s->cmaes_small) {
     scalar u, v;
     search_random(s, DIM, &u, &v);
-    return cma_plan(s, (int)(usual * pow((scalar)s->cmaes_large / (scalar)(2 * usual), u * u)), s->job.cmaes_sigma * pow(K(0.01), v));
+    const scalar growth = pow((scalar)s->cmaes_large / (scalar)(2 * usual), u * u);
+    return cma_plan(s, MOST((int)(usual * growth), usual), s->job.cmaes_sigma * pow(K(0.01), v));
   }
   s->cmaes_large = s->steps == 0 || s->job.cmaes_restarts == SAME_SIZE ? usual : LEAST(2 * s->cmaes_large, CMA_ROOM);
   return cma_plan(s, s->cmaes_large, s->job.cmaes_sigma);

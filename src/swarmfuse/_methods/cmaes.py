@@ -105,5 +105,5 @@ def covariance_part(task: Task, first: int, room: int, full: bool) -> Part:
         *uniforms("cma", "scalar", "sigma mu c1 cmu cc cs damping good bad kept decay unfilled slack least_slack"),
         *bulk(sizes),
     )
-    options = {"cma_first_size": first, "cma_equalities": int(task.equalities)}
+    options: dict[str, float | int] = {"cma_first_size": first, "cma_equalities": int(task.equalities)}
     return search | Part(fields, {"CMA_FULL": full, "CMA_ROOM": room}, options)

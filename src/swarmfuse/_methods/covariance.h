@@ -3,11 +3,14 @@
 // mean + deviation * y with y = U'z, folded into the box. Symbols are those of Hansen's tutorial.
 #include "search.h"
 
-enum { CMA_COLLECT = CMA_PASSES, CMA_START, CMA_TUNE, CMA_RANK, CMA_GATHER, CMA_ADAPT, CMA_CORRELATE, CMA_FACTOR, CMA_NOTE, CMA_JUDGE };
+enum {
+  CMA_COLLECT = CMA_PASSES,
+  CMA_START, CMA_TUNE,                                                              // a search's start
+  CMA_RANK, CMA_GATHER, CMA_ADAPT, CMA_CORRELATE, CMA_FACTOR, CMA_NOTE, CMA_JUDGE  // a generation
+};
 
-#define CMA_MARGIN K(0.05)       // of the box's width, on each side of a bound, in which the fold is a parabola
-#define CMA_WIDEST K(0.4)        // deviation, in box widths
-#define CMA_NARROWEST_GRID K(0.2)  // deviation of a discrete variable, so that its neighbours are still tried
+#define CMA_MARGIN K(0.05)  // of the box's width, on each side of a bound, in which the fold is a parabola
+#define CMA_WIDEST K(0.4)   // deviation, in box widths
 #if CMA_FULL
 #define CMA_Z s->cma_z
 #else
@@ -18,7 +21,8 @@ enum { CMA_COLLECT = CMA_PASSES, CMA_START, CMA_TUNE, CMA_RANK, CMA_GATHER, CMA_
 
 // The box is mirrored at its walls, and the folds are rounded, so that an optimum on a bound is a smooth one.
 INLINE real cma_fold(real x, scalar low, scalar high) {
-  const scalar margin = CMA_MARGIN * (high - low), first = low - margin, last = high + margin, period = 2 * (last - first);
+  const scalar margin = CMA_MARGIN * (high - low), first = low - margin, last = high + margin;
+  const scalar period = 2 * (last - first);
   if (!any_lane((x <= low + margin) | (x >= high - margin))) return x;
   const real turned = x - period * sf_rint((x - first) / period);
   x = pick(turned < first, first + (first - turned), turned);
@@ -33,6 +37,11 @@ INLINE scalar cma_unfold(scalar x, scalar low, scalar high) {
   if (inside >= margin) return x;
   const scalar depth = margin * (2 * sqrt(inside / margin) - 1);
   return x - low < high - x ? low + depth : high - depth;
+}
+
+// The least deviation. A discrete variable's neighbours must still be tried.
+INLINE scalar cma_narrowest(const Swarm *s, int d, scalar mean) {
+  return is_discrete(s, d) ? K(0.2) : EPSILON * fabs(mean);
 }
 
 // ---- The particle phase
@@ -67,7 +76,7 @@ INLINE void cma_propose(Swarm *s) {
 
 // ---- The start
 
-// Have a search of `size` samples start around `search_x`, with a deviation of `sigma` box widths. Returns its first pass.
+// A search of `size` samples around `search_x`, with a deviation of `sigma` box widths. Returns its first pass.
 INLINE int cma_plan(Swarm *s, int size, scalar sigma) {
   s->cma_size = size, s->cma_sigma = sigma;
   return CMA_START;
@@ -129,15 +138,19 @@ INLINE void cma_tighten(Swarm *s) {
     s->cma_slack = feasible || !usable ? 0 : exp(logs / usable);
     s->cma_least_slack = s->cma_slack * (DOUBLE ? K(1e-8) : K(1e-5));
   } else if (4 * within >= s->cma_size) {
-    const i64 generations = LEAST((s->budget - s->evals) / s->cma_size, s->polishing ? s->budget : s->job.max_iters - s->iteration);
-    const bool slowly = s->job.cma_equalities || s->search_rival_violation == 0;  // or else a feasible point comes first
-    s->cma_slack *= 1 - fmin(K(0.5), fmax((slowly ? K(0.3) : K(1.2)) / (DIM + 3), K(25) / (scalar)MOST(generations, 1)));
+    i64 generations = (s->budget - s->evals) / s->cma_size;
+    if (!s->polishing) generations = LEAST(generations, s->job.max_iters - s->iteration);
+    const bool slowly = s->job.cma_equalities || s->search_rival_violation == 0;  // else a feasible point comes first
+    const scalar rate = fmax((slowly ? K(0.3) : K(1.2)) / (DIM + 3), K(25) / (scalar)MOST(generations, 1));
+    s->cma_slack *= 1 - fmin(rate, K(0.5));
     if (s->cma_slack < s->cma_least_slack || 4 * feasible >= s->cma_size) s->cma_slack = 0;
     s->cma_tightened = 1;
   }
 }
 
-INLINE Scores cma_relaxed(const Swarm *s, Scores a) { return make_scores(a.value, pick(a.violation <= s->cma_slack, splat(0), a.violation)); }
+INLINE Scores cma_relaxed(const Swarm *s, Scores a) {
+  return make_scores(a.value, pick(a.violation <= s->cma_slack, splat(0), a.violation));
+}
 
 // The ranks of a register of samples. Of equals the earlier comes first, so that most need one comparison.
 INLINE slot cma_count_betters(const Swarm *s, int first) {
@@ -166,7 +179,8 @@ INLINE int cma_rank(Swarm *s) {
         squares += z * z;
       }
       CMA_MEAN_WEIGHTS(s)[k] = w > 0 ? w * s->cma_good : 0;
-      CMA_RANK_WEIGHTS(s)[k] = s->cma_cmu * w * (w > 0 ? s->cma_good : s->cma_bad * DIM / (sum_of_lanes(squares) + EPSILON));
+      const scalar scale = w > 0 ? s->cma_good : s->cma_bad * DIM / (sum_of_lanes(squares) + EPSILON);
+      CMA_RANK_WEIGHTS(s)[k] = s->cma_cmu * w * scale;
     }
   }
   return CMA_GATHER;
@@ -191,7 +205,8 @@ INLINE int cma_gather(Swarm *s) {
 // Move the mean, the path p_c and the deviations. `cma_rescale` becomes what returns the new diagonal of C to 1.
 INLINE int cma_adapt(Swarm *s) {
   real squares = splat(0);
-  for (int d = 0; d < DIM; d += WIDTH) squares += REGISTER_AT(s->cma_sigma_path + d) * REGISTER_AT(s->cma_sigma_path + d);
+  for (int d = 0; d < DIM; d += WIDTH)
+    squares += REGISTER_AT(s->cma_sigma_path + d) * REGISTER_AT(s->cma_sigma_path + d);
   const scalar n = DIM, cs = s->cma_cs, cc = s->cma_cc, length = sqrt(sum_of_lanes(squares));
   const scalar expected = sqrt(n) * (1 - 1 / (4 * n) + 1 / (21 * n * n));
   const scalar exponent = cs / s->cma_damping * (length / expected - 1), growth = exp(LEAST(exponent, 1));
@@ -201,9 +216,10 @@ INLINE int cma_adapt(Swarm *s) {
   s->cma_decay = s->cma_kept + (steady ? 0 : s->cma_c1 * cc * (2 - cc));
   EACH_ENTRY(d, DIM) {
     const scalar shift = s->cma_shift[d], path = (1 - cc) * s->cma_path[d] + gain * shift;
-    const scalar variance = s->cma_decay + s->cma_c1 * path * path + s->cma_rescale[d], scale = sqrt(MOST(variance, EPSILON));
+    const scalar variance = s->cma_decay + s->cma_c1 * path * path + s->cma_rescale[d];
+    const scalar scale = sqrt(MOST(variance, EPSILON));
     const scalar mean = s->cma_mean[d] + s->cma_deviation[d] * shift, deviation = s->cma_deviation[d] * scale * growth;
-    const scalar least = is_discrete(s, d) ? CMA_NARROWEST_GRID : EPSILON * fabs(mean), most = CMA_WIDEST * width_of(s, d);
+    const scalar least = cma_narrowest(s, d, mean), most = CMA_WIDEST * width_of(s, d);
     s->cma_mean[d] = mean, s->cma_deviation[d] = LEAST(MOST(deviation, least), most);
     s->cma_path[d] = path / scale, s->cma_rescale[d] = 1 / scale;
   }
@@ -221,10 +237,12 @@ INLINE int cma_correlate(Swarm *s) {
     if (first + WIDTH <= row + 1) continue;
     GLOBAL scalar *entries = s->cma_correlation + row * STRIDE + first;
     real sum = s->cma_decay * REGISTER_AT(entries), odd = splat(0);  // two sums, so that neither waits for itself
-#define CMA_TERM(k) (CMA_RANK_WEIGHTS(s)[k] * s->cma_y[(k) * STRIDE + row] * REGISTER_AT(s->cma_y + (k) * STRIDE + first))
+#define CMA_TERM(k) \
+  (CMA_RANK_WEIGHTS(s)[k] * s->cma_y[(k) * STRIDE + row] * REGISTER_AT(s->cma_y + (k) * STRIDE + first))
     for (int k = 1; k < s->cma_size; k += 2) sum += CMA_TERM(k - 1), odd += CMA_TERM(k);
     if (s->cma_size % 2) odd += CMA_TERM(s->cma_size - 1);
-    sum = (sum + odd) * s->cma_rescale[row] * REGISTER_AT(s->cma_rescale + first) + s->cma_c1 * s->cma_path[row] * REGISTER_AT(s->cma_path + first);
+    sum = (sum + odd) * s->cma_rescale[row] * REGISTER_AT(s->cma_rescale + first);
+    sum += s->cma_c1 * s->cma_path[row] * REGISTER_AT(s->cma_path + first);
     REGISTER_AT(entries) = pick(first + lane_numbers() > row, clamp_real(sum, splat(-1), splat(1)), splat(0));
   }
   s->cma_row = 0;
@@ -266,7 +284,7 @@ INLINE int cma_note(Swarm *s) {
 INLINE scalar cma_extent(const Swarm *s) {
   scalar extent = 0;
   for (int d = 0; d < DIM; d++) {
-    const scalar least = is_discrete(s, d) ? CMA_NARROWEST_GRID : EPSILON * fabs(s->cma_mean[d]), deviation = s->cma_deviation[d];
+    const scalar least = cma_narrowest(s, d, s->cma_mean[d]), deviation = s->cma_deviation[d];
     if (deviation > K(1.5) * least && deviation > extent * width_of(s, d)) extent = deviation / width_of(s, d);
   }
   return extent;

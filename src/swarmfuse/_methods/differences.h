@@ -1,4 +1,4 @@
-// A population that evolves by differences. Member i is lane i; row DE_SHELF + i holds the last parent that it replaced.
+// A population that evolves by differences. Member i is lane i; row DE_SHELF + i holds its last replaced parent.
 #include "passes.h"
 
 enum { DE_RAND, DE_BEST, DE_PBEST };
@@ -92,7 +92,8 @@ INLINE void de_select(Swarm *s) {
   const Scores parent = OWN_SCORE(s->de_parent);
   const mask replaces = ACTIVE & (fresh | NOT(better(parent, s->score)));
   if (DE_ADAPTS) {
-    const real gain = pick(parent.violation == s->score.violation, parent.value - s->score.value, parent.violation - s->score.violation);
+    const real relief = parent.violation - s->score.violation;
+    const real gain = pick(relief == K(0), parent.value - s->score.value, relief);
     PUT(s->de_rates + 2 * PADDED, pick(replaces & NOT(fresh), clamp_real(gain, splat(0), splat(K(1e30))), splat(0)));
   }
   if (!any_lane(replaces)) return;
@@ -127,7 +128,7 @@ INLINE void de_learn(Swarm *s) {
   DE_CURSOR(s) = (scalar)((entry + 1) % DE_MEMORY);
 }
 
-// Move the size linearly from `first` to `last`. Each member beyond it replaces the worst of its own few, if it is better.
+// Move the size linearly from `first` to `last`. A member beyond it replaces the worst of its own few, if better.
 INLINE void de_shrink(Swarm *s, int first, int last, scalar progress) {
   const int planned = first - (int)((scalar)(first - last) * LEAST(progress, 1) + K(0.5));
   const int size = MOST(MOST(planned, last), (s->wanted + 1) / 2), leaving = s->wanted - size;

@@ -3,7 +3,10 @@
 // the steps, so a search stops at a constraint. A discrete variable has no slope: its probes are its two neighbours.
 #include "search.h"
 
-enum { NEWTON_COLLECT = NEWTON_PASSES, NEWTON_PROBE, NEWTON_DIFFER, NEWTON_STEER, NEWTON_CLIMB, NEWTON_STEP, NEWTON_JUDGE };
+enum {
+  NEWTON_COLLECT = NEWTON_PASSES,
+  NEWTON_PROBE, NEWTON_DIFFER, NEWTON_STEER, NEWTON_CLIMB, NEWTON_STEP, NEWTON_JUDGE  // an iteration
+};
 
 #define NEWTON_MOVE(pair) (s->newton_moves + (pair) % NEWTON_PAIRS * STRIDE)      // s
 #define NEWTON_CHANGE(pair) (s->newton_changes + (pair) % NEWTON_PAIRS * STRIDE)  // y
@@ -19,7 +22,9 @@ INLINE int newton_start(Swarm *s, bool central) {
 }
 
 // The first ladder halves the step from rung to rung, and later ones quarter it. Powers of two round nothing.
-INLINE scalar newton_rung(const Swarm *s, int k) { return s->newton_length / (scalar)(1 << (s->newton_ladder > 1 ? 2 * k : k)); }
+INLINE scalar newton_rung(const Swarm *s, int k) {
+  return s->newton_length / (scalar)(1 << (s->newton_ladder > 1 ? 2 * k : k));
+}
 
 // Point 0 of the probes is the base, point 1 + d moves coordinate d one way, and point 1 + DIM + d the other.
 INLINE void newton_propose(Swarm *s) {
@@ -28,9 +33,9 @@ INLINE void newton_propose(Swarm *s) {
   if (s->newton_ladder)
     for (int rung = 0; rung < s->search_count; rung++) length = pick(k == rung, splat(newton_rung(s, rung)), length);
   EACH_DIM(j, d) {
-    const real x = splat(s->search_x[d]);
+    const real x = splat(s->search_x[d]), one_way = splat(s->newton_sides[d]), other = splat(s->newton_sides[DIM + d]);
     if (s->newton_ladder) OWN(s->x, j) = clamp_real(x + length * s->newton_direction[d], LOW(j, d), HIGH(j, d));
-    else OWN(s->x, j) = pick(k == 1 + d, splat(s->newton_sides[d]), pick(k == 1 + DIM + d, splat(s->newton_sides[DIM + d]), x));
+    else OWN(s->x, j) = pick(k == 1 + d, one_way, pick(k == 1 + DIM + d, other, x));
   }
 }
 
@@ -39,10 +44,11 @@ INLINE int newton_probe(Swarm *s) {
   const scalar share = s->newton_central ? (DOUBLE ? K(4e-6) : K(2e-3)) : (DOUBLE ? K(1e-8) : K(2e-4));
   EACH_ENTRY(d, DIM) {
     const scalar x = s->search_x[d], low = s->low[d], high = s->high[d], width = high - low;
-    const scalar least = s->newton_reach < 1 ? LEAST(K(0.01) * width, 1) : K(0.01) * width;  // the box may be far too wide
+    const scalar least = s->newton_reach < 1 ? LEAST(K(0.01) * width, 1) : K(0.01) * width;  // for a vast box
     const scalar size = LEAST(MOST(fabs(x), least), width);
     const scalar h = is_discrete(s, d) ? 1 : MOST(s->newton_reach * share * size, 4 * EPSILON * fabs(x));
-    const scalar first = x + h <= high ? x + h : x - h, second = x + h > high ? x - 2 * h : x - h >= low ? x - h : x + 2 * h;
+    const scalar first = x + h <= high ? x + h : x - h;
+    const scalar second = x + h > high ? x - 2 * h : x - h >= low ? x - h : x + 2 * h;
     s->newton_sides[d] = MOST(first, low), s->newton_sides[DIM + d] = MOST(LEAST(second, high), low);
   }
   s->newton_ladder = 0;
@@ -53,7 +59,8 @@ INLINE int newton_probe(Swarm *s) {
 // How much higher probe k is than the base. While the base is infeasible, the search descends the violation.
 INLINE scalar newton_rise(const Swarm *s, int k) {
   const Score probe = LISTED_SCORE(k), base = SEARCH_SCORE(top);
-  return probe.value >= LARGEST ? NOT_A_NUMBER : base.violation > 0 ? probe.violation - base.violation : probe.value - base.value;
+  if (probe.value >= LARGEST) return NOT_A_NUMBER;
+  return base.violation > 0 ? probe.violation - base.violation : probe.value - base.value;
 }
 
 // The slope along coordinate d, and the inverse of the curvature, from a parabola through the probes that have values.
@@ -152,7 +159,8 @@ INLINE void newton_steer(Swarm *s) {
 INLINE int newton_climb(Swarm *s) {
   s->newton_length = s->newton_ladder ? newton_rung(s, s->job.newton_rungs - 1) / 4 : (scalar)(s->job.newton_rungs / 2);
   bool moves = false;
-  for (int d = 0; d < DIM && !moves; d++) moves = s->search_x[d] + s->newton_length * s->newton_direction[d] != s->search_x[d];
+  for (int d = 0; d < DIM && !moves; d++)
+    moves = s->search_x[d] + s->newton_length * s->newton_direction[d] != s->search_x[d];
   if (!moves || s->newton_ladder * s->job.newton_rungs > 8) return s->search_count = 0, NEWTON_STEP;
   s->newton_ladder++;
   search_list(s, 0, s->job.newton_rungs);

@@ -6,7 +6,8 @@
 enum { LOCAL_KIND, WIDE_KIND, DE_KIND, NARROW_KIND, KINDS };
 
 #define AUTO_SCORE(name) make_score(s->auto_##name##_value, s->auto_##name##_violation)
-#define SET_AUTO_SCORE(name) (s->auto_##name##_value = s->search_top_value, s->auto_##name##_violation = s->search_top_violation)
+#define SET_AUTO_SCORE(name) \
+  (s->auto_##name##_value = s->search_top_value, s->auto_##name##_violation = s->search_top_violation)
 #define AUTO_HAS_TRIED(kind) (s->auto_tried >> (kind) & 1)
 
 // Agreement ends a run that has no budget, unless the user has named a better value as the target.
@@ -48,8 +49,8 @@ INLINE int auto_size(int first, scalar growth, int turn, int room, scalar afford
   return MOST((int)size / 2 * 2, first);
 }
 
-// A search starts at the record, anywhere, or a hop from the record: a random distance, or anywhere in a few coordinates.
-// Returns whether it hops.
+// A search starts at the record, anywhere, or a hop from the record: a random distance, or anywhere in a few
+// coordinates. Returns whether it hops.
 INLINE bool auto_place(Swarm *s, int kind) {
   scalar choice, distance;
   search_random(s, DIM + 1, &choice, &distance);
@@ -92,7 +93,7 @@ INLINE int auto_choose(Swarm *s) {
   return cma_plan(s, size, s->auto_wide++ < 2 ? K(0.2) : K(0.1));
 }
 
-// Once searches have disagreed, more evaluations must pass: a fixed number, and a multiple of those that the record took.
+// Once searches have disagreed, more evaluations must pass: a fixed number, and twice those that the record took.
 INLINE bool auto_is_sure(const Swarm *s, int agreed, bool contested, i64 found_at) {
   const scalar patience = contested ? s->job.auto_patience + 2 * (scalar)found_at : s->job.auto_patience / 16;
   return auto_seeks_agreement(s) && agreed >= s->job.auto_quorum && (scalar)s->evals >= patience;
@@ -102,9 +103,10 @@ INLINE bool auto_is_sure(const Swarm *s, int agreed, bool contested, i64 found_a
 INLINE void auto_keep_accounts(Swarm *s, int kind, int outcome) {
   if (MY_THREAD == 0) s->auto_spent[kind] += (scalar)(s->evals - s->search_began);
   if (outcome == BETTER) s->auto_favourite = s->auto_searches >= KINDS - 1 ? kind : KINDS;
-  if (kind == LOCAL_KIND && s->auto_independent && (s->auto_locals++ == 0 || beats(SEARCH_SCORE(top), AUTO_SCORE(local))))
+  const Score top = SEARCH_SCORE(top);
+  if (kind == LOCAL_KIND && s->auto_independent && (s->auto_locals++ == 0 || beats(top, AUTO_SCORE(local))))
     SET_AUTO_SCORE(local);
-  if (kind == WIDE_KIND && (!AUTO_HAS_TRIED(kind) || beats(AUTO_SCORE(wide), SEARCH_SCORE(top)))) SET_AUTO_SCORE(wide);
+  if (kind == WIDE_KIND && (!AUTO_HAS_TRIED(kind) || beats(AUTO_SCORE(wide), top))) SET_AUTO_SCORE(wide);
   s->auto_searches++, s->auto_tried |= 1 << kind;
 }
 

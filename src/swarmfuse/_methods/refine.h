@@ -12,7 +12,7 @@ INLINE int refine_pass(Swarm *s, int pass, i64 allowance) {
   s->refine_newton = pass == REFINE_BY_NEWTON;
   if (s->refine_newton) return newton_start(s, true);
   s->search_resolved = 0;
-  return cma_plan(s, s->job.cma_first_size, CONSTRAINED ? K(0.03) : K(0.001));  // only a wide one can follow an equality
+  return cma_plan(s, s->job.cma_first_size, CONSTRAINED ? K(0.03) : K(0.001));  // wide, to follow an equality
 }
 
 // The pass that follows a step.

@@ -20,7 +20,8 @@ INLINE bool rounds_agree(Score a, Score b) {
 }
 
 INLINE bool rounds_are_sure(const Swarm *s, int agreed, int rounds) {
-  return s->job.may_settle && !(s->job.target > -INF) && agreed >= (agreed == rounds ? 3 : 5) && rounds >= s->job.rounds_least;
+  const bool enough = agreed >= (agreed == rounds ? 3 : 5) && rounds >= s->job.rounds_least;
+  return enough && s->job.may_settle && !(s->job.target > -INF);
 }
 
 // A round ends when its best has stood for half of its life, and for some generations more.
@@ -45,7 +46,8 @@ INLINE i64 rounds_meet(Swarm *s, int leader) {
   for (int k = 0; k < SWARMS; k++) {
     GLOBAL const Head *head = s->heads + k;
     rounds += head->rounds;
-    if (rounds_agree(make_score(head->record_value, head->record_violation), record_of(s))) agreed += head->rounds_agreed;
+    if (rounds_agree(make_score(head->record_value, head->record_violation), record_of(s)))
+      agreed += head->rounds_agreed;
   }
   EACH_ITEM(k, SWARMS) s->heads[k].agreed = agreed;
   s->settled = rounds >= SWARMS && rounds_are_sure(s, agreed, rounds);

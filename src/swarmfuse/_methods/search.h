@@ -13,7 +13,8 @@ enum {
 };
 
 #define SEARCH_SCORE(name) make_score(s->search_##name##_value, s->search_##name##_violation)
-#define SET_SEARCH_SCORE(name, score) (s->search_##name##_value = (score).value, s->search_##name##_violation = (score).violation)
+#define SET_SEARCH_SCORE(name, score) \
+  (s->search_##name##_value = (score).value, s->search_##name##_violation = (score).violation)
 
 INLINE bool is_discrete(const Swarm *s, int d) { return SEARCH_DISCRETE && s->codes[5 * d] >= 2; }
 INLINE scalar width_of(const Swarm *s, int d) { return s->high[d] - s->low[d]; }
@@ -122,7 +123,7 @@ INLINE int search_judge(Swarm *s, scalar extent) {
   return s->search_idle >= 5 ? STUCK : GOING;
 }
 
-// How many finished searches agree on the record of a swarm or a head: none, once the search under way has outdone them.
+// How many finished searches agree on the record of a swarm or a head: none, once the current one has outdone them.
 #define SEARCH_AGREED(swarm)                                                                               \
   (shortfall(make_score((swarm)->search_rival_value, (swarm)->search_rival_violation),                     \
              make_score((swarm)->record_value, (swarm)->record_violation)) >                               \
