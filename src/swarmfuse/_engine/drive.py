@@ -15,15 +15,20 @@ from .exchange import Exchange
 from .interrupts import uninterrupted
 from .layout import Layout
 from .outcome import Outcome
+from .plan import step_seconds
 from .prepare import Setup
 from .profile import Profile
 from .report import make_result
+from .snapshot import State, restore, snapshot
 from .swarms import Status, Swarms
 
 _SLICE_SECONDS = 0.05
 _FIRST_SLICE_SHARE = 0.2  # caution, while only the model says how long a step takes
 _CHUNK_BYTES = 1 << 30
 _CPU_BATCH_BYTES = 32 << 20
+_KEPT_BYTES = 64 << 20
+_LONGEST_STEP_SECONDS = 0.1  # by the model, which assumes more cores than a small machine has
+_GRACE_SECONDS = 0.5
 _paces: WeakKeyDictionary[Layout, dict[tuple[str, int], float]] = WeakKeyDictionary()
 """Seconds per step in earlier calls, by device and number of swarms."""
 
@@ -34,7 +39,11 @@ def chunk_size(setup: Setup) -> int:
         return setup.settings.chunk_size * (setup.settings.runs if setup.problem.shape else 1)
     streamed = setup.problem.shape and setup.program and not setup.device.is_gpu
     room = min(_CPU_BATCH_BYTES if streamed else _CHUNK_BYTES, setup.device.limits.memory // 4)
-    return max(1, room // setup.search_bytes)
+    size, at_once = max(1, room // setup.search_bytes), max(setup.device.limits.units, setup.task.side_by_side)
+    if setup.program and setup.searches > at_once:  # Ctrl-C and the clock wait for a step of the whole chunk
+        seconds = step_seconds(setup.layout, setup.work, setup.device.limits) / setup.work.searches
+        size = min(size, max(1, int(_LONGEST_STEP_SECONDS / seconds) // at_once) * at_once)
+    return size
 
 
 class Search:
@@ -44,7 +53,12 @@ class Search:
         self.setup, self.evaluator = setup, evaluator
         self.outcome = Outcome(setup)
         self.swarms: Swarms | None = None
-        """The chunk on the device; one put here before `run` is resumed."""
+        """The chunk on the device."""
+        self.parked: dict[range, State] = {}
+        """Chunks that have begun, and are not on the device."""
+        self._ended = False
+        """Whether `outcome` has the last word on the chunk on the device, whose swarms may think that they still run."""
+        self._behind: Swarms | None = None  # a finished chunk, whose results are taken while the device runs the next
         self.watchers: list[Callable[[Search], None]] = []
         """Called between slices, when the swarms' state is whole."""
         settings = setup.settings
@@ -52,50 +66,76 @@ class Search:
         self._every = settings.callback and (settings.callback_every or (None if setup.program else 1))
         self._whole = uninterrupted if settings.checkpoint else contextlib.nullcontext
 
-    def run(self, span: range | None = None) -> None:
-        """Take every unfinished search, or those of `span`, to its end."""
+    @property
+    def keeps_all(self) -> bool:
+        """Whether ended chunks are parked too, so that a later call can take them further."""
+        setup = self.setup
+        return bool(setup.settings.checkpoint) and setup.searches * setup.search_bytes <= _KEPT_BYTES
+
+    def run(self) -> None:
+        """Take every unfinished search to its end."""
         deadline = time.monotonic() + (self.setup.settings.max_time or np.inf)
-        chunks = list(self.pending(span or range(self.setup.searches), chunk_size(self.setup)))
+        chunks = list(self.pending(chunk_size(self.setup)))
         remaining = sum(map(len, chunks))
         for chunk in chunks:
-            if not (self.swarms and self.swarms.first == chunk.start):
-                self.swarms = None  # frees its memory first
-                self.swarms = Swarms(self.setup, chunk.start, chunk.stop)
+            swarms = self.load(chunk)
             now = time.monotonic()  # each chunk gets its share of the time
-            ended = self._run_chunk(self.swarms, now + (deadline - now) * len(chunk) / remaining)
+            reason = self.run_chunk(swarms, now + (deadline - now) * len(chunk) / remaining)
             remaining -= len(chunk)
-            self.so_far()
-            if ended == Status.CALLBACK:
-                self.outcome.end(ended)
+            if reason == Status.CALLBACK or time.monotonic() > deadline + _GRACE_SECONDS:
+                self.end(reason or Status.MAX_TIME)
                 return
-            if ended:
-                self.outcome.end(ended, slice(chunk.start, chunk.stop))
+            self.end(reason, slice(chunk.start, chunk.stop))
 
-    def pending(self, span: range, size: int) -> Iterator[range]:
-        """Chunks of the searches still to do, starting with one that is being resumed."""
-        taken = range(self.swarms.first, self.swarms.stop) if self.swarms else range(span.start, span.start)
-        if taken:
-            yield taken
-        status, stretches = self.outcome.columns["status"], [[span.start, span.stop]]
-        if taken or status.any():
-            todo = ((status == Status.RUNNING) & ~self.under_way())[span.start : span.stop]
-            edges = span.start + np.flatnonzero(np.diff(todo, prepend=False, append=False))
+    def load(self, chunk: range) -> Swarms:
+        """Put a chunk on the device, in place of the last one."""
+        if self.swarms and self.keeps_all:
+            self.parked[range(self.swarms.first, self.swarms.stop)] = snapshot(self.swarms)
+        self.swarms = None  # frees its memory first
+        swarms = Swarms(self.setup, chunk.start, chunk.stop)
+        if chunk in self.parked:
+            restore(swarms, self.parked[chunk])
+        self.swarms, self._ended = swarms, False
+        self.parked.pop(chunk, None)
+        return swarms
+
+    def states(self) -> dict[range, State]:
+        """The state of every chunk that has one."""
+        swarms = self.swarms
+        return self.parked | ({range(swarms.first, swarms.stop): snapshot(swarms)} if swarms else {})
+
+    def pending(self, size: int) -> Iterator[range]:
+        """Chunks of the searches still to do, starting with those that have begun."""
+        status, stretches = self.outcome.columns["status"], [[0, self.setup.searches]]
+        if self.parked or status.any():
+            todo = status == Status.RUNNING
+            yield from [chunk for chunk in self.parked if todo[chunk.start : chunk.stop].any()]
+            edges = np.flatnonzero(np.diff(todo & ~self.parked_rows(), prepend=False, append=False))
             stretches = edges.reshape(-1, 2).tolist()
         for start, end in stretches:
             yield from (range(first, min(first + size, end)) for first in range(start, end, size))
 
-    def under_way(self) -> NDArray[np.bool_]:
-        """Which searches are on the device."""
+    def parked_rows(self) -> NDArray[np.bool_]:
+        """Which searches are parked."""
         marks = np.zeros(self.setup.searches, bool)
-        if self.swarms:
-            marks[self.swarms.first : self.swarms.stop] = True
+        for chunk in self.parked:
+            marks[chunk.start : chunk.stop] = True
         return marks
 
     def so_far(self) -> Outcome:
-        """The outcome, with the latest state of the chunk under way."""
-        if self.swarms:
+        """The outcome, with the latest state of the chunk under way. Heads that no kernel has filled hold no score."""
+        if self.swarms and not self._ended and self.swarms.heads["evals"].any():
             self.outcome.collect(self.swarms)
         return self.outcome
+
+    def end(self, reason: Status | None, rows: slice = slice(None)) -> None:
+        """Close the chunk on the device, and give the host's reason to those of `rows` that are still running."""
+        if reason == Status.INTERRUPTED and self.swarms and self.setup.program:
+            self.swarms.sync()  # the launch that Ctrl-C waited for
+        self.so_far()
+        self._ended = True
+        if reason:
+            self.outcome.end(reason, rows)
 
     def attend(self) -> None:
         """What must follow every slice."""
@@ -104,8 +144,8 @@ class Search:
         for watcher in self.watchers:
             watcher(self)
 
-    def _run_chunk(self, swarms: Swarms, deadline: float) -> Status | None:
-        """Returns the reason if the host ended it."""
+    def run_chunk(self, swarms: Swarms, deadline: float) -> Status | None:
+        """Run the chunk on the device. Returns the reason if the host ended it."""
         if self.profile:
             self.profile.instrument(swarms)
         self._pause_after(swarms, int(swarms.heads["iteration"].max()) - 1)
