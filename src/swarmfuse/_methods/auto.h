@@ -12,7 +12,10 @@ INLINE void auto_begin(Swarm *s) {
   s->de_fresh = 1, s->wanted = LEAST(MOST(s->job.auto_sample, given), LANES);
   // Swarms start at different sizes, so that a run has small and large searches from the first.
   s->auto_wide = s->auto_de = s->swarm / KINDS % 7;
-  if (THREAD == 0 && s->swarm % KINDS != DE_KIND) s->auto_spent[DE_KIND] = s->job.auto_de_delay;
+  EACH_ITEM(kind, KINDS) {
+    const scalar delay = kind == DE_KIND ? s->job.auto_de_delay : s->job.auto_cma_delay / (kind == WIDE_KIND ? 1 : 4);
+    s->auto_spent[kind] = kind == LOCAL_KIND || kind == s->swarm % KINDS ? 0 : delay;
+  }
 }
 
 INLINE void auto_propose(Swarm *s) {

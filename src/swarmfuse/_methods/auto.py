@@ -23,7 +23,7 @@ _MOST_VARIABLES = 2**18  # in all swarms of a run, to keep its state within a fe
 _CPU_SWARMS = 4  # the real number of cores must not change a result
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Auto(Method):
     """The method behind the name "auto"."""
 
@@ -133,6 +133,8 @@ def _recipe(task: Task, lanes: int) -> dict[str, float | int]:
     sparing, dim = is_sparing(task), task.dim
     sample = lanes if task.compiled else min(8 + 2 * dim, lanes)
     de_first, de_generations = min(10 + (3 * dim + 1) // 2 * 2, 50, lanes), 50.0 + 25 * dim
+    # With many variables a population lives long, so local searches go first: it counts as having spent this much.
+    delay = de_generations * de_first * min(0.5, dim / 80)
     return {
         "auto_sample": min(sample, 2 + task.max_evals // 40 * 2) if task.max_evals else sample,
         "auto_quorum": 3 if sparing else 4,
@@ -145,6 +147,6 @@ def _recipe(task: Task, lanes: int) -> dict[str, float | int]:
         "auto_de_first": de_first,
         "auto_de_last": min(6 + dim, 20),
         "auto_de_generations": de_generations,
-        # With many variables one population lives long, so the cheaper kinds go first.
-        "auto_de_delay": 0.0 if sparing and not task.budgeted else de_generations * de_first * min(0.5, dim / 80),
+        "auto_de_delay": 0.0 if sparing and not task.budgeted else delay,
+        "auto_cma_delay": 0.0 if sparing else delay,
     }

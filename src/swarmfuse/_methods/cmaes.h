@@ -31,7 +31,7 @@ INLINE int cmaes_restart(Swarm *s) {
 INLINE int cmaes_conclude(Swarm *s) {
   search_conclude(s, true, true);
   s->cmaes_credit += s->cmaes_small ? s->search_began - s->evals : s->evals - s->search_began;
-  s->settled = s->job.may_settle && s->search_matches >= (s->job.cmaes_restarts == SAME_SIZE ? 1 : 3);
+  s->settled = s->job.cmaes_restarts == SAME_SIZE ? s->job.may_settle : seeks_agreement(s) && s->search_matches >= 3;
   return CMAES_RESTART;
 }
 

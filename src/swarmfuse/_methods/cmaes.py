@@ -25,7 +25,7 @@ _LARGEST_FULL = 4096
 _LARGEST_POPULATION = 16_384
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class CMAES(Method):
     """An evolution strategy that learns the scales and the correlations of the variables."""
 
@@ -34,7 +34,7 @@ class CMAES(Method):
     _: KW_ONLY
     sigma: float = 0.2
     """The first deviation, in box widths."""
-    restarts: str | None = "bipop"
+    restarts: str | None = "ipop"
     """"ipop" doubles the population for each new search; "bipop" puts small searches between; None keeps the size."""
     diagonal: bool | None = None
     """Whether to learn the scales alone, at a cost linear in dim. By default, above 100 variables."""

@@ -9,7 +9,7 @@ enum {
   CMA_RANK, CMA_GATHER, CMA_ADAPT, CMA_CORRELATE, CMA_FACTOR, CMA_NOTE, CMA_JUDGE  // a generation
 };
 
-#define CMA_MARGIN K(0.05)  // of the box's width, on each side of a bound, in which the fold is a parabola
+#define CMA_MARGIN K(0.01)  // of the box's width, on each side of a bound, in which the fold is a parabola
 #define CMA_WIDEST K(0.4)   // deviation, in box widths
 #if CMA_FULL
 #define CMA_Z s->cma_z

@@ -23,7 +23,7 @@ _MEMORY = 6
 _ADAPTED = -1.0
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class DE(Method):
     """Differential evolution. With no options it is L-SHADE."""
 

@@ -10,9 +10,6 @@ enum { LOCAL_KIND, WIDE_KIND, DE_KIND, NARROW_KIND, KINDS };
   (s->auto_##name##_value = s->search_top_value, s->auto_##name##_violation = s->search_top_violation)
 #define AUTO_HAS_TRIED(kind) (s->auto_tried >> (kind) & 1)
 
-// Agreement ends a run that has no budget, unless the user has named a better value as the target.
-INLINE bool auto_seeks_agreement(const Swarm *s) { return s->job.may_settle && !(s->job.target > -INF); }
-
 // About how many evaluations are left.
 INLINE scalar auto_left(const Swarm *s) {
   const scalar evals = (scalar)(s->budget - s->evals), steps = (scalar)(s->job.max_iters - s->iteration + 1);
@@ -56,7 +53,7 @@ INLINE bool auto_place(Swarm *s, int kind) {
   search_random(s, DIM + 1, &choice, &distance);
   const bool wide = kind == WIDE_KIND, follows_x0 = wide && s->auto_wide == 0 && s->job.start_count > 0;
   const bool stays = s->auto_searches == 0 || s->auto_unfinished || follows_x0;
-  const scalar wide_hops = s->auto_wide < 2 ? 0 : auto_seeks_agreement(s) ? K(0.4) : K(0.8);
+  const scalar wide_hops = s->auto_wide < 2 ? 0 : seeks_agreement(s) ? K(0.4) : K(0.8);
   const bool hops = !stays && s->record_value < LARGEST && choice < (kind == DE_KIND ? 0 : wide ? wide_hops : K(0.5));
   const bool in_few = hops && !wide && choice < K(0.25);
   const scalar chance = stays ? 0 : in_few ? (1 + 3 * distance) / (DIM + 2) : 1;
@@ -96,7 +93,7 @@ INLINE int auto_choose(Swarm *s) {
 // Once searches have disagreed, more evaluations must pass: a fixed number, and twice those that the record took.
 INLINE bool auto_is_sure(const Swarm *s, int agreed, bool contested, i64 found_at) {
   const scalar patience = contested ? s->job.auto_patience + 2 * (scalar)found_at : s->job.auto_patience / 16;
-  return auto_seeks_agreement(s) && agreed >= s->job.auto_quorum && (scalar)s->evals >= patience;
+  return seeks_agreement(s) && agreed >= s->job.auto_quorum && (scalar)s->evals >= patience;
 }
 
 // What `auto_share` goes by.

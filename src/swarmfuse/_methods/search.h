@@ -78,6 +78,9 @@ INLINE void search_open(Swarm *s, scalar chance, scalar reach) {
 
 // ---- The end. A search is judged after each window of a few generations.
 
+// Agreement ends a run that has no budget, unless the user has named a better value as the target.
+INLINE bool seeks_agreement(const Swarm *s) { return s->job.may_settle && !(s->job.target > -INF); }
+
 // What a search is lowering: the violation until it is feasible, then the value.
 INLINE scalar level_of(Score a) { return a.violation > 0 ? a.violation : a.value; }
 
@@ -118,7 +121,7 @@ INLINE int search_judge(Swarm *s, scalar extent) {
   if (!(range > rounding_near(level_of(best)) + s->search_floor) || extent <= s->job.search_tolerance) return RESOLVED;
   const scalar hope = s->job.search_hope * (s->search_resolved || extent == INF ? 1 : K(1e-4));
   if (range < hope * gap) return HOPELESS;
-  const bool may_repeat = s->job.may_settle && s->search_resolved && extent <= s->job.search_near && gap >= 0;
+  const bool may_repeat = seeks_agreement(s) && s->search_resolved && extent <= s->job.search_near && gap >= 0;
   if (may_repeat && search_is_at_rival(s)) return REPEATED;
   return s->search_idle >= 5 ? STUCK : GOING;
 }
