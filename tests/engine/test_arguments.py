@@ -6,6 +6,7 @@ from scipy import optimize
 
 import swarmfuse as sf
 from swarmfuse._backends import Limits, open_device, toolchain
+from swarmfuse._problem.space import parse_bounds
 
 BOX = [(0, 1)] * 2
 
@@ -48,6 +49,8 @@ def test_bounds(bounds, error, words):
         ({"device": "opencl:99"}, sf.DeviceError, "'opencl:99' is not available"),
         ({"dtype": "float16"}, ValueError, "'float32' or 'float64'"),
         ({"evaluate": "jit"}, ValueError, "'vectorized'"),
+        ({"rng": 7}, TypeError, "pass 7 as seed"),
+        ({"x0": np.zeros((0, 2))}, ValueError, r"\(2,\) or \(points, 2\)"),
         ({"rng": "mt"}, ValueError, "'philox'"),
         ({"driver": "fused", "evaluate": "python"}, ValueError, "needs a compiled objective"),
         ({"runs": 0}, ValueError, "runs must be at least 1, not 0"),
@@ -104,3 +107,14 @@ def test_a_device_without_float64_names_float32(monkeypatch):
     monkeypatch.setattr(open_device("cpu"), "limits", Limits(False, 1, 1 << 30, vector_bytes=16, double=False))
     with pytest.raises(ValueError, match="dtype='float32'"):
         sf.minimize(lambda x: x[0], BOX, device="cpu")
+
+
+def test_narrow_numpy_scalars_do_not_overflow():
+    space = parse_bounds([sf.Integer(np.int8(-100), np.int8(100)), sf.Step(np.int8(-100), np.array(100), np.int8(50))])
+    assert space.high.tolist() == [201, 5]
+
+
+def test_bounds_may_be_a_table():
+    pandas = pytest.importorskip("pandas")
+    space = parse_bounds(pandas.DataFrame({"lo": [0, 1, 2], "hi": [3.0, 4, 5]}))
+    assert (space.low.tolist(), space.high.tolist()) == ([0, 1, 2], [3, 4, 5])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._problem.checks import quote
+from .._problem.checks import as_array, quote
 from .._problem.constraints import violation
 from .._problem.problem import Problem
 from .._problem.space import Floats
@@ -81,7 +81,7 @@ def on_device(problem: Problem, points: Any, owners: NDArray[np.intp]) -> Iterat
 
 def as_values(values: Any, count: int, source: str) -> Floats:
     """A value for each of `count` points."""
-    array = np.asarray(values)
+    array = as_array(values)
     if array.dtype.kind not in "fiub":
         raise TypeError(f"{source} {quote(values)}: it must be real numbers, with NaN for a failure")
     if array.shape not in ((count,), (count, 1)) and (count, array.shape) != (1, ()):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .._compiler import Program, Signature, translate
-from .._problem.checks import quote
+from .._problem.checks import as_array, quote
 from .._problem.constraints import violation
 from .._problem.problem import Problem
 
@@ -49,7 +49,7 @@ def as_number(value: Any) -> float:
         if not isinstance(value, np.ndarray | np.generic | str | bytes | complex):
             return float(value)  # a tensor, a Decimal
     with contextlib.suppress(TypeError, ValueError):
-        array = np.asarray(value)
+        array = as_array(value)
         if array.dtype.kind in "fiub" and array.size == 1:
             return float(array.item())
     if np.iscomplexobj(np.array(value, ndmin=1, dtype=object if isinstance(value, tuple | list) else None)):

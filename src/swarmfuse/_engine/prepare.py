@@ -156,7 +156,7 @@ def assemble(
     scheme = method.scheme(task)
     if method.polishes if settings.polish is None else settings.polish:
         scheme = with_polish(scheme, task)
-    if program and problem.fun and (scheme.encoding == "bits" or scheme.derivatives):
+    if program and problem.fun is not None and (scheme.encoding == "bits" or scheme.derivatives):
         program = translate_problem(problem, task.double, scheme.encoding == "bits", scheme.derivatives)
     blueprint = draw_blueprint(problem, settings, scheme, program, task.units > 0)
     serial, shared, widest = (

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from . import checks
 
 
@@ -20,7 +18,7 @@ def parse_rows(data: Any) -> tuple[Any, ...]:
 def as_rows(name: str, array: Any) -> Any:
     """One array of real numbers with at least one row."""
     try:
-        rows = array if hasattr(array, "__cuda_array_interface__") else np.asarray(array)
+        rows = array if hasattr(array, "__cuda_array_interface__") else checks.as_array(array)
     except ValueError:
         raise ValueError(f"the rows of {name} differ in length: pad them, with NaN for instance") from None
     if rows.dtype.kind not in "fiub":

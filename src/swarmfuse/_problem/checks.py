@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, ValuesView
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ def quote(value: object) -> str:
 
 def whole(name: str, value: Any, least: int | None = 1, most: int | None = None) -> int:
     """An integer within limits. A float such as `1e6` is taken too."""
-    if not _is_number(value):
+    if not _is_number(value := _unwrapped(value)):
         raise TypeError(f"{name} must be a whole number, not {quote(value)}")
     if not math.isfinite(value) or value != math.floor(value):
         raise ValueError(f"{name} must be a whole number, not {quote(value)}")
@@ -29,7 +29,7 @@ def whole(name: str, value: Any, least: int | None = 1, most: int | None = None)
 
 def number(name: str, value: Any, least: float | None = None, most: float | None = None) -> float:
     """A finite real number within limits."""
-    if not _is_number(value):
+    if not _is_number(value := _unwrapped(value)):
         raise TypeError(f"{name} must be a number, not {quote(value)}")
     if not math.isfinite(value):
         raise ValueError(f"{name} must be finite, not {quote(value)}")
@@ -64,18 +64,32 @@ def suggest(value: object, valid: list[str]) -> str:
     import difflib
 
     near = difflib.get_close_matches(str(value).lower(), valid, 1)
-    return (f"did you mean {near[0]!r}? " if near else "") + "Use one of " + ", ".join(map(repr, valid))
+    return (f"did you mean {near[0]!r}? Use" if near else "use") + " one of " + ", ".join(map(repr, valid))
 
 
 def floats(name: str, value: Any) -> NDArray[np.float64]:
     """An array of real numbers. It may share memory with `value`."""
     try:
-        array = np.asarray(value)
+        array = as_array(value)
         if array.dtype.kind not in "cSU":
             return array.astype(np.float64, copy=False)
     except (TypeError, ValueError):
         pass
     raise TypeError(f"{name} must be an array of real numbers, not {quote(value)}")
+
+
+def as_array(value: Any) -> NDArray[Any]:
+    """Like `np.asarray`, but an iterator is read, and masked entries become NaN instead of what lies under the mask."""
+    if isinstance(value, Iterator | ValuesView):
+        value = list(value)
+    if isinstance(value, np.ndarray) and hasattr(value, "mask") and np.ma.is_masked(value):
+        value = np.where(value.mask, np.nan, value.data)
+    return np.asarray(value)
+
+
+def _unwrapped(value: Any) -> Any:
+    """The Python number in a NumPy scalar or an array with no axes: narrow types would overflow in sums."""
+    return value.item() if getattr(value, "shape", None) == () else value
 
 
 def _is_number(value: object) -> bool:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import numbers
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -41,6 +42,8 @@ def violation(limits: tuple[Limit, ...], x: Any, args: tuple[Any, ...]) -> Any:
     total = 0.0
     for fun, own_args, low, high in limits:
         value = np.asarray(fun(x.copy(), *(args if own_args is None else own_args)))
+        if value.dtype.kind not in "fiu":
+            _check_numbers(value)
         if high is not None:
             total = total + np.sum(np.maximum(value - high, 0.0))
         if low is not None:
@@ -48,11 +51,24 @@ def violation(limits: tuple[Limit, ...], x: Any, args: tuple[Any, ...]) -> Any:
     return total
 
 
+def _check_numbers(value: Any) -> None:
+    """True would count as 1, a broken constraint, which is the opposite of what its author means."""
+    if value.dtype.kind == "b":
+        raise TypeError("a constraint returned True or False, not a number that is at most 0: for a <= b return a - b")
+    if not all(isinstance(item, numbers.Real) for item in value.flat):
+        raise TypeError(f"a constraint returned {checks.quote(value.tolist())}: it must return real numbers")
+
+
 def parse_constraints(constraints: Any, dim: int) -> tuple[Limit, ...]:
     """Check one constraint or a sequence of them."""
-    if constraints is None:
-        return ()
-    return tuple(_limit(c, dim) for c in (constraints if isinstance(constraints, list | tuple) else [constraints]))
+    return tuple(_limit(constraint, dim) for constraint in as_list(constraints))
+
+
+def as_list(constraints: Any) -> list[Any]:
+    """None, one constraint or any collection of them, as a list."""
+    if isinstance(constraints, Iterable) and not (callable(constraints) or isinstance(constraints, str | dict)):
+        return list(constraints)
+    return [] if constraints is None else [constraints]
 
 
 def _limit(constraint: Any, dim: int) -> Limit:

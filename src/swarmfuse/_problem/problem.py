@@ -85,8 +85,8 @@ def _parse_starts(x0: Any, space: Space, shape: tuple[int, ...] | None) -> Float
     leading = (shape or ()) if each else ()
     given = np.atleast_1d(checks.floats("x0", x0.array if each else x0))
     if given.shape[: len(leading)] != leading or given.ndim - len(leading) not in (1, 2) or not given.size:
-        point = (*leading, space.dim)
-        raise ValueError(f"x0 must have shape {point} or {(*leading, 'points', space.dim)}, not {given.shape}")
+        several = ", ".join(map(str, (*leading, "points", space.dim)))
+        raise ValueError(f"x0 must have shape {(*leading, space.dim)} or ({several}), not {given.shape}")
     if given.shape[-1] != space.dim:
         raise ValueError(f"x0 has {given.shape[-1]} values, but bounds has {space.dim} variables")
     starts = given.reshape(math.prod(leading), -1, space.dim)

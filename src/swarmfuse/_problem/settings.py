@@ -6,6 +6,7 @@ import hashlib
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +46,7 @@ class Settings:
     progress: bool | None = None
     history: bool = False
     checkpoint: Path | None = None
+    trust_checkpoint: bool = False
     chunk_size: int | None = None
     profile: bool = False
 
@@ -82,6 +84,8 @@ def _seed(name: str, value: Any) -> int:
         if value < 0:
             raise ValueError(f"seed must be at least 0, not {value}")
         return int(value)
+    if isinstance(value, np.random.SeedSequence):
+        value = np.random.default_rng(value)
     if isinstance(value, np.random.Generator | np.random.RandomState):
         return int.from_bytes(value.bytes(8)) >> 1
     raise TypeError(f"seed must be an int or a numpy.random.Generator, not {checks.quote(value)}")
@@ -100,7 +104,13 @@ def _dtype(name: str, value: Any) -> np.dtype[Any]:
 def _callable(name: str, value: Any) -> Any:
     if not callable(value):
         raise TypeError(f"{name} must be a function that takes the result so far, not {checks.quote(value)}")
-    return value
+    return partial(value)  # which is true, as a callable recorder that is still empty is not
+
+
+def _rng(name: str, value: Any) -> str:
+    if not isinstance(value, str):  # SciPy's name for the seed
+        raise TypeError(f"rng names a generator, such as 'philox': pass {checks.quote(value)} as seed instead")
+    return checks.choice(name, value, ("auto", *GENERATORS))
 
 
 def _workers(name: str, value: Any) -> Any:
@@ -133,7 +143,7 @@ def _count(name: str, value: Any) -> int:
 _NAMES = [field.name for field in fields(Settings)]
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(("max_iters", "max_evals", "stall", "callback_every", "chunk_size"), _count),
-    **dict.fromkeys(("polish", "fast_math", "progress", "history", "profile"), checks.flag),
+    **dict.fromkeys(("polish", "fast_math", "progress", "history", "profile", "trust_checkpoint"), checks.flag),
     "runs": lambda name, value: checks.whole(name, value, 1, 2**30),
     "max_time": checks.positive,
     "target": checks.number,
@@ -141,7 +151,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "dtype": _dtype,
     "evaluate": lambda name, value: checks.choice(name, value, ("auto", "compiled", "python", "vectorized", "device")),
     "driver": lambda name, value: checks.choice(name, value, ("auto", "fused", "staged")),
-    "rng": lambda name, value: checks.choice(name, value, ("auto", *GENERATORS)),
+    "rng": _rng,
     "workers": _workers,
     "callback": _callable,
     "checkpoint": _path,

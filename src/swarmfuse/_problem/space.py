@@ -163,7 +163,9 @@ def parse_bounds(bounds: Any, batch_shape: tuple[int, ...] | None = None) -> Spa
         bounds = np.stack(np.broadcast_arrays(low, high), axis=-1)
     if isinstance(bounds, str | dict) or not hasattr(bounds, "__iter__"):
         raise TypeError(f"bounds must be a list with an entry per variable, each {_FORMS}, not {checks.quote(bounds)}")
-    entries = bounds if isinstance(bounds, np.ndarray) else list(bounds)
+    entries = (
+        np.atleast_1d(bounds) if hasattr(bounds, "__array__") else list(bounds)
+    )  # a DataFrame iterates over titles
     if len(entries) == 0:
         raise ValueError(f"bounds is empty: give an entry per variable, each {_FORMS}")
     try:

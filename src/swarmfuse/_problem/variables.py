@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,9 +12,13 @@ from . import checks
 _EXACT = 2**52  # float64 holds every integer up to here, and the one after it
 
 
-def _ordered(kind: str, low: float, high: float) -> None:
-    if low > high:
-        raise ValueError(f"{kind} has low {low} above high {high}: swap them")
+def _check_ends(variable: Integer | Log | Step, check: Callable[..., float], *limits: int) -> None:
+    """Store the ends as Python's numbers, with which arithmetic is not narrowed to a NumPy scalar's type."""
+    kind = type(variable).__name__
+    for end in ("low", "high"):
+        object.__setattr__(variable, end, check(f"{kind}'s {end}", getattr(variable, end), *limits))
+    if variable.low > variable.high:
+        raise ValueError(f"{kind} has low {variable.low} above high {variable.high}: swap them")
 
 
 @dataclass(frozen=True)
@@ -25,8 +29,7 @@ class Integer:
     high: int
 
     def __post_init__(self) -> None:
-        low = checks.whole("Integer's low", self.low, -_EXACT // 2, _EXACT // 2)
-        _ordered("Integer", low, checks.whole("Integer's high", self.high, -_EXACT // 2, _EXACT // 2))
+        _check_ends(self, checks.whole, -_EXACT // 2, _EXACT // 2)
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class Log:
     high: float
 
     def __post_init__(self) -> None:
-        _ordered("Log", checks.positive("Log's low", self.low), checks.positive("Log's high", self.high))
+        _check_ends(self, checks.positive)
 
 
 @dataclass(frozen=True)
@@ -67,8 +70,9 @@ class Step:
     step: float
 
     def __post_init__(self) -> None:
-        _ordered("Step", checks.number("Step's low", self.low), checks.number("Step's high", self.high))
-        if (self.high - self.low) / checks.positive("Step's step", self.step) > _EXACT:
+        _check_ends(self, checks.number)
+        object.__setattr__(self, "step", checks.positive("Step's step", self.step))
+        if (self.high - self.low) / self.step > _EXACT:
             raise ValueError(f"a step of {self.step} is too fine for its range: use a plain (low, high)")
 
     @property
