@@ -90,3 +90,18 @@ def test_as_a_method_of_minimize():
     np.testing.assert_allclose(ours.x, optimize.minimize(banana, [0, 0], method="SLSQP", **options).x, atol=1e-3)
     with pytest.raises(ValueError, match="pass bounds="):
         optimize.minimize(banana, [0, 0], method=sf.scipy.method)
+
+
+def test_args_in_a_list_are_unpacked_as_scipy_does():
+    def lifted(x, gain, level):
+        return gain * banana(x) + level
+
+    assert 12 <= differential_evolution(lifted, BOX, [2, 10], seed=0, polish=False, evaluate="python").fun < 13
+
+
+def test_an_unseeded_evolution_resumes(tmp_path):
+    seen = []
+    options = {"polish": False, "evaluate": "python", "checkpoint": tmp_path / "state", "tol": 0}
+    for maxiter in (2, 5):
+        result = differential_evolution(lambda x: seen.append(x) or banana(x), BOX, maxiter=maxiter, **options)
+    assert (result.nit, result.nfev) == (5, len(seen))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import time
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -16,7 +18,7 @@ from ._engine.prepare import prepare
 from ._engine.report import make_result
 from ._engine.result import Result
 from ._engine.solve import settle
-from ._engine.swarms import Status, Swarms
+from ._engine.swarms import Status
 from ._options import Options
 from ._problem.problem import parse_problem
 from ._problem.settings import Settings, parse_settings
@@ -40,14 +42,34 @@ class Optimizer:
         problem = parse_problem(None, bounds, (), settings)
         settings, self._checkpoint = settle(problem, settings)
         setup = prepare(problem, settings, False, self._checkpoint.choices if self._checkpoint else None)
-        self._search = Search(setup)
+        search = Search(setup)
         if self._checkpoint:
-            self._checkpoint.attach(self._search)
-        self._swarms = self._search.swarms = self._search.swarms or Swarms(setup, 0, setup.searches)
-        self._exchange = Exchange(self._swarms)
-        self._deadline = time.monotonic() + (settings.max_time or np.inf)
+            self._checkpoint.attach(search)
         self._late = self._asked = False
+        self._begin(search, settings.max_time or np.inf)
+
+    def _begin(self, search: Search, seconds: float) -> None:
+        self._search, self._deadline = search, time.monotonic() + seconds
+        self._swarms = search.load(range(search.setup.searches))
+        self._exchange = Exchange(self._swarms)
         self._points = self._next_points()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain data in place of the device's memory, which a copy must not share."""
+        self._exchange.settle()
+        search, setup = self._search, self._search.setup
+        return {
+            "call": (setup.problem, replace(setup.settings, device=setup.device.name), False, setup.choices),
+            "search": (search.so_far(), search.states()),
+            "seconds": self._deadline - time.monotonic(),
+            "own": (self._checkpoint, self._late, self._asked),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        search = Search(prepare(*state["call"]))
+        search.outcome, search.parked = copy.deepcopy(state["search"])
+        self._checkpoint, self._late, self._asked = state["own"]
+        self._begin(search, state["seconds"])
 
     @property
     def done(self) -> bool:

@@ -63,6 +63,8 @@ class Options(TypedDict, total=False):
     """Keep rows of (evaluations, best value) in `result.history`."""
     checkpoint: str | os.PathLike[str] | None
     """A file to save to, and to resume from."""
+    trust_checkpoint: bool
+    """Resume although the objective, its `args` or the constraints look different, as after mending a crash."""
     chunk_size: int | None
     """How many problems of a batch, or runs of one problem, are in memory at a time."""
     profile: bool

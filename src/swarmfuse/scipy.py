@@ -12,12 +12,13 @@ import numpy as np
 from scipy import optimize
 
 from ._api import minimize
+from ._engine.checkpoint import read_checkpoint
 from ._engine.notices import warn
 from ._engine.result import Result
 from ._methods.scipy_de import SciPyDE
 from ._problem import checks
-from ._problem.constraints import Equal
-from ._problem.settings import parse_settings
+from ._problem.constraints import Equal, as_list
+from ._problem.settings import fresh_seed, parse_settings
 from ._problem.space import parse_bounds
 from ._problem.variables import Step
 
@@ -67,7 +68,7 @@ def method(
     if isinstance(bounds, optimize.Bounds):  # whose limits may be single numbers
         bounds = np.column_stack([np.broadcast_to(side, np.shape(x0)) for side in (bounds.lb, bounds.ub)])
     start = np.clip(x0, *parse_bounds(bounds).limits()) if len(bounds) == len(x0) else x0
-    report = callback and partial(_call_back, callback, False)
+    report = None if callback is None else partial(_call_back, callback, False)
     result = minimize(fun, bounds, args, x0=start, constraints=_limits(constraints), callback=report, **options)
     return _scipy_result(result, status=int(not result.success))
 
@@ -109,8 +110,8 @@ def differential_evolution(
         _cannot_honour("a callable polish", "its own polish is used")
     if rng is not None and seed is not None:
         raise TypeError("differential_evolution got both rng and seed: pass one")
-    source = seed if rng is None else rng
-    generator = np.random.default_rng(parse_settings({"seed": source}).seed)
+    seed = _seed(seed if rng is None else rng, options.get("checkpoint"))
+    generator = np.random.default_rng(seed)
     variables, low, high = _variables(bounds, integrality)
     size = max(5, checks.whole("popsize", popsize) * max(1, int((low < high).sum())))
     starts = _starts(init, size, low, high, generator)
@@ -133,13 +134,23 @@ def differential_evolution(
         func, options["evaluate"] = partial(_by_columns, func), "vectorized"
     else:
         options["workers"] = workers
-    if callback or disp:
+    if callback is not None or disp:
         options |= {"callback": partial(_after_generation, callback, disp), "callback_every": 1}
     options = {"max_iters": 1000 if maxiter is None else maxiter, "progress": False, **options}
-    options |= {"method": evolution, "x0": starts, "seed": generator, "polish": bool(polish)}
-    result = minimize(func, variables, () if args is None else args, constraints=_limits(constraints), **options)
+    options |= {"method": evolution, "x0": starts, "seed": seed, "polish": bool(polish)}
+    args = () if args is None else tuple(args) if isinstance(args, list | np.ndarray) else args  # SciPy unpacks them
+    result = minimize(func, variables, args, constraints=_limits(constraints), **options)
     message = _MESSAGES.get(result.status, result.message) if result.success else result.message
     return _scipy_result(result, success=result.converged, message=message)
+
+
+def _seed(given: Any, checkpoint: Any) -> int:
+    """The first population is drawn here, so a resumed search needs its seed before `minimize` would look it up."""
+    settings = parse_settings({"seed": given, "checkpoint": checkpoint})
+    if settings.seed is not None:
+        return settings.seed
+    facts = read_checkpoint(settings.checkpoint)[0] if settings.checkpoint else {}
+    return int(facts.get("seed", fresh_seed()))
 
 
 def _cannot_honour(what: str, instead: str) -> None:
@@ -154,7 +165,7 @@ def _scipy_result(result: Result, **changes: Any) -> optimize.OptimizeResult:
 def _limits(constraints: Any) -> list[Any]:
     """SciPy's dictionaries ask for `fun(x) >= 0`, the opposite of a plain callable of ours."""
     limits = []
-    for given in constraints if isinstance(constraints, list | tuple) else [] if constraints is None else [constraints]:
+    for given in as_list(constraints):
         if callable(given):
             raise TypeError("SciPy takes no plain function as a constraint: use NonlinearConstraint(fun, lb, ub)")
         if isinstance(given, dict):
@@ -187,7 +198,7 @@ def _call_back(callback: Callable[..., Any], evolution: bool, result: Result) ->
 def _after_generation(callback: Callable[..., Any] | None, disp: bool, result: Result) -> bool:
     if disp:
         print(f"differential_evolution step {result.nit}: f(x)= {result.fun}")
-    return bool(callback and _call_back(callback, True, result))
+    return callback is not None and _call_back(callback, True, result)
 
 
 def _strategy(strategy: Any) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import swarmfuse as sf
-from swarmfuse._engine import evaluators
+from swarmfuse._engine import drive, evaluators, storage
 from tests.engine import test_batches
 from tests.objectives import BOX, Recorder, bowl, same_bits, shape
 
@@ -126,7 +126,9 @@ except KeyboardInterrupt as interrupt:
     same_bits(sf.minimize(bowl, BOX, shape(), checkpoint=path, **options), sf.minimize(bowl, BOX, shape(), **options))
 
 
-def test_a_batch_resumes_and_extends(path):
+@pytest.mark.parametrize("room", [0, drive._KEPT_BYTES], ids=["one chunk kept", "all kept"])
+def test_a_batch_resumes_and_extends(path, room, monkeypatch):
+    monkeypatch.setattr(drive, "_KEPT_BYTES", room)
     calls = []
     options = {"chunk_size": 9, "checkpoint": path, "history": True}
     test_batches.search(callback=lambda r: calls.append(1) or len(calls) == 4, callback_every=50, **options)
@@ -241,3 +243,25 @@ def test_a_result_comes_back_whole(batch, path):
         return type(value), value
 
     assert plain(loaded) == plain(result)
+
+
+def test_a_larger_budget_repeats_no_evaluation_of_any_chunk(path):
+    recorder = Recorder(bowl)
+    for budget in (30, 70):
+        options = {"max_evals": budget, "runs": 3, "chunk_size": 1, "evaluate": "python", **PSO}
+        result = sf.minimize(recorder, BOX, shape(), checkpoint=path, **options)
+    assert result.nfev == len(recorder.values) == 210
+    same_bits(result, sf.minimize(bowl, BOX, shape(), **options))
+
+
+def test_a_disk_that_fills_up_does_not_end_the_search(path, monkeypatch):
+    def full(*arguments):
+        raise OSError("no space left")
+
+    options = {"max_iters": 3, "checkpoint": path, "evaluate": "python", **PSO}
+    with pytest.warns(RuntimeWarning, match="no space left") as warned:
+        result = sf.minimize(np.sum, BOX, callback=lambda r: monkeypatch.setattr(storage, "write", full), **options)
+    assert (result.status, len(warned)) == ("max_iters", 1)
+    path.unlink()
+    with pytest.raises(OSError, match="no space left"):  # at the start it is the moment to say so
+        sf.minimize(np.sum, BOX, **options)

@@ -1,6 +1,8 @@
 """How an objective is called, checked and reported."""
 
+import copy
 import dataclasses
+import pickle
 import traceback
 from decimal import Decimal
 
@@ -187,3 +189,61 @@ def test_ask_and_tell_guard_their_order():
     np.testing.assert_array_equal(optimizer.result.x, points[-1])
     optimizer.tell(optimizer.ask()[:, 0] + 99)
     assert (optimizer.done, optimizer.ask().shape, optimizer.result.fun) == (True, (0, 3), 4.0)
+
+
+IN_PYTHON = {**PSO, "evaluate": "python", "max_iters": 3}
+
+
+def test_a_masked_value_is_nan_and_not_what_lies_under_it():
+    assert sf.minimize(lambda x: np.ma.sqrt(x[0]) + 1, BOX, **IN_PYTHON).fun >= 1
+    assert sf.minimize(lambda x: np.ma.sqrt(x[:, 0]), BOX, **{**IN_PYTHON, "evaluate": "vectorized"}).x[0] >= 0
+    data = np.ma.masked_equal([1, -999], -999)
+    assert sf.minimize_batch(lambda x, row: row, BOX, data, **IN_PYTHON).success.tolist() == [True, False]
+
+
+@pytest.mark.parametrize("evaluate", ["auto", "python"])
+@pytest.mark.filterwarnings("ignore::swarmfuse.CompileWarning")
+@pytest.mark.parametrize(("constraint", "words"), [(lambda x: x[0] > 1, "return a - b"), (lambda x: None, "None")])
+def test_a_constraint_must_return_numbers(constraint, words, evaluate):
+    with pytest.raises(TypeError, match=words):
+        sf.minimize(np.sum, BOX, constraints=constraint, **{**IN_PYTHON, "evaluate": evaluate})
+
+
+def test_iterators_serve_as_lists():
+    limits = {"low": lambda x: 1 - x[0], "high": lambda x: x[1] + 1}
+    lazy = {"constraints": limits.values(), "x0": iter([2, -2, 0]), "seed": np.random.SeedSequence(1)}
+    plain = {"constraints": list(limits.values()), "x0": [2, -2, 0], "seed": np.random.default_rng(1)}
+    same_bits(*(sf.minimize(np.sum, BOX, **IN_PYTHON | options) for options in (lazy, plain)))
+
+
+def test_a_callback_that_is_an_empty_list_is_called():
+    class Log(list):
+        __call__ = list.append
+
+    sf.minimize(np.sum, BOX, callback=(log := Log()), **IN_PYTHON)
+    assert [result.nit for result in log] == [1, 2, 3]
+
+
+def test_stop_iteration_reaches_the_caller_as_it_is():
+    values = iter(range(30))
+    with pytest.raises(StopIteration):
+        sf.minimize(lambda x: next(values), BOX, **IN_PYTHON)
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda thing: pickle.loads(pickle.dumps(thing))])
+@pytest.mark.parametrize("method", ["auto", sf.PSO(20)], ids=["auto", "pso"])
+def test_a_copy_of_an_optimizer_goes_its_own_way(duplicate, method):
+    def finished(optimizer):
+        while not optimizer.done:
+            optimizer.tell(x @ x for x in optimizer.ask())
+        return optimizer.result
+
+    first, untouched = (sf.Optimizer(BOX, method, seed=0, max_evals=150, history=True) for _ in range(2))
+    first.tell([x @ x for x in first.ask()])
+    points = first.ask()
+    second = duplicate(first)
+    second.tell([x @ x for x in points])
+    expected = finished(untouched)
+    for result in (finished(second), finished(first), duplicate(first).result):
+        same_bits(result, expected)
+        np.testing.assert_array_equal(result.history, expected.history)

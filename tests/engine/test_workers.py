@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import swarmfuse as sf
+from swarmfuse._engine import shards
 from tests.engine import test_batches
 from tests.objectives import BOX, bowl, same_bits, shape
 
@@ -54,6 +55,13 @@ def test_shards_give_the_same_bits(workers, quick_device):
     np.testing.assert_array_equal(np.concatenate(sharded.runs.history), np.concatenate(whole.runs.history))
     options = {"device": quick_device, "runs": 2, "x0": sf.PerProblem(-test_batches.CENTRES), "max_iters": 6}
     same_bits(test_batches.search(workers=workers, **options), test_batches.search(**options))
+
+
+def test_shards_keep_the_default_budget():
+    options = {**PSO, "max_iters": None, "runs": 2}
+    with ThreadPoolExecutor(2) as pool:
+        sharded = sf.minimize(bowl, BOX, shape(), workers=pool, callback=lambda r: r.nit > 10**5, **options)
+    same_bits(sharded, sf.minimize(bowl, BOX, shape(), **options))
 
 
 def test_a_python_batch_and_a_fit_spread_too():
@@ -115,3 +123,55 @@ def test_an_objective_that_cannot_travel_is_named():
     lock = threading.Lock()
     with pytest.raises(TypeError, match="ThreadPoolExecutor"):
         sf.minimize(lambda x: lock.locked(), BOX, workers=2, **IN_PYTHON)
+
+
+def test_an_exception_with_a_constructor_of_its_own_arrives_whole(workers):
+    class SolverError(Exception):
+        def __init__(self, code, step):
+            super().__init__(f"code {code} at step {step}")
+            self.code = code
+
+    def simulator(x):
+        raise SolverError(3, 7)
+
+    with pytest.raises(SolverError, match=r"^code 3 at step 7$") as caught:
+        sf.minimize(simulator, BOX, workers=workers, **IN_PYTHON)
+    assert caught.value.code == 3
+
+
+def test_processes_follow_the_folder_and_the_environment(tmp_path, monkeypatch):
+    def fun(x):
+        return float(os.environ.get("LEVEL", 0)) + os.path.exists("input")
+
+    assert sf.minimize(fun, BOX, workers=2, **IN_PYTHON).fun == 0
+    (tmp_path / "input").touch()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LEVEL", "10")
+    assert sf.minimize(fun, BOX, workers=2, **IN_PYTHON).fun == 11
+
+
+def test_unfinished_shards_outlast_ctrl_c_and_move_between_here_and_workers(workers, tmp_path, monkeypatch):
+    def search(iterations, **more):
+        return sf.minimize(bowl, BOX, shape(), runs=3, history=True, **PSO | {"max_iters": iterations}, **more)
+
+    def interrupt(result):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(shards, "_LEG_SECONDS", 0.002)
+    path = tmp_path / "state"
+    search(5, checkpoint=path)
+    with pytest.raises(KeyboardInterrupt) as caught:
+        search(10**12, checkpoint=path, workers=workers, callback=interrupt)
+    so_far = caught.value.result
+    assert (so_far.status, so_far.success, so_far.nit > 5) == ("interrupted", True, True)
+    for more, where in ((20_000, workers), (20_100, None)):
+        resumed, unbroken = search(so_far.nit + more, checkpoint=path, workers=where), search(so_far.nit + more)
+        same_bits(resumed, unbroken)
+        np.testing.assert_array_equal(np.concatenate(resumed.runs.history), np.concatenate(unbroken.runs.history))
+
+
+def test_shards_share_the_time(monkeypatch):
+    monkeypatch.setattr(shards, "_LEG_SECONDS", 0.01)
+    with ThreadPoolExecutor(2) as pool:
+        result = sf.minimize(bowl, BOX, shape(), runs=3, max_time=0.1, workers=pool, **PSO | {"max_iters": None})
+    assert (result.runs.status.tolist(), result.runs.nfev.all()) == (["max_time"] * 3, True)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 Block = TypeVar("Block")
-_KEPT_BYTES = 1 << 30
+_KEPT_BYTES = 5 << 29  # two chunks of a batch
 _KEPT_BLOCKS = 32
 
 

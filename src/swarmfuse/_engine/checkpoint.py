@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,17 +14,24 @@ from .._problem.problem import Problem
 from .._problem.settings import Settings
 from . import storage
 from .drive import Search
-from .identity import identify
+from .identity import identify, identify_code
 from .layout import Plan
+from .notices import warn
 from .objective import quiet_arithmetic, score
 from .prepare import Choices, Setup
-from .snapshot import reopen, restore, snapshot
-from .swarms import Status, Swarms
+from .snapshot import divided, joined, reopen
+from .swarms import Status
 from .verify import sample_points
 
 _RULES = ("max_iters", "max_evals", "target", "stall", "budgeted")
 _LEAST_SECONDS = 0.2
 _SAVING_SHARE = 0.05
+_MOST_NAMED = 6
+
+
+def read_checkpoint(path: Path) -> tuple[dict[str, Any], storage.Arrays]:
+    """What a checkpoint holds: nothing if there is no file, or only an empty one such as `mkstemp` leaves."""
+    return storage.read(path, "checkpoint") if path.exists() and path.stat().st_size else ({}, {})
 
 
 class Checkpoint:
@@ -32,12 +40,12 @@ class Checkpoint:
     def __init__(self, problem: Problem, settings: Settings) -> None:
         assert settings.checkpoint
         self._path, self._identity = settings.checkpoint, identify(problem, settings)
-        self._facts: dict[str, Any] = {}
-        self._arrays: storage.Arrays = {}
+        self._code, self._trusted = identify_code(problem), settings.trust_checkpoint
+        self._facts, self._arrays = read_checkpoint(self._path)
         self._due = 0.0
         self._samples: list[Any] | None = None
-        if self._path.exists() and self._path.stat().st_size:  # an empty file is a name that `mkstemp` reserved
-            self._facts, self._arrays = storage.read(self._path, "checkpoint")
+        self._failing = False
+        if self._facts:
             self._compare(settings)
 
     @property
@@ -62,21 +70,25 @@ class Checkpoint:
             )
         if settings.evaluate != "auto":
             stored["compiled"], given["compiled"] = self._facts["task"]["compiled"], settings.evaluate == "compiled"
-        differing = (
-            ["method"] if stored["method"] != given["method"] else [n for n in stored if stored[n] != given.get(n)]
-        )
-        if differing:
-            self._refuse(
-                [
-                    n if str(stored[n]).startswith("sha256:") else f"{n} ({stored[n]!r} then, {given.get(n)!r} now)"
-                    for n in differing
-                ]
-            )
+        if stored["method"] != given["method"]:
+            stored = {"method": stored["method"]}
+        differing = [
+            name if str(then).startswith("sha256:") else f"{name} ({then!r} then, {given.get(name)!r} now)"
+            for name, then in stored.items()
+            if then != given.get(name)
+        ]
+        edited = [name for name, then in self._facts["code"].items() if then != self._code.get(name)]
+        if differing or (edited and not self._trusted):
+            self._refuse(differing + ([] if self._trusted else edited), may_trust=not differing)
+        if not edited:
+            self._code = self._facts["code"]  # a log that has filled since must not come to count
 
-    def _refuse(self, differences: list[str]) -> None:
+    def _refuse(self, differences: list[str], may_trust: bool) -> None:
         raise ValueError(
-            f"the checkpoint {self._path} belongs to a search that differs in {', '.join(differences)}."
+            f"the checkpoint {self._path} belongs to a search that differs in {', '.join(differences[:_MOST_NAMED])}."
             " It was left as it is: repeat the earlier call, or name another file"
+            + ". If the values stay the same, pass trust_checkpoint=True"
+            * may_trust
         )
 
     def attach(self, search: Search) -> None:
@@ -86,11 +98,12 @@ class Checkpoint:
             with quiet_arithmetic():
                 self._samples = [score(setup.problem, x) for x in sample_points(setup.problem, 4)]
         if self._facts:
-            if self._samples and not np.allclose(self._samples, self._facts["samples"], 1e-9, 0, equal_nan=True):
-                self._refuse(["the objective's values"])
+            now, then = self._samples, self._facts["samples"]
+            if now and not self._trusted and not np.allclose(now, then, 1e-9, 0, equal_nan=True):
+                self._refuse(["the objective's values"], may_trust=False)
             self._resume(search)
         else:
-            self.save(search)  # a folder that cannot be written to should fail now, not after a night's work
+            self._write(search)  # a folder that cannot be written to should fail now, not after a night's work
         self._arrays = {}
         search.watchers.append(self.save_if_due)
 
@@ -100,18 +113,17 @@ class Checkpoint:
             column[...] = self._arrays[f"outcome.{name}"]
         outcome.notes = [self._arrays["notes"]]
         changed = facts["rules"] != _rules(setup)
-        status = outcome.columns["status"]
-        again = np.full(len(status), changed) | (status > Status.MAX_TIME)
-        again |= (status == Status.MAX_TIME) & (facts["max_time"] != setup.settings.max_time)
-        if facts["chunk"]:
-            search.swarms = Swarms(setup, *facts["chunk"])
-            restore(search.swarms, self._arrays)
-            if changed:
-                reopen(search.swarms)
-            again[slice(*facts["chunk"])] = False
-            outcome.collect(search.swarms)
-        # Only the chunk on the device has its state saved; under new rules the others run again from the start.
-        outcome.forget(again | ((status == Status.RUNNING) & ~search.under_way()))
+        state = {name: array for name, array in self._arrays.items() if name.startswith(("head.", "state.", "values"))}
+        if state and changed:
+            reopen(state, setup)
+        search.parked = divided(state, [range(*ends) for ends in facts["chunks"]])
+        status, parked = outcome.columns["status"], search.parked_rows()
+        status[parked & (changed | (status >= Status.MAX_TIME))] = Status.RUNNING
+        # A search whose state was not kept can only run again from the start.
+        timed_out = (status == Status.MAX_TIME) & (outcome.columns["evals"] > 0)
+        final = (status > Status.RUNNING) & (status < Status.MAX_TIME)
+        final |= timed_out & (facts["max_time"] == setup.settings.max_time)
+        outcome.forget(~parked & (changed | ~final))
 
     def save_if_due(self, search: Search) -> None:
         """Save, unless that would take more than a twentieth of the time."""
@@ -119,10 +131,23 @@ class Checkpoint:
             self.save(search)
 
     def save(self, search: Search) -> None:
-        start, setup, swarms = time.monotonic(), search.setup, search.swarms
-        outcome = search.so_far()
+        """A disk that fills up or drops out must not end the search, or cost its result."""
+        start = time.monotonic()
+        try:
+            self._write(search)
+            self._failing = False
+        except OSError as error:
+            if not self._failing:
+                warn(f"The checkpoint {self._path} could not be saved ({error}). The search goes on.", RuntimeWarning)
+            self._failing = True
+        end = time.monotonic()
+        self._due = end + max(_LEAST_SECONDS, (end - start) / _SAVING_SHARE)
+
+    def _write(self, search: Search) -> None:
+        setup, outcome, states = search.setup, search.so_far(), search.states()
         facts = {
             "identity": self._identity,
+            "code": self._code,
             "samples": self._samples,
             "seed": setup.settings.seed,
             "device": setup.device.name,
@@ -130,13 +155,11 @@ class Checkpoint:
             "plan": asdict(setup.layout.plan),
             "rules": _rules(setup),
             "max_time": setup.settings.max_time,
-            "chunk": swarms and (swarms.first, swarms.stop),
+            "chunks": [(chunk.start, chunk.stop) for chunk in states],
         }
         arrays = {f"outcome.{name}": column for name, column in outcome.columns.items()}
         arrays["notes"] = np.concatenate([np.zeros((0, 4)), *outcome.notes])
-        storage.write(self._path, "checkpoint", facts, arrays | (snapshot(swarms) if swarms else {}))
-        end = time.monotonic()
-        self._due = end + max(_LEAST_SECONDS, (end - start) / _SAVING_SHARE)
+        storage.write(self._path, "checkpoint", facts, arrays | joined(list(states.values())))
 
 
 def _rules(setup: Setup) -> dict[str, Any]:

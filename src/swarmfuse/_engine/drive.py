@@ -57,7 +57,7 @@ class Search:
         self.parked: dict[range, State] = {}
         """Chunks that have begun, and are not on the device."""
         self._ended = False
-        """Whether `outcome` has the last word on the chunk on the device, whose swarms may think that they still run."""
+        """Whether `outcome` has the last word on the chunk on the device, whose swarms may not have ended."""
         self._behind: Swarms | None = None  # a finished chunk, whose results are taken while the device runs the next
         self.watchers: list[Callable[[Search], None]] = []
         """Called between slices, when the swarms' state is whole."""
@@ -85,13 +85,17 @@ class Search:
             if reason == Status.CALLBACK or time.monotonic() > deadline + _GRACE_SECONDS:
                 self.end(reason or Status.MAX_TIME)
                 return
-            self.end(reason, slice(chunk.start, chunk.stop))
+            if remaining and not reason and self.setup.device.limits.threaded:
+                self._catch_up()
+                self._behind, self._ended = swarms, True
+            else:
+                self.end(reason, slice(chunk.start, chunk.stop))
 
     def load(self, chunk: range) -> Swarms:
         """Put a chunk on the device, in place of the last one."""
         if self.swarms and self.keeps_all:
             self.parked[range(self.swarms.first, self.swarms.stop)] = snapshot(self.swarms)
-        self.swarms = None  # frees its memory first
+        self.swarms = None  # frees its memory first, unless it is behind
         swarms = Swarms(self.setup, chunk.start, chunk.stop)
         if chunk in self.parked:
             restore(swarms, self.parked[chunk])
@@ -124,9 +128,15 @@ class Search:
 
     def so_far(self) -> Outcome:
         """The outcome, with the latest state of the chunk under way. Heads that no kernel has filled hold no score."""
+        self._catch_up()
         if self.swarms and not self._ended and self.swarms.heads["evals"].any():
             self.outcome.collect(self.swarms)
         return self.outcome
+
+    def _catch_up(self) -> None:
+        if self._behind:
+            self.outcome.collect(self._behind)
+            self._behind = None
 
     def end(self, reason: Status | None, rows: slice = slice(None)) -> None:
         """Close the chunk on the device, and give the host's reason to those of `rows` that are still running."""
@@ -190,6 +200,7 @@ class Search:
                 count = min(steps, due, expected - taken + 2 * least if taken < expected else max(taken // 4, least))
             with self._whole():
                 count = swarms.advance(count)
+                self._catch_up()
                 swarms.sync()
             now = time.monotonic()
             if not taken and swarms.running.any():

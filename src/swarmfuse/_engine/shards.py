@@ -1,11 +1,14 @@
 """Spread the runs and problems of a compiled job over workers, each on its own device.
 
 A shard carries the translated objective and the plan of the whole job, so it needs neither the user's code nor its
-source, and gives the bits that an unsharded job gives on the same kind of device.
+source, and gives the bits that an unsharded job gives on the same kind of device. It runs in legs of about
+a second and brings its state back from each, so that Ctrl-C, a checkpoint or a dead worker loses one leg at most.
 """
 
 from __future__ import annotations
 
+import time
+from collections import deque
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NoReturn
@@ -17,14 +20,18 @@ from .._compiler import Program
 from .._problem.problem import Problem
 from .._problem.settings import Settings
 from .drive import Search, chunk_size
+from .interrupts import uninterrupted
 from .outcome import Outcome
 from .prepare import Choices, Opener, Setup, assemble
 from .report import make_result
+from .snapshot import State, snapshot
 from .swarms import Status
-from .workers import Workers
+from .workers import Task, Workers
 
 _SHARDS_PER_WORKER = 4
 _SHARD_BYTES = 256 << 20
+_LEG_SECONDS = 1.0
+_LEG_BYTES = 8 << 20  # a leg lasts longer for each of these that travel with it
 
 
 @dataclass(frozen=True)
@@ -37,17 +44,27 @@ class Shard:
     """Its searches, counted from the first of its first problem."""
     first_problem: int
     stop_on_raise: bool
+    seconds: float
+    """The length of this leg."""
+    state: State | None
+    keep_state: bool
+    """Whether the state comes back even if all its searches have ended."""
 
 
-def _run_shard(shard: Shard) -> Outcome:
+def _run_leg(shard: Shard) -> tuple[Outcome, State | None, float]:
+    """In a worker: the outcome so far, the state, and the seconds spent."""
     setup = assemble(open_device(shard.settings.device), shard.problem, shard.settings, shard.program, shard.choices)
     search = Search(replace(setup, first_problem=shard.first_problem, stop_on_raise=shard.stop_on_raise))
-    search.run(shard.span)
-    return search.outcome
+    search.parked = {shard.span: shard.state} if shard.state else {}
+    swarms = search.load(shard.span)  # builds, which the clock does not count
+    start = time.monotonic()
+    search.run_chunk(swarms, start + shard.seconds)
+    seconds = time.monotonic() - start
+    return search.so_far(), snapshot(swarms) if shard.keep_state or swarms.running.any() else None, seconds
 
 
 class ShardedSearch(Search):
-    """A search whose chunks run elsewhere. Watchers and the callback are called as each one comes back."""
+    """A search whose chunks run elsewhere. Watchers and the callback are called after each leg."""
 
     def __init__(self, setup: Setup, workers: Workers) -> None:
         if setup.settings.callback_every:
@@ -55,24 +72,49 @@ class ShardedSearch(Search):
         super().__init__(setup)
         self._workers = workers
 
-    def run(self, span: range | None = None) -> None:
+        self._row_bytes = sum(8 * row.size // len(row) for row in setup.problem.rows)
+
+    def run(self) -> None:
         setup, settings = self.setup, self.setup.settings
-        self.swarms = None
         wanted = self._workers.count * (1 if settings.max_time or setup.device.is_gpu else _SHARDS_PER_WORKER)
-        size = min(-(-setup.searches // wanted), chunk_size(setup) if settings.chunk_size else setup.searches)
-        if row_bytes := sum(8 * row.size // len(row) for row in setup.problem.rows):
-            size = min(size, max(1, _SHARD_BYTES // row_bytes) * settings.runs)
-        spans = list(self.pending(range(setup.searches), size))
-        rounds = -(-len(spans) // self._workers.count)
-        seconds = settings.max_time and settings.max_time / max(rounds, 1)
-        for number, outcome in self._workers.run((_run_shard, self._shard(span, seconds)) for span in spans):
-            self.outcome.adopt(outcome, spans[number], spans[number].start // settings.runs * settings.runs)
+        size = min(-(-setup.searches // wanted), chunk_size(setup))
+        if self._row_bytes:
+            size = min(size, max(1, _SHARD_BYTES // self._row_bytes) * settings.runs)
+        waiting = deque(self.pending(size))
+        rounds = -(-len(waiting) // self._workers.count)
+        left = dict.fromkeys(waiting, (settings.max_time or np.inf) / max(rounds, 1))
+        sent: list[range] = []
+
+        def next_leg() -> Task | None:
+            if not waiting:
+                return None
+            sent.append(span := waiting.popleft())
+            return _run_leg, self._shard(span, left[span])
+
+        for number, (outcome, state, seconds) in self._workers.run(next_leg):
+            span = sent[number]
+            left[span] -= seconds
+            if self._take(span, outcome, state, left[span] > 0):
+                waiting.appendleft(span)  # before new shards, so that few states are held
             self.attend()
             if settings.callback and settings.callback(make_result(setup, self.outcome)):
-                self.outcome.end(Status.CALLBACK)
+                self.end(Status.CALLBACK)
                 return
 
-    def _shard(self, span: range, seconds: float | None) -> Shard:
+    def _take(self, span: range, outcome: Outcome, state: State | None, has_time: bool) -> bool:
+        """Note what a leg brought back, and say whether its shard goes on."""
+        runs, rows = self.setup.settings.runs, slice(span.start, span.stop)
+        with uninterrupted():
+            self.outcome.adopt(outcome, span, span.start // runs * runs)
+            if not has_time:
+                self.outcome.end(Status.MAX_TIME, rows)
+            goes_on = not self.outcome.columns["status"][rows].all()
+            self.parked.pop(span, None)
+            if state and (goes_on or self.keeps_all):
+                self.parked[span] = state
+        return goes_on
+
+    def _shard(self, span: range, seconds_left: float) -> Shard:
         setup, runs = self.setup, self.setup.settings.runs
         assert setup.program
         first = span.start // runs
@@ -80,9 +122,22 @@ class ShardedSearch(Search):
         limits = tuple(limit._replace(fun=abs, args=None) for limit in part.limits)  # the program has them compiled in
         problem = replace(part, fun=None, terms=None, args=(), limits=limits, rows=tuple(map(np.asarray, part.rows)))
         local: dict[str, Any] = dict.fromkeys(("workers", "callback", "checkpoint", "constraints", "x0"))
-        settings = replace(setup.settings, device=setup.device.name, max_time=seconds, **local)
+        seconds = min(seconds_left, _LEG_SECONDS * max(1, len(span) * setup.search_bytes / _LEG_BYTES))
+        settings = replace(setup.settings, device=setup.device.name, **local)
+        state = self.parked.get(span)
         span = range(span.start - first * runs, span.stop - first * runs)
-        return Shard(problem, settings, setup.program, setup.choices, span, first, setup.stop_on_raise)
+        return Shard(
+            problem,
+            settings,
+            setup.program,
+            setup.choices,
+            span,
+            first,
+            setup.stop_on_raise,
+            seconds,
+            state,
+            self.keeps_all,
+        )
 
 
 class RemoteDevice(Device):

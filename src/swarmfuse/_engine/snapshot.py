@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .storage import Arrays
+from .prepare import Setup
 from .swarms import Status, Swarms
+
+State = dict[str, NDArray[Any]]
+"""The first axis of every array has the same number of rows for each search."""
 
 
 def _memories(swarms: Swarms) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
@@ -28,19 +31,20 @@ def _views(swarms: Swarms, bodies: NDArray[np.uint8], runs: NDArray[np.uint8]) -
         yield f"state.{name}", memory[:, slot.offset : slot.offset + slot.size].view(slot.dtype)
 
 
-def snapshot(swarms: Swarms) -> Arrays:
+def snapshot(swarms: Swarms) -> State:
     """The state as of the last `sync`."""
     bodies, runs = _memories(swarms)
     swarms.body_memory.read(bodies)
     swarms.run_memory.read(runs)
     arrays = dict(_views(swarms, bodies, runs))
+    arrays |= {name: view.copy() for name, view in arrays.items() if name.startswith("head.")}  # to outlive the swarms
     if not swarms.setup.program:
         arrays["values"] = swarms.blank_values()
         swarms.exchange.read(arrays["values"], int(swarms.job["values_at"][0]))
     return arrays
 
 
-def restore(swarms: Swarms, arrays: Arrays) -> None:
+def restore(swarms: Swarms, arrays: State) -> None:
     """Put a snapshot into new swarms."""
     bodies, runs = _memories(swarms)
     for name, view in _views(swarms, bodies, runs):
@@ -55,9 +59,24 @@ def restore(swarms: Swarms, arrays: Arrays) -> None:
         swarms.exchange.write(arrays["values"], int(swarms.job["values_at"][0]))
 
 
-def reopen(swarms: Swarms) -> None:
+def joined(states: list[State]) -> State:
+    """The states of several chunks as one."""
+    if len(states) < 2:
+        return states[0] if states else {}
+    return {name: np.concatenate([state[name] for state in states]) for name in states[0]}
+
+
+def divided(state: State, chunks: list[range]) -> dict[range, State]:
+    """The inverse of `joined`."""
+    ends = np.cumsum([len(chunk) for chunk in chunks])
+    pieces = {name: np.split(array, ends[:-1] * (len(array) // ends[-1])) for name, array in state.items()}
+    return {chunk: {name: pieces[name][place] for name in state} for place, chunk in enumerate(chunks)}
+
+
+def reopen(state: State, setup: Setup) -> None:
     """Hand the swarms back to their method with new budgets. The kernel applies the new stop rules before any step."""
-    heads, count = swarms.heads, swarms.heads.shape[1]
+    heads = {name.removeprefix("head."): array for name, array in state.items() if name.startswith("head.")}
+    count = setup.scheme.swarms
 
     def shares(total: Any) -> NDArray[np.int64]:
         parts: NDArray[np.int64] = total // count + (np.arange(count) < total % count)
@@ -66,10 +85,10 @@ def reopen(swarms: Swarms) -> None:
     polished = heads["polishing"] > 0
     heads["wanted"][polished] = heads["held"][polished]
     heads["done"][polished] = heads["proposed"][polished] = heads["improved"][polished] = 0
-    heads["status"] = Status.RUNNING
-    heads["polishing"] = heads["settled"] = heads["closed"] = 0
-    heads["until"] = np.minimum(heads["until"], heads["iteration"].max(axis=1, keepdims=True))  # a new `stall` counts
-    total = np.int64(swarms.setup.max_evals - swarms.setup.reserve)
-    rest = heads["evals"] + shares(np.maximum(total - heads["evals"].sum(axis=1, keepdims=True), 0))
-    heads["budget"] = np.where((heads["evals"] <= shares(total)).all(axis=1, keepdims=True), shares(total), rest)
-    swarms.head_memory.write(heads.copy())
+    heads["status"][:] = Status.RUNNING
+    heads["polishing"][:] = heads["settled"][:] = heads["closed"][:] = 0
+    evals, latest = heads["evals"], heads["iteration"].max(axis=1, keepdims=True)
+    heads["until"][:] = np.minimum(heads["until"], latest)  # so that a new `stall` counts
+    total = np.int64(setup.max_evals - setup.reserve)
+    rest = evals + shares(np.maximum(total - evals.sum(axis=1, keepdims=True), 0))
+    heads["budget"][:] = np.where((evals <= shares(total)).all(axis=1, keepdims=True), shares(total), rest)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import pickle
 import time
+import traceback
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,10 +64,12 @@ class Spread:
         try:
             for with_parcel in (first_step or not large, True):  # a large objective goes again only where it is missing
                 sent, numbers = numbers, []
-                for place, reply in self._workers.run(task(number, with_parcel) for number in sent):
+                for place, reply in self._workers.run_all(task(number, with_parcel) for number in sent):
                     if reply is None:
                         numbers.append(sent[place])
                         continue
+                    if isinstance(reply, _Failure):
+                        reply.repeat()
                     done[sent[place]], self._seconds_per_point = reply
                     if time.monotonic() > due:
                         yield from next_in_order()
@@ -74,6 +78,38 @@ class Spread:
             yield from next_in_order()
             raise
         yield from next_in_order()
+
+
+class WorkerTracebackError(Exception):
+    """Shows where in a worker an exception arose."""
+
+
+class _Failure:
+    """An exception on its way back. Executors would call its class with its `args`, which many classes do not take."""
+
+    def __init__(self, error: Exception) -> None:
+        import cloudpickle
+
+        self._trace = "".join(traceback.format_exception(error))
+        for form in (error, (type(error), error.args, vars(error)), (type(error), (str(error),), {})):
+            with contextlib.suppress(Exception):
+                self._packed = cloudpickle.dumps(form)
+                if str(self._unpacked()) == str(error):
+                    return
+        self._packed = pickle.dumps(RuntimeError(f"the objective raised {error!r}"))
+
+    def _unpacked(self) -> Any:
+        form = pickle.loads(self._packed)
+        if not isinstance(form, tuple):
+            return form
+        kind, args, attributes = form
+        error = kind.__new__(kind)
+        error.args = args
+        vars(error).update(attributes)
+        return error
+
+    def repeat(self) -> NoReturn:
+        raise self._unpacked() from WorkerTracebackError(f"\n{self._trace}")
 
 
 def _pack(problem: Problem) -> bytes:
@@ -90,7 +126,7 @@ def _pack(problem: Problem) -> bytes:
 
 def _evaluate(
     key: str, parcel: Problem | bytes | None, evaluator: Evaluator, points: NDArray[Any], own: dict[str, Any]
-) -> tuple[Floats, float] | None:
+) -> tuple[Floats, float] | _Failure | None:
     """In a worker: the outputs, and the time per point; or None if it needs the objective."""
     problem = parcel if isinstance(parcel, Problem) else _unpacked.get(key)
     if problem is None:
@@ -99,5 +135,10 @@ def _evaluate(
         _unpacked.clear()
         _unpacked[key] = problem = pickle.loads(parcel)
     start = time.perf_counter()
-    outputs = np.concatenate(list(evaluator(replace(problem, **own), points, np.arange(len(points)))))
+    try:
+        outputs = np.concatenate(list(evaluator(replace(problem, **own), points, np.arange(len(points)))))
+    except Exception as error:
+        if problem is parcel:  # a thread of the caller's process
+            raise
+        return _Failure(error)
     return outputs, max(time.perf_counter() - start, 1e-9) / len(points)

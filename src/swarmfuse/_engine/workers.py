@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
+from functools import partial
 from typing import Any
 
 from .._backends.cpu import usable_cores
@@ -31,23 +33,28 @@ class Workers:
         import loky
 
         threads = str(max(1, usable_cores() // self.count))
-        environment = {"SWARMFUSE_THREADS": os.environ.get("SWARMFUSE_THREADS", threads)}
+        # Workers are reused only while this stays the same, so none is left in an earlier folder or environment.
+        environment = {"SWARMFUSE_THREADS": threads, **os.environ, "PWD": os.getcwd()}
         return loky.get_reusable_executor(self.count, timeout=_IDLE_SECONDS, env=environment)
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """The result of one task."""
-        ((_, result),) = self.run([(function, *arguments)])
+        ((_, result),) = self.run_all([(function, *arguments)])
         return result
 
-    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[int, Any]]:
+    def run_all(self, tasks: Iterable[Task]) -> Iterator[tuple[int, Any]]:
         """Each task's number and result, as they finish. Tasks may be large, so they are drawn as needed."""
-        waiting = enumerate(tasks)
+        return self.run(partial(next, iter(tasks), None))
+
+    def run(self, next_task: Callable[[], Task | None]) -> Iterator[tuple[int, Any]]:
+        """The same where a result may give rise to more tasks. `next_task` gives None while it has none."""
+        numbers = itertools.count()
         running: dict[Future[Any], tuple[int, Task]] = {}
         deaths = 0
         try:
             while True:
-                while len(running) < 2 * self.count and (entry := next(waiting, None)):
-                    running[self._submit(entry[1])] = entry
+                while len(running) < 2 * self.count and (task := next_task()):
+                    running[self._submit(task)] = (next(numbers), task)
                 if not running:
                     return
                 finished = wait(running, _POLL_SECONDS, FIRST_COMPLETED).done  # a timeout lets Ctrl-C in on Windows

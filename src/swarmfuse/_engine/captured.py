@@ -1,0 +1,139 @@
+"""The code and the constants that the user's functions stand for.
+
+An objective may keep counters and logs, which differ on resuming although the problem does not, and may share an object
+with settings that are not its own, such as the budget. So only what its code names is followed, and nothing that it
+changes. Libraries count by name alone.
+"""
+
+from __future__ import annotations
+
+import argparse
+import enum
+import functools
+import inspect
+import os
+import sys
+import types
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from . import bytecode
+
+Path = tuple[str, ...]
+"""A root's name, then the variables, attributes and keys that lead from it."""
+Leaves = Iterator[tuple[Path, Any]]
+
+_LIBRARIES = ("numpy", "scipy", "swarmfuse")
+_SET_UP = ("__init__", "__post_init__")
+
+
+def captured(roots: Mapping[str, Any], objective: Any = None) -> list[tuple[Path, Any]]:
+    """Numbers, texts and arrays, each with its path. The objective's package is the user's even if it is installed."""
+    walk = _Walk(str(getattr(objective, "__module__", "")).partition(".")[0])
+    while True:  # each function that is found may name more attributes, which may be methods
+        known, walk.seen = (len(walk.read), len(walk.changed)), {}
+        leaves = [leaf for name, root in roots.items() for leaf in walk.leaves(root, (name,))]
+        if known == (len(walk.read), len(walk.changed)):
+            return leaves
+
+
+class _Walk:
+    def __init__(self, package: str) -> None:
+        self._package = package
+        self.read, self.changed = {"__call__"}, set[str]()
+        self.seen: dict[int, Any] = {}  # holds each object, so that its id is not given to another
+
+    def leaves(self, value: Any, path: Path) -> Leaves:
+        """An empty list or dictionary has none, so a log that was empty at first is never compared."""
+        value = value.item() if isinstance(value, np.generic) else value
+        if isinstance(value, enum.Enum):
+            yield path, value.name
+        elif isinstance(value, str | bytes | int | float | complex | range | None):
+            yield path, value
+        elif isinstance(value, tuple):
+            yield from self._each(value, path)
+        elif not isinstance(value, type) and hasattr(type(value), "__array__"):
+            yield path, value
+        elif id(value) not in self.seen:
+            self.seen[id(value)] = value
+            yield from self._inside(value, path)
+
+    def _each(self, values: Iterable[Any], path: Path) -> Leaves:
+        for value in values:
+            yield from self.leaves(value, path)
+
+    def _named(self, values: Mapping[str, Any], path: Path) -> Leaves:
+        for name in sorted(values):
+            if name not in self.changed or isinstance(values[name], types.ModuleType):  # `np.append` changes nothing
+                yield from self.leaves(values[name], (*path, name))
+
+    def _inside(self, value: Any, path: Path) -> Leaves:
+        if isinstance(value, list):
+            return self._each(value, path)
+        if isinstance(value, dict):  # of settings, if the code names keys; or else a table
+            named = {key: item for key, item in value.items() if key in self.read}
+            return self._named(named, path) if named else self._each(value.items(), path)
+        if isinstance(value, functools.partial):
+            return self._each((value.func, value.args, *sorted(value.keywords.items())), path)
+        if isinstance(value, types.MethodType):
+            return self._each((value.__func__, value.__self__), path)
+        if isinstance(value, property | functools.cached_property | staticmethod | classmethod):
+            return self._each((getattr(value, name, None) for name in ("fget", "func", "__func__")), path)
+        if isinstance(value, types.FunctionType):
+            return self._function(value, path)
+        return self._object(value, path)
+
+    def _function(self, function: types.FunctionType, path: Path) -> Leaves:
+        module, variables = str(function.__globals__.get("__name__")), bytecode.variables(function)
+        code = function.__code__
+        if self._is_library(module):
+            yield path, None if module.startswith("swarmfuse._") else function.__name__
+            cells = map(variables.get, code.co_freevars)  # a decorator's wrapper holds the user's function
+            yield from self._each((cell for cell in cells if isinstance(cell, types.FunctionType)), path)
+            return
+        self.read |= bytecode.names_read(code)
+        if code.co_name not in _SET_UP:
+            self.changed |= bytecode.names_changed(code)
+        yield path, bytecode.text_of(code)
+        positional = code.co_varnames[: code.co_argcount]
+        defaults = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
+        yield from self._named(variables | defaults | (function.__kwdefaults__ or {}), path)
+
+    def _object(self, value: Any, path: Path) -> Leaves:
+        """A module, a class or an instance."""
+        kind = value if isinstance(value, type) else type(value)
+        is_module = isinstance(value, types.ModuleType)
+        if isinstance(value, types.SimpleNamespace | argparse.Namespace) or not self._is_library(
+            value.__name__ if is_module else kind.__module__
+        ):
+            names = self.read.union(_SET_UP) if value is kind else self.read
+            yield from self._named({name: _attribute(value, name) for name in names.intersection(dir(value))}, path)
+        elif is_module or value is kind or isinstance(value, np.ufunc | types.BuiltinFunctionType):
+            yield path, value.__name__
+        else:  # an interpolator's or a model's arrays, or the function in a wrapper
+            attributes = getattr(value, "__dict__", {}).items()
+            kept = {name: item for name, item in attributes if isinstance(item, np.ndarray | types.FunctionType)}
+            if kind.__module__.startswith("swarmfuse."):  # whose attributes may be renamed
+                yield from self._each(kept.values(), path)
+            else:
+                yield from self._named(kept, path)
+
+    def _is_library(self, module: str) -> bool:
+        package = module.partition(".")[0]
+        file = getattr(sys.modules.get(module), "__file__", None)
+        if package in _LIBRARIES or (file is None and package in sys.stdlib_module_names):
+            return True
+        if file and ("site-packages" in file or "dist-packages" in file):
+            return package not in (self._package, "__main__")
+        return bool(file and file.startswith(os.path.dirname(os.__file__) + os.sep))
+
+
+def _attribute(owner: Any, name: str) -> Any:
+    """Its value, with none of the owner's code run."""
+    found = inspect.getattr_static(owner, name, None)
+    if isinstance(found, types.MemberDescriptorType) and not isinstance(owner, type):  # a slot
+        return getattr(owner, name, None)
+    cached = inspect.getattr_static(type(owner), name, None)
+    return cached if isinstance(cached, functools.cached_property) else found

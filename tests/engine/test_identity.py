@@ -1,0 +1,131 @@
+"""Which edits to a script make its checkpoint foreign."""
+
+import linecache
+import sys
+import types
+
+import pytest
+
+import swarmfuse as sf
+from tests.objectives import BOX
+
+HELPERS = """
+def penalty(x):
+    return 0.25 * x[0]
+"""
+SCRIPT = """
+import argparse, functools, logging, time
+import numpy as np, pandas as pd
+import helpers
+
+flags = argparse.Namespace(gain=1.5, hours=8.0)
+config = {"mode": "fast", "budget": 100}
+weights = [1, 2, 3]
+table = pd.DataFrame({"name": ["a", "b"], "mass": [4.5, 6.5]})
+calls, log, extra, counts = 0, [], [], {"all": 0}
+shift = lambda x: x - np.array([7, 8, 9])
+
+def note(notes, value):
+    global calls
+    calls += 1
+    notes.append(value)
+
+class Base:
+    def __init__(self):
+        self.best, self.order, self.began = np.inf, 4, time.perf_counter()
+
+    def __call__(self, x):
+        value = self.simulate(x) + calls * 0
+        self.best = min(self.best, value)
+        counts["all"] += 1
+        log.append(value)
+        note(extra, value)
+        logging.getLogger("model").debug("done")
+        return value
+
+class Part:
+    def size(self):
+        return 11
+
+@functools.lru_cache
+def slow_constant():
+    return 12
+
+class Model(Base):
+    @property
+    def offset(self):
+        return 13 + slow_constant() + Part().size() + table["mass"].sum()
+
+    def simulate(self, x):
+        scale = flags.gain * len(config["mode"])  # a comment
+        return scale * np.dot(weights, shift(x) ** self.order) + helpers.penalty(x) + self.offset
+
+fun = Model()
+"""
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    """Runs the script with one edit, and gives its objective."""
+    pytest.importorskip("pandas")
+
+    def run(old="", new=""):
+        for name, text in (("helpers", HELPERS), ("script", SCRIPT)):
+            file, module = tmp_path / f"{name}.py", types.ModuleType(name)
+            file.write_text(text.replace(old, new))
+            linecache.clearcache()
+            monkeypatch.setitem(sys.modules, name, module)
+            exec(compile(file.read_text(), str(file), "exec"), vars(module))
+        return module.fun
+
+    return run
+
+
+@pytest.fixture
+def search(tmp_path):
+    options = {"method": sf.PSO(20), "evaluate": "python", "checkpoint": tmp_path / "state"}
+    return lambda fun, budget, **more: sf.minimize(fun, BOX, max_evals=budget, **options, **more)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [
+        ("scale * np", "scale + np", "simulate"),
+        ("np.inf, 4", "np.inf, 2", "order"),
+        ("gain=1.5", "gain=2.5", "flags.gain"),
+        ('"fast"', '"exact"', "config.mode"),
+        ("[1, 2, 3]", "[1, 2, 4]", "weights"),
+        ("[7, 8, 9]", "[7, 8, 0]", "shift"),
+        ("6.5", "7.5", "table"),
+        ("0.25", "0.5", "helpers.penalty"),
+        ("return 11", "return 21", "Part.size"),
+        ("return 12", "return 22", "slow_constant"),
+        ("return 13", "return 23", "offset"),
+    ],
+)
+def test_an_edit_is_refused_by_name_unless_it_is_trusted(old, new, name, load, search):
+    search(load(), 20)
+    with pytest.raises(ValueError, match=f"the objective's `[^`]*{name}.*trust_checkpoint"):
+        search(load(old, new), 40)
+    edited = load(old, new)
+    assert search(edited, 40, trust_checkpoint=True).nfev == 40
+    assert sys.modules["script"].calls == 20
+
+
+@pytest.mark.parametrize(("old", "new"), [("hours=8.0", "hours=9.0"), ("100", "200"), ("a comment", "another")])
+def test_what_the_objective_does_not_read_may_change(old, new, load, search):
+    search(load(), 20)
+    assert search(load(old, new), 40).nfev == 40
+    assert sys.modules["script"].calls == 20
+
+
+def test_counters_and_logs_do_not_block_a_resume(load, search):
+    fun = load()
+    assert [search(fun, budget).nfev for budget in (20, 40, 60)] == [20, 40, 60]
+    assert sys.modules["script"].calls == 60
+
+
+def test_trust_does_not_reach_the_shape_of_the_search(load, search):
+    search(load(), 20)
+    with pytest.raises(ValueError, match="runs"):
+        search(load(), 40, runs=2, trust_checkpoint=True)
