@@ -1,6 +1,8 @@
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import threading
 import traceback
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -175,3 +177,15 @@ def test_shards_share_the_time(monkeypatch):
     with ThreadPoolExecutor(2) as pool:
         result = sf.minimize(bowl, BOX, shape(), runs=3, max_time=0.1, workers=pool, **PSO | {"max_iters": None})
     assert (result.runs.status.tolist(), result.runs.nfev.all()) == (["max_time"] * 3, True)
+
+
+def test_workers_do_not_outlive_a_killed_search():
+    code = """
+import time, swarmfuse as sf
+fun = lambda x: print(flush=True) or time.sleep(120)
+sf.minimize(fun, [(-5, 5)] * 3, method=sf.PSO(20), evaluate="python", workers=2)
+"""
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        assert process.stdout.readline()
+        process.kill()
+        process.communicate(timeout=60)  # returns when the last worker has closed its end of the pipe

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import itertools
 import os
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
 from functools import partial
@@ -35,7 +37,9 @@ class Workers:
         threads = str(max(1, usable_cores() // self.count))
         # Workers are reused only while this stays the same, so none is left in an earlier folder or environment.
         environment = {"SWARMFUSE_THREADS": threads, **os.environ, "PWD": os.getcwd()}
-        return loky.get_reusable_executor(self.count, timeout=_IDLE_SECONDS, env=environment)
+        return loky.get_reusable_executor(
+            self.count, timeout=_IDLE_SECONDS, env=environment, initializer=_follow_parent, initargs=(os.getpid(),)
+        )
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """The result of one task."""
@@ -88,6 +92,18 @@ class Workers:
         if not self._ours:
             warn(f"A worker died and broke the executor: going on with {self.count} new processes.", RuntimeWarning)
         self._ours, self._executor = True, self._start()
+
+
+def _follow_parent(parent: int) -> None:
+    """In a worker: end when the search's process is killed, even in the middle of a long evaluation."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_POLL_SECONDS)
+        os._exit(1)
+
+    if os.name == "posix":  # elsewhere the parent may be a launcher
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _size(executor: Any) -> int:
