@@ -25,6 +25,11 @@ table = pd.DataFrame({"name": ["a", "b"], "mass": [4.5, 6.5]})
 calls, log, extra, counts = 0, [], [], {"all": 0}
 shift = lambda x: x - np.array([7, 8, 9])
 
+scratch, shared = np.empty(3), {"seen": 0}
+
+def count(info):
+    info["seen"] += 1
+
 def note(notes, value):
     global calls
     calls += 1
@@ -39,6 +44,8 @@ class Base:
         self.best = min(self.best, value)
         counts["all"] += 1
         log.append(value)
+        np.abs(x, out=scratch)
+        count(shared)
         note(extra, value)
         logging.getLogger("model").debug("done")
         return value

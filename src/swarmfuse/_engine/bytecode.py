@@ -5,6 +5,7 @@ from __future__ import annotations
 import dis
 import inspect
 import io
+import re
 import textwrap
 import tokenize
 import types
@@ -14,6 +15,8 @@ from typing import Any
 _LAYOUT_TOKENS = (tokenize.COMMENT, tokenize.NL, tokenize.ENDMARKER)
 _ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR")
 _CHANGING_METHODS = {"add", "append", "clear", "extend", "fill", "insert", "pop", "remove", "setdefault", "update"}
+# In `text_of`: the array of `out=self.buffer`, and the key of `info["calls"] += 1`.
+_CHANGED_IN_TEXT = re.compile(r""",out=(?:\w+\.)*(\w+)(?=[,)])|\[['"](\w+)['"]\]\+=""")
 
 
 def instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
@@ -47,6 +50,7 @@ def names_changed(code: types.CodeType) -> set[str]:
     steps = list(instructions(code))
     names = {op.argval for op in steps if op.opname in ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR")}
     names -= set(code.co_cellvars)  # its own locals
+    names.update(array or key for array, key in _CHANGED_IN_TEXT.findall(text_of(code)))
     # `log[i] = value`, `count[0] += 1` and `self.log.append(x)` begin with the names of what they change.
     chains: dict[tuple[int | None, int | None], list[dis.Instruction]] = {}
     for op in steps:

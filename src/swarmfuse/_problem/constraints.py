@@ -43,7 +43,7 @@ def violation(limits: tuple[Limit, ...], x: Any, args: tuple[Any, ...]) -> Any:
     for fun, own_args, low, high in limits:
         value = np.asarray(fun(x.copy(), *(args if own_args is None else own_args)))
         if value.dtype.kind not in "fiu":
-            _check_numbers(value)
+            _check_numbers(value, low)
         if high is not None:
             total = total + np.sum(np.maximum(value - high, 0.0))
         if low is not None:
@@ -51,9 +51,11 @@ def violation(limits: tuple[Limit, ...], x: Any, args: tuple[Any, ...]) -> Any:
     return total
 
 
-def _check_numbers(value: Any) -> None:
-    """True would count as 1, a broken constraint, which is the opposite of what its author means."""
+def _check_numbers(value: Any, low: Any) -> None:
     if value.dtype.kind == "b":
+        if low is not None:
+            return
+        # True would count as 1, a broken constraint, which is the opposite of what its author means.
         raise TypeError("a constraint returned True or False, not a number that is at most 0: for a <= b return a - b")
     if not all(isinstance(item, numbers.Real) for item in value.flat):
         raise TypeError(f"a constraint returned {checks.quote(value.tolist())}: it must return real numbers")
