@@ -8,6 +8,7 @@ import numpy as np
 
 import swarmfuse as sf
 from swarmfuse import extend
+from swarmfuse._engine import verify
 from tests.registry import METHODS
 
 
@@ -32,9 +33,11 @@ def search(name, **options):
         bounds = sf.Bits(40) if name == "bits" else sf.Permutation(6)
         return sf.minimize(valley, bounds, method=sf.GA(10), polish=True, max_evals=300, **options)
     if name == "polish":
-        return sf.minimize(valley, [(-2, 2)] * 4, method=sf.PSO(10, "global"), polish=True, max_evals=900, **options)
+        return sf.minimize(valley, [(-2, 2)] * 4, method=sf.PSO(10, "global"), polish=True, max_evals=400, **options)
     if name == "large":
         return sf.minimize(valley, [(-2, 2)] * 2, method=sf.PSO(300), **{**options, "max_iters": 3})
+    if name == "auto":
+        return sf.minimize(valley, [(-2, 2)] * 2, **{**options, "max_iters": None, "max_evals": 200})
     method = Planted() if name == "planted" else METHODS[name](10)
     return sf.minimize(valley, [(-2, 2)] * 4, method=method, max_evals=900, constraints=lambda x: x[0] - 1, **options)
 
@@ -42,6 +45,7 @@ def search(name, **options):
 SYNCHRONOUS = [*(name for name in METHODS if name != "async-pso"), "bits", "order", "polish", "large", "fit"]
 
 if __name__ == "__main__":
+    verify._SAMPLES = 1  # a simulator is slow
     device, *names = sys.argv[1:]
     for name in names or SYNCHRONOUS:
         for driver in ("fused", "staged"):

@@ -17,17 +17,9 @@ def report(name, tmp_path):
     if not (shutil.which("oclgrind") and importlib.util.find_spec("pyopencl")):
         missing("oclgrind", "needs Oclgrind and pyopencl")
     log = tmp_path / "log"
-    # Its simulator lacks the intrinsics that the optimiser makes of rotations and of inlined calls.
-    checker = [
-        "oclgrind",
-        "--data-races",
-        "--max-errors",
-        "3",
-        "--log",
-        log,
-        "--build-options",
-        "-cl-opt-disable -DINLINE=static",
-    ]
+    inlining = "-mllvm -use-noalias-intrinsic-during-inlining=false"  # the simulator does not know that intrinsic
+    limits = ["--max-wgsize", "64", "--max-errors", "3"]
+    checker = ["oclgrind", "--data-races", *limits, "--log", log, "--build-options", inlining]
     environment = {**os.environ, "SWARMFUSE_CACHE": str(tmp_path)}
     command = [*checker, sys.executable, "-m", "tests.backends.race_run", "opencl", name]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)

@@ -7,9 +7,7 @@ typedef uint u32;
 typedef long i64;
 typedef ulong u64;
 
-#ifndef INLINE  // a simulator may need calls left as they are
 #define INLINE static inline __attribute__((always_inline))
-#endif
 #define OUTLINED static
 #ifdef POCL_DEVICE_ADDRESS_BITS  // PoCL leaves alone only a function that has neither a barrier nor THREAD
 #define APART static __attribute__((noinline))
