@@ -36,10 +36,10 @@ def bbob_problem(function, instance):
     return lambda points: [problem(x) for x in points], problem.best_value()
 
 
-def bbob_evaluations(method, function, instance, evals=BBOB_EVALS):
+def bbob_evaluations(method, function, instance, seed):
     """The evaluations that reach the target, or infinity."""
     fun, best = bbob_problem(function, instance)
-    options = {"max_evals": evals, "target": best + PRECISION, "seed": instance, "device": "cpu"}
+    options = {"max_evals": BBOB_EVALS, "target": best + PRECISION, "seed": seed, "device": "cpu"}
     result = sf.minimize(fun, [(-5, 5)] * BBOB_DIM, method=method, evaluate="vectorized", **options)
     return result.nfev if result.status == "target" else np.inf
 
@@ -48,7 +48,7 @@ def bbob(options):
     if not installed("cocoex"):
         return
     instances, methods = BBOB_INSTANCES[: 1 if options.quick else None], ("auto", "cmaes", "de")
-    evals = np.array([[[bbob_evaluations(m, f, i) for i in instances] for m in methods] for f in range(1, 25)])
+    evals = np.array([[[bbob_evaluations(m, f, i, i) for i in instances] for m in methods] for f in range(1, 25)])
     solved = np.isfinite(evals).sum(axis=2)
     rows = [(f"f{f + 1}", *solved[f].tolist(), np.median(evals[f, 0])) for f in range(24)]
     rows.append(("mean of 24", *(solved.sum(axis=0) / len(instances)), ""))
@@ -56,12 +56,12 @@ def bbob(options):
     common.print_table(title, ("function", *methods, "median evaluations of auto"), rows)
 
 
-def pycma_evaluations(function, instance):
+def pycma_evaluations(function, instance, seed):
     """With the same box and first deviation, and IPOP restarts."""
     import cma
 
     fun, best = bbob_problem(function, instance)
-    rng, count, population = np.random.default_rng(instance), 0, 10
+    rng, count, population = np.random.default_rng(seed), 0, 10
     while count < BBOB_EVALS:
         settings = {"bounds": [-5, 5], "popsize": population, "seed": int(rng.integers(1, 2**31)), "verbose": -9}
         search = cma.CMAEvolutionStrategy(rng.uniform(-4, 4, BBOB_DIM), 2.0, settings)
@@ -76,16 +76,21 @@ def pycma_evaluations(function, instance):
     return np.inf
 
 
+def cmaes_row(function, instances):
+    """The plateaus of f7 make evaluations come in whole restarts, so its median needs more runs to be steady."""
+    runs = [(i, i + 100 * repeat) for i in instances for repeat in range(6 if function == 7 else 1)]
+    ours = np.median([bbob_evaluations("cmaes", function, *run) for run in runs])
+    theirs = np.median([pycma_evaluations(function, *run) for run in runs])
+    return f"f{function}", len(runs), ours, theirs, ours / theirs
+
+
 def cmaes(options):
     if not installed("cocoex", "cma"):
         return
-    instances, rows = range(1, 3 if options.quick else 16), []
-    for function in BBOB_UNIMODAL:
-        ours = np.median([bbob_evaluations("cmaes", function, i) for i in instances])
-        theirs = np.median([pycma_evaluations(function, i) for i in instances])
-        rows.append((f"f{function}", ours, theirs, ours / theirs))
-    title = f"Evaluations to {PRECISION:g} on BBOB's unimodal functions, median of {len(instances)} instances"
-    common.print_table(title, ("function", '"cmaes"', "pycma", "ratio"), rows)
+    instances = range(1, 3 if options.quick else 16)
+    rows = [cmaes_row(function, instances) for function in BBOB_UNIMODAL]
+    title = f"Evaluations to {PRECISION:g} on BBOB's unimodal functions, median over {len(instances)} instances"
+    common.print_table(title, ("function", "runs", '"cmaes"', "pycma", "ratio"), rows)
 
 
 def is_optimal(value, best):

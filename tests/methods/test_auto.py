@@ -49,9 +49,9 @@ def test_agreement_does_not_end_a_search_for_a_target():
     assert search(target=-1.0).status == "max_evals"
 
 
-def test_several_swarms_count_their_agreement(device, monkeypatch):
+def test_several_swarms_count_their_agreement(quick_device, monkeypatch):
     monkeypatch.setattr("swarmfuse._methods.auto._swarms", lambda task: 4)
-    result = sf.minimize(bowl, BOX, shape(), seed=0, device=device)
+    result = sf.minimize(bowl, BOX, shape(), seed=0, device=quick_device)
     np.testing.assert_allclose(result.x, CENTRE, atol=1e-9)
     assert result.status == "converged"
     assert result.agreed >= 4

@@ -65,8 +65,8 @@ def adapted_rates(memory, draws):
     return np.where(f > 0, np.minimum(f, 1), memory[entry]), np.clip(memory[MEMORY + entry] + 0.245 * (u - v), 0, 1)
 
 
-def test_shade_generations(device):
-    swarms = start(rastrigin, BOUNDS, method=sf.DE(SIZE, tournament=5), device=device, driver="fused")
+def test_shade_generations(quick_device):
+    swarms = start(rastrigin, BOUNDS, method=sf.DE(SIZE, tournament=5), device=quick_device, driver="fused")
     step(swarms)
     for generation in range(8):
         rows, memory, draws = field(swarms, "de_x"), field(swarms, "de_memory"), Draws(swarms)
