@@ -124,7 +124,7 @@ def scaling(options):
     ):
         shapes = shapes[:3] if options.quick else shapes
         for device in options.devices:
-            lengths = [int(np.clip((2e8 if device == "cpu" else 4e9) / np.prod(shape), 20, 10_000)) for shape in shapes]
+            lengths = [int(np.clip((1e8 if device == "cpu" else 2e9) / np.prod(shape), 20, 5000)) for shape in shapes]
             calls = [ours(device, "pso", *shape[:2], n, shape[2]) for shape, n in zip(shapes, lengths, strict=True)]
             common.in_parallel(calls)
             times = [measure(call, n, 3)[0] for call, n in zip(calls, lengths, strict=True)]

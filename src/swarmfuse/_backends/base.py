@@ -37,6 +37,7 @@ class Limits:
     cheap_teams: bool = False
     """Whether a team sum needs no barrier."""
     max_team: int = 32
+    launch_seconds: float = 2e-6
 
 
 class Buffer(ABC):

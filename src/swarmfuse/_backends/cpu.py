@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
 
 _ALIGNMENT = 64
+_Counters = ctypes.c_int64 * 32
 
 
 def usable_cores() -> int:
@@ -81,6 +82,36 @@ class HostBuffer(Buffer):
         array.reshape(-1).view(np.uint8)[:] = self.bytes[offset : offset + array.nbytes]
 
 
+class _Stage(ctypes.Structure):
+    """`Stage` in `cpu.h`."""
+
+    _fields_ = (*((name, ctypes.c_void_p) for name in ("kernel", "job", "buffers")), ("groups", ctypes.c_int64))
+
+
+class CpuLaunch:
+    """A kernel with its arguments, and the most threads that should share its groups."""
+
+    def __init__(self, library: ctypes.CDLL, stage: _Stage, threads: int, keeps: object) -> None:
+        self.library, self.stage, self.threads, self._keeps = library, stage, threads, keeps
+
+    def __call__(self) -> None:
+        _run([self], 1)
+
+
+def _run(launches: Sequence[CpuLaunch], rounds: int) -> None:
+    stages = (_Stage * len(launches))(*(launch.stage for launch in launches))
+    work = partial(launches[0].library.run_stages, stages, len(launches), ctypes.c_int64(rounds), _Counters())
+    work.keeps = launches  # type: ignore[attr-defined]  # the memory must outlive every thread that runs it
+    threads = max(launch.threads for launch in launches)
+    others = [_pool(os.getpid()).submit(work) for _ in range(min(threads, usable_cores()) - 1)] if threads > 1 else []
+    try:
+        work()
+    finally:
+        for other in others:
+            if not other.cancel():
+                other.result()
+
+
 class CpuModule(Module):
     def __init__(self, library: ctypes.CDLL) -> None:
         self._library = library
@@ -88,24 +119,10 @@ class CpuModule(Module):
     def bind(
         self, name: str, job: NDArray[Any], buffers: Sequence[Buffer], groups: int, threads: int, local_bytes: int = 0
     ) -> Launch:
-        kernel = getattr(self._library, name)
+        kernel = ctypes.c_void_p.from_buffer(getattr(self._library, name))
         addresses = (ctypes.c_void_p * len(buffers))(*(b.address for b in buffers if isinstance(b, HostBuffer)))
-        next_group = ctypes.c_int()
-        work = partial(kernel, job.ctypes.data_as(ctypes.c_void_p), addresses, groups, ctypes.byref(next_group))
-        work.keeps = (job, buffers)  # type: ignore[attr-defined]  # the memory must outlive every thread that runs it
-        extra_threads = min(threads, groups, usable_cores()) - 1
-
-        def launch() -> None:
-            next_group.value = 0
-            others = [_pool(os.getpid()).submit(work) for _ in range(extra_threads)]
-            try:
-                work()
-            finally:
-                for other in others:
-                    if not other.cancel():
-                        other.result()
-
-        return launch
+        stage = _Stage(kernel.value, job.ctypes.data, ctypes.addressof(addresses), groups)
+        return CpuLaunch(self._library, stage, min(threads, groups), (job, buffers, addresses))
 
 
 class CpuDevice(Device):
@@ -122,6 +139,13 @@ class CpuDevice(Device):
 
     def allocate(self, size: int) -> Buffer:
         return HostBuffer(size)
+
+    def repeat(self, launches: Sequence[Launch], count: int) -> None:
+        plain = [launch for launch in launches if isinstance(launch, CpuLaunch)]
+        if len(plain) == len(launches):
+            _run(plain, count)
+        else:
+            super().repeat(launches, count)
 
     def wait(self) -> None:
         """Launches return when they are done."""

@@ -106,6 +106,7 @@ class OpenClDevice(Device):
             group_threads=threads,
             local_bytes=min(self.handle.local_mem_size, 64 << 10) - 8 * (threads + 4),  # less the prelude's own
             double="cl_khr_fp64" in self.handle.extensions,
+            launch_seconds=1e-5,
             max_team=32 if self.is_gpu else 1,  # on a CPU a team gains nothing, and its barriers take minutes to build
         )
         self._queue: Any = None

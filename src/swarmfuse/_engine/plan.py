@@ -13,10 +13,9 @@ from .layout import WARP, Layout, Plan, lay_out, round_up
 
 _CPU_OPERATIONS = 5e9  # per second and core, each on a whole register
 _CPU_TILE_OPERATIONS = 20_000
-_CPU_LAUNCH = 6e-5  # seconds to wake the other cores
+_CPU_WAITS = 4e-5  # seconds a step in which cores wait for each other
 _NOMINAL_CORES = 4  # the real count must not change a result
 _GPU_CLOCK = 1.7e9
-_GPU_LAUNCH = 2e-6
 _GPU_BYTES = 16  # per clock and multiprocessor, from global memory
 _SCHEDULERS = 4
 _LATENCY = 3.0  # clocks per operation for a warp that has its scheduler to itself
@@ -112,7 +111,7 @@ def step_seconds(layout: Layout, work: Work, limits: Limits) -> float:
         seconds = operations * lanes / plan.width / _CPU_OPERATIONS
         if plan.fused:
             return seconds / min(swarms, _NOMINAL_CORES)
-        return 1.1 * seconds / min(-(-lanes // plan.tile), _NOMINAL_CORES) + 2 * _CPU_LAUNCH
+        return 1.1 * seconds / min(-(-lanes // plan.tile), _NOMINAL_CORES) + (_CPU_WAITS if lanes > plan.tile else 1e-6)
 
     operations += 8 * (plan.team.bit_length() - 1) if limits.cheap_teams else 3 * (plan.team - 1)
     if blueprint.double:
@@ -121,7 +120,8 @@ def step_seconds(layout: Layout, work: Work, limits: Limits) -> float:
     if plan.fused:
         warps *= -(-swarms // limits.units)
         if plan.in_registers:  # long vectors in registers leave room for few warps, and fill the instruction cache
-            operations *= 1 + max(layout.own_words - 20, 0) / 400
+            tolerated = 400 if limits.cheap_teams else 150  # only CUDA lets `crowd` cap them
+            operations *= 1 + max(layout.own_words - 20, 0) / tolerated
         else:
             operations *= 2
         operations *= 1 if plan.in_local else 1.3
@@ -133,4 +133,4 @@ def step_seconds(layout: Layout, work: Work, limits: Limits) -> float:
     traffic *= 1 if plan.in_registers else 1.4
     waiting = (30 if plan.in_registers else 600) * layout.dims
     clocks = max(operations * max(_LATENCY, warps / _SCHEDULERS) + waiting, traffic)
-    return clocks / _GPU_CLOCK + (5 if blueprint.meets else 3) * _GPU_LAUNCH
+    return clocks / _GPU_CLOCK + (5 if blueprint.meets else 3) * limits.launch_seconds

@@ -16,6 +16,7 @@ from .plan import step_seconds
 from .prepare import Setup
 
 _WORTH_THREADS = 1e-4  # seconds of work in a launch, below which waking other cores costs more than it saves
+_WORTH_WAITING = 2e-5  # and between two points at which they wait for each other
 _ALL_CORES = 1 << 16
 _NOTES = 1 << 18
 
@@ -89,9 +90,12 @@ class Swarms:
         if not plan.fused:
             shapes["ready"] = (self.count, plan.threads)
         if not plan.threaded:
-            steps = min(self.setup.expected_steps, scheme.meeting_steps if scheme.meets else 1 << 30)
-            seconds = self.step_seconds * steps if plan.fused else self.step_seconds / 4
-            cores = _ALL_CORES if seconds > _WORTH_THREADS else 1
+            # Threads wake once for a slice of a compiled search, but for every kernel when the host evaluates.
+            seconds = self.step_seconds * (self.setup.expected_steps if self.setup.program else 0.25)
+            between_waits = self.step_seconds * (scheme.meeting_steps if plan.fused else 1)
+            waits = scheme.meets or not plan.fused
+            worth = seconds > _WORTH_THREADS and not (waits and between_waits < _WORTH_WAITING)
+            cores = _ALL_CORES if worth else 1
             shapes = {name: (groups, 1 if name == "meet" else cores) for name, (groups, _) in shapes.items()}
         local_bytes = layout.shared_bytes if plan.in_local else 0
         self.shapes = {name: (*shape, local_bytes if name == "search" else 0) for name, shape in shapes.items()}

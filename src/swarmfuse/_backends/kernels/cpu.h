@@ -70,16 +70,40 @@ INLINE int swap_if_equal(int *place, int expected, int value) {
 
 #ifdef _WIN32
 #define EXPORTED __declspec(dllexport)
+__declspec(dllimport) int SwitchToThread(void);
+#define sched_yield SwitchToThread
 #else
 #define EXPORTED
+int sched_yield(void);
 #endif
-// Every thread that calls a kernel takes groups from `next` until none is left.
-#define KERNEL(name, threads)                                                                     \
-  INLINE void name##_group(Job job, char *const *buffers, int GROUP);                             \
-  EXPORTED void name(const Job *job, char *const *buffers, int groups, int *next) {               \
-    for (int group; (group = __atomic_fetch_add(next, 1, __ATOMIC_RELAXED)) < groups;)            \
-      name##_group(*job, buffers, group);                                                         \
-  }                                                                                               \
+#define KERNEL(name, threads)                                                                        \
+  INLINE void name##_group(Job job, char *const *buffers, int GROUP);                                \
+  EXPORTED void name(const void *job, char *const *buffers, int group) {                             \
+    name##_group(*(const Job *)job, buffers, group);                                                 \
+  }                                                                                                  \
   INLINE void name##_group(Job job, char *const *buffers, int GROUP)
+
+typedef struct {
+  void (*kernel)(const void *, char *const *, int);
+  const void *job;
+  char *const *buffers;
+  i64 groups;
+} Stage;
+
+// Run a sequence of kernels `rounds` times. Each thread that calls this draws tickets, one per group, and holds a ticket
+// until all groups of the kernels before it have finished. So threads wake once for a whole slice, and none has to come.
+EXPORTED void run_stages(const Stage *stages, int count, i64 rounds, i64 *counters) {
+  i64 *drawn = counters, *finished = counters + 16;  // in different cache lines
+  i64 ticket = __atomic_fetch_add(drawn, 1, __ATOMIC_RELAXED), first = 0;
+  for (i64 turn = 0; turn < rounds * count; turn++) {
+    const Stage *stage = stages + turn % count;
+    for (; ticket < first + stage->groups; ticket = __atomic_fetch_add(drawn, 1, __ATOMIC_RELAXED)) {
+      for (int spins = 0; __atomic_load_n(finished, __ATOMIC_ACQUIRE) < first;) spins < 20000 ? spins++ : sched_yield();
+      stage->kernel(stage->job, stage->buffers, (int)(ticket - first));
+      __atomic_fetch_add(finished, 1, __ATOMIC_RELEASE);
+    }
+    first += stage->groups;
+  }
+}
 #define CROWDED_KERNEL(name, threads, crowd) KERNEL(name, threads)
 #define BUFFER(k) buffers[k]
