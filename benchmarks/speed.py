@@ -138,13 +138,16 @@ def scaling(options):
 
 
 def cores(options):
-    """Many runs on one thread and on two."""
-    call, rows = ours("cpu", "pso", 32, 32, 1000, 64 if options.quick else 512), []
-    for threads in sorted({1, 2, common.CORES}):
+    """Many runs on one thread and on more. The counts take turns, so that a drift in the machine's speed hits all."""
+    call, counts = ours("cpu", "pso", 32, 32, 1000, 64 if options.quick else 512), sorted({1, 2, common.CORES})
+
+    def seconds_on(threads):
         os.environ["SWARMFUSE_THREADS"] = str(threads)
-        seconds = common.timed_warm(call, 5)[0]
-        rows.append((threads, seconds * 1e3, rows[0][1] / seconds / 1e3 if rows else 1.0))
+        return common.timed(call)[0]
+
+    seconds = np.median([[seconds_on(threads) for threads in counts] for _ in range(16)][1:], axis=0)
     del os.environ["SWARMFUSE_THREADS"]
+    rows = zip(counts, 1e3 * seconds, seconds[0] / seconds, strict=True)
     common.print_table("Runs of 32 x 32, 1,000 generations.", ("Threads", "ms", "Speed-up"), rows)
 
 
@@ -175,6 +178,7 @@ def calls(options):
                     with open(script, "w") as file:
                         file.write(_NEW_PROCESS.format(device=device, options=chosen, repeats=repeats))
                     environment = {**os.environ, "SWARMFUSE_CACHE": folder, "CUDA_CACHE_DISABLE": "1"}
+                    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
                     run = functools.partial(subprocess.check_output, [sys.executable, script], env=environment)
                     seconds, output = common.timed(run)
                     return seconds, *map(float, output.split())

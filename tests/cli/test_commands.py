@@ -200,3 +200,12 @@ def test_a_mistake_gets_a_message(run, arguments, message):
     assert (code, out) == (1, "")
     assert message in err
     assert "Traceback" not in err
+
+
+def test_profile_shows_both_drivers(run):
+    command = ["profile", "problem.py:bowl", "--method", "pso", "--max-iters", "9", "--device", "cpu"]
+    code, output, _ = run(*command)
+    assert code == 0
+    assert all(words in output for words in ("fused on cpu", "whole steps", "propose and evaluate"))
+    profiles = json.loads(run(*command, "--json")[1])
+    assert profiles["staged"]["kernels"]["move"]["launches"] >= profiles["staged"]["iterations"] == 10

@@ -108,3 +108,9 @@ def test_no_swap_improves_a_permutation(method):
         swapped = result.x.copy()
         swapped[pair] = swapped[pair[::-1]]
         assert assignment(swapped) >= result.fun
+
+
+def test_it_follows_a_slanted_equality_after_a_diagonal_search():
+    options = {"method": sf.CMAES(20, diagonal=True), "polish": True, "max_evals": 40_000, "runs": 30, "seed": 0}
+    result = sf.minimize(lambda x: x @ x, [(0, 2)] * 2, constraints=sf.Equal(lambda x: x.sum() - 1), **options)
+    np.testing.assert_allclose(result.runs.x, 0.5, atol=1e-3)

@@ -16,6 +16,11 @@ enum {
 #else
 #define CMA_Z s->cma_y
 #endif
+#ifdef CMA_ONLY_POLISH_CORRELATES  // until then R stays the identity
+#define CMA_CORRELATES s->polishing
+#else
+#define CMA_CORRELATES CMA_FULL
+#endif
 #define CMA_MEAN_WEIGHTS(s) ((s)->cma_weights + SEARCH_ROOM)
 #define CMA_RANK_WEIGHTS(s) ((s)->cma_weights + 2 * SEARCH_ROOM)
 
@@ -106,7 +111,7 @@ INLINE int cma_tune(Swarm *s) {
     else bad -= w, bad_squares += w * w;
   }
   const scalar n = DIM, mu = good * good / good_squares, bad_mu = bad * bad / bad_squares;
-  const scalar haste = CMA_FULL ? 1 : (n + 2) / 3;  // a diagonal has fewer entries to learn
+  const scalar haste = CMA_CORRELATES ? 1 : (n + 2) / 3;  // a diagonal has fewer entries to learn
   const scalar c1 = haste * 2 / ((n + K(1.3)) * (n + K(1.3)) + mu);
   const scalar cmu = fmin(1 - c1, haste * 2 * (mu + 1 / mu - K(1.75)) / ((n + 2) * (n + 2) + mu));
   const scalar negative = fmin(fmin(1 + c1 / cmu, 1 + 2 * bad_mu / (mu + 2)), (1 - c1 - cmu) / (n * cmu));
@@ -224,7 +229,7 @@ INLINE int cma_adapt(Swarm *s) {
     s->cma_path[d] = path / scale, s->cma_rescale[d] = 1 / scale;
   }
   s->cma_generation++;
-  return CMA_FULL ? CMA_CORRELATE : CMA_NOTE;
+  return CMA_CORRELATES ? CMA_CORRELATE : CMA_NOTE;
 }
 
 #if CMA_FULL

@@ -23,11 +23,14 @@ def with_polish(scheme: Scheme, task: Task) -> Scheme:
     if scheme.constants.get("METHOD_POLISHES"):
         return replace(scheme, polish_evals=_box_evals(task))
     if scheme.encoding == "box" and task.family != "permutation":
-        part, source, evals = refine_part(task), "polish.h", _box_evals(task)
+        part, source, evals = refine_part(task, scheme.constants.get("CMA_ROOM", 0)), "polish.h", _box_evals(task)
     else:
         part, evals = _neighbours(scheme, task)
         source = "neighbours.h"
-    part |= Part(scheme.fields, dict(scheme.constants), dict(scheme.options))  # CMA-ES lends its own state
+    constants = dict(scheme.constants)
+    if task.constrained and part.constants.get("CMA_FULL") and not constants.get("CMA_FULL", True):
+        constants |= {"CMA_FULL": True, "CMA_ONLY_POLISH_CORRELATES": True}  # no diagonal follows a slanted constraint
+    part |= Part(scheme.fields, constants, dict(scheme.options))  # CMA-ES lends its own state
     return replace(
         scheme,
         sources=(*scheme.sources, _HERE / source),

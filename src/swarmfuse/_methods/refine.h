@@ -22,6 +22,9 @@ INLINE int refine_resume(const Swarm *s) {
 
 // The pass that follows a finished search of the polish.
 INLINE int refine_go_on(Swarm *s) {
+#ifdef CMA_ONLY_POLISH_CORRELATES  // a diagonal search comes to rest anywhere on a slanted constraint
+  if (s->refine_newton) return REFINE_BY_CMA;
+#endif
   if (s->refine_newton && s->job.refine_widely && !s->search_resolved) return REFINE_BY_CMA;
   s->settled = 1;
   return READY;
