@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 from swarmfuse import functions
+from swarmfuse._compiler import Signature, translate
 from swarmfuse.functions import cec2010
+from tests import probe
 
 TEXTBOOK = {
     "sphere": lambda x: sum(v * v for v in x),
@@ -83,6 +85,17 @@ def test_official_instances_match_the_check_values(k):
     assert f.shift[0] == pytest.approx(first_shift, abs=1e-6)
     assert f(np.zeros(1000)) == pytest.approx(at_origin, rel=1e-7)
     assert 0 <= f(f.x_opt) < 1e-8
+
+
+@pytest.mark.parametrize("numbers", [range(first, first + 5) for first in (1, 6, 11, 16)], ids=str)
+def test_they_match_them_compiled_too(numbers, device):
+    """Five functions share a build."""
+    instances, signature = tuple(map(cec2010, numbers)), Signature(1000, double=True)
+    program = translate(lambda x, instances: tuple(f(x) for f in instances), (instances,), signature)
+    points = np.array([np.zeros(1000), *(f.x_opt for f in instances)])
+    at_origin, *at_optima = probe.evaluate(program, signature, points, device, team=32 if device == "cuda" else 1)
+    np.testing.assert_allclose(at_origin, [CHECK_VALUES[k][1] for k in numbers], rtol=1e-7)
+    np.testing.assert_allclose(np.diag(at_optima), 0, atol=1e-8)
 
 
 @pytest.mark.parametrize("k", CHECK_VALUES)
