@@ -23,7 +23,7 @@ _DRIVER_FIELDS = (
     ),
     *(fields.uniform(name, "scalar") for name in ("record_value", "record_violation")),
     *map(fields.uniform, ("status", "begun", "wanted", "done", "proposed", "improved", "settled")),
-    *map(fields.uniform, ("polishing", "ending", "held", "met", "meetings", "closed")),
+    *map(fields.uniform, (*_POLISH_FIELDS, "met", "meetings", "closed")),
     fields.own_vector("x"),
     fields.scores("scores"),
 )

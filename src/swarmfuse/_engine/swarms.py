@@ -15,7 +15,7 @@ from .layout import round_up
 from .plan import step_seconds
 from .prepare import Setup
 
-_WORTH_THREADS = 1e-4  # seconds of work in a launch, below which waking other cores costs more than it saves
+_WORTH_THREADS = 1e-4  # seconds of work, below which waking other cores costs more than it saves
 _WORTH_WAITING = 2e-5  # and between two points at which they wait for each other
 _ALL_CORES = 1 << 16
 _NOTES = 1 << 18
@@ -90,27 +90,29 @@ class Swarms:
         if not plan.fused:
             shapes["ready"] = (self.count, plan.threads)
         if not plan.threaded:
-            # Threads wake once for a slice of a compiled search, but for every kernel when the host evaluates.
-            seconds = self.step_seconds * (self.setup.expected_steps if self.setup.program else 0.25)
-            between_waits = self.step_seconds * (scheme.meeting_steps if plan.fused else 1)
-            waits = scheme.meets or not plan.fused
-            worth = seconds > _WORTH_THREADS and not (waits and between_waits < _WORTH_WAITING)
-            cores = _ALL_CORES if worth else 1
+            cores = _ALL_CORES if self._repays_threads() else 1
             shapes = {name: (groups, 1 if name == "meet" else cores) for name, (groups, _) in shapes.items()}
         local_bytes = layout.shared_bytes if plan.in_local else 0
         self.shapes = {name: (*shape, local_bytes if name == "search" else 0) for name, shape in shapes.items()}
         return {name: module.bind(name, self.job, self._buffers, *shape) for name, shape in self.shapes.items()}
 
+    def _repays_threads(self) -> bool:
+        """CPU threads wake once for a slice of a compiled search, but for every kernel when the host evaluates."""
+        scheme, fused = self.setup.scheme, self.setup.layout.plan.fused
+        seconds = self.step_seconds * (self.setup.expected_steps if self.setup.program else 0.25)
+        between_waits = self.step_seconds * (scheme.meeting_steps if fused else 1)
+        waits = scheme.meets or not fused
+        return seconds > _WORTH_THREADS and not (waits and between_waits < _WORTH_WAITING)
+
     def get_ready(self) -> None:
         """The staged driver starts its swarms in a kernel of its own."""
         if not self._ready:
-            self.launch_meeting(first=True)
+            self.kernels["ready"]()
+            self.launch_meeting()
             self._ready = True
 
-    def launch_meeting(self, first: bool = False) -> None:
+    def launch_meeting(self) -> None:
         """What the staged driver does between two steps."""
-        if first:
-            self.kernels["ready"]()
         if self.setup.scheme.meets:
             self.kernels["meet"]()
             self.kernels["ready"]()
