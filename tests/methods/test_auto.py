@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import swarmfuse as sf
+from swarmfuse._engine import schemes
 from swarmfuse._methods.auto import Auto
 from swarmfuse._methods.scheme import Task
 from swarmfuse.functions import rastrigin
@@ -51,6 +52,7 @@ def test_agreement_does_not_end_a_search_for_a_target():
 
 def test_several_swarms_count_their_agreement(quick_device, monkeypatch):
     monkeypatch.setattr("swarmfuse._methods.auto._swarms", lambda task: 4)
+    monkeypatch.setattr(schemes, "_remembered", schemes._laid_out)
     result = sf.minimize(bowl, BOX, shape(), seed=0, device=quick_device)
     np.testing.assert_allclose(result.x, CENTRE, atol=1e-9)
     assert result.status == "converged"

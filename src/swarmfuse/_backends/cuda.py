@@ -236,14 +236,16 @@ class CudaDevice(Device):
 
     def repeat(self, launches: Sequence[Launch], count: int) -> None:
         plain = [launch for launch in launches if isinstance(launch, CudaLaunch)]
-        if count >= 4 * _GRAPH_ROUNDS and len(plain) == len(launches):
-            first = plain[0]
-            if not first.graph or first.graph.job != first.job.tobytes():
-                first.graph = Graph(self, plain)
-            for _ in range(count // _GRAPH_ROUNDS):
-                self.call(driver.cuGraphLaunch, first.graph.handle, self.stream)
-            count %= _GRAPH_ROUNDS
-        super().repeat(launches, count)
+        if count < 4 * _GRAPH_ROUNDS or len(plain) < len(launches):
+            super().repeat(launches, count)
+            return
+        first = plain[0]
+        graph = first.graph if first.graph and first.graph.job == first.job.tobytes() else None
+        replays = count // _GRAPH_ROUNDS - (graph is None)
+        super().repeat(launches, count - replays * _GRAPH_ROUNDS)  # the GPU runs these while the graph is made
+        first.graph = graph = graph or Graph(self, plain)
+        for _ in range(replays):
+            self.call(driver.cuGraphLaunch, graph.handle, self.stream)
 
     def time(self, launch: Launch) -> float:
         start, end = (self.call(driver.cuEventCreate, 0) for _ in range(2))

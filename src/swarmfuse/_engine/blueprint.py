@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from .._compiler import Program
 from .._methods import scheme as fields
@@ -72,39 +74,71 @@ class Blueprint:
         return {*(() if self.meets else _MEETING_FIELDS), *(() if polishes else _POLISH_FIELDS)}
 
 
+class _Setting(NamedTuple):
+    """What a blueprint takes from the problem, the options and the device."""
+
+    dim: int
+    cube: bool
+    decode: Decode
+    constrained: bool
+    extras: int
+    objective: str | None
+    reads_all: bool
+    raises: bool
+    generator: str
+    double: bool
+    fast_math: bool
+
+
 def draw_blueprint(
     problem: Problem, settings: Settings, scheme: Scheme, program: Program | None, threaded: bool
 ) -> Blueprint:
     """Combine a method's needs with those of the problem and the driver."""
-    space, constrained, packed = problem.space, bool(problem.limits), scheme.encoding == "bits"
-    extras = space.dim * (space.dim + 3) // 2 + problem.tallies if scheme.derivatives else 0
+    space, decode = problem.space, Decode.NONE
+    if program and scheme.encoding == "box":
+        decode = Decode.KEYS if space.family == "permutation" else Decode(space.codes is not None)
     # A GPU multiplies 32 by 32 bits in one instruction and is short of logic units; SIMD lanes are the other way round.
     generator = settings.rng if settings.rng != "auto" else "mwc64x" if threaded else "xoshiro"
-    words = _STREAM_WORDS[generator]
+    setting = _Setting(
+        dim=space.dim,
+        cube=threaded and space.is_cube,
+        decode=decode,
+        constrained=bool(problem.limits),
+        extras=space.dim * (space.dim + 3) // 2 + problem.tallies if scheme.derivatives else 0,
+        objective=program.source if program else None,
+        reads_all=bool(program and program.reads_all),
+        raises=bool(program and program.raises),
+        generator=generator,
+        double=settings.dtype.itemsize == 8,
+        fast_math=settings.fast_math,
+    )
+    return _draw(scheme, setting)
+
+
+@lru_cache(maxsize=64)
+def _draw(scheme: Scheme, setting: _Setting) -> Blueprint:
+    packed, words = scheme.encoding == "bits", _STREAM_WORDS[setting.generator]
     state = (*_DRIVER_FIELDS, fields.own("stream", words, "u32"), *scheme.fields)
     if scheme.team_random:
         state += (fields.own("team_stream", words, "u32"),)
-    if extras:
-        state += (fields.own("extras", extras),)
-    decode = Decode.NONE
-    if program and scheme.encoding == "box":
-        decode = Decode.KEYS if space.family == "permutation" else Decode(space.codes is not None)
+    if setting.extras:
+        state += (fields.own("extras", setting.extras),)
     constants = {
-        "DIM": space.dim,
-        "RNG": GENERATORS.index(generator),
-        "CUBE": threaded and space.is_cube,
+        "DIM": setting.dim,
+        "RNG": GENERATORS.index(setting.generator),
+        "CUBE": setting.cube,
         "RNG_WORDS": words,
         "TEAM_RANDOM": scheme.team_random,
         "POLISH": scheme.polish_evals > 0,
-        "RAISES": bool(program and program.raises),
+        "RAISES": setting.raises,
         **scheme.constants,
     }
     tables: dict[str, Type] = {"low": "scalar", "high": "scalar", "starts": "gene", "codes": "scalar", "data": "scalar"}
     tables |= {name: "scalar" if table.dtype.kind == "f" else "int" for name, table in scheme.tables.items()}
-    return Blueprint(
+    blueprint = Blueprint(
         prefix=scheme.prefix,
         sources=scheme.sources,
-        objective=program.source if program else None,
+        objective=setting.objective,
         fields=state,
         constants=tuple(constants.items()),
         options=tuple(
@@ -114,12 +148,19 @@ def draw_blueprint(
         lanes=scheme.lanes,
         swarms=scheme.swarms,
         meets=scheme.meets,
-        coords=-(-space.dim // 32) if packed else space.dim,
+        coords=-(-setting.dim // 32) if packed else setting.dim,
         packed=packed,
-        decode=decode,
-        reads_all=bool(program and program.reads_all),
-        constrained=constrained,
-        outputs=1 + constrained + extras,
-        double=settings.dtype.itemsize == 8,
-        fast_math=settings.fast_math,
+        decode=setting.decode,
+        reads_all=setting.reads_all,
+        constrained=setting.constrained,
+        outputs=1 + setting.constrained + setting.extras,
+        double=setting.double,
+        fast_math=setting.fast_math,
     )
+    return _first_equal(blueprint)
+
+
+@lru_cache(maxsize=512)
+def _first_equal(blueprint: Blueprint) -> Blueprint:
+    """One object for equal blueprints, so that the caches of plans and layouts need not compare their fields."""
+    return blueprint

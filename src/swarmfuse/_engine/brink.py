@@ -22,8 +22,9 @@ def confirm(setup: Setup, result: Result) -> tuple[float, ...] | None:
         return None
     for x in _neighbourhood(setup, result.x):
         if outputs := _outputs_if_as_good(setup, x, result.fun):
-            result.runs.x[(result.runs.x == result.x).all(axis=-1)] = x
-            result.x = x
+            if x is not result.x:
+                result.runs.x[(result.runs.x == result.x).all(axis=-1)] = x
+                result.x = x
             return outputs
     return None
 

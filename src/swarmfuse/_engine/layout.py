@@ -66,6 +66,10 @@ class Layout:
 
     def __init__(self, blueprint: Blueprint, plan: Plan) -> None:
         self.blueprint, self.plan = blueprint, plan
+        size = 8 if blueprint.double else 4
+        gene = "u4" if blueprint.packed else f"f{size}"
+        names = {"scalar": f"f{size}", "whole": f"i{size}", "int": "i4", "u32": "u4", "i64": "i8", "gene": gene}
+        self._dtypes: dict[str, np.dtype[Any]] = {kind: np.dtype(name) for kind, name in names.items()}
         self.block = WARP if plan.threaded else plan.width
         self.dims = -(-blueprint.coords // plan.team)
         grain = plan.tile if not plan.fused else plan.threads if plan.threaded else plan.width
@@ -82,6 +86,7 @@ class Layout:
         self.shared_bytes = self._place(fields, "shared", 0)
         self.body_bytes = self._place(fields, "own", self._place(fields, "bulk", self.shared_bytes))
         self.run_bytes = self._place(fields, "run", 0)
+        self.longest_array = max(slot.size // slot.dtype.itemsize for slot in self.slots.values())
         self.own_words = sum(s.entries * s.dtype.itemsize // 4 for s in self.slots.values() if s.field.place == "own")
 
         self.uniforms = self._widest_first([(f.name, f.type) for f in fields if f.place == "uniform"])
@@ -97,10 +102,7 @@ class Layout:
 
     def dtype(self, kind: Type) -> np.dtype[Any]:
         """NumPy's name for a type of the kernel language."""
-        size = 8 if self.blueprint.double else 4
-        gene = "u4" if self.blueprint.packed else f"f{size}"
-        names = {"scalar": f"f{size}", "whole": f"i{size}", "int": "i4", "u32": "u4", "i64": "i8", "gene": gene}
-        return np.dtype(names[kind])
+        return self._dtypes[kind]
 
     def macros(self) -> str:
         """The lists from which `swarm.h` builds its structs."""

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from .._backends import Device, DeviceError, Limits, Module, full_name, open_device
 from .._compiler import Program
 from .._methods import resolve
-from .._methods.polish import with_polish
 from .._methods.scheme import Scheme, Task
 from .._problem.problem import Problem
 from .._problem.settings import UNLIMITED, Settings
@@ -17,6 +18,7 @@ from .build import build
 from .layout import Layout, Plan, lay_out
 from .objective import translate_problem
 from .plan import Work, choose_plan, step_seconds
+from .schemes import scheme_for
 
 _GPU_START_SECONDS = 1.5  # a context, and a slower compiler
 _NOMINAL_CPU = Limits(False, 1, 1 << 40, vector_bytes=32)
@@ -151,11 +153,8 @@ def assemble(
     device: Device, problem: Problem, settings: Settings, program: Program | None, choices: Choices | None = None
 ) -> Setup:
     """Lay the search out on one device. A shard comes without its function, and with its final program."""
-    method = resolve(settings.method)
     task = choices.task if choices else _describe(problem, settings, program, device)
-    scheme = method.scheme(task)
-    if method.polishes if settings.polish is None else settings.polish:
-        scheme = with_polish(scheme, task)
+    scheme = scheme_for(resolve(settings.method), task, settings.polish)
     if program and problem.fun is not None and (scheme.encoding == "bits" or scheme.derivatives):
         program = translate_problem(problem, task.double, scheme.encoding == "bits", scheme.derivatives)
     blueprint = draw_blueprint(problem, settings, scheme, program, task.units > 0)
@@ -173,7 +172,7 @@ def _describe(problem: Problem, settings: Settings, program: Program | None, dev
     return Task(
         dim=problem.space.dim,
         family=problem.space.family,
-        discrete=int(problem.space.discrete.sum()),
+        discrete=int(np.count_nonzero(problem.space.discrete)),
         constrained=bool(problem.limits),
         equalities=any(limit.low is not None and limit.high is not None for limit in problem.limits),
         compiled=program is not None,
@@ -200,8 +199,7 @@ def _checked(setup: Setup) -> Setup:
     if scheme.swarms > _MOST_SWARMS:
         raise ValueError(f"a run can have at most {_MOST_SWARMS:,} swarms, not {scheme.swarms:,}")
     limit = int(0.8 * device.limits.memory)
-    largest = max(slot.size // slot.dtype.itemsize for slot in setup.layout.slots.values())
-    if setup.search_bytes > limit or largest > _LARGEST_ARRAY:
+    if setup.search_bytes > limit or setup.layout.longest_array > _LARGEST_ARRAY:
         raise MemoryError(
             f"one run needs {setup.search_bytes / 2**30:,.1f} GiB, but the limit on {device.name} is"
             f" {limit / 2**30:,.1f} GiB and 2**31 values per array: use a smaller population or dtype='float32'"

@@ -108,7 +108,9 @@ def _decoded(setup: Setup, points: NDArray[Any]) -> NDArray[Any]:
     space, step = setup.problem.space, max(_BLOCK // setup.problem.space.dim, 1)
     if space.is_cube and space.family == "box" and space.codes is None:
         x = points.astype(np.float64, copy=False)
-        return np.clip(x, space.low[0], space.high[0], out=x)
+        return x.clip(space.low[0], space.high[0], out=x)
+    if setup.scheme.encoding == "bits":
+        return space.decode(points, "bits")
     x = points
     if points.dtype != np.float64 or space.integer:
         x = np.empty((len(points), space.dim), np.int64 if space.integer else np.float64)

@@ -55,7 +55,8 @@ def solve(problem: Problem, settings: Settings) -> Result:
 
 def settle(problem: Problem, settings: Settings) -> tuple[Settings, Checkpoint | None]:
     """Check what the options say together, and fill in the seed and whatever else a checkpoint has fixed."""
-    settings = replace(settings, method=resolve(settings.method))
+    if (method := resolve(settings.method)) is not settings.method:
+        settings = replace(settings, method=method)
     if settings.device != "auto":
         full_name(settings.device)
     if settings.driver == "fused" and settings.evaluate not in ("auto", "compiled"):

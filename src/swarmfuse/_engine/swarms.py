@@ -44,7 +44,8 @@ class Swarms:
         self.count = (stop - first) * scheme.swarms
         self.heads = device.host_array((stop - first, scheme.swarms), layout.head)
         self.notes_seen = np.zeros(self.heads.shape, np.int64)
-        self.step_seconds = step_seconds(layout, replace(setup.work, searches=stop - first), device.limits)
+        work = setup.work if setup.work.searches == stop - first else replace(setup.work, searches=stop - first)
+        self.step_seconds = step_seconds(layout, work, device.limits)
 
         job = describe_job(setup, first)
         part = setup.problem.part(first // runs, -(-stop // runs))

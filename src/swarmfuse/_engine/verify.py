@@ -81,13 +81,16 @@ def typical_size(setup: Setup) -> float:
 def agrees(setup: Setup, problem: Problem, x: NDArray[Any], python: Floats, kernel: Floats, scale: float) -> bool:
     """Whether rounding can explain the difference between the two sets of outputs at `x`."""
     double = setup.task.double
+    share = 1e-7 if double else 1e-2 if setup.settings.fast_math else 1e-3
+    if all(abs(a - b) <= share * abs(a) < np.inf for a, b in zip(python.tolist(), kernel.tolist(), strict=True)):
+        return True  # the usual case, without NumPy's cost per call
     if np.isnan(python).any() and np.isnan(kernel).all():
         return True
     if not double and not (np.isfinite(kernel).all() and np.isfinite(python).all()):
         return True  # float32 overflows and underflows on its own
     with np.errstate(invalid="ignore"):
         error = np.where(python == kernel, 0.0, np.abs(python - kernel))
-        tolerance = (1e-7 if double else 1e-2 if setup.settings.fast_math else 1e-3) * (np.abs(python) + scale)
+        tolerance = share * (np.abs(python) + scale)
         if (error <= np.where(np.isfinite(tolerance), tolerance, 0.0)).all():
             return True
         if x.dtype.kind != "f":
