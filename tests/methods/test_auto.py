@@ -1,5 +1,6 @@
 """The default method: what it finds, when it stops, and how it sizes itself."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from swarmfuse._methods.scheme import Task
 from swarmfuse.functions import rastrigin
 from tests.corpus.objectives_open import CASES
 from tests.objectives import BOX, CENTRE, bowl, shape
+from tests.state import field, start, step
 
 TASK = Task(10, "box", 0, False, True, 300.0, True, 0, 1, 0, False, None, None)
 
@@ -32,6 +34,22 @@ def test_searches_agree_on_the_optimum_whatever_the_offset(offset):
     assert result.agreed >= 4
     assert f"{result.agreed} independent searches agree" in result.message
     assert result.nfev == pytest.approx(search().nfev, rel=0.5)
+
+
+def ripples(x, roughness):
+    """A bowl with one size of ripples, and `roughness` times ripples of ever finer sizes."""
+    return egg_box(x, 0) + roughness * sum(np.sum(1 - np.cos(6 * 4**k * (x - 1.3))) / 2**k for k in range(1, 14))
+
+
+@pytest.mark.parametrize(("roughness", "slims"), [(0.0, True), (10.0, False)])
+def test_a_large_population_slims_down_only_below_the_finest_ripples(roughness, slims):
+    swarms = start(ripples, [(-5, 5)] * 6, (np.array(roughness),), device="cpu")
+    sizes = defaultdict(list)
+    while field(swarms, "auto_wide") < 5:
+        step(swarms, 5)
+        if field(swarms, "auto_kind") == 1:
+            sizes[field(swarms, "auto_wide")].append(field(swarms, "cma_size"))
+    assert [(sizes[turn][0], sizes[turn][-1]) for turn in (3, 4)] == [(n, 10 if slims else n) for n in (90, 270)]
 
 
 def test_a_budget_is_spent_to_the_end():
@@ -138,7 +156,7 @@ def test_the_layout_follows_the_device_and_the_size_of_the_job():
     assert layout().swarms == layout(units=132, compiled=False).swarms == layout(units=132, searches=10**6).swarms == 1
     assert layout(units=132).swarms >= 132
     assert layout(budgeted=True).swarms == 4
-    assert sum(field.count for field in layout(dim=4, searches=10**6).fields) < 2000
+    assert sum(entry.count for entry in layout(dim=4, searches=10**6).fields) < 2000
     for budget in (50, 10**4, 10**6):
         other = layout(budgeted=True, max_evals=budget)
         assert (other.lanes, other.fields, other.constants) == (layout().lanes, layout().fields, layout().constants)

@@ -6,7 +6,7 @@ from scipy.stats import kstest
 
 import swarmfuse as sf
 from swarmfuse.functions import elliptic, rastrigin
-from tests.state import field, start, step
+from tests.state import Stream, field, start, step
 
 DIM, SIZE, SIGMA = 5, 14, 0.01
 WIDTHS = np.array([20.0, 30.0, 40.0, 25.0, 100.0])
@@ -67,7 +67,7 @@ def check_generations(device, diagonal):
         np.testing.assert_allclose(field(swarms, "cma_mean")[:DIM], twin.mean, atol=1e-9)
         np.testing.assert_allclose(deviation, twin.sigma * np.sqrt(np.diag(twin.c)), rtol=1e-7)
         if not diagonal:
-            factor = field(swarms, "cma_factor").reshape(DIM + 1, -1)[:DIM, :DIM] * deviation
+            factor = field(swarms, "cma_factor").reshape(DIM + 3, -1)[:DIM, :DIM] * deviation
             np.testing.assert_allclose(factor.T / twin.sigma, np.linalg.cholesky(twin.c), rtol=1e-6, atol=1e-9)
     assert kstest(np.ravel(normals), "norm").pvalue > 1e-3
 
@@ -78,6 +78,19 @@ def test_generations(device):
 
 def test_diagonal_generations():
     check_generations("cpu", diagonal=True)
+
+
+def test_samples_are_box_muller_pairs_to_four_places(device):
+    method = sf.CMAES(SIZE, sigma=SIGMA, diagonal=False)
+    swarms = start(rotated_ellipsoid, BOUNDS, method=method, device=device, driver="fused")
+    step(swarms)
+    for _ in range(20):
+        stream = Stream(swarms, "team_stream")
+        pairs = [np.sqrt(-2 * np.log(1 - stream.unit())) * np.exp(2j * np.pi * stream.unit()) for _ in range(3)]
+        expected = np.column_stack(pairs).view(float)[:: swarms.setup.layout.plan.team, :DIM]
+        step(swarms)
+        row = dict(swarms.setup.layout.blueprint.constants)["STRIDE"]
+        np.testing.assert_allclose(field(swarms, "cma_z").reshape(-1, row)[:SIZE, :DIM], expected, atol=1e-4)
 
 
 def sizes_of_searches(restarts):

@@ -51,7 +51,7 @@ def program_text(layout: Layout, prelude: str) -> str:
     parts = [
         sources.defines(constants) + f"#define METHOD(phase) {blueprint.prefix}_##phase\n" + layout.macros(),
         sources.prelude(prelude),
-        _read("particles.h", "generators.h", "scores.h", "swarm.h"),
+        _read("particles.h", "generators.h", "normals.h", "scores.h", "swarm.h"),
         *objective,
         sources.read(blueprint.sources),
         _read(*driver),

@@ -1,5 +1,6 @@
 // The phases of the default method: a swarm runs one search after another, as `portfolio.h` chooses them. It also runs
 // the polish, whose searches are two of its own.
+#include "bowls.h"
 #include "portfolio.h"
 
 enum { AUTO_CHOOSE = OWNER_PASSES };
@@ -9,6 +10,7 @@ enum { AUTO_CHOOSE = OWNER_PASSES };
 INLINE void auto_begin(Swarm *s) {
   const int given = s->job.start_count - s->swarm * LANES;
   s->auto_kind = DE_KIND, s->auto_favourite = KINDS, s->due = AUTO_MEETING;
+  bowl_begin(s);
   s->de_fresh = 1, s->wanted = LEAST(MOST(s->job.auto_sample, given), LANES);
   // Swarms start at different sizes, so that a run has small and large searches from the first.
   s->auto_wide = s->auto_de = s->swarm / KINDS % 7;
@@ -66,7 +68,9 @@ APART int auto_pass(Swarm *s, int pass) {
   if (pass == FINISHED) return auto_conclude(s), AUTO_CHOOSE;
   if (pass == AUTO_CHOOSE) return auto_choose(s);
   if (pass >= DE_PASSES && pass < OWNER_PASSES) return auto_de_pass(s, pass);
-  return refine_pass(s, pass, s->polishing ? refine_allowance(s) : (i64)s->auto_allowance);
+  const int next = refine_pass(s, pass, s->polishing ? refine_allowance(s) : (i64)s->auto_allowance);
+  const bool watched = !CONSTRAINED && pass == CMA_JUDGE && next == READY && s->auto_kind == WIDE_KIND;
+  return watched && bowl_is_entered(s) && AUTO_HAS_TRIED(WIDE_KIND) ? cma_resize(s, s->job.cma_first_size) : next;
 }
 
 INLINE bool auto_update(Swarm *s) {

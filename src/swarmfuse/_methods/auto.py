@@ -41,6 +41,7 @@ class Auto(Method):
                 *uniforms("auto", "int", "kind favourite independent contested searches wide de de_size leader"),
                 *uniforms("auto", "int", "locals tried unfinished"),
                 *uniforms("auto", "scalar", "local_value local_violation wide_value wide_violation"),
+                *uniforms("bowl", "scalar", "ripple curvature"),
                 scheme.array("auto_spent", 4, place="bulk"),
             ),
             {"AUTO_MEETING": _MEETING, "METHOD_POLISHES": True},
@@ -149,4 +150,5 @@ def _recipe(task: Task, lanes: int) -> dict[str, float | int]:
         "auto_de_generations": de_generations,
         "auto_de_delay": 0.0 if sparing and not task.budgeted else delay,
         "auto_cma_delay": 0.0 if sparing else delay,
+        "bowl_margin": 0.3,
     }

@@ -99,7 +99,7 @@ def covariance_part(task: Task, first: int, room: int, full: bool) -> Part:
     sizes = {f"cma_{name}": row for name in ("mean", "deviation", "path", "sigma_path", "shift", "rescale")}
     sizes |= {"cma_weights": 3 * search.constants["SEARCH_ROOM"], "cma_y": samples}
     if full:
-        sizes |= {"cma_z": samples, "cma_correlation": task.dim * row, "cma_factor": (task.dim + 1) * row}
+        sizes |= {"cma_z": samples, "cma_correlation": task.dim * row, "cma_factor": (task.dim + 3) * row}
     fields = (
         *uniforms("cma", "int", "size generation laziness row tightened"),
         *uniforms("cma", "scalar", "sigma mu c1 cmu cc cs damping good bad kept decay unfilled slack least_slack"),

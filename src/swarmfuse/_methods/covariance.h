@@ -23,17 +23,19 @@ enum {
 #endif
 #define CMA_MEAN_WEIGHTS(s) ((s)->cma_weights + SEARCH_ROOM)
 #define CMA_RANK_WEIGHTS(s) ((s)->cma_weights + 2 * SEARCH_ROOM)
+#define CMA_SQUARES CMA_RANK_WEIGHTS  // |z|^2 of each sample, until its weight replaces it
 
 // The box is mirrored at its walls, and the folds are rounded, so that an optimum on a bound is a smooth one.
 INLINE real cma_fold(real x, scalar low, scalar high) {
   const scalar margin = CMA_MARGIN * (high - low), first = low - margin, last = high + margin;
   const scalar period = 2 * (last - first);
   if (!any_lane((x <= low + margin) | (x >= high - margin))) return x;
-  const real turned = x - period * sf_rint((x - first) / period);
+  const scalar per_period = 1 / period, bend = per_period * (K(0.5) / CMA_MARGIN + 1);  // 1 / (4 margin)
+  const real turned = x - period * sf_rint((x - first) * per_period);
   x = pick(turned < first, first + (first - turned), turned);
   const real above = x - first, below = last - x;
-  x = pick(above < 2 * margin, low + above * (above / (4 * margin)), x);
-  x = pick(below < 2 * margin, high - below * (below / (4 * margin)), x);
+  x = pick(above < 2 * margin, low + above * (above * bend), x);
+  x = pick(below < 2 * margin, high - below * (below * bend), x);
   return clamp_real(x, splat(low), splat(high));
 }
 
@@ -57,18 +59,32 @@ INLINE void cma_store(const Swarm *s, GLOBAL scalar *rows, int d, real a) {
   UNROLL for (int i = 0; i < WIDTH; i++) place[i * STRIDE] = LANE_OF(a, i);
 }
 
+#if CMA_FULL
+// Put y = U'z in x. Every thread of a team draws all of z, four numbers for each trip through x.
+INLINE void cma_draw_correlated(Swarm *s) {
+  real squares = splat(0);
+  EACH_DIM(j, d) OWN(s->x, j) = splat(0);
+  for (int k = 0; k < DIM; k += 4) {
+    real z[4] = {splat(0), splat(0), splat(0), splat(0)};
+    random_normal_pair(&s->team_rng, z, z + 1);
+    if (k + 2 < DIM) random_normal_pair(&s->team_rng, z + 2, z + 3);
+    UNROLL for (int i = 0; i < 4; i++) if (k + i < DIM) {
+        squares += z[i] * z[i];
+        if (MEMBER == 0) cma_store(s, s->cma_z, k + i, z[i]);
+      }
+    GLOBAL const scalar *u = s->cma_factor + k * STRIDE;  // rows of zeros follow the last
+    EACH_DIM_FROM(j, d, k)
+      OWN(s->x, j) = OWN(s->x, j) + u[d] * z[0] + u[STRIDE + d] * z[1] + u[2 * STRIDE + d] * z[2] + u[3 * STRIDE + d] * z[3];
+  }
+  PUT(CMA_SQUARES(s) + s->search_done, squares);
+}
+#endif
+
 INLINE void cma_propose(Swarm *s) {
   if (!search_lists_me(s)) return;
   real z, spare = splat(0);
-#if CMA_FULL  // every thread of a team draws all of z
-  EACH_DIM(j, d) OWN(s->x, j) = splat(0);
-  for (int k = 0; k < DIM; k += 2) {
-    random_normal_pair(&s->team_rng, &z, &spare);
-    if (MEMBER == 0) cma_store(s, s->cma_z, k, z);
-    if (MEMBER == 0 && k + 1 < DIM) cma_store(s, s->cma_z, k + 1, spare);
-    GLOBAL const scalar *row = s->cma_factor + k * STRIDE;  // a row of zeros follows the last
-    EACH_DIM(j, d) if (d >= k) OWN(s->x, j) += row[d] * z + row[STRIDE + d] * spare;
-  }
+#if CMA_FULL
+  cma_draw_correlated(s);
 #endif
   EACH_DIM(j, d) {
     if (CMA_FULL) z = OWN(s->x, j);
@@ -87,6 +103,13 @@ INLINE int cma_plan(Swarm *s, int size, scalar sigma) {
   return CMA_START;
 }
 
+// Go on with `size` samples. Returns the next pass.
+INLINE int cma_resize(Swarm *s, int size) {
+  s->cma_size = size;
+  EACH_ENTRY(rank, size) s->cma_weights[rank] = log((scalar)(size + 1) / (scalar)(2 * rank + 2));  // w'
+  return CMA_TUNE;
+}
+
 INLINE int cma_start(Swarm *s) {
   EACH_ENTRY(d, DIM) {
     const scalar deviation = s->cma_sigma * width_of(s, d);
@@ -97,9 +120,8 @@ INLINE int cma_start(Swarm *s) {
 #if CMA_FULL
   EACH_ENTRY(k, DIM * STRIDE) s->cma_correlation[k] = 0, s->cma_factor[k] = k % (STRIDE + 1) == 0;
 #endif
-  EACH_ENTRY(rank, s->cma_size) s->cma_weights[rank] = log((scalar)(s->cma_size + 1) / (scalar)(2 * rank + 2));  // w'
   s->cma_generation = 0, s->cma_unfilled = 1;
-  return CMA_TUNE;
+  return cma_resize(s, s->cma_size);
 }
 
 // The learning rates, and the scales of the positive and the negative weights.
@@ -171,22 +193,23 @@ INLINE slot cma_count_betters(const Swarm *s, int first) {
   return rank;
 }
 
+// Of a row of DIM numbers, and zeros up to the stride.
+INLINE scalar cma_squared_length(GLOBAL const scalar *row) {
+  real squares = splat(0);
+  for (int d = 0; d < DIM; d += WIDTH) squares += REGISTER_AT(row + d) * REGISTER_AT(row + d);
+  return sum_of_lanes(squares);
+}
+
 // Give each sample its weight in the mean and in the covariance.
 INLINE int cma_rank(Swarm *s) {
   cma_tighten(s);
   EACH_REGISTER(first, s->cma_size) {
-    REGISTER_AT(CMA_MEAN_WEIGHTS(s) + first) = READ_AT(s->cma_weights, cma_count_betters(s, first));
-    for (int k = first; k < LEAST(first + WIDTH, s->cma_size); k++) {
-      const scalar w = CMA_MEAN_WEIGHTS(s)[k];
-      real squares = splat(0);
-      for (int d = 0; d < DIM; d += WIDTH) {
-        const real z = REGISTER_AT(CMA_Z + k * STRIDE + d);
-        squares += z * z;
-      }
-      CMA_MEAN_WEIGHTS(s)[k] = w > 0 ? w * s->cma_good : 0;
-      const scalar scale = w > 0 ? s->cma_good : s->cma_bad * DIM / (sum_of_lanes(squares) + EPSILON);
-      CMA_RANK_WEIGHTS(s)[k] = s->cma_cmu * w * scale;
-    }
+    for (int k = first; !CMA_FULL && k < LEAST(first + WIDTH, s->cma_size); k++)
+      CMA_SQUARES(s)[k] = cma_squared_length(s->cma_y + k * STRIDE);
+    const real w = READ_AT(s->cma_weights, cma_count_betters(s, first)), squares = REGISTER_AT(CMA_SQUARES(s) + first);
+    const real scale = pick(w > K(0), splat(s->cma_good), s->cma_bad * DIM / (squares + EPSILON));
+    REGISTER_AT(CMA_MEAN_WEIGHTS(s) + first) = greater(w, splat(0)) * s->cma_good;
+    REGISTER_AT(CMA_RANK_WEIGHTS(s) + first) = s->cma_cmu * w * scale;
   }
   return CMA_GATHER;
 }
@@ -209,10 +232,7 @@ INLINE int cma_gather(Swarm *s) {
 
 // Move the mean, the path p_c and the deviations. `cma_rescale` becomes what returns the new diagonal of C to 1.
 INLINE int cma_adapt(Swarm *s) {
-  real squares = splat(0);
-  for (int d = 0; d < DIM; d += WIDTH)
-    squares += REGISTER_AT(s->cma_sigma_path + d) * REGISTER_AT(s->cma_sigma_path + d);
-  const scalar n = DIM, cs = s->cma_cs, cc = s->cma_cc, length = sqrt(sum_of_lanes(squares));
+  const scalar n = DIM, cs = s->cma_cs, cc = s->cma_cc, length = sqrt(cma_squared_length(s->cma_sigma_path));
   const scalar expected = sqrt(n) * (1 - 1 / (4 * n) + 1 / (21 * n * n));
   const scalar exponent = cs / s->cma_damping * (length / expected - 1), growth = exp(LEAST(exponent, 1));
   s->cma_unfilled = s->cma_unfilled > EPSILON ? s->cma_unfilled * (1 - cs) * (1 - cs) : 0;
@@ -234,21 +254,27 @@ INLINE int cma_adapt(Swarm *s) {
 
 #if CMA_FULL
 #define CMA_REGISTERS CEILING(DIM, WIDTH)
+#define CMA_TILE LEAST(LEAST(WIDTH, 8), DIM)
 
-// The rank-one and rank-mu updates, above the diagonal.
+// The rank-one and rank-mu updates, above the diagonal. On a CPU, a tile of rows shares each load of a sample.
 INLINE int cma_correlate(Swarm *s) {
-  EACH_ENTRY(item, DIM * CMA_REGISTERS) {
-    const int row = item / CMA_REGISTERS, first = item % CMA_REGISTERS * WIDTH;
-    if (first + WIDTH <= row + 1) continue;
-    GLOBAL scalar *entries = s->cma_correlation + row * STRIDE + first;
-    real sum = s->cma_decay * REGISTER_AT(entries), odd = splat(0);  // two sums, so that neither waits for itself
-#define CMA_TERM(k) \
-  (CMA_RANK_WEIGHTS(s)[k] * s->cma_y[(k) * STRIDE + row] * REGISTER_AT(s->cma_y + (k) * STRIDE + first))
-    for (int k = 1; k < s->cma_size; k += 2) sum += CMA_TERM(k - 1), odd += CMA_TERM(k);
-    if (s->cma_size % 2) odd += CMA_TERM(s->cma_size - 1);
-    sum = (sum + odd) * s->cma_rescale[row] * REGISTER_AT(s->cma_rescale + first);
-    sum += s->cma_c1 * s->cma_path[row] * REGISTER_AT(s->cma_path + first);
-    REGISTER_AT(entries) = pick(first + lane_numbers() > row, clamp_real(sum, splat(-1), splat(1)), splat(0));
+  EACH_ENTRY(item, CEILING(DIM, CMA_TILE) * CMA_REGISTERS) {
+    const int top = item / CMA_REGISTERS * CMA_TILE, first = item % CMA_REGISTERS * WIDTH;
+    if (first + WIDTH <= top + 1) continue;
+    real sums[CMA_TILE];
+    UNROLL for (int i = 0; i < CMA_TILE; i++) sums[i] = splat(0);
+    for (int k = 0; k < s->cma_size; k++) {
+      GLOBAL const scalar *y = s->cma_y + k * STRIDE;
+      const real weighted = CMA_RANK_WEIGHTS(s)[k] * REGISTER_AT(y + first);
+      UNROLL for (int i = 0; i < CMA_TILE; i++) sums[i] += y[top + i] * weighted;
+    }
+    UNROLL for (int i = 0, row = top; i < CMA_TILE; i++, row++) {
+      if (row >= DIM) continue;
+      GLOBAL scalar *entries = s->cma_correlation + row * STRIDE + first;
+      real sum = (s->cma_decay * REGISTER_AT(entries) + sums[i]) * s->cma_rescale[row] * REGISTER_AT(s->cma_rescale + first);
+      sum += s->cma_c1 * s->cma_path[row] * REGISTER_AT(s->cma_path + first);
+      REGISTER_AT(entries) = pick(first + lane_numbers() > row, clamp_real(sum, splat(-1), splat(1)), splat(0));
+    }
   }
   s->cma_row = 0;
   return s->cma_generation % s->cma_laziness ? CMA_NOTE : CMA_FACTOR;

@@ -71,15 +71,3 @@ INLINE void random_scaled_pair(Rng *g, scalar first_limit, scalar second_limit, 
   *first = scaled_half(bits, true, first_limit), *second = scaled_half(bits, false, second_limit);
 }
 INLINE void random_unit_pair(Rng *g, real *first, real *second) { random_scaled_pair(g, 1, 1, first, second); }
-
-// Box and Muller's transform.
-INLINE void random_normal_pair(Rng *g, real *first, real *second) {
-  const real radius = sf_sqrt(K(-2) * sf_log(K(1) - random_unit(g)));
-  const real angle = K(6.283185307179586) * random_unit(g);
-  *first = radius * sf_cos(angle), *second = radius * sf_sin(angle);
-}
-INLINE real random_normal(Rng *g) {
-  real first, second;
-  random_normal_pair(g, &first, &second);
-  return first;
-}

@@ -52,6 +52,9 @@ typedef real genes;
 #define ACTIVE (ME < s->wanted)
 #define EACH_DIM(j, d) \
   UNROLL_OWN for (int j = 0, d = MEMBER; j < DIMS; j++, d += TEAM) if (COORDS % TEAM == 0 || d < COORDS)
+#define EACH_DIM_FROM(j, d, first) /* registers need constant indices */                            \
+  UNROLL_OWN for (int j = IN_REGISTERS ? 0 : (first) / TEAM, d = j * TEAM + MEMBER; j < DIMS; j++, d += TEAM) \
+    if (((!IN_REGISTERS && TEAM == 1) || d >= (first)) && (COORDS % TEAM == 0 || d < COORDS))
 #define OWN(field, j) (field)[(j) * OWN_STRIDE]
 #define MINE(field) OWN(field, 0)
 #define MY_ROW(rows, j) LANES_OF(genes, (rows) + s->my_row + (j) * BLOCK)
