@@ -71,6 +71,13 @@ class Optimizer:
         self._checkpoint, self._late, self._asked = state["own"]
         self._begin(search, state["seconds"])
 
+    def __repr__(self) -> str:
+        result, setup = self.result, self._search.setup
+        return (
+            f"<Optimizer: {type(setup.settings.method).__name__}, dim={setup.problem.space.dim},"
+            f" nfev={result.nfev}, fun={result.fun:.6g}, status={result.status!r}>"
+        )
+
     @property
     def done(self) -> bool:
         """Whether a stop rule has ended the search. `ask` then gives no points."""

@@ -35,6 +35,20 @@ class Record(dict[str, Any]):
     def __setattr__(self, name: str, value: Any) -> None:
         self[name] = value
 
+    def __delattr__(self, name: str) -> None:
+        getattr(self, name)
+        del self[name]
+
+    def __eq__(self, other: object) -> bool:
+        """Arrays are compared whole, and NaN equals NaN."""
+        return _same(self, other) if isinstance(other, dict) else NotImplemented
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def copy(self) -> Self:
+        return type(self)(self)
+
     def __dir__(self) -> list[str]:
         return [*self, *super().__dir__()]
 
@@ -62,7 +76,7 @@ class Result(Record):
         history: Any
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the result as plain data, atomically."""
+        """Write the result as plain data, atomically. It replaces any file at `path` but a checkpoint."""
         from .storage import save_result
 
         save_result(self, path)
@@ -88,6 +102,18 @@ class Result(Record):
         if "runs" in self and (runs := np.shape(self["runs"]["fun"])[-1]) > 1:
             shown["runs"] = runs
         return _table(shown)
+
+
+def _same(one: Any, other: Any) -> bool:
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(_same(value, other[name]) for name, value in one.items())
+    if isinstance(one, float) and isinstance(other, float):
+        one, other = np.array(one), np.array(other)
+    if not (isinstance(one, np.ndarray) and isinstance(other, np.ndarray)):
+        return np.array_equal(one, other)
+    if one.dtype == object:  # messages, or histories of different lengths
+        return one.shape == other.shape and all(map(_same, one.flat, other.flat))
+    return np.array_equal(one, other, equal_nan=one.dtype.kind == other.dtype.kind == "f")
 
 
 def _table(entries: dict[str, Any]) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import zipfile
@@ -12,16 +13,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._problem import checks
 from .result import Record
 
 FORMAT = 1
 Arrays = dict[str, NDArray[Any]]
+_UNREADABLE = (zipfile.BadZipFile, AttributeError, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError)
 
 
 def write(path: str | os.PathLike[str], kind: str, facts: Mapping[str, Any], arrays: Arrays) -> None:
     """Replace `path` in one step: after a crash at any moment it holds the old content or the new."""
-    path = Path(path)
-    description = json.dumps({"swarmfuse": kind, "format": FORMAT, **facts}, default=lambda value: value.item())
+    path = Path(os.path.realpath(path))  # a link stays, and its target is replaced
+    description = json.dumps({"swarmfuse": kind, "format": FORMAT, **facts}, default=_plain)
     draft = path.with_name(f".{path.name}.part")
     try:
         with draft.open("wb") as file:
@@ -33,6 +36,12 @@ def write(path: str | os.PathLike[str], kind: str, facts: Mapping[str, Any], arr
         draft.unlink(missing_ok=True)
 
 
+def _plain(value: Any) -> Any:
+    if not isinstance(value, np.generic):
+        raise TypeError(f"{checks.quote(value)} cannot be saved: only numbers, text and arrays of them can")
+    return value.item()
+
+
 def read(path: str | os.PathLike[str], kind: str) -> tuple[dict[str, Any], Arrays]:
     """The facts and arrays of a file of this kind. Raises `ValueError` for any other file."""
     with open(path, "rb") as file:
@@ -41,16 +50,7 @@ def read(path: str | os.PathLike[str], kind: str) -> tuple[dict[str, Any], Array
                 arrays = {name: archive[name] for name in archive.files}
             facts = json.loads(arrays.pop("description").tobytes())
             found, version = facts["swarmfuse"], int(facts["format"])
-        except (
-            zipfile.BadZipFile,
-            AttributeError,
-            EOFError,
-            KeyError,
-            OSError,
-            RuntimeError,
-            TypeError,
-            ValueError,
-        ) as error:
+        except _UNREADABLE as error:
             raise ValueError(
                 f"{path} is damaged, or is not a swarmfuse {kind}. It was left as it is: name another file"
             ) from error
@@ -62,12 +62,21 @@ def read(path: str | os.PathLike[str], kind: str) -> tuple[dict[str, Any], Array
 
 
 def save_result(result: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
+    path = checks.destination("the result's path", path)
+    if _holds_checkpoint(path):
+        raise ValueError(f"{path} holds a checkpoint, which saving the result would destroy: name another file")
     arrays: Arrays = {}
     write(path, "result", {"fields": _pack(result, "result", arrays)}, arrays)
 
 
+def _holds_checkpoint(path: Path) -> bool:
+    with contextlib.suppress(*_UNREADABLE), path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+        return bool(json.loads(archive["description"].tobytes())["swarmfuse"] == "checkpoint")
+    return False
+
+
 def load_result(path: str | os.PathLike[str]) -> Record:
-    facts, arrays = read(path, "result")
+    facts, arrays = read(os.path.expanduser(path), "result")
     record: Record = _unpack(facts["fields"], "result", arrays)
     return record
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
+import numpy as np
 from numpy.typing import NDArray
 
 from .._problem.space import Encoding
@@ -149,3 +150,12 @@ class Method(ABC):
     @abstractmethod
     def scheme(self, task: Task) -> Scheme:
         """Lay out a search. Raises `ValueError` for a task that the method cannot do."""
+
+    def __eq__(self, other: object) -> bool:
+        """Methods are equal when their options are. A dataclass's own comparison would fail on an array."""
+        if type(other) is not type(self) or not is_dataclass(self):
+            return NotImplemented
+        return all(np.array_equal(getattr(self, option.name), getattr(other, option.name)) for option in fields(self))
+
+    def __hash__(self) -> int:
+        return hash(type(self))

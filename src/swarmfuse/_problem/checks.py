@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 import numbers
+import os
 import reprlib
 from collections.abc import Iterable, Iterator, ValuesView
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -65,6 +67,18 @@ def suggest(value: object, valid: list[str]) -> str:
 
     near = difflib.get_close_matches(str(value).lower(), valid, 1)
     return (f"did you mean {near[0]!r}? Use" if near else "use") + " one of " + ", ".join(map(repr, valid))
+
+
+def destination(name: str, value: Any) -> Path:
+    """A file to write, in a folder that exists."""
+    if not isinstance(value, str | os.PathLike):
+        raise TypeError(f"{name} must be a path, not {quote(value)}")
+    path = Path(value).expanduser().absolute()
+    if path.is_dir():
+        raise ValueError(f"{name} {str(value)!r} is a folder: name a file in it")
+    if not path.parent.is_dir():
+        raise ValueError(f"the folder of {name} {str(value)!r} does not exist: create it first")
+    return path
 
 
 def floats(name: str, value: Any) -> NDArray[np.float64]:

@@ -125,17 +125,6 @@ def _workers(name: str, value: Any) -> Any:
     return None if value == 1 else int(value)
 
 
-def _path(name: str, value: Any) -> Path:
-    if not isinstance(value, str | os.PathLike):
-        raise TypeError(f"{name} must be a path, not {checks.quote(value)}")
-    path = Path(value).expanduser().absolute()
-    if path.is_dir():
-        raise ValueError(f"{name} {str(value)!r} is a folder: name a file in it")
-    if not path.parent.is_dir():
-        raise ValueError(f"the folder of {name} {str(value)!r} does not exist: create it first")
-    return path
-
-
 def _count(name: str, value: Any) -> int:
     return min(checks.whole(name, value, 0 if name == "max_iters" else 1), UNLIMITED)
 
@@ -154,5 +143,5 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "rng": _rng,
     "workers": _workers,
     "callback": _callable,
-    "checkpoint": _path,
+    "checkpoint": checks.destination,
 }
