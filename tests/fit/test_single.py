@@ -230,3 +230,21 @@ def test_xdata_may_be_any_object():
 def test_bad_arguments(changes, error, message):
     with pytest.raises(error, match=message):
         fit(**changes)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"absolute_sigma": True}, r"absolute_sigma \(False then, True now\)"),
+        ({"y": Y + 1, "trust_checkpoint": True}, r"ydata\."),
+        ({"sigma": SIGMA}, r"sigma\."),
+        ({"loss": "huber"}, "loss"),
+        ({"model": lambda t, a, k, c: a * t + k + c}, "the model"),
+    ],
+)
+def test_a_checkpoint_of_another_fit_is_refused_by_name(change, words, tmp_path):
+    options = {"evaluate": "python", "checkpoint": tmp_path / "fit"}
+    first = fit(**options)
+    with pytest.raises(ValueError, match=f"differs in {words}"):
+        fit(**options, **change)
+    assert fit(**options) == first

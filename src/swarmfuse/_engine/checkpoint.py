@@ -42,6 +42,7 @@ class Checkpoint:
         self._path, self._identity = settings.checkpoint, identify(problem, settings)
         self._code, self._trusted = identify_code(problem), settings.trust_checkpoint
         self._facts, self._arrays = read_checkpoint(self._path)
+        self._fitting = bool(problem.facts)
         self._due = 0.0
         self._samples: list[Any] | None = None
         self._failing = False
@@ -73,13 +74,14 @@ class Checkpoint:
         if stored["method"] != given["method"]:
             stored = {"method": stored["method"]}
         differing = [
-            name if str(then).startswith("sha256:") else f"{name} ({then!r} then, {given.get(name)!r} now)"
+            name if "sha256:" in f"{then}{given.get(name)}" else f"{name} ({then!r} then, {given.get(name)!r} now)"
             for name, then in stored.items()
             if then != given.get(name)
         ]
         edited = [name for name, then in self._facts["code"].items() if then != self._code.get(name)]
         if differing or (edited and not self._trusted):
-            self._refuse(differing + ([] if self._trusted else edited), may_trust=not differing)
+            named = [name.replace("args[0]", "the model") for name in edited] if self._fitting else edited
+            self._refuse(differing or named, may_trust=not differing)
         if not edited:
             self._code = self._facts["code"]  # a log that has filled since must not come to count
 

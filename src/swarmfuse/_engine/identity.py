@@ -25,6 +25,7 @@ def identify(problem: Problem, settings: Settings) -> dict[str, Any]:
         "bounds": _digest((space.family, space.integer, space.low, space.high, space.codes, space.listed)),
         "the number of constraints": len(problem.limits),
         "data": _digest((problem.shape, *problem.rows)),
+        **{name: _plain(value) for name, value in problem.facts.items()},
         "x0": _digest([problem.starts]),
         "the direction": "minimize" if problem.sign > 0 else "maximize",
         "method": type(method).__name__,

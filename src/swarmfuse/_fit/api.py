@@ -23,6 +23,10 @@ from .statistics import Statistics
 _LAST_DESCENT_EVALS = 500
 _STATISTICS = ("rss", "stderr", "cov", "at_bound", "dof")
 _TOO_FEW = "There are fewer points than parameters."
+_UNUSABLE = (
+    "No point had a usable value: look for NaN from the model or a constraint, infinite ydata, NaN in xdata,"
+    " a sigma of 0, or negative counts."
+)
 
 
 def fit(
@@ -55,6 +59,7 @@ def fit(
     statistics = Statistics(checks.flag("absolute_sigma", absolute_sigma) or loss == "poisson")
     resolve(settings.method)
     plain = parse_fit(curve, bounds, settings)
+    plain = replace(plain, facts={**plain.facts, "absolute_sigma": statistics.absolute})
     squares = replace(plain, terms=losses.terms, tallies=losses.TALLIES, digest=statistics)
 
     automatic = isinstance(settings.method, str) and settings.method.lower() == "auto"
@@ -64,7 +69,7 @@ def fit(
     else:  # descents cannot follow a constraint's edge, so only they leave work for a swarm's own polish
         first = settings if plain.limits else replace(settings, polish=False)
         result = _in_two_stages(plain, first, squares, settings)
-    _fail_short_rows(result)
+    _explain_failed_rows(result)
     return result
 
 
@@ -108,9 +113,13 @@ def _combined(found: Result, refined: Result) -> Result:
     return found
 
 
-def _fail_short_rows(result: Result) -> None:
-    """The kernel fits whatever points a row has. With too few, its perfect fit means nothing."""
-    if np.ndim(result.dof) and (short := (result.dof < 0) & result.success).any():
+def _explain_failed_rows(result: Result) -> None:
+    """Nothing checks a batch's rows beforehand, and the kernel fits whatever points a row has, however few."""
+    if not np.ndim(result.dof):
+        return
+    if not result.success.all():
+        result.message[~result.success & ~(result.violation > 0) & (result.nfev > 0)] = _UNUSABLE
+    if (short := (result.dof < 0) & result.success).any():
         result.success[short] = result.converged[short] = False
         result.fun[short] = result.rss[short] = np.nan
         result.message[short] = _TOO_FEW

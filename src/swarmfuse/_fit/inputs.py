@@ -55,7 +55,16 @@ def parse_fit(curve: Curve, bounds: Any, settings: Settings) -> Problem:
     if _try_model(problem, curve, points) == np.float32:
         problem = replace(problem, nudge=_FLOAT32_NUDGE)
     # A constraint is a function of the parameters alone.
-    return replace(problem, limits=tuple(limit._replace(args=limit.args or ()) for limit in problem.limits))
+    limits = tuple(limit._replace(args=limit.args or ()) for limit in problem.limits)
+    return replace(problem, limits=limits, facts=_facts(curve))
+
+
+def _facts(curve: Curve) -> dict[str, Any]:
+    return {
+        "xdata": curve.xdata if curve.numeric else None,
+        "sigma": curve.sigma if curve.whitening is None else curve.whitening,
+        **{name: getattr(curve, name) for name in ("ydata", "loss", "f_scale")},
+    }
 
 
 def _numbers(name: str, array: Any) -> Any:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,8 @@ class Problem:
     """The relative step of finite differences, when the host evaluates `terms`."""
     digest: Callable[..., dict[str, Any]] | None = None
     """Makes further fields of the result from some searches' (space, best points, values, extras)."""
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """A fit's data and options, by the user's names for them. A checkpoint is refused if they differ."""
 
     @property
     def count(self) -> int:
