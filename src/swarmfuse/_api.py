@@ -6,14 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
+from ._backends import full_name
 from ._backends.dlpack import adopt
 from ._compiler import CompileError
 from ._engine.objective import translate_problem
 from ._engine.result import Result
 from ._engine.solve import solve
+from ._methods import resolve
 from ._options import Options
 from ._problem.batch import parse_rows
-from ._problem.problem import check_objective, parse_problem
+from ._problem.problem import check_calls, check_objective, parse_problem
 from ._problem.settings import parse_settings
 
 
@@ -25,14 +27,14 @@ def minimize(fun: Callable[..., Any], bounds: Any, args: Any = (), **options: Un
     """
     check_objective(fun)
     settings = parse_settings(options)
-    return solve(parse_problem(fun, bounds, args, settings), settings)
+    return solve(check_calls(parse_problem(fun, bounds, args, settings)), settings)
 
 
 def maximize(fun: Callable[..., Any], bounds: Any, args: Any = (), **options: Unpack[Options]) -> Result:
     """Find the global maximum. All else is as in `minimize`, but `target` is a value to reach or exceed."""
     check_objective(fun)
     settings = parse_settings(options)
-    return solve(replace(parse_problem(fun, bounds, args, settings), sign=-1.0), settings)
+    return solve(replace(check_calls(parse_problem(fun, bounds, args, settings)), sign=-1.0), settings)
 
 
 def minimize_batch(
@@ -45,7 +47,7 @@ def minimize_batch(
     check_objective(fun)
     settings = parse_settings(options)
     rows = parse_rows(tuple(map(adopt, data)) if isinstance(data, tuple) else adopt(data))
-    return solve(parse_problem(fun, bounds, args, settings, rows, (len(rows[0]),)), settings)
+    return solve(check_calls(parse_problem(fun, bounds, args, settings, rows, (len(rows[0]),))), settings)
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,9 @@ def explain(fun: Callable[..., Any], bounds: Any, args: Any = (), **options: Unp
     """Say whether `minimize` would compile this call, without running the objective or a search."""
     check_objective(fun)
     settings = parse_settings(options)
+    resolve(settings.method)
+    if settings.device != "auto":
+        full_name(settings.device)
     try:
         program = translate_problem(parse_problem(fun, bounds, args, settings), settings.dtype.itemsize == 8)
     except CompileError as error:

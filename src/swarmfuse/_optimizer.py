@@ -20,7 +20,7 @@ from ._engine.result import Result
 from ._engine.solve import settle
 from ._engine.swarms import Status
 from ._options import Options
-from ._problem.problem import parse_problem
+from ._problem.problem import check_calls, parse_problem
 from ._problem.settings import Settings, parse_settings
 
 _OF_THE_LOOP = ("workers", "callback", "callback_every", "chunk_size", "profile")
@@ -33,13 +33,15 @@ class Optimizer:
     """
 
     def __init__(self, bounds: Any, method: Any = None, **options: Unpack[Options]) -> None:  # type: ignore[misc]
+        if callable(bounds):
+            raise TypeError("an Optimizer takes bounds, and no objective: evaluate the points from ask() yourself")
         settings = parse_settings({"method": method, "evaluate": "python", **options})
         refused = [name for name in _OF_THE_LOOP if getattr(settings, name) != getattr(Settings, name)]
         if settings.evaluate in ("compiled", "device"):
             refused.append(f"evaluate={settings.evaluate!r}")
         if refused:
             raise ValueError(f"an Optimizer has no use for {', '.join(refused)}: your own loop evaluates the points")
-        problem = parse_problem(None, bounds, (), settings)
+        problem = check_calls(parse_problem(None, bounds, (), settings))
         settings, self._checkpoint = settle(problem, settings)
         setup = prepare(problem, settings, False, self._checkpoint.choices if self._checkpoint else None)
         search = Search(setup)

@@ -1,5 +1,7 @@
 """Bad input is refused, with its cause, before anything is built."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from scipy import optimize
@@ -27,6 +29,10 @@ def _no_builds(monkeypatch):
         ((0, 1), TypeError, r"write \[\(low, high\)\]"),
         ([(0, 1, 2)], ValueError, r"variable 0.*\(0, 1, 2\)"),
         ([("a", 1)], TypeError, "'a'"),
+        (([0, 0, 0], [1, 2, 3]), ValueError, r"zip\(lows, highs\)"),
+        (([-5, 0], [10, 5]), ValueError, r"zip\(lows, highs\)"),
+        ({(0, 1), (2, 3)}, TypeError, "must be a list"),
+        ([(0, 10**400)], ValueError, "must be finite"),
         ([], ValueError, "empty"),
         (None, TypeError, "an entry per variable"),
         ([sf.Bits(3)], TypeError, "whole of bounds"),
@@ -62,6 +68,13 @@ def test_bounds(bounds, error, words):
         ({"seed": 1.5}, TypeError, "Generator"),
         ({"history": "yes"}, TypeError, "True or False"),
         ({"callback": 3}, TypeError, "function"),
+        ({"callback": lambda: None}, TypeError, "the result so far"),
+        ({"population": 30}, TypeError, "belongs to the method"),
+        ({"args": [1, 2]}, TypeError, r"objective takes \(x\), but is called with \(x, args\[0\]\).*not a list"),
+        ({"args": sf.PerProblem([1, 2])}, TypeError, "minimize_batch's data"),
+        ({"constraints": [np.sum, lambda a, b: a - b]}, TypeError, r"constraint 1 takes \(a, b\)"),
+        ({"constraints": optimize.NonlinearConstraint(abs, [0, 0], [1, 1, 1])}, ValueError, "2 values in lb, but 3"),
+        ({"workers": ThreadPoolExecutor}, TypeError, "not its class"),
         ({"workers": 0}, ValueError, "at least 1"),
         ({"checkpoint": "no/such/folder/state"}, ValueError, "does not exist"),
         ({"x0": [0, 0, 0]}, ValueError, "3 values, but bounds has 2"),
@@ -95,6 +108,11 @@ def test_options(options, error, words):
         (lambda: sf.minimize_batch(np.sum, BOX, (np.ones(3), np.ones(4))), r"\[3, 4\]"),
         (lambda: sf.minimize_batch(np.sum, BOX, [[1, 2], [3]]), "differ in length"),
         (lambda: sf.minimize_batch(np.sum, sf.PerProblem(np.ones((4, 2, 2))), np.ones(3)), r"\(4, 2, 2\)"),
+        (lambda: sf.minimize_batch(np.sum, np.ones((3, 2, 2)), np.ones(3)), r"PerProblem\(bounds\)"),
+        (lambda: sf.minimize_batch(lambda x, a: a, BOX, np.ones(3), constraints=lambda x: x), r"\(x, data\[0\]\)"),
+        (lambda: sf.explain(np.sum, BOX, method="psp"), "did you mean 'pso'"),
+        (lambda: sf.explain(np.sum, BOX, device="gpu"), "unknown device"),
+        (lambda: sf.Optimizer(np.sum, BOX), "no objective"),
         (lambda: sf.Optimizer(BOX, workers=2), "no use for workers"),
     ],
 )

@@ -62,3 +62,8 @@ def test_an_optimizer_shows_its_state():
     optimizer = sf.Optimizer(BOX, **QUICK)
     optimizer.tell(np.full(len(optimizer.ask()), 2.5))
     assert repr(optimizer) == "<Optimizer: PSO, dim=2, nfev=32, fun=2.5, status='running'>"
+
+
+def test_a_callback_must_give_one_verdict():
+    with pytest.raises(TypeError, match=r"callback returned 2 values.*all\(\)"):
+        sf.minimize_batch(lambda x, a: a * x[0], BOX, [1, 2], callback=lambda r: r.fun < 0, **QUICK)

@@ -1,5 +1,7 @@
 """One curve: the statistics, the losses and the options."""
 
+import functools
+
 import numpy as np
 import pytest
 from scipy import optimize
@@ -248,3 +250,22 @@ def test_a_checkpoint_of_another_fit_is_refused_by_name(change, words, tmp_path)
     with pytest.raises(ValueError, match=f"differs in {words}"):
         fit(**options, **change)
     assert fit(**options) == first
+
+
+def test_a_table_reaches_the_model_with_its_columns():
+    table = pytest.importorskip("pandas").DataFrame({"t": T, "other": 0})
+    result = sf.fit(lambda d, a, k, c: decay(d["t"], a, k, c), table, Y, BOX, evaluate="python", seed=0)
+    assert_as_scipy(result.x, result.cov, Y)
+
+
+def test_a_decorator_may_supply_an_argument():
+    model = functools.wraps(decay)(lambda t, a, k: decay(t, a, k, 0.4))
+    assert fit(model=model, bounds=BOX[:2], evaluate="python").x == pytest.approx(TRUTH[:2], abs=0.1)
+
+
+def test_bounds_that_curve_fit_would_read_otherwise_warn():
+    options = {"model": lambda t, a, k: decay(t, a, k, 0.4), "evaluate": "python"}
+    with pytest.warns(UserWarning, match=r"zip\(lows, highs\)"):
+        warned = fit(bounds=([0, 1], [5, 10]), **options)
+    assert warned == fit(bounds=[[0, 1], [5, 10]], **options)
+    assert fit(bounds=([0, 10], [0, 5]), **options).success

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-import inspect
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._backends.dlpack import adopt
+from .._engine.notices import warn
 from .._engine.objective import quiet_arithmetic
 from .._engine.verify import sample_points
 from .._problem import checks
 from .._problem.batch import as_rows
-from .._problem.problem import Problem, parse_problem
+from .._problem.problem import Problem, check_calls, parse_problem
 from .._problem.settings import Settings
-from .._problem.space import Floats
+from .._problem.space import Floats, looks_transposed
 from .._problem.variables import PerProblem
 from . import losses
 from .losses import Curve
@@ -49,6 +48,12 @@ def parse_fit(curve: Curve, bounds: Any, settings: Settings) -> Problem:
         curve = _with_shared_sigma(curve, points)
 
     problem = parse_problem(losses.loss, bounds, (curve,), settings, tuple(own.values()), shape)
+    if _as_in_curve_fit(bounds):
+        warn(
+            f"bounds={checks.quote(bounds)} is read as a (low, high) for each parameter, not as curve_fit's"
+            " (lows, highs). Pass list(zip(lows, highs)) for that, or a list of the pairs to silence this.",
+            UserWarning,
+        )
     free = int(np.not_equal(*problem.space.limits()).sum(axis=-1).min())
     if (present := points if shape else int((~np.isnan(curve.ydata)).sum())) < max(free, 1):
         raise ValueError(f"ydata has {present} points along its last axis, too few to fit {free} parameters")
@@ -56,7 +61,14 @@ def parse_fit(curve: Curve, bounds: Any, settings: Settings) -> Problem:
         problem = replace(problem, nudge=_FLOAT32_NUDGE)
     # A constraint is a function of the parameters alone.
     limits = tuple(limit._replace(args=limit.args or ()) for limit in problem.limits)
-    return replace(problem, limits=limits, facts=_facts(curve))
+    return check_calls(replace(problem, limits=limits, facts=_facts(curve)))
+
+
+def _as_in_curve_fit(bounds: Any) -> bool:
+    """Two lists in a tuple, which for two parameters may be sound limits whether read by rows or by columns."""
+    if not isinstance(bounds, tuple) or not all(isinstance(side, list | np.ndarray) for side in bounds):
+        return False
+    return looks_transposed(bounds) and bool(bounds[0][1] != bounds[1][0])
 
 
 def _facts(curve: Curve) -> dict[str, Any]:
@@ -129,13 +141,18 @@ def _single_curve(ydata: Any, loss: str) -> Floats:
     return values
 
 
-def _with_shared_xdata(curve: Curve, points: int) -> Curve:
-    """As in `curve_fit`, anything but an array of numbers goes to the model as it is."""
-    if not (isinstance(curve.xdata, list | tuple | range) or hasattr(curve.xdata, "__array__")):
-        return curve._replace(numeric=False)
+def as_numbers(xdata: Any) -> Floats | None:
+    """None for anything but an array of numbers. As in `curve_fit` that goes to the model as it is, a table too."""
+    if hasattr(xdata, "columns") or not (isinstance(xdata, list | tuple | range) or hasattr(xdata, "__array__")):
+        return None
     try:
-        xdata = checks.floats("xdata", adopt(curve.xdata))
+        return checks.floats("xdata", adopt(xdata))
     except TypeError:
+        return None
+
+
+def _with_shared_xdata(curve: Curve, points: int) -> Curve:
+    if (xdata := as_numbers(curve.xdata)) is None:
         return curve._replace(numeric=False)
     if curve.ydata is not None and xdata.shape[-1:] == (points,):
         unknown = np.isnan(xdata).reshape(-1, points).any(axis=0) & ~np.isnan(curve.ydata)
@@ -176,7 +193,9 @@ def _whitening(covariance: Floats, present: Any) -> Floats:
 
 def _try_model(problem: Problem, curve: Curve, points: int) -> np.dtype[Any]:
     """Call the model once, so that a wrong shape is not broadcast in silence. Gives the type of its values."""
-    _check_arity(curve.model, problem.space.dim)
+    dim = problem.space.dim
+    how = "it is called as model(xdata, *params), with one parameter for each (low, high) in bounds"
+    checks.arity("the model", curve.model, dim + 1, f"bounds has {dim} entries: {how}")
     xdata = np.asarray(problem.rows[curve.own.index("xdata")][:1])[0] if "xdata" in curve.own else curve.xdata
     if curve.numeric and points not in np.shape(xdata) and np.ndim(xdata) == 1:
         sizes = f" xdata has {len(xdata)} points and ydata {points}, along its last axis."
@@ -192,17 +211,3 @@ def _try_model(problem: Problem, curve: Curve, points: int) -> np.dtype[Any]:
         raise ValueError(f"the model returned shape {values.shape}, but a curve of ydata has shape ({points},).{sizes}")
     dtype: np.dtype[Any] = values.dtype
     return dtype
-
-
-def _check_arity(model: Callable[..., Any], dim: int) -> None:
-    try:
-        signature = inspect.signature(model)
-    except (TypeError, ValueError):
-        return
-    try:
-        signature.bind(*range(dim + 1))
-    except TypeError:
-        raise TypeError(
-            f"the model takes {signature}, but bounds has {dim} entries: it is called as model(xdata, *params),"
-            " with one parameter for each (low, high) in bounds"
-        ) from None

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import numbers
 import os
 import reprlib
+import sys
 from collections.abc import Iterable, Iterator, ValuesView
 from pathlib import Path
+from types import FunctionType, MethodType
 from typing import Any
 
 import numpy as np
@@ -23,7 +26,7 @@ def whole(name: str, value: Any, least: int | None = 1, most: int | None = None)
     """An integer within limits. A float such as `1e6` is taken too."""
     if not _is_number(value := _unwrapped(value)):
         raise TypeError(f"{name} must be a whole number, not {quote(value)}")
-    if not math.isfinite(value) or value != math.floor(value):
+    if not isinstance(value, int) and not (math.isfinite(value) and value == math.floor(value)):
         raise ValueError(f"{name} must be a whole number, not {quote(value)}")
     _within(name, value, least, most)
     return int(value)
@@ -33,7 +36,7 @@ def number(name: str, value: Any, least: float | None = None, most: float | None
     """A finite real number within limits."""
     if not _is_number(value := _unwrapped(value)):
         raise TypeError(f"{name} must be a number, not {quote(value)}")
-    if not math.isfinite(value):
+    if not abs(value) <= sys.float_info.max:
         raise ValueError(f"{name} must be finite, not {quote(value)}")
     _within(name, value, least, most)
     return float(value)
@@ -67,6 +70,20 @@ def suggest(value: object, valid: list[str]) -> str:
 
     near = difflib.get_close_matches(str(value).lower(), valid, 1)
     return (f"did you mean {near[0]!r}? Use" if near else "use") + " one of " + ", ".join(map(repr, valid))
+
+
+def arity(name: str, function: Any, count: int, how: str) -> None:
+    """A function that takes `count` arguments. Other callables need not tell the truth about theirs, so they pass."""
+    if not isinstance(function, FunctionType | MethodType):
+        return
+    if isinstance(function, FunctionType) and function.__code__.co_argcount == count:
+        return
+    try:
+        (signature := inspect.signature(function, follow_wrapped=False)).bind(*range(count))
+    except ValueError:  # it has no signature
+        return
+    except TypeError:
+        raise TypeError(f"{name} takes {signature}, but {how}") from None
 
 
 def destination(name: str, value: Any) -> Path:

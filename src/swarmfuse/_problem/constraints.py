@@ -43,20 +43,32 @@ def violation(limits: tuple[Limit, ...], x: Any, args: tuple[Any, ...]) -> Any:
     for fun, own_args, low, high in limits:
         value = np.asarray(fun(x.copy(), *(args if own_args is None else own_args)))
         if value.dtype.kind not in "fiu":
-            _check_numbers(value, low)
+            _check_numbers(value, low, own_args)
         if high is not None:
-            total = total + np.sum(np.maximum(value - high, 0.0))
+            total = total + _excess(value, high)
         if low is not None:
-            total = total + np.sum(np.maximum(low - value, 0.0))
+            total = total + _excess(-1.0 * value, -low)
     return total
 
 
-def _check_numbers(value: Any, low: Any) -> None:
+def _excess(value: Any, high: Any) -> Any:
+    if isinstance(high, float):
+        return np.sum(np.maximum(value - high, 0.0))
+    if value.size != 1 and high.size != 1 and value.shape[-1] != high.shape[-1]:
+        raise ValueError(f"a constraint gives {value.shape[-1]} values, but its lb and ub have {high.shape[-1]}")
+    return np.sum(np.where(value <= high, 0.0, value - high))  # an infinite value may meet an infinite limit
+
+
+def _check_numbers(value: Any, low: Any, own_args: tuple[Any, ...] | None) -> None:
     if value.dtype.kind == "b":
-        if low is not None:
-            return
         # True would count as 1, a broken constraint, which is the opposite of what its author means.
-        raise TypeError("a constraint returned True or False, not a number that is at most 0: for a <= b return a - b")
+        if low is None:
+            raise TypeError(
+                "a constraint returned True or False, not a number that is at most 0: for a <= b return a - b"
+            )
+        if own_args is None:
+            raise TypeError("an equality returned True or False, not a number that is 0: for a == b return a - b")
+        return
     if not all(isinstance(item, numbers.Real) for item in value.flat):
         raise TypeError(f"a constraint returned {checks.quote(value.tolist())}: it must return real numbers")
 
@@ -95,7 +107,10 @@ def _limit(constraint: Any, dim: int) -> Limit:
 
 def _sides(constraint: Any) -> tuple[Any, Any]:
     """SciPy's limits, with room for an equality."""
-    low, high = np.broadcast_arrays(*(checks.floats("a constraint's limit", s) for s in (constraint.lb, constraint.ub)))
+    low, high = (checks.floats("a constraint's limit", side) for side in (constraint.lb, constraint.ub))
+    if low.size != high.size and 1 not in (low.size, high.size):
+        raise ValueError(f"a constraint has {low.size} values in lb, but {high.size} in ub")
+    low, high = np.broadcast_arrays(low, high)
     if not np.all(low <= high):
         raise ValueError(f"a constraint needs lb <= ub, not lb={checks.quote(low)} and ub={checks.quote(high)}")
     room = np.where(low == high, EQUALITY_TOLERANCE, 0.0)

@@ -71,7 +71,27 @@ def parse_problem(
     space.check_precision(settings.dtype)
     limits = parse_constraints(settings.constraints, space.dim)
     starts = None if settings.x0 is None else _parse_starts(settings.x0, space, shape)
-    return Problem(fun, args if isinstance(args, tuple) else (args,), space, limits, starts, 1.0, rows, shape)
+    args = args if isinstance(args, tuple) else (args,)
+    if any(isinstance(value, PerProblem) for value in args):
+        raise TypeError("args are shared by all problems: pass what differs between them as minimize_batch's data")
+    return Problem(fun, args, space, limits, starts, 1.0, rows, shape)
+
+
+def check_calls(problem: Problem) -> Problem:
+    """Refuse an objective or a constraint that does not take the arguments that it will get."""
+    passed = ["x", *(f"data[{k}]" for k in range(len(problem.rows))), *(f"args[{k}]" for k in range(len(problem.args)))]
+    how = f"is called with ({', '.join(passed)}), where x is one array of all the variables"
+    if any(isinstance(value, list) for value in problem.args):
+        how += ". Several args make a tuple, not a list"
+    elif len(problem.rows) == 1:
+        how += ". Several arrays of data make a tuple, not a list"
+    checks.arity("the objective", problem.fun, len(passed), how)
+    for place, limit in enumerate(problem.limits):
+        if limit.args is None:
+            checks.arity(f"constraint {place}", limit.fun, len(passed), how)
+        elif not limit.args:
+            checks.arity(f"constraint {place}", limit.fun, 1, "is called with one array of all the variables")
+    return problem
 
 
 def check_objective(fun: object, name: str = "the objective") -> None:

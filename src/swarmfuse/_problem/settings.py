@@ -61,7 +61,7 @@ def parse_settings(options: Mapping[str, Any]) -> Settings:
     checked = {}
     for name, value in options.items():
         if name not in _NAMES:
-            raise TypeError(f"unknown option {name!r}: {checks.suggest(name, _NAMES)}")
+            raise TypeError(f"unknown option {name!r}: {_ELSEWHERE.get(name) or checks.suggest(name, _NAMES)}")
         if value is not None:
             checked[name] = _CHECKS[name](name, value) if name in _CHECKS else value
     return Settings(**checked)
@@ -96,7 +96,7 @@ def _dtype(name: str, value: Any) -> np.dtype[Any]:
         try:
             if np.dtype(value) == valid:
                 return valid
-        except TypeError:
+        except (TypeError, ValueError):
             break
     raise ValueError(f"unknown dtype {checks.quote(value)}: use 'float32' or 'float64'")
 
@@ -104,7 +104,17 @@ def _dtype(name: str, value: Any) -> np.dtype[Any]:
 def _callable(name: str, value: Any) -> Any:
     if not callable(value):
         raise TypeError(f"{name} must be a function that takes the result so far, not {checks.quote(value)}")
-    return partial(value)  # which is true, as a callable recorder that is still empty is not
+    checks.arity(name, value, 1, "is called with the result so far")
+    return partial(_stops, value)
+
+
+def _stops(callback: Callable[[Any], Any], result: Any) -> bool:
+    verdict = callback(result)
+    if isinstance(verdict, np.ndarray) and verdict.size != 1:
+        raise TypeError(
+            f"callback returned {verdict.size} values: return one that is true to stop, such as their all()"
+        )
+    return bool(verdict)
 
 
 def _rng(name: str, value: Any) -> str:
@@ -114,6 +124,8 @@ def _rng(name: str, value: Any) -> str:
 
 
 def _workers(name: str, value: Any) -> Any:
+    if isinstance(value, type) and hasattr(value, "submit"):
+        raise TypeError(f"workers must be an executor, not its class: write {value.__name__}()")
     if hasattr(value, "get_executor"):  # a Dask client
         return value.get_executor(pure=False)
     if hasattr(value, "submit"):
@@ -129,6 +141,11 @@ def _count(name: str, value: Any) -> int:
     return min(checks.whole(name, value, 0 if name == "max_iters" else 1), UNLIMITED)
 
 
+_ELSEWHERE = {
+    **dict.fromkeys(("population", "popsize"), "it belongs to the method, as in method=DE(population=64)"),
+    "p0": "a start is optional, and is called x0",
+    "args": "only minimize and its relatives take args. Bind the values with a lambda or functools.partial",
+}
 _NAMES = [field.name for field in fields(Settings)]
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(("max_iters", "max_evals", "stall", "callback_every", "chunk_size"), _count),

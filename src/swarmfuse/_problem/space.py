@@ -161,7 +161,7 @@ def parse_bounds(bounds: Any, batch_shape: tuple[int, ...] | None = None) -> Spa
     if hasattr(bounds, "lb") and hasattr(bounds, "ub"):
         low, high = (np.atleast_1d(checks.floats("bounds", side)) for side in (bounds.lb, bounds.ub))
         bounds = np.stack(np.broadcast_arrays(low, high), axis=-1)
-    if isinstance(bounds, str | dict) or not hasattr(bounds, "__iter__"):
+    if isinstance(bounds, str | dict | set | frozenset) or not hasattr(bounds, "__iter__"):
         raise TypeError(f"bounds must be a list with an entry per variable, each {_FORMS}, not {checks.quote(bounds)}")
     entries = (
         np.atleast_1d(bounds) if hasattr(bounds, "__array__") else list(bounds)
@@ -172,14 +172,27 @@ def parse_bounds(bounds: Any, batch_shape: tuple[int, ...] | None = None) -> Spa
         pairs = np.array(entries)
     except ValueError:
         return _mixed(entries)
-    return _plain(pairs) if pairs.dtype.kind in "fiu" and pairs.shape[1:] == (2,) else _mixed(entries)
+    if pairs.ndim > 2 and batch_shape:
+        raise ValueError(f"bounds has shape {pairs.shape}: for a row per problem pass PerProblem(bounds)")
+    try:
+        return _plain(pairs) if pairs.dtype.kind in "fiu" and pairs.shape[1:] == (2,) else _mixed(entries)
+    except ValueError as error:
+        if not looks_transposed(pairs):
+            raise
+        raise ValueError(f"{error}. If bounds is (lows, highs), pass list(zip(lows, highs))") from None
+
+
+def looks_transposed(bounds: Any) -> bool:
+    """Whether these numbers make sense as (lows, highs), the form of SciPy's least squares."""
+    sides = np.asarray(bounds)
+    return sides.dtype.kind in "fiu" and sides.ndim == len(sides) == 2 and bool((sides[0] < sides[1]).all())
 
 
 def _per_problem(bounds: PerProblem, batch_shape: tuple[int, ...] | None) -> Space:
     if batch_shape is None:
         raise TypeError("PerProblem is for batches: pass plain bounds, or call minimize_batch")
     pairs = checks.floats("bounds", bounds.array)
-    if pairs.shape[:-2] != batch_shape or pairs.shape[-1:] != (2,):
+    if pairs.shape[:-2] != batch_shape or pairs.shape[-1:] != (2,) or not pairs.size:
         raise ValueError(f"PerProblem bounds must have shape {(*batch_shape, 'dim', 2)}, not {pairs.shape}")
     return _plain(pairs.reshape(-1, *pairs.shape[-2:]))
 
