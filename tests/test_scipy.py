@@ -105,3 +105,26 @@ def test_an_unseeded_evolution_resumes(tmp_path):
     for maxiter in (2, 5):
         result = differential_evolution(lambda x: seen.append(x) or banana(x), BOX, maxiter=maxiter, **options)
     assert (result.nit, result.nfev) == (5, len(seen))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"bounds": [sf.Integer(0, 3), (0, 1)]}, "use integrality"),
+        ({"method": "pso"}, "has no method"),
+        ({"mutation": ()}, "mutation must be"),
+        ({"integrality": [1, 0, 1]}, "integrality has 3 values"),
+        ({"constraints": {"type": "ineq"}}, "under 'fun'"),
+        ({"constraints": {"type": "ineq", "fun": lambda x: x[0] > 1}}, "for a >= b return a - b"),
+    ],
+)
+def test_what_would_be_misread_is_refused(arguments, words):
+    with pytest.raises((TypeError, ValueError), match=words):
+        differential_evolution(banana, **{"bounds": BOX, "evaluate": "python"} | arguments)
+
+
+def test_the_method_takes_any_form_of_bounds():
+    options = {"evaluate": "python", "maxfev": 500, "seed": 0}
+    for bounds in (zip([0, 0], [1, 1], strict=True), sf.Bits(2), optimize.Bounds(0, 1)):
+        result = optimize.minimize(banana, [0, 0], bounds=bounds, method=sf.scipy.method, options=options)
+        assert result.x == pytest.approx([1, 1], abs=1e-3)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -65,9 +65,11 @@ def method(
         if theirs in options:
             options[ours] = options.pop(theirs)
     options.setdefault("progress", bool(options.pop("disp", False)))
-    if isinstance(bounds, optimize.Bounds):  # whose limits may be single numbers
-        bounds = np.column_stack([np.broadcast_to(side, np.shape(x0)) for side in (bounds.lb, bounds.ub)])
-    start = np.clip(x0, *parse_bounds(bounds).limits()) if len(bounds) == len(x0) else x0
+    if isinstance(bounds, optimize.Bounds) and np.size(bounds.lb) == np.size(bounds.ub) == 1:
+        bounds = np.tile(np.ravel([bounds.lb, bounds.ub]), (len(x0), 1))
+    bounds = list(bounds) if isinstance(bounds, Iterator) else bounds
+    space = parse_bounds(bounds)
+    start = np.clip(x0, *space.limits()) if space.dim == len(x0) else x0
     report = None if callback is None else partial(_call_back, callback, False)
     result = minimize(fun, bounds, args, x0=start, constraints=_limits(constraints), callback=report, **options)
     return _scipy_result(result, status=int(not result.success))
@@ -108,6 +110,10 @@ def differential_evolution(
         _cannot_honour("updating='immediate'", "whole generations are evaluated together, as with 'deferred'")
     if callable(polish):
         _cannot_honour("a callable polish", "its own polish is used")
+    if "method" in options:
+        raise TypeError("differential_evolution has no method: choose a strategy, or call swarmfuse.minimize")
+    if np.size(mutation) not in (1, 2):
+        raise ValueError(f"mutation must be a number or (least, most), not {checks.quote(mutation)}")
     if rng is not None and seed is not None:
         raise TypeError("differential_evolution got both rng and seed: pass one")
     seed = _seed(seed if rng is None else rng, options.get("checkpoint"))
@@ -170,6 +176,8 @@ def _limits(constraints: Any) -> list[Any]:
             raise TypeError("SciPy takes no plain function as a constraint: use NonlinearConstraint(fun, lb, ub)")
         if isinstance(given, dict):
             equality = checks.choice("constraint type", str(given.get("type")).lower(), ("eq", "ineq")) == "eq"
+            if not callable(given.get("fun")):
+                raise ValueError(f"a constraint's dictionary needs a function under 'fun': {checks.quote(given)}")
             shortfall = partial(_negated, given["fun"], tuple(given.get("args", ())))
             given = Equal(shortfall) if equality else shortfall
         limits.append(given)
@@ -177,7 +185,10 @@ def _limits(constraints: Any) -> list[Any]:
 
 
 def _negated(fun: Callable[..., Any], own_args: tuple[Any, ...], x: Any, *objective_args: Any) -> Any:
-    return -np.asarray(fun(x, *own_args))
+    value = np.asarray(fun(x, *own_args))
+    if value.dtype.kind not in "fiu":
+        raise TypeError(f"a constraint returned {checks.quote(value.tolist())}, not numbers: for a >= b return a - b")
+    return -1.0 * value
 
 
 def _call_back(callback: Callable[..., Any], evolution: bool, result: Result) -> bool:
@@ -212,7 +223,12 @@ def _strategy(strategy: Any) -> str:
 
 def _variables(bounds: Any, integrality: Any) -> tuple[list[Any], Any, Any]:
     """Our bounds, and their limits. A whole variable is a `Step`, so that `x` stays a float array as in SciPy."""
-    low, high = parse_bounds(bounds).limits()
+    space = parse_bounds(bounds)
+    if space.codes is not None or space.family != "box":
+        raise TypeError("differential_evolution takes plain (low, high) bounds: use integrality, or swarmfuse.minimize")
+    if np.size(integrality) not in (1, space.dim):
+        raise ValueError(f"integrality has {np.size(integrality)} values, but bounds has {space.dim} variables")
+    low, high = space.limits()
     variables: list[Any] = list(zip(low, high, strict=True))
     for d in np.flatnonzero(np.broadcast_to(False if integrality is None else integrality, low.shape)):
         if math.ceil(low[d]) > math.floor(high[d]):
