@@ -93,3 +93,30 @@ def test_bad_arguments():
         sf.plot.maps(result)
     with pytest.raises(ValueError, match="2 variables, not 4"):
         sf.plot.landscape(sphere, SQUARE * 2)
+
+
+ONE, TWO = sf.Result(x=np.array(TRUTH)), sf.Result(x=np.array([TRUTH] * 2))
+
+
+@pytest.mark.parametrize(
+    ("draw", "words"),
+    [
+        (lambda: sf.plot.convergence([ONE, ONE]), "dictionary of them by label"),
+        (lambda: sf.plot.landscape(sphere, SQUARE, points=np.zeros((4, 3))), r"not shape \(4, 3\)"),
+        (lambda: sf.plot.landscape(sphere, SQUARE, result=sf.Result(x=np.zeros(4))), r"not shape \(4,\)"),
+        (lambda: sf.plot.landscape(sphere, sf.Bits(2)), "two ranges"),
+        (lambda: sf.plot.fit(ONE, decay, T, noisy(), index=0), "leave out index"),
+        (lambda: sf.plot.fit(ONE, decay, T, noisy()[1:]), "ydata has 23 points"),
+        (lambda: sf.plot.fit(TWO, decay, T, noisy(), index=1), "pass what fit was given"),
+    ],
+)
+def test_what_does_not_fit_the_picture_is_refused(draw, words):
+    with pytest.raises((TypeError, ValueError), match=words):
+        draw()
+
+
+def test_a_fit_takes_the_xdata_that_fit_takes():
+    table = pytest.importorskip("pandas").DataFrame({"t": T})
+    for xdata, model in ((table, lambda d, *p: decay(d["t"], *p)), ((T, "s"), lambda d, *p: decay(d[0], *p))):
+        figure = sf.plot.fit(ONE, model, xdata, noisy())
+        np.testing.assert_allclose(figure.axes[1].lines[-1].get_ydata(), noisy() - decay(T, *TRUTH))

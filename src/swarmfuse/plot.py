@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 
 from ._engine.objective import as_number, quiet_arithmetic
 from ._engine.result import Result
+from ._fit.inputs import as_numbers
 from ._optimizer import Optimizer
 from ._options import Options
 from ._problem import checks
-from ._problem.space import Floats, Kind, parse_bounds
+from ._problem.space import Floats, Kind, Space, parse_bounds
 from ._problem.variables import PerProblem
 
 try:
@@ -46,6 +47,8 @@ def convergence(
     `results` is a result with a history, or several by label. With `optimum`, the distance to it is drawn.
     """
     labelled = {"": results} if isinstance(results, Result) else results
+    if not isinstance(labelled, Mapping) or not labelled:
+        raise TypeError(f"results must be a Result, or a dictionary of them by label, not {checks.quote(results)}")
     bands = {label: _quantiles(result, optimum) for label, result in labelled.items()}
     ax = ax or _new_figure().add_subplot()
     for label, (evals, (least, lower, median, upper, most)) in bands.items():
@@ -85,9 +88,9 @@ def landscape(
     ax: Axes | None = None,
 ) -> Axes:
     """A function of two variables, with `points` (a row each, as `Optimizer.ask` gives them) and a result's best."""
-    space = parse_bounds(bounds)
-    if space.dim != 2 or space.family != "box":
-        raise ValueError(f"a landscape needs bounds for 2 variables, not {space.dim}: fix the others in a lambda")
+    space = _plane(bounds)
+    marks = [(_pairs("points", points), _SWARM)] if points is not None else []
+    marks += [(_pairs("the result's x", result.x), _BEST)] if result is not None else []
     ticks = np.linspace(space.low, space.high, checks.whole("resolution", resolution, 2))
     grid = space.decode(np.stack(np.meshgrid(*ticks.T), axis=-1), "box")
     values = _evaluate(fun, grid.reshape(-1, 2), args).reshape(grid.shape[:2])
@@ -103,11 +106,25 @@ def landscape(
     xscale, yscale = ("log" if kind == Kind.LOGARITHMIC else "linear" for kind in kinds)
     xlim, ylim = np.transpose(space.limits())
     ax.set(xlabel="x[0]", ylabel="x[1]", xscale=xscale, yscale=yscale, xlim=xlim, ylim=ylim)
-    if points is not None:
-        ax.scatter(*checks.floats("points", points).reshape(-1, 2).T, **_SWARM)
-    if result is not None:
-        ax.scatter(*np.reshape(result.x, (-1, 2)).T, **_BEST)
+    for pairs, style in marks:
+        ax.scatter(*pairs.T, **style)
     return ax
+
+
+def _plane(bounds: Any) -> Space:
+    space = parse_bounds(bounds)
+    if space.family != "box":
+        raise ValueError(f"a landscape needs two ranges, not {bounds}")
+    if space.dim != 2:
+        raise ValueError(f"a landscape needs bounds for 2 variables, not {space.dim}: fix the others in a lambda")
+    return space
+
+
+def _pairs(name: str, points: Any) -> Floats:
+    array = checks.floats(name, points)
+    if array.size and array.shape[-1:] != (2,):
+        raise ValueError(f"{name} must have 2 values per point, as the landscape has, not shape {array.shape}")
+    return array.reshape(-1, 2)
 
 
 def _evaluate(fun: Callable[..., Any], points: Any, args: Any) -> Floats:
@@ -125,7 +142,10 @@ def animate(
     **options: Unpack[Options],
 ) -> animation.FuncAnimation:
     """Minimise a function of two variables, with a frame for each step of the swarm. `method` is "pso" by default."""
+    _plane(bounds)
     optimizer = Optimizer(bounds, **({"method": "pso"} | options))
+    if optimizer.done:
+        raise ValueError("the search in this checkpoint has ended: raise its budget, or name another file")
     steps = []
     for _ in range(checks.whole("frames", frames)):
         if optimizer.done:
@@ -160,13 +180,17 @@ def fit(
     figure: Figure | SubFigure | None = None,
 ) -> Figure | SubFigure:
     """The data and the fitted curve, above the residuals. The arguments are `fit`'s; `index` chooses from a batch."""
+    batch, ydata = np.shape(result.x)[:-1], ydata.array if isinstance(ydata, PerProblem) else ydata
+    if np.size(index) != len(batch):
+        held = f"a batch of shape {batch}: choose one fit with index=" if batch else "one fit: leave out index"
+        raise ValueError(f"the result holds {held}")
+    if np.shape(ydata)[:-1] != batch:
+        raise ValueError(f"ydata has shape {np.shape(ydata)}, which is not the fit's: pass what fit was given")
     params = np.asarray(result.x)[index]
-    if params.ndim != 1:
-        raise ValueError(f"the result holds a batch of shape {result.x.shape[:-1]}: choose one fit with index=")
     xdata, sigma = (np.asarray(v.array)[index] if isinstance(v, PerProblem) else v for v in (xdata, sigma))
     y: Floats = np.ma.filled(np.ma.asarray(np.asanyarray(ydata)[index], float), np.nan)
-    if isinstance(xdata, list | tuple) or hasattr(xdata, "__array__"):
-        xdata = checks.floats("xdata", xdata)
+    if (numbers := as_numbers(xdata)) is not None:
+        xdata = numbers
     errors = (
         None if sigma is None else np.sqrt(np.diag(sigma)) if np.ndim(sigma) == 2 else np.broadcast_to(sigma, y.shape)
     )
@@ -189,7 +213,10 @@ def _fitted_curve(
 ) -> tuple[Any, Any, tuple[Any, Any]]:
     """Where to draw the points, the model's values there, and a line through those."""
     with quiet_arithmetic():
-        fitted = np.broadcast_to(model(xdata.copy() if isinstance(xdata, np.ndarray) else xdata, *params), count)
+        fitted = model(xdata.copy() if isinstance(xdata, np.ndarray) else xdata, *params)
+        if np.shape(fitted) not in ((), (count,)):
+            raise ValueError(f"the model returned shape {np.shape(fitted)}, but ydata has {count} points")
+        fitted = np.broadcast_to(fitted, count)
         if not isinstance(xdata, np.ndarray) or xdata.shape != (count,):
             return np.arange(count), fitted, (np.arange(count), fitted)
         order = np.argsort(xdata)
@@ -217,7 +244,9 @@ def maps(
     fields = [name for name, v in result.items() if np.shape(v)[:2] == shape and v.ndim < 4 and v.dtype.kind in "fiub"]
     values = result[checks.choice("field", field, fields)]
     images = np.moveaxis(np.atleast_3d(values), -1, 0)
-    names = names or ([field] if values.ndim == 2 else [f"{field}[{k}]" for k in range(len(images))])
+    if names is None:
+        names = [field] if values.ndim == 2 else [f"{field}[{k}]" for k in range(len(images))]
+    names = [names] if isinstance(names, str) else names
     if len(names) != len(images):
         raise ValueError(f"there are {len(names)} names for {len(images)} maps")
     down = math.ceil(len(images) / 3) if len(images) != 4 else 2
