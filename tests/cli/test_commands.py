@@ -28,6 +28,11 @@ def broken(x): return x[7]
 def decay(t, a, k, c): return a * np.exp(-k * t) + c
 if __name__ == "__main__": raise SystemExit("ran as a script")
 """
+SCRIPT = """import argparse, sys
+bounds = [(0, 1)]
+argparse.ArgumentParser().parse_args()
+def leaves(x): sys.exit(0)
+"""
 
 
 @pytest.fixture
@@ -37,7 +42,8 @@ def run(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "path", sys.path.copy())
     Path("problem.py").write_text(PROBLEM)
     Path("typo.py").write_text("def f(x):\n    return (\n")
-    write("data.csv", ["t", "signal", "other"], zip(T, *Y, strict=True))
+    Path("script.py").write_text(SCRIPT)
+    write("data.csv", ["t", "signal", "other", "debt"], zip(T, *Y, T - 1, strict=True))
 
     def run(*arguments):
         with pytest.raises(SystemExit) as stop:
@@ -114,6 +120,22 @@ def test_minimize_prints_names_and_fails_with_its_search(run):
     assert "No point had a usable value" in err
 
 
+def test_a_checkpoint_may_be_trusted(run):
+    command = ["minimize", "problem.py:bowl", *QUICK, "--checkpoint", "state", "--stall", "1e3", "--json"]
+    first = answer(run(*command))
+    Path("problem.py").write_text(PROBLEM.replace("(x[0] - 1)", "(1 - x[0])"))
+    assert run(*command)[0] == 1
+    assert answer(run(*command, "--trust-checkpoint", "--chunk-size", "1"))["x"] == first["x"]
+
+
+def test_ctrl_c_during_the_build(run, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("swarmfuse._engine.solve.set_up", interrupt)
+    assert run("minimize", "problem.py:bowl")[:2] == (130, "")
+
+
 def test_bench(run):
     functions = ["--functions", "schwefel,f1-f2", "--function", "problem.py:bowl", "--dim", "2", "--runs", "3"]
     rows = answer(run("bench", *QUICK, *functions, "--tolerance", "1e-3", "--json", "--csv", "out.csv"))["results"]
@@ -176,6 +198,9 @@ def test_fit_uneven_groups_with_errors_and_hostile_names(run):
         (["minimize", "problem.py:bowel"], "it has bowl, edge"),
         (["minimize", "typo.py:f"], "typo.py:2: SyntaxError"),
         (["minimize", "problem.py:broken", *QUICK], "problem.py:8: IndexError"),
+        (["minimize", "script.py:leaves", *QUICK], "script.py:4: SystemExit: 0"),
+        (["bench", "--function", "problem.py:bowl", "--csv", "problem.py"], "would overwrite problem.py"),
+        ([*FIT, "--loss", "poisson", "--y", "debt"], "row 2: --loss poisson needs counts, but 'debt' is -1"),
         (["minimize", "problem.py:bowl", "--bound", "5:1"], "swap them"),
         (["minimize", "problem.py:bowl", "--bound", "0,5"], "write a range as 0:5"),
         (["minimize", "problem.py:bowl", "--bound", "0:inf"], "not finite"),

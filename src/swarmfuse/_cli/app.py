@@ -54,7 +54,7 @@ def run(arguments: Sequence[str] | None) -> None:
         warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
         try:
             app(arguments, prog_name="swarmfuse")
-        except Exception as error:
+        except (Exception, SystemExit) as error:  # an exit from the user's code leaves no result, whatever its status
             place = loading.place_in_user_code(error)
             if os.environ.get("SWARMFUSE_TRACEBACK") or not (place or isinstance(error, _MISTAKES)):
                 raise

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
 from itertools import product
+from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -80,7 +81,8 @@ def bench(
     Example: swarmfuse bench --methods pso,de --functions rastrigin,f4-f8 --max-evals 1e5
     """
     options = flags.search_options(locals()) | {"progress": False}
-    check_destination("--csv", csv)
+    asked = _split(names or ["sphere,rastrigin,rosenbrock"])
+    check_destination("--csv", csv, *(Path(name.rpartition(":")[0]) for name in asked if ".py:" in name))
     presets = _split(methods or ["auto"])
     for preset in presets:
         resolve(preset)
@@ -90,7 +92,6 @@ def bench(
     bar = Progress(*columns, console=console, transient=True, disable=not (progress and console.is_terminal))
     with redirect_stdout(sys.stderr), bar:
         group_size = m or min(max(dim // 4, 1), 50)
-        asked = _split(names or ["sphere,rastrigin,rosenbrock"])
         cases = [case for name in asked for case in _cases(name, dim, group_size, bound, dtype)]
         task = bar.add_task("", total=len(cases) * len(presets))
         try:

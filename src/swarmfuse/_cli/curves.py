@@ -63,6 +63,14 @@ def _errors(table: Table, name: str | None, y: str, rows: list[int]) -> NDArray[
     return sigma
 
 
+def check_counts(table: Table, ys: Sequence[str]) -> None:
+    """Refuse a negative count."""
+    for name in ys:
+        for place in np.flatnonzero(table.numbers[name] < 0):
+            found = f"{table.titles[name]!r} is {table.numbers[name][place]:g}"
+            raise ValueError(f"row {table.rows[place]}: --loss poisson needs counts, but {found}")
+
+
 def as_arguments(curves: list[Curve]) -> dict[str, Any]:
     """The `xdata`, `ydata` and `sigma` of `fit`. A short curve is padded with missing points."""
     first, longest = curves[0], max(len(curve.y) for curve in curves)

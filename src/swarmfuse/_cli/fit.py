@@ -13,7 +13,7 @@ from typer import Option
 
 from .. import _fit
 from . import fit_report, flags
-from .curves import as_arguments, split_curves
+from .curves import as_arguments, check_counts, split_curves
 from .formula import parse_formula
 from .loading import load_function
 from .output import check_destination, note, print_json
@@ -51,12 +51,17 @@ def fit(
     target: flags.Target = None,
     stall: flags.Stall = None,
     seed: flags.Seed = 0,
+    polish: flags.Polish = None,
     device: flags.Device = "auto",
     dtype: flags.Dtype = "float64",
     fast_math: flags.FastMath = False,
     evaluate: flags.Evaluate = "auto",
+    driver: flags.Driver = "auto",
+    rng: flags.Rng = None,
     workers: flags.Workers = None,
     checkpoint: flags.Checkpoint = None,
+    trust_checkpoint: flags.TrustCheckpoint = False,
+    chunk_size: flags.ChunkSize = None,
     progress: flags.Progress = True,
 ) -> None:
     """Fit a model to the columns of a table, from bounds alone.
@@ -80,6 +85,8 @@ def fit(
         )
         for remark in table.notes:
             note(f"note: {remark}")
+        if loss == "poisson":
+            check_counts(table, y)
         curves = split_curves(table, x, y, sigma, group)
         options |= {"x0": flags.parse_starts(x0), **as_arguments(curves)}
         result = _fit.fit(function, bounds=list(bounds.values()), **options)

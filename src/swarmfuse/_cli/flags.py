@@ -15,7 +15,7 @@ MaxIters = Annotated[float | None, Option(metavar="COUNT", help="Iterations per 
 MaxEvals = Annotated[float | None, Option(metavar="COUNT", help="Evaluations per run, such as 3e6.")]
 MaxTime = Annotated[float | None, Option(metavar="SECONDS", help="A time limit, not counting compilation.")]
 Target = Annotated[float | None, Option(help="Stop at a value this good.")]
-Stall = Annotated[int | None, Option(help="Stop after this many iterations with no improvement.")]
+Stall = Annotated[float | None, Option(metavar="COUNT", help="Stop after this many iterations with no improvement.")]
 Seed = Annotated[int | None, Option(help="The same seed repeats a search exactly.")]
 Polish = Annotated[bool | None, Option("--polish/--no-polish", help="Refine the best point locally at the end.")]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:N, opencl or opencl:N.")]
@@ -26,6 +26,8 @@ Driver = Annotated[str, Option(metavar="NAME", help="auto, fused or staged.")]
 Rng = Annotated[str | None, Option(metavar="NAME", help="xoshiro, mwc64x or philox.")]
 Workers = Annotated[int | None, Option(help="Processes to spread the work over; -1 for one per core.")]
 Checkpoint = Annotated[Path | None, Option(metavar="FILE", help="Save the search here, and resume from it.")]
+TrustCheckpoint = Annotated[bool, Option("--trust-checkpoint", help="Resume although the code looks different.")]
+ChunkSize = Annotated[float | None, Option(metavar="COUNT", help="Fits or runs in memory at a time.")]
 Progress = Annotated[bool, Option("--progress/--no-progress", help="Show a bar, on a terminal.")]
 Json = Annotated[bool, Option("--json", help="Print JSON in place of the table.")]
 Csv = Annotated[Path | None, Option("--csv", metavar="FILE", help="Also write the results to a CSV file.")]
@@ -37,7 +39,7 @@ Dim = Annotated[int | None, Option(min=1, help="The number of variables, which o
 
 _OPTIONS = (
     *("method", "runs", "max_iters", "max_evals", "max_time", "target", "stall", "seed", "polish", "device", "dtype"),
-    *("fast_math", "evaluate", "driver", "rng", "workers", "checkpoint", "progress"),
+    *("fast_math", "evaluate", "driver", "rng", "workers", "checkpoint", "trust_checkpoint", "chunk_size", "progress"),
 )
 
 

@@ -39,7 +39,11 @@ def _run_file(path: Path) -> ModuleType:
         sys.modules[module.__name__] = module
         cloudpickle.register_pickle_by_value(module)
         sys.path.insert(0, str(path.resolve().parent))
-        exec(compile(source, location, "exec", dont_inherit=True), vars(module))
+        ours, sys.argv = sys.argv, [str(path)]  # a script may parse flags of its own
+        try:
+            exec(compile(source, location, "exec", dont_inherit=True), vars(module))
+        finally:
+            sys.argv = ours
         vars(module).update(__source__=source)
     return _loaded[location]
 

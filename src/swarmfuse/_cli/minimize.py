@@ -44,6 +44,8 @@ def minimize(
     rng: flags.Rng = None,
     workers: flags.Workers = None,
     checkpoint: flags.Checkpoint = None,
+    trust_checkpoint: flags.TrustCheckpoint = False,
+    chunk_size: flags.ChunkSize = None,
     progress: flags.Progress = True,
     json: flags.Json = False,
 ) -> None:
@@ -64,9 +66,9 @@ def minimize(
         try:
             result = (_api.maximize if maximize else _api.minimize)(function, bounds, **options)
         except KeyboardInterrupt as interrupt:
-            if not hasattr(interrupt, "result"):
+            if getattr(interrupt, "result", None) is None:  # the search had not begun
                 raise
-            result = interrupt.result
+            result = vars(interrupt)["result"]
     _show(result, names or [f"x[{k}]" for k in range(len(result.x))], time.perf_counter() - started, json)
     if result.status == "interrupted":
         raise typer.Exit(130)
