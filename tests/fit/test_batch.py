@@ -103,3 +103,29 @@ def test_working_memory_does_not_grow_with_the_batch():
 
     beyond_the_result(20_000)  # builds
     assert beyond_the_result(200_000) < 1.1 * beyond_the_result(20_000)
+
+
+@pytest.mark.parametrize("options", [{}, {"loss": "huber", "history": True}, {"method": "pso", "runs": 2}])
+def test_curves_that_a_stop_left_out_have_no_numbers(options):
+    stop = {"callback": lambda _: True, "chunk_size": 1, "evaluate": "python", "seed": 0}
+    result = sf.fit(decay, T, noisy(2, 2), BOX, **options, **stop)
+    left_out = np.array([[False, True], [True, True]])
+    for marks in (~result.success, result.nfev == 0, result.message == "No point has been evaluated."):
+        np.testing.assert_array_equal(marks, left_out)
+    for values in (result.fun, result.rss, result.stderr[..., 0], result.cov[..., 0, 0]):
+        np.testing.assert_array_equal(np.isnan(values), left_out)
+    assert result.rss[0, 0] == pytest.approx(np.sum((decay(T, *result.x[0, 0]) - noisy(2, 2)[0, 0]) ** 2))
+
+
+def test_ctrl_c_in_the_last_descent_keeps_the_search():
+    options, calls = {"method": "pso", "max_iters": 1, "evaluate": "python", "seed": 0}, []
+
+    def model(t, *params):
+        calls.append(params)
+        if len(calls) > 1 + 3 * 64:  # the check of its shape, then two generations for each curve
+            raise KeyboardInterrupt
+        return decay(t, *params)
+
+    with pytest.raises(KeyboardInterrupt) as stop:
+        sf.fit(model, T, noisy(3), BOX, **options)
+    np.testing.assert_array_equal(stop.value.result.x, sf.fit(decay, T, noisy(3), BOX, polish=False, **options).x)

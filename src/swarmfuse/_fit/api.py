@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._engine.result import Result
 from .._engine.solve import solve
@@ -62,15 +63,23 @@ def fit(
     plain = replace(plain, facts={**plain.facts, "absolute_sigma": statistics.absolute})
     squares = replace(plain, terms=losses.terms, tallies=losses.TALLIES, digest=statistics)
 
+    try:
+        result = _search(plain, squares, loss in losses.ROBUST, settings)
+    except KeyboardInterrupt as interrupt:
+        if (so_far := getattr(interrupt, "result", None)) and "dof" in so_far:
+            _explain_failed_rows(so_far)
+        raise
+    _explain_failed_rows(result)
+    return result
+
+
+def _search(plain: Problem, squares: Problem, robust: bool, settings: Settings) -> Result:
     automatic = isinstance(settings.method, str) and settings.method.lower() == "auto"
     if automatic and not plain.limits and not plain.space.discrete.all():
         first = replace(settings, method=Levenberg(coded=plain.space.codes is not None), polish=False)
-        result = _in_two_stages(squares, first, squares, settings) if loss in losses.ROBUST else solve(squares, first)
-    else:  # descents cannot follow a constraint's edge, so only they leave work for a swarm's own polish
-        first = settings if plain.limits else replace(settings, polish=False)
-        result = _in_two_stages(plain, first, squares, settings)
-    _explain_failed_rows(result)
-    return result
+        return _in_two_stages(squares, first, squares, settings) if robust else solve(squares, first)
+    # Descents cannot follow a constraint's edge, so only constraints leave work for a swarm's own polish.
+    return _in_two_stages(plain, settings if plain.limits else replace(settings, polish=False), squares, settings)
 
 
 def _in_two_stages(searched: Problem, first: Settings, squares: Problem, settings: Settings) -> Result:
@@ -81,7 +90,8 @@ def _in_two_stages(searched: Problem, first: Settings, squares: Problem, setting
         first = replace(first, max_evals=settings.max_evals - steps)
     found = solve(searched, first)
     # A compiled descent is over in a moment, so it may follow even a time limit.
-    if np.all(np.isin(found.status, ("target", "callback") if found.compiled else ("target", "callback", "max_time"))):
+    stopped = np.isin(found.status, ("callback",) if found.compiled else ("callback", "max_time"))
+    if stopped.any() or np.all(found.status == "target"):
         steps = 0
     starts = np.reshape(found.x, (squares.count, 1, -1)).astype(np.float64)
     last = Settings(
@@ -90,8 +100,28 @@ def _in_two_stages(searched: Problem, first: Settings, squares: Problem, setting
         **{name: getattr(settings, name) for name in ("dtype", "fast_math", "workers", "chunk_size")},
         **{name: found[name] for name in ("seed", "device")},
     )
-    refined = solve(replace(squares, args=(squares.args[0]._replace(bend=1.0),), starts=starts), last)
-    return _combined(found, refined)
+    descents = replace(squares, args=(squares.args[0]._replace(bend=1.0),), starts=starts)
+    begun = np.flatnonzero(found.nfev)
+    if partial := squares.shape and len(begun) < squares.count:
+        descents = descents.part(0, int(begun.max(initial=0)) + 1)
+    try:
+        refined = solve(descents, last)
+    except KeyboardInterrupt as interrupt:
+        vars(interrupt)["result"] = found  # the descents have not reached every curve, as the search had
+        raise
+    return _combined(found, _padded(refined, found, begun) if partial else refined)
+
+
+def _padded(refined: Result, found: Result, begun: NDArray[np.intp]) -> Result:
+    """The descents of a batch's first curves, as a whole batch. The curves that a stop left out stay as they were."""
+    shape, whole = found.nfev.shape, Result()
+    for name in ("x", "fun", "violation", "nfev", *_STATISTICS):
+        tail = refined[name].shape[1:]
+        rows = np.zeros((found.nfev.size, *tail), refined[name].dtype)
+        rows[...] = 1 if name == "nfev" else np.reshape(found[name], rows.shape) if name in found else 0
+        rows[begun] = refined[name][begun]
+        whole[name] = rows.reshape(*shape, *tail)
+    return whole
 
 
 def _combined(found: Result, refined: Result) -> Result:
@@ -102,7 +132,7 @@ def _combined(found: Result, refined: Result) -> Result:
     runs["nfev"] = runs.nfev + is_winner * np.expand_dims(added, -1)
     for name in ("x", "fun", "violation", *_STATISTICS):
         if name in runs:
-            runs[name][is_winner] = refined.runs[name].reshape(-1, *runs[name].shape[is_winner.ndim :])
+            runs[name][is_winner] = np.reshape(refined[name], (-1, *runs[name].shape[is_winner.ndim :]))
         found[name] = refined[name]
     found["nfev"] = found.nfev + added
     if found.history is not None:
@@ -119,6 +149,8 @@ def _explain_failed_rows(result: Result) -> None:
         return
     if not result.success.all():
         result.message[~result.success & ~(result.violation > 0) & (result.nfev > 0)] = _UNUSABLE
+        for name in ("rss", "stderr", "cov"):
+            result[name][result.nfev == 0] = np.nan
     if (short := (result.dof < 0) & result.success).any():
         result.success[short] = result.converged[short] = False
         result.fun[short] = result.rss[short] = np.nan
