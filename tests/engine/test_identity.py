@@ -1,10 +1,17 @@
 """Which edits to a script make its checkpoint foreign."""
 
+import collections
+import dataclasses
+import datetime
+import decimal
 import linecache
+import pathlib
 import sys
 import types
 
+import numpy as np
 import pytest
+from scipy import interpolate, stats
 
 import swarmfuse as sf
 from tests.objectives import BOX
@@ -136,3 +143,59 @@ def test_trust_does_not_reach_the_shape_of_the_search(load, search):
     search(load(), 20)
     with pytest.raises(ValueError, match="runs"):
         search(load(), 40, runs=2, trust_checkpoint=True)
+
+
+@dataclasses.dataclass
+class Rates:
+    named: float
+    other: float
+
+
+def total(named, other):
+    return named + other
+
+
+KNOTS = np.arange(6.0)
+VALUES = {
+    "path": lambda n: pathlib.Path(f"run{n}.csv"),
+    "set": lambda n: {"a", "b", n},
+    "deque": lambda n: collections.deque([n]),
+    "decimal": decimal.Decimal,
+    "date": lambda n: datetime.date(2020, 1, n),
+    "slice": slice,
+    "dates": lambda n: np.array([n], "M8[D]"),
+    "records": lambda n: np.array([(b"a", n)], "S1,f8"),
+    "mask": lambda n: np.ma.masked_equal([1, 2], n),
+    "spline": lambda n: interpolate.CubicSpline(KNOTS, n * KNOTS),
+    "smoothing spline": lambda n: interpolate.UnivariateSpline(KNOTS, n * KNOTS),
+    "distribution": lambda n: stats.norm(scale=n),
+}
+
+
+def assert_noticed(search):
+    search(1, 20)
+    assert search(1, 40).nfev == 40
+    with pytest.raises(ValueError, match="trust_checkpoint"):
+        search(2, 60)
+
+
+@pytest.mark.parametrize("kind", VALUES)
+def test_another_value_in_args_is_noticed(kind, search):
+    assert_noticed(lambda n, budget: search(lambda x, value: x[0], budget, args=(VALUES[kind](n),)))
+
+
+@pytest.mark.parametrize("passed", [True, False])
+@pytest.mark.parametrize(
+    ("kind", "fun"),
+    [
+        (dict, lambda x, rates: rates["named"] + total(**rates)),
+        (dict, lambda x, rates: rates["named"] + sum(rates.values())),
+        (Rates, lambda x, rates: total(*dataclasses.astuple(rates))),
+    ],
+)
+def test_settings_that_are_used_whole_count_whole(kind, fun, passed, search):
+    def run(n, budget):
+        rates = kind(named=0, other=n)
+        return search(fun, budget, args=(rates,)) if passed else search(lambda x: fun(x, rates), budget)
+
+    assert_noticed(run)

@@ -8,10 +8,15 @@ changes. Libraries count by name alone.
 from __future__ import annotations
 
 import argparse
+import collections
+import datetime
 import enum
 import functools
 import inspect
+import itertools
+import numbers
 import os
+import pathlib
 import sys
 import types
 from collections.abc import Iterable, Iterator, Mapping
@@ -27,15 +32,18 @@ Leaves = Iterator[tuple[Path, Any]]
 
 _LIBRARIES = ("numpy", "scipy", "swarmfuse")
 _SET_UP = ("__init__", "__post_init__")
+_A_PARAMETER = "<a parameter>"  # one of `args`, which has no name until it is passed
+_PRINTABLE = (pathlib.PurePath, numbers.Number, datetime.date, datetime.time, datetime.timedelta, slice)
+_PARAMETERS = ("args", "kwds", "_eval_args")  # of SciPy's frozen distributions and FITPACK's splines
 
 
 def captured(roots: Mapping[str, Any], objective: Any = None) -> list[tuple[Path, Any]]:
     """Numbers, texts and arrays, each with its path. The objective's package is the user's even if it is installed."""
     walk = _Walk(str(getattr(objective, "__module__", "")).partition(".")[0])
     while True:  # each function that is found may name more attributes, which may be methods
-        known, walk.seen = (len(walk.read), len(walk.changed)), {}
+        known, walk.seen = (len(walk.read), len(walk.changed), len(walk.whole)), {}
         leaves = [leaf for name, root in roots.items() for leaf in walk.leaves(root, (name,))]
-        if known == (len(walk.read), len(walk.changed)):
+        if known == (len(walk.read), len(walk.changed), len(walk.whole)):
             return leaves
 
 
@@ -43,6 +51,7 @@ class _Walk:
     def __init__(self, package: str) -> None:
         self._package = package
         self.read, self.changed = {"__call__"}, set[str]()
+        self.whole = set[str]()  # the variables whose every entry is used
         self.seen: dict[int, Any] = {}  # holds each object, so that its id is not given to another
 
     def leaves(self, value: Any, path: Path) -> Leaves:
@@ -52,6 +61,8 @@ class _Walk:
             yield path, value.name
         elif isinstance(value, str | bytes | int | float | complex | range | None):
             yield path, value
+        elif isinstance(value, _PRINTABLE):
+            yield path, str(value)
         elif isinstance(value, tuple):
             yield from self._each(value, path)
         elif not isinstance(value, type) and hasattr(type(value), "__array__"):
@@ -70,10 +81,14 @@ class _Walk:
                 yield from self.leaves(values[name], (*path, name))
 
     def _inside(self, value: Any, path: Path) -> Leaves:
-        if isinstance(value, list):
+        if isinstance(value, list | collections.deque):
             return self._each(value, path)
-        if isinstance(value, dict):  # of settings, if the code names keys; or else a table
+        if isinstance(value, set | frozenset):  # whose order differs between processes
+            return iter(sorted(self._each(value, path), key=repr))
+        if isinstance(value, dict | types.MappingProxyType):  # of settings, if the code names keys; or else a table
             named = {key: item for key, item in value.items() if key in self.read}
+            if named and self._is_whole(path):
+                named = {str(key): item for key, item in value.items()}
             return self._named(named, path) if named else self._each(value.items(), path)
         if isinstance(value, functools.partial):
             return self._each((value.func, value.args, *sorted(value.keywords.items())), path)
@@ -84,6 +99,9 @@ class _Walk:
         if isinstance(value, types.FunctionType):
             return self._function(value, path)
         return self._object(value, path)
+
+    def _is_whole(self, path: Path) -> bool:
+        return path[-1] in self.whole or (path[-1].startswith("args[") and _A_PARAMETER in self.whole)
 
     def _function(self, function: types.FunctionType, path: Path) -> Leaves:
         module, variables = str(function.__globals__.get("__name__")), bytecode.variables(function)
@@ -98,6 +116,8 @@ class _Walk:
             self.changed |= bytecode.names_changed(code)
         yield path, bytecode.text_of(code)
         positional = code.co_varnames[: code.co_argcount]
+        whole = set(_names_used_whole(code))
+        self.whole |= whole | ({_A_PARAMETER} if whole.intersection(positional[1:]) else set())
         defaults = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
         yield from self._named(variables | defaults | (function.__kwdefaults__ or {}), path)
 
@@ -109,12 +129,19 @@ class _Walk:
             value.__name__ if is_module else kind.__module__
         ):
             names = self.read.union(_SET_UP) if value is kind else self.read
+            if self._is_whole(path) and not (is_module or value is kind):
+                names = names.union(getattr(value, "__dict__", ()))
             yield from self._named({name: _attribute(value, name) for name in names.intersection(dir(value))}, path)
         elif is_module or value is kind or isinstance(value, np.ufunc | types.BuiltinFunctionType):
             yield path, value.__name__
         else:  # an interpolator's or a model's arrays, or the function in a wrapper
-            attributes = getattr(value, "__dict__", {}).items()
-            kept = {name: item for name, item in attributes if isinstance(item, np.ndarray | types.FunctionType)}
+            slots = {name: _attribute(value, name) for name in getattr(kind, "__slots__", ())}
+            attributes = (slots | dict(getattr(value, "__dict__", {}))).items()
+            kept: dict[str, Any] = {
+                name: item for name, item in attributes if isinstance(item, np.ndarray | types.FunctionType)
+            }
+            if kind.__module__.startswith("scipy."):
+                kept |= {name: item for name, item in attributes if name in _PARAMETERS}
             if kind.__module__.startswith("swarmfuse."):  # whose attributes may be renamed
                 yield from self._each(kept.values(), path)
             else:
@@ -128,6 +155,19 @@ class _Walk:
         if file and ("site-packages" in file or "dist-packages" in file):
             return package not in (self._package, "__main__")
         return bool(file and file.startswith(os.path.dirname(os.__file__) + os.sep))
+
+
+def _names_used_whole(code: types.CodeType) -> Iterator[str]:
+    """The variables and attributes that the code unpacks, as in `f(**config)`, `config.items()` or `asdict(config)`."""
+    steps = [op for op in bytecode.instructions(code) if op.opname != "PUSH_NULL"]
+    for place, op in enumerate(steps):
+        if op.opname in ("DICT_MERGE", "DICT_UPDATE") or op.argval in ("items", "values", "__dict__"):
+            loads = steps[place - 1 : place]
+        elif op.argval in ("asdict", "astuple", "vars"):
+            loads = list(itertools.takewhile(lambda step: step.opname.startswith("LOAD_"), steps[place + 1 :]))
+        else:
+            continue
+        yield from (load.argval for load in loads[-1:] if isinstance(load.argval, str))
 
 
 def _attribute(owner: Any, name: str) -> Any:

@@ -8,8 +8,10 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._methods import resolve
+from .._problem.checks import as_array
 from .._problem.problem import Problem
 from .._problem.settings import Settings
 from .captured import Path, captured
@@ -74,10 +76,17 @@ def _array_parts(value: Any) -> Iterator[bytes]:
     yield repr(shape).encode()
     for first in range(0, shape[0] if shape else 1, _ROWS_AT_ONCE):
         try:
-            piece = np.asarray(value[first : first + _ROWS_AT_ONCE] if shape else value)
+            piece = as_array(value[first : first + _ROWS_AT_ONCE] if shape else value)
         except (TypeError, RuntimeError):  # a GPU array among the args
             return
-        if piece.dtype.kind in "biufc":
-            yield piece.astype("<c16" if piece.dtype.kind == "c" else "<f8", order="C").tobytes()
-        elif piece.dtype.kind in "OU":  # a table with text among its numbers
-            yield repr([item for item in piece.ravel().tolist() if type(item) in (str, int, float)]).encode()
+        yield from _contents(piece)
+
+
+def _contents(array: NDArray[Any]) -> Iterator[bytes]:
+    if array.dtype.names:
+        for name in array.dtype.names:
+            yield from _contents(array[name])
+    elif array.dtype.kind in "biufcmM":
+        yield array.astype("<c16" if array.dtype.kind == "c" else "<f8", order="C").tobytes()
+    else:  # a table with text among its numbers
+        yield repr([item for item in array.ravel().tolist() if type(item) in (str, bytes, int, float)]).encode()
