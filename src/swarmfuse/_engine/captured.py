@@ -161,7 +161,8 @@ def _names_used_whole(code: types.CodeType) -> Iterator[str]:
     """The variables and attributes that the code unpacks, as in `f(**config)`, `config.items()` or `asdict(config)`."""
     steps = [op for op in bytecode.instructions(code) if op.opname != "PUSH_NULL"]
     for place, op in enumerate(steps):
-        if op.opname in ("DICT_MERGE", "DICT_UPDATE") or op.argval in ("items", "values", "__dict__"):
+        attribute = op.argval if op.opname in ("LOAD_ATTR", "LOAD_METHOD") else None
+        if op.opname in ("DICT_MERGE", "DICT_UPDATE") or attribute in ("items", "values", "__dict__"):
             loads = steps[place - 1 : place]
         elif op.argval in ("asdict", "astuple", "vars"):
             loads = list(itertools.takewhile(lambda step: step.opname.startswith("LOAD_"), steps[place + 1 :]))
