@@ -63,3 +63,13 @@ def test_a_time_limit_gives_every_chunk_a_share():
     result = search(chunk_size=5, max_iters=None, max_time=0.05)
     assert result.success.all()
     assert set(result.status) == {"max_time"}
+
+
+@pytest.mark.parametrize("evaluate", ["compiled", "python", "vectorized"])
+def test_narrow_integers_do_not_wrap(evaluate):
+    def drop(x, pixels):
+        return x[..., 0] ** 2 + (pixels[..., 0] - pixels[..., 1]) * pixels[..., 1]
+
+    pixels = np.array([[1, 200], [90, 100]], np.uint8)
+    options = {"x0": [0], "max_evals": 1, "method": "pso", "evaluate": evaluate, "device": "cpu"}
+    assert sf.minimize_batch(drop, [(0, 1)], pixels, **options).fun.tolist() == [-39800, -1000]

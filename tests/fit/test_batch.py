@@ -114,6 +114,8 @@ def test_curves_that_a_stop_left_out_have_no_numbers(options):
         np.testing.assert_array_equal(marks, left_out)
     for values in (result.fun, result.rss, result.stderr[..., 0], result.cov[..., 0, 0]):
         np.testing.assert_array_equal(np.isnan(values), left_out)
+    if "rss" in result.runs:
+        assert np.isnan(result.runs.rss[left_out]).all()
     assert result.rss[0, 0] == pytest.approx(np.sum((decay(T, *result.x[0, 0]) - noisy(2, 2)[0, 0]) ** 2))
 
 

@@ -16,7 +16,7 @@ _LEAST_SIZE = 1e-3  # in box widths: what counts as the size of a variable that 
 def with_slopes(problem: Problem, x: NDArray[Any], owners: Any) -> Floats:
     """The loss, gradient, Gauss-Newton triangle and tallies: for one point and its problem, or for a row of each."""
     assert problem.terms is not None
-    args = (*(np.array(row[owners]) for row in problem.rows), *problem.args)
+    args = (*problem.rows_at(owners), *problem.args)
     model, loss, slope, curvature, *tallies = np.broadcast_arrays(*problem.terms(x.copy(), *args))
     space = problem.space.part(owners)
     nudged = _nudged(x, problem.nudge, *space.limits())

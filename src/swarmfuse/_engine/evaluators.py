@@ -64,7 +64,7 @@ def vectorized(problem: Problem, points: NDArray[Any], owners: NDArray[np.intp])
         yield _violations_inserted(problem, outputs, points, owners)
         return
     with quiet_arithmetic():
-        values = problem.fun(points.copy(), *(row[owners] for row in problem.rows), *problem.args)
+        values = problem.fun(points.copy(), *problem.rows_at(owners), *problem.args)
     yield with_violations(problem, as_values(values, len(points), "the objective returned"), points, owners)
 
 
@@ -75,7 +75,7 @@ def on_device(problem: Problem, points: Any, owners: NDArray[np.intp]) -> Iterat
     assert problem.fun is not None
     on_host = np.array(points) if problem.limits else points
     with quiet_arithmetic():
-        values = adopt(problem.fun(points, *(row[owners] for row in problem.rows), *problem.args))
+        values = adopt(problem.fun(points, *problem.rows_at(owners), *problem.args))
     yield with_violations(problem, as_values(values, len(points), "the objective returned"), on_host, owners)
 
 
@@ -95,7 +95,7 @@ def with_violations(problem: Problem, values: Floats, points: NDArray[Any], owne
         return values[:, None]
     with quiet_arithmetic():
         broken = [
-            violation(problem.limits, x, (*(row[owner] for row in problem.rows), *problem.args))
+            violation(problem.limits, x, (*problem.rows_at(owner), *problem.args))
             for x, owner in zip(points, owners, strict=True)
         ]
     return np.column_stack([values, broken])

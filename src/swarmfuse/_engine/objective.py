@@ -34,7 +34,7 @@ def _with_violation(x: Any, *rest: Any) -> tuple[Any, Any]:
 def score(problem: Problem, x: Any, index: int = 0) -> tuple[float, ...]:
     """The objective at one point of one problem, then its violation if there are constraints."""
     assert problem.fun is not None
-    args = (*(np.array(row[index])[()] for row in problem.rows), *problem.args) if problem.rows else problem.args
+    args = (*problem.rows_at(index), *problem.args) if problem.rows else problem.args
     value = as_number(problem.fun(x.copy(), *args))
     return (value, float(violation(problem.limits, x, args))) if problem.limits else (value,)
 

@@ -53,6 +53,9 @@ def make_result(setup: Setup, outcome: Outcome, consume: bool = False) -> Result
     histories = {"history": _histories(setup, outcome)} if setup.settings.history else {}
     if not consume:
         columns = {name: column.copy() for name, column in columns.items()}
+    if outcome.digested and not columns["evals"].all():
+        for name in (name for name, empty in outcome.digested.items() if empty.dtype.kind == "f"):
+            columns[name][columns["evals"] == 0] = np.nan
     broken = columns["record_violation"]
     if not problem.limits:
         broken.fill(0)

@@ -48,6 +48,11 @@ class Problem:
     def count(self) -> int:
         return math.prod(self.shape or ())
 
+    def rows_at(self, index: Any) -> tuple[Any, ...]:
+        """Copies of the rows of one problem or several. Narrow integers are widened, as they are in a kernel."""
+        rows = (np.array(row[index]) for row in self.rows)
+        return tuple((row.astype(np.int64) if row.dtype.kind in "iu" and row.itemsize < 8 else row)[()] for row in rows)
+
     def part(self, first: int, stop: int) -> Problem:
         """Some consecutive problems of a batch."""
         if self.shape is None:
