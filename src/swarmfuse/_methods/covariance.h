@@ -184,13 +184,17 @@ INLINE slot cma_count_betters(const Swarm *s, int first) {
   GLOBAL const scalar *values = s->search_scores + first;
   const Scores mine = cma_relaxed(s, make_scores(REGISTER_AT(values), REGISTER_AT(values + CONSTRAINED * SEARCH_ROOM)));
   const int size = s->cma_size, after = LEAST(first + WIDTH, size);
-  slot rank = splat_slot(first);
+  slot rank = splat_slot(first), odd = splat_slot(0);  // two counts, so that neither waits for itself
 #define CMA_OTHER(k) cma_relaxed(s, splat_score(LISTED_SCORE(k)))
-  UNROLL for (int k = 0; k < first; k++) rank -= ONE_IF(better(mine, CMA_OTHER(k)));
+  UNROLL for (int k = 1; k < first; k += 2)
+    rank -= ONE_IF(better(mine, CMA_OTHER(k - 1))), odd -= ONE_IF(better(mine, CMA_OTHER(k)));
+  if (first % 2) odd -= ONE_IF(better(mine, CMA_OTHER(first - 1)));
   for (int k = first; k < after; k++)
     rank += ONE_IF(better(CMA_OTHER(k), mine) | (NOT(better(mine, CMA_OTHER(k))) & (k < first + lane_numbers())));
-  UNROLL for (int k = after; k < size; k++) rank += ONE_IF(better(CMA_OTHER(k), mine));
-  return rank;
+  UNROLL for (int k = after + 1; k < size; k += 2)
+    rank += ONE_IF(better(CMA_OTHER(k - 1), mine)), odd += ONE_IF(better(CMA_OTHER(k), mine));
+  if ((size - after) % 2) odd += ONE_IF(better(CMA_OTHER(size - 1), mine));
+  return rank + odd;
 }
 
 // Of a row of DIM numbers, and zeros up to the stride.
