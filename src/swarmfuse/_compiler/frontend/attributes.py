@@ -14,7 +14,7 @@ import numpy as np
 
 from ..program import Refused, Unsupported
 from ..values import complexes, flow, ufuncs
-from ..values.objects import Array, Dict, Either, Instance, Iterator, List, Ragged, as_array, as_tensor, is_number
+from ..values.objects import Array, Dict, Either, Flat, Instance, Iterator, List, Ragged, as_array, as_tensor, is_number
 from ..values.scalars import DTYPES, NUMBERS, Scalar, lift, settle
 from ..values.state import usable
 from ..values.tensors import Known
@@ -45,6 +45,7 @@ def class_of(value: Any) -> type:
         return type(value.labels.to_series())
     stands_for: dict[type, type] = {
         Array: np.ndarray,
+        Flat: np.flatiter,
         Ragged: np.ndarray,
         List: list,
         Dict: dict,
@@ -128,8 +129,14 @@ def _of_array(owner: Any, name: str) -> Any:
         return base.values.dtype if isinstance(base := array.box.read(), Known) else np.dtype(DTYPES[base.kind])
     if name in ("shape", "size", "ndim"):
         return getattr(array, name)
-    if name in ("T", "mT", "flat"):
-        function = {"T": np.transpose, "mT": np.matrix_transpose, "flat": np.ravel}[name]
+    if name == "flat":
+        line = calls.call(np.ravel, array)
+        flat = Flat(line.box, line.shape, line.strides, line.offset)
+        flat.owner = array
+        flat.box.entangle([array.box])
+        return flat
+    if name in ("T", "mT"):
+        function = {"T": np.transpose, "mT": np.matrix_transpose}[name]
         return owner if array.ndim < 2 and name == "T" else calls.call(function, owner)
     return unlabelled(array) if name in ("values", "iloc", "iat") and array.labels is not None else MISSING
 

@@ -14,7 +14,7 @@ from ..ir.nodes import Node, const
 from ..program import Unsupported
 from ..values import flow, looping
 from ..values.flow import FLOW, Target
-from ..values.objects import Dict, Iterator, List, Ragged
+from ..values.objects import Array, Dict, Iterator, List, Ragged
 from ..values.state import UNSET, Poison
 from . import attributes, calls, expressions, operators, scopes, sequences
 from .capture import module_attribute
@@ -99,7 +99,8 @@ class Interpreter(expressions.Evaluator):
         else:
             owner, key = self.value(target.value), self.value(target.slice)
             old = operators.getitem(owner, key)
-            update = operators.binary if isinstance(old, Ragged) else operators.in_place
+            selected = isinstance(old, Ragged) and isinstance(owner, Array | Ragged)
+            update = operators.binary if selected else operators.in_place
             operators.setitem(owner, key, update(name, old, self.value(node.value)))
 
     def _delete(self, node: ast.Delete) -> None:

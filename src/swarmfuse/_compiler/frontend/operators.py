@@ -12,8 +12,8 @@ import numpy as np
 from ..ir import ops
 from ..ir.nodes import INT, Node, const
 from ..program import Unsupported
-from ..values import flow, indexing, packing, scalars, ufuncs
-from ..values.objects import Array, Dict, Either, List, Ragged, Sheet, as_scalar, as_tensor, is_number
+from ..values import flow, indexing, packing, scalars, tensors, ufuncs
+from ..values.objects import Array, Dict, Either, Flat, List, Ragged, Sheet, as_scalar, as_tensor, is_number
 from ..values.scalars import NUMBERS, Scalar, apply, cast, lift, settle, widest
 from ..values.state import Cell, Poison, usable
 from . import attributes, calls, natives, sequences
@@ -225,8 +225,9 @@ def extend(owner: List, values: Any) -> List:
 @distributed
 def in_place(name: str, a: Any, b: Any) -> Any:
     """The value that `a op= b` assigns."""
-    if isinstance(a, Ragged) and a.source:
-        raise Unsupported("a slice of computed length is changed in place", "Write a[i:j] = a[i:j] + ...")
+    if isinstance(a, Ragged):
+        a.assign(binary(name, a, b))
+        return a
     if isinstance(a, Array):
         new = as_tensor(binary(name, a, b))
         if widest(new.kind, a.kind) != a.kind:
@@ -334,6 +335,8 @@ def _by_label(series: Array, key: Any) -> Any:
 
 @distributed
 def getitem(owner: Any, key: Any) -> Any:
+    if isinstance(owner, Flat) and isinstance(key, slice):
+        return calls.call(np.copy, indexing.get(owner, key))
     if isinstance(owner, Array):
         return indexing.get(owner, key) if owner.labels is None else _by_label(owner, key)
     if special := calls.special(owner, "__getitem__"):
@@ -379,7 +382,13 @@ def _read_columns(table: Any, columns: _Columns) -> Any:
 
 @distributed
 def setitem(owner: Any, key: Any, value: Any) -> None:
-    if isinstance(owner, Array) and (owner.labels is None or owner.box.frozen or isinstance(key, Array)):
+    if isinstance(owner, Flat) and owner.box is not owner.owner.box:
+        changed = Array.of(owner.tensor)
+        indexing.put(changed, key, value)
+        owner.owner.assign(tensors.reshaped(changed.tensor, owner.owner.shape))
+    elif isinstance(owner, Ragged):
+        sequences.ragged_put(owner, key, value)
+    elif isinstance(owner, Array) and (owner.labels is None or owner.box.frozen or isinstance(key, Array)):
         indexing.put(owner, key, value)
     elif isinstance(owner, List):
         sequences.put(owner, key, value)

@@ -301,6 +301,24 @@ def put(owner: List, key: Any, value: Any) -> None:
 
 def ragged_get(owner: Ragged, key: Any) -> Any:
     """A subscript of an array whose length depends on the point."""
+    part = _ragged_part(owner, key)
+    basic = not any(isinstance(entry, Array | Ragged | List) for entry in (key if isinstance(key, tuple) else (key,)))
+    if basic and isinstance(part, Array) and part.box.frozen:
+        owner.box.watchers.add(part.box)
+    elif basic and isinstance(part, Array | Ragged):  # NumPy gives a view
+        part.box.entangle([owner.box, *owner.box.twins, *(owner.source[:1] if owner.source else ())])
+    return part
+
+
+def ragged_put(owner: Ragged, key: Any, value: Any) -> None:
+    """`owner[key] = value`."""
+    masked = isinstance(key, Ragged) and key.tensor.kind == "b" and ufuncs.same_rows(owner, key)
+    if not masked or not is_number(value) or key.tensor.shape != owner.tensor.shape:
+        raise Unsupported("it assigns to part of an array whose length depends on the point", "Use np.where")
+    owner.assign(calls.call(np.where, key, value, owner))
+
+
+def _ragged_part(owner: Ragged, key: Any) -> Any:
     first, *rest = key if isinstance(key, tuple) else (key,)
     rows = indexing.get(Array.of(owner.checked().tensor, COPIED), (slice(None), *rest))
     if isinstance(first, slice) and first.start is first.stop is first.step is None:

@@ -32,7 +32,7 @@ def _ufunc(name: str, *args: Any, out: Any = None, where: Any = True, dtype: Any
         result = _where(where, result, out)
     if out is None:
         return result
-    out.assign(as_tensor(result))
+    out.assign(result if isinstance(out, Ragged) else as_tensor(result))
     return out
 
 

@@ -53,7 +53,9 @@ def _array(value: Any, dtype: Any = None, *, copy: Any = True, order: Any = None
     if order not in (None, "C", "K"):
         raise Unsupported("arrays in Fortran order do not compile", "Leave `order` out")
     if isinstance(value, Ragged):
-        return value if dtype is None else as_type(value, dtype)
+        if dtype is not None and np.dtype(dtype) != attributes.get(value, "dtype"):
+            return as_type(value, dtype)
+        return Ragged(value.tensor, value.mask, value.length) if copy else value
     unchanged = isinstance(value, Array) and (dtype is None or np.dtype(dtype) == attributes.get(value, "dtype"))
     if unchanged and not copy:
         array = value if value.labels is None else attributes.unlabelled(value)
@@ -142,6 +144,8 @@ def _move(function: Callable[..., Any], a: Any, *args: Any, **options: Any) -> A
     if isinstance(a, Ragged) and function is np.ravel and len(a.tensor.shape) == 1:
         return a
     plain, named = natives.fixed(args), {name: natives.fixed(value) for name, value in options.items()}
+    if any(isinstance(v, str) and v in ("A", "K") for v in (*plain, *named.values())) and as_array(a).ndim > 1:
+        raise Unsupported("the order of an array in memory is not followed", 'Use order "C" or "F"')
     return as_array(a).rearranged(lambda positions: function(positions, *plain, **named))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -125,8 +126,8 @@ class _Key:
             self.count = count
         return start, count.high, 1
 
-    def positions(self, size: int, fixed: bool) -> tuple[Shape, Callable[[Index], tuple[Node, Node]]]:
-        """The shape of the selection, and for each index its flat position and whether that is in range."""
+    def positions(self, size: int, fixed: bool) -> tuple[Shape, Callable[[Index], Node]]:
+        """The shape of the selection, and for each index its flat position."""
         view = self.view
         picks = {axis: self._pick(pick, view.shape[axis], fixed) for axis, pick in self.picks.items()}
         common = np.broadcast_shapes(*(pick.shape for pick in picks.values()))
@@ -134,15 +135,27 @@ class _Key:
         before = min(picks) if picks and max(picks) - min(picks) + 1 == len(picks) else 0
         sizes = [view.shape[axis] for axis in plain]
 
-        def position(index: Index) -> tuple[Node, Node]:
+        def position(index: Index) -> Node:
             inner = index[before : before + len(common)]
-            full, valid = dict(zip(plain, index[:before] + index[before + len(common) :], strict=True)), const(True)
+            full = dict(zip(plain, index[:before] + index[before + len(common) :], strict=True))
             for axis, pick in picks.items():
-                full[axis], inside = _wrapped(pick.spread(inner).node, const(view.shape[axis]))
-                valid = ops.both(valid, inside)
-            return ops.clamp(view.position(tuple(full[axis] for axis in range(view.ndim))), 0, size - 1), valid
+                full[axis] = _wrapped(pick.spread(inner).node, const(view.shape[axis]))[0]
+            return ops.clamp(view.position(tuple(full[axis] for axis in range(view.ndim))), 0, size - 1)
 
         return (*sizes[:before], *common, *sizes[before:]), position
+
+    def check(self, present_rows: Tensor | None = None) -> None:
+        """Raise IndexError where a computed index array is out of range."""
+
+        def outside(pick: Tensor, n: int, index: Index) -> Node:
+            there = present_rows.at(index[:1]).node if present_rows else const(True)
+            return ops.real(ops.both(there, ops.invert(_wrapped(pick.at(index).node, const(n))[1])))
+
+        for axis, pick in self.picks.items():
+            if not isinstance(pick, Known):
+                term = functools.partial(outside, pick, self.view.shape[axis])
+                count = tensors.fold("sum", pick.shape, term, isinstance(pick, Items))
+                flow.throw_if(ops.truth(count), IndexError, "index out of range")
 
     @staticmethod
     def _pick(pick: Tensor, n: int, fixed: bool) -> Tensor:
@@ -169,8 +182,8 @@ def _check_mask(array: Array, mask: Tensor, rest: tuple[Any, ...]) -> None:
         raise Unsupported("a computed mask is combined with other index arrays", "Use np.where")
 
 
-def get(array: Array, key: Any) -> Any:
-    """`array[key]`."""
+def get(array: Array, key: Any, present_rows: Tensor | None = None) -> Any:
+    """`array[key]`. With `present_rows`, only those rows of the index arrays need be in range."""
     key = ufuncs.as_ragged(key)
     if isinstance(key, tuple) and len(key) == 2 and _computed_mask(key[1]) and objects.is_number(key[0]):
         return get(get(array, key[0]), key[1])
@@ -196,16 +209,9 @@ def get(array: Array, key: Any) -> Any:
         return Array.of(Known(values, base.literal and all(pick.literal for pick in picks)))
     shape, position = parsed.positions(base.size, fixed=isinstance(base, Items | Patched))
 
-    def entry(index: Index) -> Scalar:
-        place, valid = position(index)
-        item = base.flat(place)
-        # Python would raise; NaN is the nearest that a lazy element can come.
-        return (
-            item if item.kind == "b" or valid is const(True) else where(valid, item, Scalar(item.kind, const(np.nan)))
-        )
-
+    parsed.check(present_rows)
     sources = [base, *parsed.picks.values()]
-    result = tensors.computed(shape, base.kind, entry, sources, 1)
+    result = tensors.computed(shape, base.kind, lambda index: base.flat(position(index)), sources, 1)
     if isinstance(base, Patched) and known and result.size <= tensors.SMALL:
         result = Items(shape, result.elements(), base.kind)
     if parsed.count is None:
@@ -224,7 +230,7 @@ def _get_rows(array: Array, first: Ragged, rest: tuple[Any, ...]) -> Ragged:
     ):
         raise Unsupported("indices of computed number are combined with others", "Use a boolean mask")
     key = tuple(Array.of(part.tensor) if isinstance(part, Ragged) else part for part in (first, *rest))
-    rows = as_tensor(get(array, key))
+    rows = as_tensor(get(array, key, first.mask))
     return Ragged(rows, first.mask, first.length)
 
 
@@ -275,9 +281,8 @@ def put(array: Array, key: Any, value: Any) -> None:
     if known and isinstance(base, Known) and isinstance(new, Known) and parsed.view.offset.constant:
         places = parsed.view.strided(np.arange(base.size), parsed.view.offset.attr)[_native_key(parsed)]
         return array.box.write(objects.with_known(base, places, new))
-    outside = tensors.fold("max", shape, lambda index: ops.real(ops.invert(position(index)[1])))
-    flow.throw_if(ops.compare("lt", const(0), outside), IndexError, "index out of range")
-    array.box.write(objects.scattered(base, lambda index: position(index)[0], new))
+    parsed.check()
+    array.box.write(objects.scattered(base, position, new))
 
 
 def _put_masked(target: Array, mask: Tensor, value: Any) -> None:

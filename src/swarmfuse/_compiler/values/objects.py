@@ -123,18 +123,33 @@ def scattered(base: Tensor, position: Callable[[Index], Node], value: Tensor) ->
     return base.stored().scatter(value.shape, lambda i: (position(i), value.at(i)), isinstance(value, Items))
 
 
-@dataclass(eq=False)
+class Flat(Array):
+    """`owner.flat`. Unlike a raveled array's, its slices are copies, and writes always reach the owner."""
+
+    owner: Array
+
+
 class Ragged:
     """An array whose length depends on the point: the rows of `tensor` where the 1-D `mask` holds.
 
     If those are the first rows, `length` counts them.
     """
 
-    tensor: Tensor
-    mask: Tensor
-    length: Node | None = None
-    source: tuple[Box, Tensor] | None = None
-    """For a slice, the box it views and what that held."""
+    def __init__(self, tensor: Tensor, mask: Tensor, length: Node | None = None) -> None:
+        self.box, self.mask, self.length = Box(tensor), mask, length
+        self.source: tuple[Box, Tensor] | None = None  # for a slice, the box it views and what that held
+
+    @property
+    def tensor(self) -> Tensor:
+        return self.box.read()  # type: ignore[no-any-return]
+
+    def assign(self, value: Any) -> None:
+        """`self[...] = value`, for a value with the same rows."""
+        if self.source:
+            raise Unsupported("a slice of computed length is changed in place", "Write a[i:j] = a[i:j] + ...")
+        if not isinstance(value, Ragged) or value.tensor.shape != self.tensor.shape:
+            raise Unsupported("it assigns between arrays of different computed lengths", "Use np.where")
+        self.box.write(tensors.converted(value.tensor, self.tensor.kind))
 
     @staticmethod
     def prefix(tensor: Tensor, length: Node) -> Ragged:
