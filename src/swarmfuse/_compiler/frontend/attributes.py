@@ -18,7 +18,7 @@ from ..values.objects import Array, Dict, Either, Flat, Instance, Iterator, List
 from ..values.scalars import DTYPES, NUMBERS, Scalar, lift, settle
 from ..values.state import usable
 from ..values.tensors import Known
-from . import calls, natives, operators, sequences
+from . import calls, natives, sequences, subscripts
 from .capture import CAPTURES, MISSING, module_attribute, read_class, read_own
 from .functions import METHODS, Builtin, Closure, Partial
 
@@ -148,7 +148,7 @@ def find(owner: Any, name: str) -> Any:
     if isinstance(owner, Array | Ragged | Scalar):
         if not hasattr(class_of(owner), name):
             labels = getattr(owner, "labels", None)
-            return operators.getitem(owner, name) if labels is not None and name in labels else MISSING
+            return subscripts.getitem(owner, name) if labels is not None and name in labels else MISSING
         if (value := _of_array(owner, name)) is not MISSING:
             return value
         return calls.array_method(owner, name)

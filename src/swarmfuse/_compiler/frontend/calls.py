@@ -124,7 +124,7 @@ def call(function: Any, /, *args: Any, **options: Any) -> Any:
     if builtin.traced:
         return call(_closure(builtin.function), *args, **options)
     if any(isinstance(arg, Either) for arg in args):
-        return operators.distributed(lambda *sides: call(function, *sides, **options))(*args)
+        return flow.distributed(lambda *sides: call(function, *sides, **options))(*args)
     try:
         return builtin.function(*args, **options)
     except (TypeError, natives.NotFixed) as error:

@@ -16,7 +16,7 @@ from ..values import flow
 from ..values.objects import Dict, Either, Iterator, List
 from ..values.scalars import Scalar
 from ..values.state import STATE, Cell, mark_literal
-from . import attributes, calls, operators, scopes, sequences
+from . import attributes, calls, operators, scopes, sequences, subscripts
 from .functions import Closure, Frame
 
 OPERATORS: dict[type, str] = {
@@ -107,7 +107,7 @@ class Evaluator:
         elif isinstance(target, ast.Attribute):
             attributes.put(self.value(target.value), self.mangled(target.attr), value)
         elif isinstance(target, ast.Subscript):
-            operators.setitem(self.value(target.value), self.value(target.slice), value)
+            subscripts.setitem(self.value(target.value), self.value(target.slice), value)
         elif isinstance(value, Either):
             flow.branch(value.condition, lambda: self.assign(target, value.yes), lambda: self.assign(target, value.no))
         else:
@@ -152,7 +152,7 @@ class Evaluator:
         return attributes.get(self.value(node.value), self.mangled(node.attr))
 
     def _subscript(self, node: ast.Subscript) -> Any:
-        return operators.getitem(self.value(node.value), self.value(node.slice))
+        return subscripts.getitem(self.value(node.value), self.value(node.slice))
 
     def _slice(self, node: ast.Slice) -> slice:
         return slice(*(part and self.value(part) for part in (node.lower, node.upper, node.step)))
@@ -213,12 +213,12 @@ class Evaluator:
         return List(self._spread(node.elts))
 
     def _set(self, node: ast.Set) -> set[Any]:
-        return set(operators.key_of(self._spread(node.elts)))
+        return set(subscripts.key_of(self._spread(node.elts)))
 
     def _dict(self, node: ast.Dict) -> Dict:
         entries: dict[Any, Any] = {}
         for key, value in zip(node.keys, node.values, strict=True):
-            entries |= {operators.key_of(self.value(key)): self.value(value)} if key else self._mapping(value)
+            entries |= {subscripts.key_of(self.value(key)): self.value(value)} if key else self._mapping(value)
         return Dict(entries)
 
     def _mapping(self, node: ast.expr) -> dict[Any, Any]:

@@ -16,7 +16,7 @@ from ..values import flow, looping
 from ..values.flow import FLOW, Target
 from ..values.objects import Array, Dict, Iterator, List, Ragged
 from ..values.state import UNSET, Poison
-from . import attributes, calls, expressions, operators, scopes, sequences
+from . import attributes, calls, expressions, operators, scopes, sequences, subscripts
 from .capture import module_attribute
 from .functions import Closure, Frame, register_imported
 from .instructions import Block, Goto, Move
@@ -98,10 +98,10 @@ class Interpreter(expressions.Evaluator):
             )
         else:
             owner, key = self.value(target.value), self.value(target.slice)
-            old = operators.getitem(owner, key)
+            old = subscripts.getitem(owner, key)
             selected = isinstance(old, Ragged) and isinstance(owner, Array | Ragged)
             update = operators.binary if selected else operators.in_place
-            operators.setitem(owner, key, update(name, old, self.value(node.value)))
+            subscripts.setitem(owner, key, update(name, old, self.value(node.value)))
 
     def _delete(self, node: ast.Delete) -> None:
         for target in node.targets:

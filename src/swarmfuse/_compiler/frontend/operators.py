@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import functools
 import operator
-from collections.abc import Callable
 from typing import Any
-
-import numpy as np
 
 from ..ir import ops
 from ..ir.nodes import INT, Node, const
 from ..program import Unsupported
-from ..values import flow, indexing, packing, scalars, tensors, ufuncs
-from ..values.objects import Array, Dict, Either, Flat, List, Ragged, Sheet, as_scalar, as_tensor, is_number
+from ..values import flow, packing, scalars, ufuncs
+from ..values.flow import distributed
+from ..values.objects import Array, Dict, Either, List, Ragged, Sheet, as_scalar, as_tensor, is_number
 from ..values.scalars import NUMBERS, Scalar, apply, cast, lift, settle, widest
 from ..values.state import Cell, Poison, usable
 from . import attributes, calls, natives, sequences
-from .capture import CAPTURES, read_class
+from .capture import read_class
 
 UFUNCS = {
     "add": "add",
@@ -47,31 +44,6 @@ UFUNCS = {
 """NumPy's ufunc for each operator, by the name of its special method."""
 _MIRRORS = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
 TEXT = Poison("text made from a computed number is used", "Use the number itself")
-
-
-def distributed(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Trace an operation once for each side of any `Either` among its arguments."""
-
-    @functools.wraps(function)
-    def wrapper(*args: Any) -> Any:
-        for k, arg in enumerate(args):
-            if isinstance(arg, Either):
-                sides = [functools.partial(wrapper, *args[:k], side, *args[k + 1 :]) for side in (arg.yes, arg.no)]
-                yes = functools.partial(_with_none, sides[0]) if arg.yes is None else sides[0]
-                return flow.branch(arg.condition, yes, sides[1])
-        return function(*args)
-
-    return wrapper
-
-
-def _with_none(operation: Callable[[], Any]) -> Any:
-    """None where a number belongs is Python's TypeError on that path, and no reason to decline."""
-    try:
-        return operation()
-    except Unsupported as error:
-        if error.why.startswith("a NoneType is used"):
-            flow.throw(TypeError, error.why)
-        raise
 
 
 def boolean(node: Node) -> Any:
@@ -288,115 +260,3 @@ def contains(owner: Any, value: Any) -> Any:
 
     sequences.each(List(owner.read()) if isinstance(owner, List) and owner.is_set else owner, look)
     return found.value
-
-
-def key_of(value: Any) -> Any:
-    """A dictionary key, which must be fixed."""
-    if isinstance(value, tuple):
-        return tuple.__new__(type(value), map(key_of, value))
-    if isinstance(usable(value), Scalar | Array | Cell | Either | sequences.Chosen):
-        raise Unsupported("a dictionary's key depends on the point", "Use an array and a computed index")
-    return value
-
-
-def look_up(owner: Dict, key: Any, missing: Callable[[], Any]) -> Any:
-    entries = owner.read()
-    try:
-        key = key_of(key)
-    except Unsupported:
-        keys = tuple(entries)
-        position = const(len(keys))
-        for k, candidate in enumerate(keys):
-            position = ops.select(truth(binary("eq", candidate, key)), const(k), position)
-        chosen = functools.partial(sequences.choose, tuple(entries.values()), ops.clamp(position, 0, len(keys) - 1))
-        return flow.branch(ops.compare("lt", position, const(len(keys))), chosen, missing)
-    return entries[key] if key in entries else missing()
-
-
-def _by_label(series: Array, key: Any) -> Any:
-    """pandas reads a number as a label, and keeps the labels of a selection."""
-    plain = attributes.unlabelled(series)
-    labels = series.labels
-    if isinstance(key, slice) or (isinstance(key, Array) and key.kind == "b"):
-        ufuncs.pointwise(lambda a, *_: a, series, *([key] if isinstance(key, Array) else []))
-        part = indexing.get(plain, key)
-        if isinstance(part, Ragged):
-            raise Unsupported("a computed mask selects from a Series", "Use .to_numpy()")
-        where = natives.fixed(attributes.unlabelled(key) if isinstance(key, Array) else key, "the selection")
-        return Array(part.box, part.shape, part.strides, part.offset, labels[where])
-    if isinstance(key, Scalar) and labels.equals(type(labels)(range(len(labels)))):
-        flow.throw_if((key < 0).node, KeyError)
-        return indexing.get(plain, key)
-    found = labels.get_loc(natives.fixed(key, "the label"))
-    if not isinstance(found, int | np.integer):
-        raise Unsupported("this subscript of a Series does not compile", "Use .to_numpy()")
-    return indexing.get(plain, found)
-
-
-@distributed
-def getitem(owner: Any, key: Any) -> Any:
-    if isinstance(owner, Flat) and isinstance(key, slice):
-        return calls.call(np.copy, indexing.get(owner, key))
-    if isinstance(owner, Array):
-        return indexing.get(owner, key) if owner.labels is None else _by_label(owner, key)
-    if special := calls.special(owner, "__getitem__"):
-        return calls.call(special, key)
-    if isinstance(owner, tuple | List):
-        return sequences.get(owner, key)
-    if isinstance(owner, Dict):
-        if owner.variety and key_of(key) not in owner.read():
-            setitem(owner, key, calls.call(owner.variety))
-        return look_up(owner, key, lambda: flow.throw(KeyError))
-    if isinstance(owner, Ragged):
-        return sequences.ragged_get(owner, key)
-    if isinstance(owner, range | str) and isinstance(key, Scalar):
-        found = sequences.sequence(owner)
-        return found.item(indexing.checked_index(key, found.length))
-    if isinstance(owner, sequences.Chosen):
-        return sequences.choose(tuple(getitem(item, key) for item in owner.items), owner.position)
-    if (calls.is_frame(owner) and isinstance(key, str)) or type(owner) in (np.ndarray, np.recarray):
-        plain = natives.fixed(key, "the subscript")
-        return CAPTURES.read(
-            owner, *((operator.getitem, plain) if isinstance(plain, str) else (_read_columns, _Columns(plain)))
-        )
-    if handler := calls.library(type(owner)) if type(owner).__module__.startswith("numpy") else None:
-        return calls.call(handler, owner, key)
-    if owner is None or is_number(owner):
-        flow.throw(TypeError if owner is None or lift(owner).python else IndexError, "it cannot be subscripted")
-    try:
-        return natives.run(operator.getitem, owner, key)
-    except natives.NotFixed:
-        raise Unsupported(f"a subscript of a {type(usable(owner)).__name__} does not compile") from None
-
-
-class _Columns:
-    """Makes a list of names usable as a key."""
-
-    def __init__(self, key: Any) -> None:
-        self.key = key
-
-
-def _read_columns(table: Any, columns: _Columns) -> Any:
-    return table[columns.key]
-
-
-@distributed
-def setitem(owner: Any, key: Any, value: Any) -> None:
-    if isinstance(owner, Flat) and owner.box is not owner.owner.box:
-        changed = Array.of(owner.tensor)
-        indexing.put(changed, key, value)
-        owner.owner.assign(tensors.reshaped(changed.tensor, owner.owner.shape))
-    elif isinstance(owner, Ragged):
-        sequences.ragged_put(owner, key, value)
-    elif isinstance(owner, Array) and (owner.labels is None or owner.box.frozen or isinstance(key, Array)):
-        indexing.put(owner, key, value)
-    elif isinstance(owner, List):
-        sequences.put(owner, key, value)
-    elif isinstance(owner, Dict):
-        owner.write(owner.read() | {key_of(key): value})
-    elif special := calls.special(owner, "__setitem__"):
-        calls.call(special, key, value)
-    else:
-        raise Unsupported(
-            f"it assigns to an item of a {type(usable(owner)).__name__}", "Change a NumPy array or a list"
-        )

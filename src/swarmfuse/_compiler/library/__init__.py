@@ -3,7 +3,7 @@
 Modules here work on stand-ins. Those in `plain` are ordinary NumPy code, traced like the user's.
 """
 
-from . import containers, elementwise, frames, linear, objects, ordering, python, shapes, special
+from . import containers, elementwise, frames, iterators, linear, objects, ordering, python, shapes, special
 from .plain import algebra, builtin, numeric, scientific, summaries
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "containers",
     "elementwise",
     "frames",
+    "iterators",
     "linear",
     "numeric",
     "objects",

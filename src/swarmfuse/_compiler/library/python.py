@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..frontend import attributes, calls, natives, operators, sequences
+from ..frontend import attributes, calls, natives, operators, sequences, subscripts
 from ..frontend.capture import MISSING
 from ..frontend.functions import METHODS, Builtin, Closure, Partial, handles
 from ..frontend.interpreter import QUIET
@@ -59,7 +59,7 @@ handles(math.ceil)(functools.partial(_to_whole, "ceil"))
 handles(abs, operator.abs, folds=False)(functools.partial(operators.unary, "abs"))
 handles(pow, folds=False)(functools.partial(operators.binary, "pow"))
 handles(divmod)(lambda a, b: (operators.binary("floordiv", a, b), operators.binary("mod", a, b)))
-handles(operator.getitem, folds=False)(operators.getitem)
+handles(operator.getitem, folds=False)(subscripts.getitem)
 handles(str, repr, format)(lambda *args: operators.TEXT)
 handles(typing.cast, folds=False)(lambda _, value: value)
 handles(slice, folds=False)(slice)
@@ -69,7 +69,7 @@ handles(functools.cache, folds=False)(lambda function: function)
 handles(functools.lru_cache, folds=False)(
     lambda maxsize=None, typed=False: maxsize if isinstance(maxsize, Closure) else Builtin(lambda function: function)
 )
-handles(operator.itemgetter, folds=False)(lambda key: Builtin(lambda owner: operators.getitem(owner, key)))
+handles(operator.itemgetter, folds=False)(lambda key: Builtin(lambda owner: subscripts.getitem(owner, key)))
 handles(operator.attrgetter, folds=False)(
     lambda name: Builtin(lambda o: functools.reduce(attributes.get, name.split("."), o))
 )

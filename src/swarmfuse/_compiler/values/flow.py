@@ -6,6 +6,7 @@ leave for a *target*, which merges its arrivals when its scope ends; so paths ar
 
 from __future__ import annotations
 
+import functools
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from typing import Any, NoReturn
 
 from ..ir import ops
 from ..ir.nodes import Node, const
+from ..program import Unsupported
 from .merging import Merger
 from .objects import Either
 from .state import STATE, Changes, changes_since, undo
@@ -185,3 +187,28 @@ class Checkpoint:
         FLOW.path, FLOW.errors = self.path, self.errors
         for target, count in self.arrivals:
             del target.arrivals[count:]
+
+
+def distributed(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Trace an operation once for each side of any `Either` among its arguments."""
+
+    @functools.wraps(function)
+    def wrapper(*args: Any) -> Any:
+        for k, arg in enumerate(args):
+            if isinstance(arg, Either):
+                sides = [functools.partial(wrapper, *args[:k], side, *args[k + 1 :]) for side in (arg.yes, arg.no)]
+                yes = functools.partial(_with_none, sides[0]) if arg.yes is None else sides[0]
+                return branch(arg.condition, yes, sides[1])
+        return function(*args)
+
+    return wrapper
+
+
+def _with_none(operation: Callable[[], Any]) -> Any:
+    """None where a number belongs is Python's TypeError on that path, and no reason to decline."""
+    try:
+        return operation()
+    except Unsupported as error:
+        if error.why.startswith("a NoneType is used"):
+            throw(TypeError, error.why)
+        raise
