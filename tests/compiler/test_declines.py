@@ -70,8 +70,8 @@ def noisy_helper():
 def changes_one_of_two_arrays(x):
     a, b = np.zeros(3), np.ones(3)
     chosen = a if x[0] > 0 else b
-    chosen[0] = 5
-    return a[0]  # here
+    a[0] = 5
+    return chosen[0]  # here
 
 
 def stores_a_changing_array(x):

@@ -14,7 +14,20 @@ import numpy as np
 
 from ..program import Refused, Unsupported
 from ..values import complexes, flow, ufuncs
-from ..values.objects import Array, Dict, Either, Flat, Instance, Iterator, List, Ragged, as_array, as_tensor, is_number
+from ..values.objects import (
+    Array,
+    Dict,
+    Either,
+    Flat,
+    Instance,
+    Iterator,
+    List,
+    Ragged,
+    View,
+    as_array,
+    as_tensor,
+    is_number,
+)
 from ..values.scalars import DTYPES, NUMBERS, Scalar, lift, settle
 from ..values.state import usable
 from ..values.tensors import Known
@@ -24,6 +37,7 @@ from .functions import METHODS, Builtin, Closure, Partial
 
 _NATIVE_DESCRIPTORS = (types.MemberDescriptorType, types.GetSetDescriptorType)
 _INERT = (str, range, slice, np.dtype, np.finfo, np.iinfo, frozenset, set, *NUMBERS)
+_SET_METHODS = ("add", "update", "remove", "discard", "copy", "clear")
 _SET_CHANGES = ("add", "pop", "remove", "discard", "clear")
 
 
@@ -41,6 +55,8 @@ def class_of(value: Any) -> type:
         return type(sample_of(value))
     if isinstance(value, Instance):
         return value.cls
+    if isinstance(value, View):
+        return type(getattr({}, value.part)())
     if isinstance(value, Array) and value.labels is not None:
         return type(value.labels.to_series())
     stands_for: dict[type, type] = {
@@ -81,7 +97,10 @@ def _bound(found: Any, owner: Any, cls: type) -> Any:
     if owner is MISSING or not hasattr(type(found), "__get__"):
         return found
     if isinstance(found, property | functools.cached_property):
-        return calls.call(CAPTURES.read(found, getattr, "fget" if isinstance(found, property) else "func"), owner)
+        value = calls.call(CAPTURES.read(found, getattr, "fget" if isinstance(found, property) else "func"), owner)
+        if isinstance(found, functools.cached_property) and isinstance(owner, Instance):
+            owner.write(owner.read() | {found.attrname: value})
+        return value
     if type(found).__name__ == "_tuplegetter":
         return found.__get__(owner)
     if isinstance(found, _NATIVE_DESCRIPTORS) and not isinstance(owner, Instance):
@@ -152,7 +171,9 @@ def find(owner: Any, name: str) -> Any:
         if (value := _of_array(owner, name)) is not MISSING:
             return value
         return calls.array_method(owner, name)
-    if isinstance(owner, List) and owner.is_set and name not in ("add", "update", "remove", "copy", "clear"):
+    if isinstance(owner, List) and owner.is_set and name not in _SET_METHODS:
+        if name != "pop" and not name.endswith("update"):
+            return _of_inert(natives.fixed(owner, f"the set in a call of {name}"), name)
         raise Unsupported(f"set.{name} does not compile")
     if builtin := METHODS.get((tuple if isinstance(owner, tuple) else type(owner), name)):
         return Partial(builtin, (owner,))
@@ -192,7 +213,7 @@ def _of_inert(owner: Any, name: str) -> Any:
         native.of(owner if is_number(owner) else None)
         return native.adopt(value)
     if isinstance(owner, set) and (name in _SET_CHANGES or name.endswith("update")):
-        raise Unsupported("it changes a set that did not start as set(...) inside the function", "Use a list")
+        raise Refused("it changes a set from outside the function", "Change a copy made inside the function")
     if isinstance(owner, str) and name == "format":
         return Builtin(lambda *args, **options: calls.text(value, *args, **options))
     return Builtin(
@@ -216,7 +237,14 @@ def put(owner: Any, name: str, value: Any, hooks: bool = True) -> None:
     if isinstance(owner, Array) and name in ("real", "imag") and owner.kind == "c":
         parts = {"real": get(owner, "real"), "imag": get(owner, "imag"), name: value}
         return owner.assign(as_tensor(ufuncs.pointwise(complexes.pair, parts["real"], parts["imag"])))
-    if isinstance(owner, Array | sequences.Chosen | Either):
+    if isinstance(owner, Either):
+        flow.branch(
+            owner.condition, lambda: put(owner.yes, name, value, hooks), lambda: put(owner.no, name, value, hooks)
+        )
+        return None
+    if isinstance(owner, sequences.Chosen) and owner.position.varying:
+        return sequences.on_chosen(owner.items, owner.position, lambda item: put(item, name, value, hooks))
+    if isinstance(owner, Array | sequences.Chosen):
         raise Unsupported(f"it assigns the attribute {name!r} of a computed object")
     if not isinstance(owner, Instance):
         raise Refused(

@@ -16,7 +16,7 @@ from ..values import flow
 from ..values.objects import Dict, Either, Iterator, List
 from ..values.scalars import Scalar
 from ..values.state import STATE, Cell, mark_literal
-from . import attributes, calls, operators, scopes, sequences, subscripts
+from . import attributes, calls, natives, operators, scopes, sequences, subscripts
 from .functions import Closure, Frame
 
 OPERATORS: dict[type, str] = {
@@ -212,8 +212,12 @@ class Evaluator:
     def _list(self, node: ast.List) -> List:
         return List(self._spread(node.elts))
 
-    def _set(self, node: ast.Set) -> set[Any]:
-        return set(subscripts.key_of(self._spread(node.elts)))
+    def _set(self, node: ast.Set) -> Any:
+        members = self._spread(node.elts)
+        try:
+            return natives.run(set, members)
+        except natives.NotFixed:
+            return calls.call(set, members)
 
     def _dict(self, node: ast.Dict) -> Dict:
         entries: dict[Any, Any] = {}

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..program import Unsupported
 from ..values import flow
-from ..values.objects import Array, Dict, List
+from ..values.objects import Array, Dict, List, View
 from ..values.scalars import NUMBERS
 from ..values.state import Box, is_literal, mark_literal
 from ..values.tensors import Known
@@ -95,6 +95,9 @@ class Native:
             return (set if value.is_set else list)(map(self.of, value.read()))
         if isinstance(value, Dict):
             return {key: self.of(item) for key, item in value.read().items()}
+        if isinstance(value, View):
+            entries = dict.fromkeys(value.owner.read()) if value.part == "keys" else self.of(value.owner)
+            return getattr(entries, value.part)()
         if isinstance(value, slice):
             return slice(*self.of((value.start, value.stop, value.step)))
         if isinstance(value, _INERT) or (isinstance(value, type) and value.__module__ in ("builtins", "numpy")):
@@ -120,6 +123,8 @@ class Native:
             return CAPTURES.stand_in(value)
         if type(value) is list:
             return List(tuple(map(self.adopt, value)))
+        if type(value) is set:
+            return List(tuple(map(self.adopt, value)), variety=(set, None))
         if type(value) is dict:
             return Dict({key: self.adopt(item) for key, item in value.items()})
         if isinstance(value, types.GeneratorType):

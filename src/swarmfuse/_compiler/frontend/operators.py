@@ -7,10 +7,10 @@ from typing import Any
 
 from ..ir import ops
 from ..ir.nodes import INT, Node, const
-from ..program import Unsupported
+from ..program import Refused, Unsupported
 from ..values import flow, packing, scalars, ufuncs
 from ..values.flow import distributed
-from ..values.objects import Array, Dict, Either, List, Ragged, Sheet, as_scalar, as_tensor, is_number
+from ..values.objects import Array, Dict, Either, List, Ragged, Sheet, View, as_scalar, as_tensor, is_number
 from ..values.scalars import NUMBERS, Scalar, apply, cast, lift, settle, widest
 from ..values.state import Cell, Poison, usable
 from . import attributes, calls, natives, sequences
@@ -60,7 +60,7 @@ def truth(value: Any) -> Node:
         return scalars.truth(as_scalar(value))
     if special := calls.special(value, "__bool__"):
         return truth(calls.call(special))
-    if isinstance(value, List | Dict | sequences.Range) or calls.special(value, "__len__"):
+    if isinstance(value, List | Dict | View | sequences.Range) or calls.special(value, "__len__"):
         return ops.truth(lift(sequences.length(value)).node)
     if isinstance(value, sequences.Chosen) or calls.is_user_object(value):
         cls = type(value.items[0] if isinstance(value, sequences.Chosen) else value)
@@ -105,9 +105,10 @@ def binary(name: str, a: Any, b: Any) -> Any:
         return _on_table(name, a, b)
     if any(isinstance(v, Array | Ragged) for v in (a, b)) or _numpy_number_with_list(name, a, b):
         return ufuncs.matmul(a, b) if name == "matmul" else ufuncs.ufunc(UFUNCS[name], a, b)
+    if any(isinstance(v, List) and v.is_set for v in (a, b)):
+        natives.fixed((a, b), "a set")
+        return natives.run(getattr(operator, f"__{name}__"), a, b)
     if isinstance(a, tuple | List) or isinstance(b, tuple | List):
-        if any(isinstance(v, List) and v.is_set for v in (a, b)):
-            return natives.run(getattr(operator, f"__{name}__"), *natives.fixed((a, b), "a set"))
         return _on_sequences(name, a, b)
     if name == "or" and isinstance(a, Dict) and isinstance(b, Dict):
         return Dict(a.read() | b.read())
@@ -198,7 +199,10 @@ def extend(owner: List, values: Any) -> List:
 def in_place(name: str, a: Any, b: Any) -> Any:
     """The value that `a op= b` assigns."""
     if isinstance(a, Ragged):
-        a.assign(binary(name, a, b))
+        result = binary(name, a, b)
+        if widest(result.tensor.kind, a.tensor.kind) != a.tensor.kind:
+            flow.throw(TypeError, "the result cannot be cast to the array's type")
+        a.assign(result)
         return a
     if isinstance(a, Array):
         new = as_tensor(binary(name, a, b))
@@ -211,6 +215,11 @@ def in_place(name: str, a: Any, b: Any) -> Any:
             return extend(a, b)
         a.write(binary(name, a, b).read())
         return a
+    if (isinstance(a, Dict) and name == "or") or (isinstance(a, List) and a.is_set):
+        a.write(binary(name, a, b).read())
+        return a
+    if isinstance(a, set):
+        raise Refused("it changes a set from outside the function", "Change a copy made inside the function")
     if isinstance(a, List | Dict):
         raise Unsupported(f"the operator {name!r} in place on a {type(a).__name__.lower()} does not compile")
     special = calls.special(a, f"__i{name}__")

@@ -94,6 +94,7 @@ def load(frame: Frame, name: str) -> Any:
     if cell := _cell(frame, name):
         if cell.value is UNSET:
             flow.throw(UnboundLocalError, f"{name!r} has no value yet")
+        cell.note_read()
         return usable(flow.on_this_path(cell.value))
     free = frame.function.__code__.co_freevars
     if name in free and name not in frame.outer:

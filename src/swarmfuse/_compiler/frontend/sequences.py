@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -12,11 +13,23 @@ import numpy as np
 from ..ir import ops
 from ..ir.nodes import INT, Node, const
 from ..program import Refused, Unsupported
-from ..values import flow, indexing, looping, objects, packing, tensors, ufuncs
-from ..values.merging import Merger, same
-from ..values.objects import Array, Dict, Either, Iterator, List, Packed, Ragged, Sequence, Sifted, as_tensor, is_number
+from ..values import flow, indexing, looping, objects, packing, tensors
+from ..values.merging import Merger, box_of, same, stand_for
+from ..values.objects import (
+    Array,
+    Dict,
+    Either,
+    Iterator,
+    List,
+    Packed,
+    Ragged,
+    Sequence,
+    Sifted,
+    View,
+    is_number,
+)
 from ..values.scalars import Scalar, lift, settle
-from ..values.state import COPIED, STATE, Poison, usable
+from ..values.state import COPIED, STALE, STATE, Box, Poison, changes_since, reading, usable
 from . import calls, natives
 from .capture import CAPTURES, MISSING
 
@@ -27,7 +40,7 @@ FEW = 16
 
 @dataclass(eq=False)
 class Chosen:
-    """One of several objects, by a computed index. Only its attributes can be read."""
+    """One of several objects, by a computed index. Only its attributes can be read and assigned."""
 
     items: tuple[Any, ...]
     position: Node
@@ -62,13 +75,36 @@ def choose(items: tuple[Any, ...], k: int | Node) -> Any:
             STATE.memo[key] = items, packing.pack(items)
         return packing.item_of(STATE.memo[key][1], position)
     if all(type(item) is type(first) for item in items) and (like := _choose_alike(items, position)) is not MISSING:
-        return like
+        return _linked(like, items, position)
     if len(items) > FEW:
         raise Unsupported("a computed index chooses among items of different types or shapes")
     value = items[-1]
     for i in reversed(range(len(items) - 1)):
         value = Merger(ops.compare("eq", position, const(i)), {}, {}).value(items[i], value)
     return value
+
+
+def _linked(copy: Any, items: tuple[Any, ...], position: Node) -> Any:
+    """Tie the copy of a chosen container to the items, so that it hears of changes and hands them on."""
+    if isinstance(copy, Chosen) or all(box is None or box.frozen for box in map(box_of, items)):
+        return copy
+    # At a position that is the same for all points, unrolling the loop does better than a test for each item.
+    followed = position.varying and len(items) <= FEW
+    if isinstance(copy, Array) and not followed:
+        return copy
+    copy = Array.of(copy.tensor) if isinstance(copy, Array) else type(copy)(copy.read(), variety=items[0].variety)
+    stand_for(copy, items, _positions(position, len(items)) if followed else None)
+    return copy
+
+
+def _positions(position: Node, count: int) -> tuple[Node, ...]:
+    return tuple(ops.compare("eq", position, const(k)) for k in range(count))
+
+
+def on_chosen(items: tuple[Any, ...], position: Node, action: Callable[[Any], Any]) -> None:
+    """`action(items[position])`, for its effects."""
+    for condition, item in zip(_positions(position, len(items)), items, strict=True):
+        flow.branch(condition, functools.partial(action, item))
 
 
 def _choose_alike(items: tuple[Any, ...], position: Node) -> Any:
@@ -137,6 +173,19 @@ def _of_list(owner: List) -> Sequence:
     return Sequence(length, item)
 
 
+def _of_view(view: View) -> Sequence:
+    keys = tuple(view.owner.read())
+
+    @functools.cache
+    def entries(_: int) -> tuple[Any, tuple[Any, ...]]:
+        contents = view.owner.read()  # kept, so that its id stays its own
+        if tuple(contents) != keys:
+            raise Unsupported("a dictionary changes its keys while a loop runs over it", "Loop over a copy")
+        return contents, tuple(getattr(contents, view.part)())
+
+    return Sequence(const(len(keys)), lambda k: choose(entries(id(view.owner.read()))[1], k))
+
+
 def _rows(array: Array) -> Callable[[int | Node], Any]:
     def item(k: int | Node) -> Any:
         offset = ops.add(array.offset, ops.mul(ops.clamp(node_of(k), 0, array.shape[0] - 1), const(array.strides[0])))
@@ -169,8 +218,8 @@ def sequence(value: Any) -> Sequence:
         if value.length:
             return Sequence(value.length, rows)
         return Sequence(const(value.mask.size), rows, lambda k: value.mask.at((node_of(k),)).node)
-    if isinstance(value, Dict):
-        return of_items(tuple(value.read()))
+    if isinstance(value, Dict | View):
+        return _of_view(value if isinstance(value, View) else View(value, "keys"))
     if isinstance(value, str | set | frozenset | enum.EnumType) or type(value) is np.ndarray:
         return of_items(tuple(map(CAPTURES.stand_in, value)))
     if natives.is_table(value):
@@ -180,8 +229,37 @@ def sequence(value: Any) -> Sequence:
     raise Unsupported(f"a loop over a {type(usable(value)).__name__} does not compile", "Loop over a list or an array")
 
 
+def _ahead(iterator: Iterator) -> Sequence:
+    """The items of a generator, all made now. Python makes each when it is needed, so that must not matter."""
+    mark, born, out, lent = len(STATE.journal), STATE.cells, List(()), Box(True)
+
+    def keep(item: Any) -> None:
+        for box in filter(None, map(box_of, item if isinstance(item, tuple) else (item,))):
+            box.watchers.add(lent)
+        packing.append(out, item)
+
+    with reading() as cells:
+        each(iterator, keep)
+    found = dense(out)
+    changed = [cell for cell in changes_since(mark) if cell.born < born and not isinstance(cell, Iterator)]
+    spoilt, seen = changed or lent.value is STALE, {cell: cell.value for cell in cells if cell.born < born}
+
+    def item(k: int | Node) -> Any:
+        if spoilt or any(cell.value is not value for cell, value in seen.items()):
+            raise Unsupported(
+                "a generator shares changing values with the loop that counts or zips it", "Loop over it directly"
+            )
+        return found.item(k)
+
+    return Sequence(found.length, item)
+
+
 def dense(value: Any) -> Sequence:
     """A sequence with no gaps, so that its items can be counted."""
+    if (special := calls.special(value, "__iter__")) is not None:
+        return dense(calls.call(special))
+    if isinstance(value, Iterator) and not isinstance(value.read(), Sequence):
+        return _ahead(value)
     found = sequence(value)
     if found.mask is None:
         return found
@@ -197,6 +275,8 @@ def each(value: Any, body: Callable[[Any], None]) -> None:
     elif isinstance(value, Iterator) and not isinstance(feed := value.read(), Sequence):
         value.write(USED)
         feed(body)
+    elif (special := calls.special(value, "__iter__")) is not None:
+        each(calls.call(special), body)
     else:
         found = sequence(value)
         looping.for_each(found, body)
@@ -210,6 +290,8 @@ def to_list(value: Any) -> List:
         return List(value.value if isinstance(value.value, Sifted) else value.read())
     if isinstance(value, Array) and value.ndim == 1 and value.size > 4 * tensors.SMALL:
         return List(Packed(value.tensor, const(value.size), Scalar, False))
+    if (special := calls.special(value, "__iter__")) is not None:
+        return to_list(calls.call(special))
     if not isinstance(value, Iterator) or isinstance(value.read(), Sequence):
         found = sequence(value)
         if found.length.constant and found.mask is None and found.length.attr <= looping.UNROLL_LIMIT:
@@ -297,58 +379,3 @@ def put(owner: List, key: Any, value: Any) -> None:
     packed = packing.pack(contents)
     owner.watch(value)
     owner.write(packing.with_item(packed, position, value, packed.length))
-
-
-def ragged_get(owner: Ragged, key: Any) -> Any:
-    """A subscript of an array whose length depends on the point."""
-    part = _ragged_part(owner, key)
-    basic = not any(isinstance(entry, Array | Ragged | List) for entry in (key if isinstance(key, tuple) else (key,)))
-    if basic and isinstance(part, Array) and part.box.frozen:
-        owner.box.watchers.add(part.box)
-    elif basic and isinstance(part, Array | Ragged):  # NumPy gives a view
-        part.box.entangle([owner.box, *owner.box.twins, *(owner.source[:1] if owner.source else ())])
-    return part
-
-
-def ragged_put(owner: Ragged, key: Any, value: Any) -> None:
-    """`owner[key] = value`."""
-    masked = isinstance(key, Ragged) and key.tensor.kind == "b" and ufuncs.same_rows(owner, key)
-    if not masked or not is_number(value) or key.tensor.shape != owner.tensor.shape:
-        raise Unsupported("it assigns to part of an array whose length depends on the point", "Use np.where")
-    owner.assign(calls.call(np.where, key, value, owner))
-
-
-def _ragged_part(owner: Ragged, key: Any) -> Any:
-    first, *rest = key if isinstance(key, tuple) else (key,)
-    rows = indexing.get(Array.of(owner.checked().tensor, COPIED), (slice(None), *rest))
-    if isinstance(first, slice) and first.start is first.stop is first.step is None:
-        return Ragged(rows.tensor, owner.mask, owner.length)
-    if isinstance(first, Ragged) and first.tensor.kind == "b" and ufuncs.same_rows(owner, first):
-        return Ragged(rows.tensor, tensors.elementwise(lambda a, b: a & b, owner.mask, first.tensor))
-    packed = compacted(Ragged(rows.tensor, owner.mask, owner.length))
-    part = get(List(packed), first)
-    if isinstance(part, List):
-        inner = part.read()
-        return Array.of(as_tensor(part), COPIED) if inner.length.constant else Ragged.prefix(inner.tensor, inner.length)
-    return part
-
-
-def compacted(owner: Ragged) -> Packed:
-    """The chosen rows, moved to the front."""
-    wrap = Array if len(owner.tensor.shape) > 1 else Scalar
-    if owner.length:
-        return Packed(owner.tensor, owner.length, wrap, False)
-    n, source = owner.mask.size, owner.tensor
-    counts = tensors.scan(n, lambda i: lift(0) + owner.mask.at((i,)), lambda a, b: a + b, "i")
-    strides = tensors.strides_of(source.shape)
-
-    def entry(index: tensors.Index) -> tuple[Node, Scalar]:
-        row = ops.clamp((counts.flat(index[0]) - 1).node, 0, n - 1)
-        return ops.linear(zip((row, *index[1:]), strides, strict=True)), source.at(index)
-
-    moved = (
-        tensors.zeros(source.shape, source.kind)
-        .stored()
-        .scatter(source.shape, entry, mask=lambda i: owner.mask.at(i[:1]).node)
-    )
-    return Packed(moved, ops.clamp(owner.count().node, 0, n), wrap, False)

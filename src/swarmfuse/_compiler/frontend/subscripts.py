@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from ..ir import ops
-from ..ir.nodes import const
+from ..ir.nodes import Node, const
 from ..program import Unsupported
 from ..values import flow, indexing, tensors, ufuncs
 from ..values.flow import distributed
 from ..values.objects import Array, Dict, Either, Flat, List, Ragged, is_number
 from ..values.scalars import Scalar, lift
 from ..values.state import Cell, usable
-from . import attributes, calls, natives, operators, sequences
+from . import attributes, calls, natives, operators, selections, sequences
 from .capture import CAPTURES
 
 
@@ -30,18 +30,38 @@ def key_of(value: Any) -> Any:
     return value
 
 
+def _is_fixed(key: Any) -> bool:
+    try:
+        key_of(key)
+    except Unsupported:
+        return False
+    return True
+
+
+def _place_of(owner: Dict, key: Any) -> tuple[Node, Node]:
+    """The position of a computed key in a dictionary, and whether it is there."""
+    keys = tuple(owner.read())
+    position = const(len(keys))
+    for k, candidate in enumerate(keys):
+        position = ops.select(operators.truth(operators.binary("eq", candidate, key)), const(k), position)
+    return ops.clamp(position, 0, len(keys) - 1), ops.compare("lt", position, const(len(keys)))
+
+
 def look_up(owner: Dict, key: Any, missing: Callable[[], Any]) -> Any:
     entries = owner.read()
-    try:
-        key = key_of(key)
-    except Unsupported:
-        keys = tuple(entries)
-        position = const(len(keys))
-        for k, candidate in enumerate(keys):
-            position = ops.select(operators.truth(operators.binary("eq", candidate, key)), const(k), position)
-        chosen = functools.partial(sequences.choose, tuple(entries.values()), ops.clamp(position, 0, len(keys) - 1))
-        return flow.branch(ops.compare("lt", position, const(len(keys))), chosen, missing)
-    return entries[key] if key in entries else missing()
+    if _is_fixed(key):
+        return entries[key] if key in entries else missing()
+    position, found = _place_of(owner, key)
+    return flow.branch(found, functools.partial(sequences.choose, tuple(entries.values()), position), missing)
+
+
+def _put_entry(owner: Dict, key: Any, value: Any) -> None:
+    if _is_fixed(key):
+        return owner.write(owner.read() | {key: value})
+    position, found = _place_of(owner, key)
+    if not owner.frozen and not flow.is_settled(found):
+        raise Unsupported("a key that depends on the point may be added to a dictionary", "Use an array and an index")
+    sequences.on_chosen(tuple(owner.read()) or (None,), position, lambda fixed: _put_entry(owner, fixed, value))
 
 
 def _by_label(series: Array, key: Any) -> Any:
@@ -79,7 +99,7 @@ def getitem(owner: Any, key: Any) -> Any:
             setitem(owner, key, calls.call(owner.variety))
         return look_up(owner, key, lambda: flow.throw(KeyError))
     if isinstance(owner, Ragged):
-        return sequences.ragged_get(owner, key)
+        return selections.ragged_get(owner, key)
     if isinstance(owner, range | str) and isinstance(key, Scalar):
         found = sequences.sequence(owner)
         return found.item(indexing.checked_index(key, found.length))
@@ -118,13 +138,13 @@ def setitem(owner: Any, key: Any, value: Any) -> None:
         indexing.put(changed, key, value)
         owner.owner.assign(tensors.reshaped(changed.tensor, owner.owner.shape))
     elif isinstance(owner, Ragged):
-        sequences.ragged_put(owner, key, value)
+        selections.ragged_put(owner, key, value)
     elif isinstance(owner, Array) and (owner.labels is None or owner.box.frozen or isinstance(key, Array)):
         indexing.put(owner, key, value)
     elif isinstance(owner, List):
         sequences.put(owner, key, value)
     elif isinstance(owner, Dict):
-        owner.write(owner.read() | {key_of(key): value})
+        _put_entry(owner, key, value)
     elif special := calls.special(owner, "__setitem__"):
         calls.call(special, key, value)
     else:

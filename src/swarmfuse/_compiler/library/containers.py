@@ -15,7 +15,7 @@ from ..ir import ops
 from ..ir.nodes import const
 from ..program import Unsupported
 from ..values import flow, indexing, packing
-from ..values.objects import Array, Dict, Instance, Iterator, List, Packed, is_number
+from ..values.objects import Array, Dict, Instance, Iterator, List, Packed, View, is_number
 from ..values.scalars import Scalar
 from ..values.state import Box, Cell
 
@@ -28,9 +28,10 @@ handles(types.SimpleNamespace, folds=False)(lambda **fields: Instance(fields, va
 method(List, "clear")(lambda owner: owner.write(()))
 method(List, "copy")(lambda owner: List(owner.read(), variety=owner.variety))
 method(Dict, "copy")(lambda owner: Dict(owner.read(), variety=owner.variety))
-method(Dict, "keys")(lambda owner: tuple(owner.read()))
-method(Dict, "values")(lambda owner: tuple(owner.read().values()))
-method(Dict, "items")(lambda owner: tuple(owner.read().items()))
+method(Dict, "keys")(lambda owner: View(owner, "keys"))
+method(Dict, "values")(lambda owner: View(owner, "values"))
+method(Dict, "items")(lambda owner: View(owner, "items"))
+method(Dict, "clear")(lambda owner: owner.write({}))
 method(Dict, "get")(lambda owner, key, default=None: subscripts.look_up(owner, key, lambda: default))
 method(Dict, "update")(
     lambda owner, *args, **named: owner.write(owner.read() | calls.call(dict, *args, **named).read())
@@ -54,6 +55,11 @@ def _set(values: Any = ()) -> List:
 @method(List, "add")
 def _add(members: List, item: Any) -> None:
     flow.branch(operators.truth(operators.contains(members, item)), lambda: None, lambda: packing.append(members, item))
+
+
+@method(List, "discard")
+def _discard(members: List, item: Any) -> None:
+    flow.branch(operators.truth(operators.contains(members, item)), lambda: _remove(members, item))
 
 
 method(List, "update")(lambda members, values: sequences.each(values, functools.partial(_add, members)))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..frontend import attributes, calls, natives, sequences
+from ..frontend import attributes, calls, natives, selections, sequences
 from ..frontend.capture import MISSING
 from ..frontend.functions import Builtin, Partial, handles
 from ..program import Unsupported
@@ -86,7 +86,7 @@ handles(np.max, np.amax)(functools.partial(_reduction, "max"))
 def _running(name: str, a: Any, axis: int | None = None, dtype: Any = None) -> Any:
     a = ufuncs.as_ragged(a if dtype is None else as_type(a, dtype))
     if isinstance(a, Ragged) and len(a.tensor.shape) == 1:
-        packed = sequences.compacted(a)
+        packed = selections.compacted(a)
         return Ragged.prefix(_running(name, Array.of(packed.tensor)).tensor, packed.length)
     return ufuncs.accumulate(name, calls.call(np.ravel, a) if axis is None else a, axis or 0)
 

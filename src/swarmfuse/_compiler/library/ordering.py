@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..frontend import calls, sequences
+from ..frontend import calls, selections
 from ..frontend.functions import Builtin, handles
 from ..ir import loops, ops
 from ..ir.nodes import Node, const, counter
@@ -101,7 +101,7 @@ handles(np.argsort)(functools.partial(_sort, True))
 
 def _arg_extreme(better: Callable[[Scalar, Scalar], Scalar], a: Any, axis: int | None = None) -> Any:
     if isinstance(a := ufuncs.as_ragged(a), Ragged) and len(a.tensor.shape) == 1:
-        packed = sequences.compacted(a)
+        packed = selections.compacted(a)
         flow.throw_if(ops.compare("eq", packed.length, const(0)), ValueError, "the array is empty")
         rows = packed.tensor
         a = Array.of(

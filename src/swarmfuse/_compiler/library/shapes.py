@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..frontend import attributes, calls, natives, operators, sequences
+from ..frontend import attributes, calls, natives, operators, selections, sequences
 from ..frontend.functions import handles, method
 from ..program import Unsupported
 from ..values import indexing, objects, tensors, ufuncs
@@ -344,7 +344,7 @@ def _item(a: Any, *where: Any) -> Any:
 @method(Array, "tolist")
 def _tolist(a: Any) -> Any:
     if isinstance(a, Ragged):
-        return List(sequences.compacted(a.checked()))
+        return List(selections.compacted(a.checked()))
     array = as_array(a)
     if not array.ndim:
         return _item(a)

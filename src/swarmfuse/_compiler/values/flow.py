@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from ..ir import ops
-from ..ir.nodes import Node, const
+from ..ir.nodes import Node, const, reachable
 from ..program import Unsupported
 from .merging import Merger
 from .objects import Either
@@ -156,6 +156,14 @@ def fail(condition: Node, explicit: bool = False) -> None:
     here = ops.both(*FLOW.path, condition)
     failed, raised = FLOW.errors
     FLOW.errors = [ops.either(failed, here), ops.either(raised, here) if explicit else raised]
+
+
+def is_settled(condition: Node) -> bool:
+    """Whether the condition holds here wherever the result is not NaN already."""
+    if condition is const(True) or condition in FLOW.path:
+        return True
+    failures = set(reachable(FLOW.errors[:1], lambda node: node.args if node.op == "or" else ()))
+    return any(ops.both(*FLOW.path[:k], ops.invert(condition)) in failures for k in range(len(FLOW.path) + 1))
 
 
 def throw(error: type, message: str = "", explicit: bool = False) -> NoReturn:

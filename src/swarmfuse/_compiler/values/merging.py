@@ -1,5 +1,6 @@
 """Merge the values and the state of two paths."""
 
+import functools
 import itertools
 from dataclasses import dataclass
 from typing import Any
@@ -78,6 +79,40 @@ def put_together(outline: tuple[Any, ...], parts: list[Any]) -> Any:
     return cls(parts[0], variety=outline[1])
 
 
+def stand_for(copy: Any, originals: tuple[Any, ...], conditions: tuple[Node, ...] | None) -> None:
+    """Make a copy act as one of several objects. Without the conditions that say which, a change spoils them all."""
+    if (box := box_of(copy)) is None:
+        return
+    sources = [source for source in map(box_of, originals) if source]
+    box.entangle([twin for source in sources for twin in (source, *source.twins)])
+    if conditions is None:
+        return
+
+    def hand_on(old: Any, new: Any) -> None:
+        from .flow import branch  # which itself merges
+
+        def attempt(k: int) -> None:
+            change = functools.partial(_repeat_change, originals[k], old, new)
+            return change() if k == len(originals) - 1 else branch(conditions[k], change, lambda: attempt(k + 1))
+
+        attempt(0)
+
+    box.originals = {each for source in sources for each in (source, *source.originals)}
+    box.hand_on = hand_on
+
+
+def _repeat_change(original: Any, old: Any, new: Any) -> None:
+    """The parts that did not change stay the original's own objects."""
+    if isinstance(original, Array):
+        return original.assign(new)
+    own = original.value
+    if type(old) is type(new) is type(own) is dict:
+        new = {key: own[key] if key in old and part is old[key] else part for key, part in new.items()}
+    elif type(old) is type(new) is type(own) is tuple and len(old) == len(own):
+        new = tuple(own[k] if k < len(old) and part is old[k] else part for k, part in enumerate(new))
+    original.write(new)
+
+
 def choose_tensor(condition: Node, a: Tensor, b: Tensor) -> Tensor:
     kind = widest(a.kind, b.kind)
     if a.kind == b.kind and (isinstance(a, Stored) or isinstance(b, Stored)) and a.size > tensors.TINY:
@@ -136,9 +171,9 @@ class Merger:
         if box_of(a) is None:
             return put_together(left[0], [self.value(p, q) for p, q in zip(left[1], right[1], strict=True)])
         merged = put_together(left[0], [self.contents(type(box_of(a)), left[1][0], right[1][0])])
-        if box := box_of(merged):
-            for source in filter(None, (box_of(a), box_of(b))):
-                box.entangle([source, *source.twins])
+        # An object made in one arm has no value here, and no other name that could show a change.
+        older = all(box and box.value is not UNSET for box in (box_of(a), box_of(b)))
+        stand_for(merged, (a, b), (self.condition, ops.invert(self.condition)) if older else None)
         return merged
 
     def _sifted(self, a: Any, b: Any) -> Sifted | Poison:

@@ -215,6 +215,14 @@ class Dict(Box):
     """A dictionary with fixed keys. It holds a `dict`, which is replaced on each change."""
 
 
+@dataclass(eq=False)
+class View:
+    """The "keys", "values" or "items" of a dictionary, which follow its changes."""
+
+    owner: Dict
+    part: str
+
+
 class Instance(Box):
     """An object made while tracing. It holds its attributes as a `dict`."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -37,6 +37,7 @@ class State(threading.local):
         self.journal: list[tuple[Cell, Any]] = []
         self.cells = 0
         self.steps = 0
+        self.reads: list[set[Cell]] = []  # each open `reading` block's findings
         # Both are keyed by id, and hold the object so that the id stays its own.
         self.literals: dict[int, object] = {}
         self.memo: dict[object, Any] = {}
@@ -65,6 +66,10 @@ class Cell:
         self.born = STATE.cells
         STATE.cells += 1
 
+    def note_read(self) -> None:
+        for found in STATE.reads:
+            found.add(self)
+
     def set(self, value: Any) -> None:
         STATE.journal.append((self, self.value))
         self.value = value
@@ -79,10 +84,13 @@ class Box(Cell):
         self.variety = variety  # an instance's class, a defaultdict's factory, or a deque's class and longest length
         self.twins: set[Box] = set()
         self.watchers: set[Box] = set()  # lists that hold it, and keep only a copy once they are packed
+        self.originals: set[Box] = set()  # if it stands for one of a few objects, those
+        self.hand_on: Callable[[Any, Any], None] | None = None  # and how to repeat a change (old, new) on the right one
         if not frozen:
             self.set(value)
 
     def read(self) -> Any:
+        self.note_read()
         return usable(self.value)
 
     def write(self, value: Any) -> None:
@@ -90,7 +98,9 @@ class Box(Cell):
             if box.frozen:
                 error = Unsupported if box.frozen == COPIED else Refused
                 raise error(f"it changes {box.frozen}", "Change a copy made inside the function")
-        for twin in self.twins:
+        if self.hand_on:
+            self.hand_on(self.value, value)
+        for twin in self.twins - self.originals:
             if twin.value is not UNSET and twin.value is not STALE:
                 twin.set(STALE)
         for watcher in self.watchers.union(*(twin.watchers for twin in self.twins)):
@@ -129,6 +139,16 @@ def as_of(changes: Changes) -> Iterator[None]:
     finally:
         for cell, value in now.items():
             cell.value = value
+
+
+@contextmanager
+def reading() -> Iterator[set[Cell]]:
+    """Collect the cells that a block reads."""
+    STATE.reads.append(set())
+    try:
+        yield STATE.reads[-1]
+    finally:
+        STATE.reads.pop()
 
 
 def undo(mark: int) -> None:
