@@ -53,7 +53,7 @@ class Interpreter(expressions.Evaluator):
         self.end = Target()
         self.breaks: list[Target] = []
         self.continues: list[Target] = []
-        self.handling: list[type] = []
+        self.handling: list[Target] = []
         self.labels: dict[int, Target] = {}
 
     def block(self, statements: list[ast.stmt]) -> None:
@@ -173,9 +173,9 @@ class Interpreter(expressions.Evaluator):
 
     def _raise(self, node: ast.Raise) -> None:
         # The message is never built: Python raises it itself, if the search reaches this line.
-        error = (
-            self.value(node.exc.func if isinstance(node.exc, ast.Call) else node.exc) if node.exc else self.handling[-1]
-        )
+        if node.exc is None:
+            flow.rethrow(self.handling[-1])
+        error = self.value(node.exc.func if isinstance(node.exc, ast.Call) else node.exc)
         if not (isinstance(error, type) and issubclass(error, BaseException)):
             raise Unsupported("it raises something other than an exception class", "Write raise SomeError(...)")
         ours = self.frame.function.__globals__.get("__name__", "").startswith(calls.COMPILER)
@@ -222,7 +222,7 @@ class Interpreter(expressions.Evaluator):
             flow.join(target, None)
             if handler.name:
                 scopes.store(self.frame, handler.name, Poison("an exception object is used", "Catch it without a name"))
-            self._within(self.handling, target.catches[0], lambda: self.block(handler.body))
+            self._within(self.handling, target, lambda: self.block(handler.body))
             flow.leave(done, keep=False)
         except flow.Dead:
             pass

@@ -11,7 +11,7 @@ from ..program import Refused, Unsupported
 from ..values import flow, packing, scalars, ufuncs
 from ..values.flow import distributed
 from ..values.objects import Array, Dict, Either, List, Ragged, Sheet, View, as_scalar, as_tensor, is_number
-from ..values.scalars import NUMBERS, Scalar, apply, cast, lift, settle, widest
+from ..values.scalars import NUMBERS, Scalar, apply, as_mixed, cast, lift, may_be_python, settle, widest
 from ..values.state import Cell, Poison, usable
 from . import attributes, calls, natives, sequences
 from .capture import read_class
@@ -86,16 +86,26 @@ def _on_python_numbers(name: str, a: Scalar, b: Scalar) -> Scalar:
     return value
 
 
+def _on_numbers(name: str, a: Scalar, b: Scalar) -> Any:
+    python, mixed = a.python and b.python, may_be_python(a) and may_be_python(b)
+    if mixed and not python and name in ("truediv", "floordiv", "mod") and flow.is_caught(ZeroDivisionError):
+        # An exact zero is taken for the literal that the number started from.
+        flow.throw_if(ops.invert(scalars.truth(b)), ZeroDivisionError)
+    if name == "pow" and not python and a.kind == b.kind == "i":
+        flow.throw_if((b < 0).node, ValueError, "an integer to a negative power")
+    value = _on_python_numbers(name, a, b) if python else apply(UFUNCS[name], a, b)
+    if value.kind == "i" and name in ("mod", "and", "or", "xor"):
+        flow.fail(ops.isnan(value.node))  # too large to be exact; a comparison would hide that
+    return as_mixed(settle(value.as_python(python)), mixed)
+
+
 @distributed
 def binary(name: str, a: Any, b: Any) -> Any:
     """An arithmetic or comparison operator."""
     if isinstance(a, NUMBERS) and isinstance(b, NUMBERS):
         return natives.run(getattr(operator, f"__{name}__"), a, b)
     if is_number(a) and is_number(b):
-        p, q = lift(a), lift(b)
-        if p.python and q.python:
-            return settle(_on_python_numbers(name, p, q).as_python())
-        return settle(apply(UFUNCS[name], p, q).as_python(False))
+        return _on_numbers(name, lift(a), lift(b))
     for owner, other, hook in ((a, b, name), (b, a, _MIRRORS.get(name, f"r{name}"))):
         if (special := calls.special(owner, f"__{hook}__")) and (
             value := calls.call(special, other)

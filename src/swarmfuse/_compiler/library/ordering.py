@@ -193,7 +193,12 @@ def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, perio
             i = _interval(knots, value)
             j = ops.add(i, const(1))
             slope = (heights.flat(j) - heights.flat(i)) / (knots.flat(j) - knots.flat(i))
-            inside = where(value.equals(knots.flat(last)), inside, heights.flat(i) + slope * (value - knots.flat(i)))
+            line = heights.flat(i) + slope * (value - knots.flat(i))
+            if isinstance(heights, Known) and not np.isfinite(heights.values).all():  # NumPy tries the other end too
+                other = heights.flat(j) + slope * (value - knots.flat(j))
+                other = where(heights.flat(i).equals(heights.flat(j)), heights.flat(i), other)
+                line = where(value.equals(knots.flat(i)), heights.flat(i), where(apply("isnan", line), other, line))
+            inside = where(value.equals(knots.flat(last)), inside, line)
         return where(value < knots.flat(const(0)), below, where(value > knots.flat(last), above, inside))
 
     ends = heights.flat(const(0)) if left is None else left, heights.flat(last) if right is None else right

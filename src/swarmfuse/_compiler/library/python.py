@@ -114,10 +114,20 @@ def _complex(real: Any = 0, imag: Any = 0) -> Any:
     return _python(_number(real) + _number(imag) * 1j)
 
 
+def _decimal(number: Scalar, scale: float) -> Scalar:
+    """Python rounds the exact product with the scale, so 2.675 goes down. It is formed here in two exact parts."""
+    below, high = fn("floor", number * scale), fn("rint", number * 2.0**20) / 2.0**20
+    past_half = (high * scale - (below + 0.5)) + (number - high) * scale
+    rounded = where(past_half.equals(0), fn("rint", below + 0.5), below + (past_half > 0))
+    return where(abs(number * scale) < 2.0**52, rounded / scale, number)
+
+
 @handles(round)
 def _round(number: Any, ndigits: Any = None) -> Any:
     if ndigits is None:
         return _to_whole("rint", number)
+    if _number(number).python and _number(number).kind == "f" and isinstance(ndigits, int) and 0 < ndigits < 16:
+        return _python(_decimal(_number(number), 10.0**ndigits))
     return settle(lift(calls.call(np.round, _number(number), ndigits)).as_python(_number(number).python))
 
 
@@ -146,7 +156,7 @@ def _finite(*numbers: Scalar) -> Scalar:
 
 
 _DOMAIN_ERRORS: dict[str, Callable[..., Scalar]] = {
-    # Where `math` raises ValueError. It also does for the sine of infinity, which gives NaN here.
+    # Where `math` raises ValueError.
     "sqrt": lambda a: a < 0,
     **dict.fromkeys(("log", "log2", "log10"), lambda a: a <= 0),
     **dict.fromkeys(("asin", "acos"), lambda a: abs(a) > 1),
@@ -165,6 +175,8 @@ def _math(name: str, *values: Any) -> Any:
     args = [_real(value) for value in values]
     if name in _DOMAIN_ERRORS:
         flow.throw_if(_DOMAIN_ERRORS[name](*args).node, ValueError, "math domain error")
+    if name in ("sin", "cos", "tan", "fmod") and flow.is_caught(ValueError):  # otherwise their own NaN serves
+        flow.throw_if(apply("isinf", args[0]).node, ValueError)
     result = apply(_UFUNC_NAMES.get(name, name), *args)
     if name in _OVERFLOWS:
         flow.throw_if((apply("isinf", result) & _finite(*args)).node, OverflowError, "math range error")

@@ -17,7 +17,7 @@ from . import packing, tensors
 from .flow import fail
 from .merging import Reader, box_of, optional, put_together, same, take_apart
 from .objects import Either, List, Packed, is_number
-from .scalars import cast, from_parts, lift, widest
+from .scalars import as_mixed, cast, from_parts, lift, may_be_python, widest
 from .state import UNSET, Box, Cell, Changes, Poison, as_of
 from .tensors import Items, Shape, Stored, Tensor
 
@@ -39,6 +39,7 @@ class Form:
     value: Any = None
     kind: str = "b"
     python: bool = True
+    mixed: bool = False
     varying: bool = False
     shape: Shape = ()
     stored: bool = False
@@ -51,7 +52,7 @@ class Form:
 
     def key(self) -> tuple[Any, ...]:
         outline = id(self.value) if self.tag == "same" else self.value
-        numbers = self.kind, self.python, self.varying, self.shape, self.stored, self.growth
+        numbers = self.kind, self.python, self.mixed, self.varying, self.shape, self.stored, self.growth
         return self.tag, outline, numbers, len(self.aliases), len(self.watchers), [part.key() for part in self.parts]
 
 
@@ -147,6 +148,7 @@ class Carried:
         if form.tag == "number" and is_number(value):
             number = lift(value)
             form.kind, form.python = widest(form.kind, number.kind), form.python and number.python
+            form.mixed |= may_be_python(value)
             form.varying |= form.kind != "i" or number.node.varying
         elif form.tag == "tensor" and isinstance(value, Tensor) and value.shape == form.shape:
             form.kind = widest(form.kind, value.kind)
@@ -246,7 +248,7 @@ class Carried:
     def _rebuild(self, form: Form, source: Source, turn: Node | None, ended: bool, made: dict[Form, Box]) -> Any:
         width = range(2 if form.kind == "c" else 1)
         if form.tag == "number":
-            return from_parts(form.kind, [source(form) for _ in width], form.python)
+            return as_mixed(from_parts(form.kind, [source(form) for _ in width], form.python), form.mixed)
         if form.tag == "tensor" and form.stored:
             return Stored(form.shape, form.kind, tuple(source(form) for _ in width))
         if form.tag == "tensor":

@@ -44,6 +44,8 @@ class Target:
     """Set on the body of a rolled loop, which no path can leave directly."""
     mark: int = field(default_factory=lambda: len(STATE.journal))
     arrivals: list[Arrival] = field(default_factory=list)
+    thrown: list[type] = field(default_factory=list)
+    """The exceptions that a handler has been sent."""
 
 
 class Flow(threading.local):
@@ -151,6 +153,19 @@ def _handler(error: type) -> Target | None:
     return next((target for target in reversed(FLOW.targets) if issubclass(error, target.catches)), None)
 
 
+def is_caught(error: type) -> bool:
+    return _handler(error) is not None
+
+
+def rethrow(caught: Target) -> NoReturn:
+    """A bare `raise` in a handler."""
+    if len({_handler(error) for error in caught.thrown}) > 1:
+        raise Unsupported("a bare raise passes on errors that go to different handlers", "Catch each type apart")
+    if handler := _handler(caught.thrown[0]):
+        handler.thrown += caught.thrown
+    throw(caught.thrown[0], explicit=True)
+
+
 def fail(condition: Node, explicit: bool = False) -> None:
     """The result is NaN where the condition holds on this path."""
     here = ops.both(*FLOW.path, condition)
@@ -169,6 +184,7 @@ def is_settled(condition: Node) -> bool:
 def throw(error: type, message: str = "", explicit: bool = False) -> NoReturn:
     """Python raises an exception here."""
     if handler := _handler(error):
+        handler.thrown.append(error)
         leave(handler)
     fail(const(True), explicit)
     FLOW.last_error = f"{error.__name__} ({message})" if message else error.__name__

@@ -10,7 +10,7 @@ from ..ir.nodes import Node, const
 from ..program import Unsupported
 from . import packing, tensors
 from .objects import Array, Dict, Either, Instance, List, Packed, Sifted, is_number
-from .scalars import NUMBERS, Scalar, lift, settle, where, widest
+from .scalars import NUMBERS, Scalar, as_mixed, lift, may_be_python, settle, where, widest
 from .state import UNSET, Box, Cell, Changes, Poison, as_of, is_literal
 from .tensors import Stored, Tensor
 
@@ -32,7 +32,7 @@ def same(a: Any, b: Any) -> bool:
     if type(a) is not type(b):
         return False
     if isinstance(a, Scalar):
-        return (a.kind, a.parts, a.python) == (b.kind, b.parts, b.python)
+        return (a.kind, a.parts, a.python, a.mixed) == (b.kind, b.parts, b.python, b.mixed)
     if isinstance(a, NUMBERS):
         return is_literal(a) and is_literal(b) and repr(a) == repr(b)
     if isinstance(a, tuple):
@@ -153,7 +153,7 @@ class Merger:
         if isinstance(b, Poison):
             return b
         if is_number(a) and is_number(b):
-            return settle(where(self.condition, lift(a), lift(b)))
+            return as_mixed(settle(where(self.condition, lift(a), lift(b))), may_be_python(a) or may_be_python(b))
         if isinstance(a, Tensor) and isinstance(b, Tensor):
             return choose_tensor(self.condition, a, b)
         (no_a, some_a), (no_b, some_b) = optional(a), optional(b)

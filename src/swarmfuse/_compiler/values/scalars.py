@@ -29,13 +29,15 @@ def _operator(name: str, swap: bool = False) -> Callable[[Scalar, Any], Scalar]:
 class Scalar:
     """A computed number of kind "b", "i", "f" or "c". Python's numbers raise where NumPy's give inf or NaN.
 
+    A `mixed` one is Python's on some paths and NumPy's on others, like a sum that may have no terms.
+
     The operators serve the compiler's own formulas, whose floats are literals.
     """
 
-    __slots__ = ("imag", "kind", "node", "python")
+    __slots__ = ("imag", "kind", "mixed", "node", "python")
 
     def __init__(self, kind: str, node: Node, imag: Node | None = None, python: bool = False) -> None:
-        self.kind, self.python = kind, python
+        self.kind, self.python, self.mixed = kind, python, False
         self.node = ops.real(node) if kind in "fc" else node
         self.imag = ops.real(imag) if imag else const(0.0)
 
@@ -75,6 +77,18 @@ def kind_of(value: Any) -> str:
     if isinstance(value, np.generic | np.ndarray):
         return str(value.dtype.kind).replace("u", "i")
     return next(kind for kind, cls in PYTHON_TYPES.items() if isinstance(value, cls))
+
+
+def may_be_python(value: Any) -> bool:
+    return value.python or value.mixed if isinstance(value, Scalar) else not isinstance(value, np.generic)
+
+
+def as_mixed(value: Any, mixed: bool) -> Any:
+    """A number, marked as Python's on some paths if `mixed`."""
+    if mixed and isinstance(value, Scalar) and not value.python:
+        value = value.as_python(False)
+        value.mixed = True
+    return value
 
 
 def widest(*kinds: str) -> str:
@@ -227,7 +241,13 @@ def _power(a: Scalar, b: Scalar) -> Scalar:
         value = fn("exp2" if a.node.attr == 2 else "exp", b)
     else:
         value = fn("pow", a, b)
-    return Scalar("i", ops.call("rint", value.node)) if a.kind == "i" else value
+    if a.kind != "i":
+        return value
+    return Scalar("i", where(b < 0, math.nan, fn("rint", value)).node)  # NumPy raises
+
+
+def _is_low_mask(mask: float) -> bool:
+    return 0 < mask < 2**53 and (int(mask) + 1).bit_count() == 1
 
 
 def _bitwise(op: str, logical: Callable[[Node, Node], Node]) -> Callable[..., Scalar]:
@@ -236,6 +256,9 @@ def _bitwise(op: str, logical: Callable[[Node, Node], Node]) -> Callable[..., Sc
             return Scalar("b", logical(a.node, b.node))
         if a.kind != "i":
             raise Unsupported("a bitwise operator is applied to a float", "Put each comparison in parentheses")
+        for value, mask in ((a, b), (b, a)):
+            if op == "iand" and value.node.kind != INT and mask.node.constant and _is_low_mask(mask.node.attr):
+                return value % (int(mask.node.attr) + 1)
         bits = ops.bitwise(op, *(ops.clamp(v.node, -INT_LIMIT // 2, INT_LIMIT // 2) for v in (a, b)))
         fits = (abs(a) <= INT_LIMIT // 2) & (abs(b) <= INT_LIMIT // 2)
         return Scalar("i", bits if fits.node is const(True) else ops.select(fits.node, bits, const(math.nan)))

@@ -208,7 +208,10 @@ def _bisect_right(a: Any, x: Any) -> int:
 
 
 def _statistic(function: Any, data: Any, **options: Any) -> float:
-    return float(function(list(data), **options))
+    values = list(data)
+    if len(values) <= options.get("ddof", 0):
+        raise statistics.StatisticsError
+    return float(function(values, **options))
 
 
 @traced(statistics.mean, statistics.fmean)
