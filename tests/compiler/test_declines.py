@@ -8,6 +8,7 @@ import re
 import time
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import integrate, stats
 
@@ -20,6 +21,7 @@ SIGNATURE = Signature(3, True)
 WORLD = {"history": [], "cache": {}, "buffer": np.zeros(3), "seen": set()}
 GENERATOR = np.random.default_rng(0)
 CYCLE = iter(range(10))
+SERIES = pd.Series([1.0, 2.0], name="load")
 
 
 def appends(x):
@@ -95,6 +97,11 @@ def traps_floating_point_errors(x):
         return np.log(x[0])
 
 
+def reads_past_the_end(x):
+    y = 2 * x
+    return y[3]  # here
+
+
 def recurses(x):
     return x[0] if x[0] < 0 else recurses(x - 1)  # here
 
@@ -131,6 +138,15 @@ DECLINES = [
     (lambda x: x, r"shape \(3,\) is returned"),  # here
     (lambda x: x[0] * 1j, "complex"),  # here
     (lambda x: x[3], "raises IndexError"),  # here
+    (reads_past_the_end, "raises IndexError"),
+    (lambda x: np.sum(x * np.ones(4)), r"shapes \(3,\) and \(4,\) do not broadcast"),  # here
+    (lambda x: np.arange(0, x[0], 0.1).sum(), "shape depends on the point"),  # here
+    (lambda x: np.bincount(x > 0).max(), "only with the argument 'minlength'"),  # here
+    (lambda x: np.random.default_rng(GENERATOR).normal(), "seed is or holds a Generator"),  # here
+    (lambda x: np.seterr(all="ignore"), "settings"),  # here
+    (lambda x: x[x > 0], "an array whose length depends on the point is returned"),  # here
+    (lambda x: x[0] * SERIES.agg("sample").sum(), "may have effects"),  # here
+    (lambda x: x[0] * (SERIES.name == "load"), "Series.name"),  # here
 ]
 
 

@@ -20,6 +20,9 @@ class Unsupported(Exception):
         self.place: str | None = None
 
 
+SIMPLER = "Write it with operations from the list in docs/compiler.md"
+
+
 class Refused(Unsupported):
     """A side effect or a size limit: tracing a loop another way cannot help."""
 

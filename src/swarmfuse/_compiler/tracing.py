@@ -42,7 +42,9 @@ def trace(root: tuple[Any, ...], signature: Signature) -> tuple[Program | Compil
 
 def _explained(failure: BaseException) -> Unsupported:
     if isinstance(failure, flow.Dead):
-        return Unsupported(f"it raises {flow.FLOW.last_error} at every point", "Mend the function")
+        error = Unsupported(f"it raises {flow.FLOW.last_error} at every point", "Mend the function")
+        error.place = flow.FLOW.last_place
+        return error
     if isinstance(failure, Unsupported):
         return failure
     return Unsupported(f"it could not be traced ({type(failure).__name__}: {failure})")

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..program import Refused, Unsupported
+from ..program import SIMPLER, Refused, Unsupported
 from ..values import flow
 from ..values.objects import Array, Either, Instance
 from ..values.scalars import NUMBERS
@@ -30,13 +30,14 @@ ATTRIBUTE_HOOKS: list[Callable[[Any, str], Any]] = []
 _FOREIGN = {"numpy", "scipy", "pandas", "torch", "jax", "cupy", "sklearn", "matplotlib", *sys.stdlib_module_names}
 _ADVICE = {
     "draws random numbers": "Draw the samples once, outside the function, and pass them in",
+    "changes a library's settings": "Do that once, outside the function",
     "prints or logs": "Remove that, and follow the search with `callback`",
     "uses the clock, files or other programs": "Do that outside the function, and pass the results in",
 }
-_SIMPLER = "Write it with operations from the list in docs/compiler.md"
-_NOISE, _OUTPUT, _WORLD = _ADVICE
+_NOISE, _SETTINGS, _OUTPUT, _WORLD = _ADVICE
 _EFFECTS = dict.fromkeys(("random", "_random", "secrets", "numpy.random"), _NOISE)
 _EFFECTS |= dict.fromkeys(("builtins.print", "logging", "warnings", "_warnings", "pprint", "tqdm"), _OUTPUT)
+_EFFECTS |= dict.fromkeys(("numpy.seterr", "numpy.set_printoptions"), _SETTINGS)
 _EFFECTS |= dict.fromkeys(("time", "datetime", "os", "posix", "nt", "io", "_io", "subprocess", "pathlib"), _WORLD)
 
 
@@ -131,7 +132,7 @@ def call(function: Any, /, *args: Any, **options: Any) -> Any:
         if isinstance(error, TypeError) and not re.search("(positional|keyword|for) argument", str(error)):
             raise
         name = getattr(function, "__name__", "a function")
-        raise Unsupported(f"{name} does not compile with these arguments", _SIMPLER) from None
+        raise Unsupported(f"{name} does not compile with these arguments", SIMPLER) from None
 
 
 def _without_labels(function: Any, args: tuple[Any, ...]) -> tuple[Any, ...] | None:
@@ -201,8 +202,13 @@ def refusal(function: Any, args: tuple[Any, ...] = ()) -> Unsupported:
     effect = _NOISE if name == "rvs" else effect
     if effect:
         return Refused(f"it {effect} ({name})", _ADVICE[effect])
-    public = ".".join(part for part in full.split(".") if part and not part.startswith("_") and part != "builtins")
-    return Unsupported(f"{public or name} does not compile", _SIMPLER)
+    if getattr(sys.modules.get("scipy.special"), name, None) is function:
+        module = "scipy.special"
+    qualified = getattr(function, "__qualname__", name).rpartition("<locals>.")[2]
+    public = ".".join(
+        part for part in f"{module}.{qualified}".split(".") if part and not part.startswith("_") and part != "builtins"
+    )
+    return Unsupported(f"{public or name} does not compile", SIMPLER)
 
 
 def _construct(cls: type, args: tuple[Any, ...], options: dict[str, Any]) -> Any:

@@ -79,11 +79,15 @@ class Evaluator:
         elif not isinstance(error, Unsupported):
             cause, error = error, Unsupported(f"this line could not be traced ({type(error).__name__}: {error})")
             error.__cause__ = cause
+        error.place = error.place or self.place(node)
+        return error
+
+    def place(self, node: ast.expr | ast.stmt) -> str | None:
+        """The file and line, if this is the user's code."""
         function = self.frame.function
         module = str(function.__globals__.get("__name__"))
-        if error.place is None and (module.partition(".")[0] != calls.PACKAGE or ".functions" in module):
-            error.place = f"{function.__code__.co_filename}:{node.lineno}"
-        return error
+        theirs = module.partition(".")[0] != calls.PACKAGE or ".functions" in module
+        return f"{function.__code__.co_filename}:{node.lineno}" if theirs else None
 
     def test(self, node: ast.expr) -> Node:
         """The truth of an expression. `and` and `or` need not merge their operands' values here."""

@@ -60,6 +60,9 @@ class Interpreter(expressions.Evaluator):
         for node in statements:
             try:
                 self.visitor(node)(node)
+            except flow.Dead:
+                FLOW.last_place = FLOW.last_place or self.place(node)
+                raise
             except Exception as error:
                 raise self.placed(error, node) from error.__cause__
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..program import Unsupported
 from ..values import flow
-from ..values.objects import Array, Dict, List, View
+from ..values.objects import Array, Dict, List, View, described
 from ..values.scalars import NUMBERS
 from ..values.state import Box, is_literal, mark_literal
 from ..values.tensors import Known
@@ -105,7 +105,7 @@ class Native:
         if isinstance(value, np.ndarray) and type(value) is np.ndarray and not value.dtype.hasobject:
             self.literal = False
             return value.copy()
-        raise NotFixed
+        raise NotFixed(value)
 
     def adopt(self, value: Any) -> Any:
         if isinstance(value, NUMBERS):
@@ -151,5 +151,9 @@ def fixed(value: Any, what: str = "this argument") -> Any:
     """The real value of something that must not depend on the point."""
     try:
         return Native().of(value)
-    except NotFixed:
+    except NotFixed as error:
+        if not type(part := error.args[0]).__module__.startswith(__name__.rsplit(".", 2)[0]):
+            raise Unsupported(f"{what} is or holds {described(part)}, which does not compile here") from None
+        if callable(getattr(part, "function", None)):
+            raise Unsupported(f"{what} would have to be run", "Work that out outside the function") from None
         raise Unsupported(f"{what} depends on the point", "Make it a constant") from None

@@ -10,7 +10,7 @@ from ..ir.nodes import INT, Node, const
 from ..program import Refused, Unsupported
 from ..values import flow, packing, scalars, ufuncs
 from ..values.flow import distributed
-from ..values.objects import Array, Dict, Either, List, Ragged, Sheet, View, as_scalar, as_tensor, is_number
+from ..values.objects import Array, Dict, Either, List, Ragged, Sheet, View, as_scalar, as_tensor, described, is_number
 from ..values.scalars import NUMBERS, Scalar, apply, as_mixed, cast, lift, may_be_python, settle, widest
 from ..values.state import Cell, Poison, usable
 from . import attributes, calls, natives, sequences
@@ -165,7 +165,7 @@ def _on_objects(name: str, a: Any, b: Any) -> Any:
         return (a is b) == (name == "eq")
     if name == "ne" and calls.special(a, "__eq__"):
         return boolean(ops.invert(truth(binary("eq", a, b))))
-    raise Unsupported(f"the operator {name!r} on {type(a).__name__} and {type(b).__name__} does not compile")
+    raise Unsupported(f"the operator {name!r} on {described(a)} and {described(b)} does not compile")
 
 
 def _on_sequences(name: str, a: Any, b: Any) -> Any:
@@ -180,7 +180,7 @@ def _on_sequences(name: str, a: Any, b: Any) -> Any:
     if not (isinstance(a, tuple) and isinstance(b, tuple)) and not (isinstance(a, List) and isinstance(b, List)):
         if name in ("eq", "ne") and not any(map(calls.is_user_object, (a, b))):
             return name == "ne"
-        raise Unsupported(f"the operator {name!r} on {type(a).__name__} and {type(b).__name__} does not compile")
+        raise Unsupported(f"the operator {name!r} on {described(a)} and {described(b)} does not compile")
     if name == "add" and isinstance(a, List):
         return extend(List(a.read()), b)
     p, q = sequences.items(a), sequences.items(b)

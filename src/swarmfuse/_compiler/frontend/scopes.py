@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from ..program import Refused, Unsupported
+from ..program import SIMPLER, Refused, Unsupported
 from ..values import flow
 from ..values.objects import Dict
 from ..values.state import UNSET, Cell, mark_literal, usable
@@ -62,18 +62,21 @@ def bind(closure: Closure, args: tuple[Any, ...], options: dict[str, Any]) -> di
     values = dict(zip(names, args, strict=False))
     extra = {name: value for name, value in options.items() if name not in keywords}
     title = getattr(closure.tree, "name", "the function").lstrip("_")
+    ours = str(closure.function.__module__).startswith(__name__.rsplit(".", 2)[0])
     if (
         (len(args) > len(names) and not spec.vararg)
         or (extra and not spec.kwarg)
         or (options.keys() - extra) & values.keys()
     ):
         which = f"the option {next(iter(extra))!r}" if extra else f"these {len(args)} arguments"
-        if str(closure.function.__module__).startswith(__name__.rsplit(".", 2)[0]):
-            raise Unsupported(f"{title} does not compile with {which}", "Leave that out")
+        if ours:
+            raise Unsupported(f"{title} does not compile with {which}", SIMPLER)
         raise Unsupported(f"{title} does not take {which}", "Check the call")
     defaults = dict(zip(reversed(names), reversed(closure.defaults), strict=False)) | closure.keyword_defaults
     values = defaults | values | {name: value for name, value in options.items() if name not in extra}
     if missing := [name for name in (*names, *keywords) if name not in values]:
+        if ours:
+            raise Unsupported(f"{title} compiles only with the argument {missing[0]!r}", "Pass it by name")
         raise Unsupported(f"{title} is called without its argument {missing[0]!r}", "Check the call and `args`")
     if spec.vararg:
         values[spec.vararg.arg] = tuple(args[len(names) :])

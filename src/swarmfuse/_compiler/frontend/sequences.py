@@ -26,10 +26,11 @@ from ..values.objects import (
     Sequence,
     Sifted,
     View,
+    described,
     is_number,
 )
 from ..values.scalars import Scalar, lift, settle
-from ..values.state import COPIED, STALE, STATE, Box, Poison, changes_since, reading, usable
+from ..values.state import COPIED, STALE, STATE, Box, Poison, changes_since, reading
 from . import calls, natives
 from .capture import CAPTURES, MISSING
 
@@ -226,7 +227,7 @@ def sequence(value: Any) -> Sequence:
         return _of_list(natives.run(list, value))
     if (special := calls.special(value, "__iter__")) is not None:
         return sequence(calls.call(special))
-    raise Unsupported(f"a loop over a {type(usable(value)).__name__} does not compile", "Loop over a list or an array")
+    raise Unsupported(f"a loop over {described(value)} does not compile", "Loop over a list or an array")
 
 
 def _ahead(iterator: Iterator) -> Sequence:

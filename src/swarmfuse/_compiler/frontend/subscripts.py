@@ -14,7 +14,7 @@ from ..ir.nodes import Node, const
 from ..program import Unsupported
 from ..values import flow, indexing, tensors, ufuncs
 from ..values.flow import distributed
-from ..values.objects import Array, Dict, Either, Flat, List, Ragged, is_number
+from ..values.objects import Array, Dict, Either, Flat, List, Ragged, described, is_number
 from ..values.scalars import Scalar, lift
 from ..values.state import Cell, usable
 from . import attributes, calls, natives, operators, selections, sequences
@@ -117,7 +117,7 @@ def getitem(owner: Any, key: Any) -> Any:
     try:
         return natives.run(operator.getitem, owner, key)
     except natives.NotFixed:
-        raise Unsupported(f"a subscript of a {type(usable(owner)).__name__} does not compile") from None
+        raise Unsupported(f"a subscript of {described(owner)} does not compile") from None
 
 
 class _Columns:
@@ -148,6 +148,4 @@ def setitem(owner: Any, key: Any, value: Any) -> None:
     elif special := calls.special(owner, "__setitem__"):
         calls.call(special, key, value)
     else:
-        raise Unsupported(
-            f"it assigns to an item of a {type(usable(owner)).__name__}", "Change a NumPy array or a list"
-        )
+        raise Unsupported(f"it assigns to an item of {described(owner)}", "Change a NumPy array or a list")

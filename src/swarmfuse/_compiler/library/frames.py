@@ -1,5 +1,6 @@
 """pandas data. What does not depend on the point runs in pandas, on a copy; a computed Series is a labelled array."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -66,6 +67,11 @@ def _fixed_method(owner: Any, name: str, /, *args: Any, **options: Any) -> Any:
     if name in _EFFECTS or options.get("inplace") or (name.startswith("to_") and name not in _CONVERSIONS):
         raise Refused(f"pandas' {name} may have effects", "Prepare the data outside the function")
 
+    if name in ("agg", "aggregate", "apply", "transform"):  # these call methods by name
+        named = set(re.findall(r"\w+", repr(natives.fixed((args, tuple(options.values())), f"the function in {name}"))))
+        if named & _EFFECTS or any(word.startswith("to_") for word in named):
+            raise Refused(f"pandas' {name} may have effects", "Prepare the data outside the function")
+
     def run(table: Any, /, *plain: Any, **named: Any) -> Any:
         result = getattr(table, name)(*plain, **named)
         return list(result) if name in ("itertuples", "items") else result
@@ -87,6 +93,8 @@ def _attribute(owner: Any, name: str) -> Any:
     if isinstance(owner, Sheet) and name in _REDUCTIONS:
         return Partial(Builtin(_reduce_sheet), (owner, name))
     if isinstance(owner, Array) and owner.labels is not None:
+        if name == "name":
+            return MISSING  # only the values and the index are followed
         if not isinstance(owner.tensor, Known):
             return _computed(owner, name)
         cls = attributes.class_of(owner)

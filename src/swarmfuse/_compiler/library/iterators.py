@@ -16,7 +16,7 @@ from ..ir import ops
 from ..ir.nodes import Node, const
 from ..program import Refused, Unsupported
 from ..values import flow, indexing, looping
-from ..values.objects import Iterator, Sequence, element
+from ..values.objects import Iterator, Sequence, described, element
 from ..values.tensors import Known
 
 MOST_COMBINATIONS = 200_000
@@ -86,6 +86,8 @@ def _skipping(found: Sequence, start: Node, count: Node, step: int = 1) -> Seque
 
 @handles(next, folds=False)
 def _next(iterator: Iterator, default: Any = MISSING) -> Any:
+    if not isinstance(iterator, Iterator):
+        raise Refused(f"it advances {described(iterator)} from outside the function", "Keep no state between calls")
     left = iterator.read()
     if isinstance(left, Sequence) and left.length.constant and left.length.attr and not left.mask:
         iterator.write(_skipping(left, const(1), const(left.length.attr - 1)))

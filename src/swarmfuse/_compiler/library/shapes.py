@@ -132,6 +132,8 @@ def _shaped(*args: Any, **options: Any) -> None:
 
 @handles(np.arange)
 def _arange(*args: Any) -> Any:
+    if any(as_tensor(arg).kind == "f" for arg in args):
+        _shaped()
     found = calls.call(range, *args).sequence
     if found.length.high > 4096:
         _shaped()

@@ -60,6 +60,7 @@ class Flow(threading.local):
         self.path, self.targets = (), []
         self.errors = [const(False), const(False)]  # where Python raises: at all, and by a statement
         self.last_error = ""
+        self.last_place: str | None = None
 
 
 FLOW = Flow()
@@ -188,6 +189,7 @@ def throw(error: type, message: str = "", explicit: bool = False) -> NoReturn:
         leave(handler)
     fail(const(True), explicit)
     FLOW.last_error = f"{error.__name__} ({message})" if message else error.__name__
+    FLOW.last_place = None
     raise Dead
 
 

@@ -270,6 +270,17 @@ def is_number(value: object) -> bool:
     return isinstance(value, (Scalar, *NUMBERS))
 
 
+def described(value: object) -> str:
+    """What a value is, in the user's terms and with an article."""
+    if isinstance(value, Array):
+        return f"an array of shape {value.shape}"
+    names = {Ragged: "array whose length depends on the point", Sheet: "computed DataFrame", Scalar: "number"}
+    names |= {List: "list", Dict: "dictionary", View: "view of a dictionary", Iterator: "iterator"}
+    names |= {Either: "value whose type depends on the point"}
+    name = value.cls.__name__ if isinstance(value, Instance) else names.get(type(value), type(usable(value)).__name__)
+    return f"an {name}" if name[0] in "aeiouAEIOU" else f"a {name}"
+
+
 def element(tensor: Tensor, position: Node) -> Any:
     """An element as the traced program sees it."""
     if isinstance(tensor, Known) and position.constant:
@@ -313,7 +324,7 @@ def as_tensor(value: Any) -> Tensor:
         return tensors.elementwise(lambda a: where(value.condition, math.nan, a), some)
     if isinstance(value, Either):
         raise Unsupported("a value has different types or shapes on different paths", "Give it one type and shape")
-    raise Unsupported(f"a {type(usable(value)).__name__} is used as an array of numbers", "Convert it with np.asarray")
+    raise Unsupported(f"{described(value)} is used as an array of numbers", "Convert it with np.asarray")
 
 
 def stacked(rows: list[Tensor]) -> Tensor:
@@ -367,8 +378,7 @@ def as_scalar(value: Any) -> Scalar:
         return value.tensor.flat(const(0))
     if is_number(value):
         return lift(value)
-    what = f"an array of shape {value.shape}" if isinstance(value, Array) else f"a {type(usable(value)).__name__}"
-    raise Unsupported(f"{what} is used where one number is needed")
+    raise Unsupported(f"{described(value)} is used where one number is needed")
 
 
 def kind_in(value: Any) -> str:

@@ -6,7 +6,7 @@ from ..ir import ops
 from ..ir.nodes import Node, const
 from ..program import Unsupported
 from . import tensors
-from .objects import Array, List, Packed, Sifted, as_tensor, element, is_number, scattered
+from .objects import Array, List, Packed, Sifted, as_tensor, described, element, is_number, scattered
 from .scalars import Scalar, lift, settle, widest
 from .state import COPIED
 from .tensors import Shape, Tensor
@@ -27,7 +27,7 @@ def wrap_of(item: Any) -> tuple[type, bool]:
         return List, item.value.python
     parts = item.read() if isinstance(item, List) else item
     if not (is_number(item) or (isinstance(parts, tuple) and all(map(is_number, parts)))):
-        raise Unsupported(f"a list of varying length holds a {type(item).__name__}", "Store numbers or arrays in it")
+        raise Unsupported(f"a list of varying length holds {described(item)}", "Store numbers or arrays in it")
     return Scalar if is_number(item) else type(item), all(lift(leaf).python for leaf in leaves)
 
 

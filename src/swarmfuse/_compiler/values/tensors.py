@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from ..ir import loops, ops
 from ..ir.nodes import GRAPH, INT_LIMIT, Node, Table, const, counter, level, outside
-from ..program import Refused
+from ..program import Refused, Unsupported
 from . import scalars
 from .scalars import Scalar, cast, from_parts, kind_of
 
@@ -276,7 +276,11 @@ def sample(kind: str) -> Scalar:
 
 
 def elementwise(function: Callable[..., Scalar], *sources: Tensor, work: float = 1) -> Tensor:
-    shape = np.broadcast_shapes(*(t.shape for t in sources))
+    try:
+        shape = np.broadcast_shapes(*(t.shape for t in sources))
+    except ValueError:
+        shapes = " and ".join(str(t.shape) for t in sources)
+        raise Unsupported(f"arrays of shapes {shapes} do not broadcast", "Check the shapes and the bounds") from None
     kind = function(*(t.at(()) if not t.shape else sample(t.kind) for t in sources)).kind
     return computed(shape, kind, lambda index: function(*(t.spread(index) for t in sources)), sources, work)
 

@@ -188,7 +188,9 @@ def matmul(left: Any, right: Any) -> Any:
     if isinstance(a, Known) and isinstance(b, Known):
         return present(Known(np.asarray(a.values @ b.values), a.literal and b.literal))
     if not a.shape or not b.shape or a.shape[-1] != b.shape[-2:][0]:
-        raise ValueError(f"shapes {a.shape} and {b.shape} do not fit a matrix product")
+        raise Unsupported(
+            f"shapes {a.shape} and {b.shape} do not fit a matrix product", "Check the shapes and the bounds"
+        )
     n, kind = a.shape[-1], widest(a.kind, b.kind)
     batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     shape = (*batch, *a.shape[-2:-1], *(b.shape[-1:] if len(b.shape) > 1 else ()))
