@@ -3,12 +3,14 @@
 import functools
 import sys
 import types
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import OptimizeResult
 
 from swarmfuse._compiler import CompileError, Signature, translate
 from tests.compiler.harness import uniform
@@ -192,3 +194,18 @@ def test_threads_trace_side_by_side():
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(sources, [False] * 4))
     assert all(result == results[0] for result in results)
+
+
+def test_dictionaries_of_other_classes_and_deques_are_followed():
+    class Settings(dict):
+        __getattr__ = dict.__getitem__
+
+    settings, earlier, recent = Settings(gain=2.0), OptimizeResult(x=np.ones(3)), deque([1.0, 2.0], 2)
+
+    def function(x):
+        return settings.gain * x[0] + settings["gain"] + settings.get("bias", 0) + earlier.x @ x + sum(recent)
+
+    current(function)
+    for change in (lambda: settings.update(gain=3.0, bias=1.0), lambda: earlier.x.fill(2), lambda: recent.append(7.0)):
+        change()
+        current(function)

@@ -26,13 +26,14 @@ from ..values.objects import (
     View,
     as_array,
     as_tensor,
+    described,
     is_number,
 )
 from ..values.scalars import DTYPES, NUMBERS, Scalar, lift, settle
 from ..values.state import usable
 from ..values.tensors import Known
 from . import calls, natives, sequences, subscripts
-from .capture import CAPTURES, MISSING, module_attribute, read_class, read_own
+from .capture import CAPTURES, MISSING, entries_of, module_attribute, read_class, read_own
 from .functions import METHODS, Builtin, Closure, Partial
 
 _NATIVE_DESCRIPTORS = (types.MemberDescriptorType, types.GetSetDescriptorType)
@@ -122,10 +123,18 @@ def _of_object(owner: Any, name: str) -> Any:
     own = owner.read().get(name, MISSING) if isinstance(owner, Instance) else CAPTURES.read(owner, read_own, name)
     if own is not MISSING and not isinstance(shared, property):
         return usable(own)
+    if isinstance(owner, dict) and shared is read_class(dict, name) and (Dict, name) in METHODS:
+        return get(entries_of(owner), name)
     if shared is not MISSING:
         return _bound(shared, owner, cls)
-    hook = calls.special(owner, "__getattr__")
-    return calls.call(hook, name) if hook else MISSING
+    if hook := calls.special(owner, "__getattr__"):
+        return calls.call(hook, name)
+    if (native := class_attribute(cls, "__getattr__")) is MISSING:
+        return MISSING
+    by_key = native is dict.__getitem__ or native is dict.get or cls.__name__ in ("OptimizeResult", "Bunch")
+    if by_key and isinstance(owner, dict) and name in (entries := entries_of(owner).read()):
+        return entries[name]
+    raise Unsupported(f"the attribute {name!r} of {described(owner)} does not compile", "Read it outside the function")
 
 
 def _of_array(owner: Any, name: str) -> Any:
@@ -197,6 +206,8 @@ def find(owner: Any, name: str) -> Any:
         return METHODS[dict, name]
     if owner is itertools.chain and name == "from_iterable":
         return Builtin(lambda iterables: calls.call(itertools.chain, *sequences.items(iterables)))
+    if isinstance(owner, type) and issubclass(owner, tuple) and name == "_make":
+        return Builtin(lambda values: calls.call(owner, *sequences.items(values)))
     if isinstance(owner, type):
         found = class_attribute(owner, name)
         return owner.__name__ if name == "__name__" else found if found is MISSING else _bound(found, MISSING, owner)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import enum
 import functools
+import inspect
 import re
 import sys
 import types
@@ -231,12 +232,15 @@ def _construct(cls: type, args: tuple[Any, ...], options: dict[str, Any]) -> Any
 
 def fill_fields(instance: Instance, args: tuple[Any, ...], options: dict[str, Any]) -> None:
     """What a dataclass's generated `__init__` does."""
-    fields = dataclasses.fields(instance.cls)
-    positional = [field.name for field in fields if field.init and not field.kw_only]
-    given = dict(zip(positional[: len(args)], args, strict=True)) | options
-    if not set(given) <= {field.name for field in fields}:
-        raise Unsupported(f"these arguments of {instance.cls.__name__} do not compile")
-    for field in fields:
+    stored, start = dataclasses.fields(instance.cls), inspect.signature(read_class(instance.cls, "__init__"))
+    try:
+        given = start.bind(instance, *args, **options).arguments
+    except TypeError as error:
+        flow.throw(TypeError, f"{instance.cls.__name__}: {error}")
+    passed_on = []  # the values of each InitVar
+    for field in read_class(instance.cls, "__dataclass_fields__").values():
+        if field not in stored and field.name not in start.parameters:
+            continue  # a ClassVar
         CAPTURES.pin(field)
         if field.name in given:
             value = given[field.name]
@@ -246,6 +250,9 @@ def fill_fields(instance: Instance, args: tuple[Any, ...], options: dict[str, An
             value = call(CAPTURES.read(field, getattr, "default_factory"))
         else:
             continue
-        attributes.put(instance, field.name, value, hooks=False)
+        if field in stored:
+            attributes.put(instance, field.name, value, hooks=False)
+        else:
+            passed_on.append(value)
     if finish := special(instance, "__post_init__"):
-        call(finish)
+        call(finish, *passed_on)

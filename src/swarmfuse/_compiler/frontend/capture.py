@@ -75,7 +75,7 @@ def fingerprint(value: Any) -> Any:
         return cls, value.tobytes() if isinstance(value, np.generic) else repr(value)
     if isinstance(value, _BY_VALUE):
         return cls, value
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | collections.deque):
         return cls, len(value)
     if isinstance(value, (*_DICTS, set, frozenset)):
         return cls, tuple(value)
@@ -219,6 +219,9 @@ class Captures(threading.local):
             else:
                 items = [self.stand_in(item) for item in value]
             return tuple.__new__(type(value), items) if isinstance(value, tuple) else List(tuple(items), OUTSIDE)
+        if type(value) is collections.deque:
+            queued = tuple(self.read(value, operator.getitem, k) for k in range(len(value)))
+            return List(queued, OUTSIDE, (collections.deque, self.read(value, getattr, "maxlen")))
         if type(value) in (*_DICTS, collections.Counter, collections.defaultdict):
             # A missing key of a Counter or a defaultdict is no KeyError; the attempt to add it is declined.
             entries = {key: self.read(value, operator.getitem, key) for key in value}
@@ -240,3 +243,10 @@ def module_attribute(module: types.ModuleType, name: str) -> Any:
         register_imported()  # SciPy imports its parts on first use
     trusted = module.__name__.partition(".")[0] in ("numpy", "math", "cmath", "scipy")
     return mark_literal(value) if trusted and isinstance(value, NUMBERS) else value
+
+
+def entries_of(value: dict[Any, Any]) -> Dict:
+    """The entries of an object of a subclass of `dict`, with none of its own methods run."""
+    CAPTURES.pin(value)
+    keys = dict.keys(value)
+    return Dict({key: CAPTURES.read(value, dict.__getitem__, key) for key in keys}, OUTSIDE)

@@ -7,7 +7,7 @@ import functools
 import importlib
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..ir import ops
 from ..ir.nodes import Node, const
@@ -24,6 +24,12 @@ from .instructions import Block, Goto, Move
 QUIET = object()
 """A context manager that changes nothing a kernel can see."""
 _IMPORTABLE = ("math", "cmath", "itertools", "functools", "operator", "statistics", "numpy", "scipy")
+
+
+class Suppress(NamedTuple):
+    """`contextlib.suppress`."""
+
+    errors: tuple[type, ...]
 
 
 def invoke(closure: Closure, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
@@ -231,10 +237,18 @@ class Interpreter(expressions.Evaluator):
             pass
 
     def _with(self, node: ast.With) -> None:
+        errors: tuple[type, ...] = ()
         for item in node.items:
-            if self.value(item.context_expr) is not QUIET or item.optional_vars:
+            manager = self.value(item.context_expr)
+            if item.optional_vars or errors or not (manager is QUIET or isinstance(manager, Suppress)):
                 raise Unsupported("this context manager does not compile", "Move it outside the function")
-        self.block(node.body)
+            errors = () if manager is QUIET else manager.errors
+        if not errors:
+            return self.block(node.body)
+        if self.emit:
+            raise Unsupported("a generator that suppresses errors does not compile")
+        caught = ast.copy_location(ast.Constant(errors), node)  # type: ignore[arg-type]
+        self._try(ast.Try(node.body, [ast.ExceptHandler(caught, None, [])], [], []))
 
     def _module(self, name: str) -> Any:
         if name not in sys.modules and name.partition(".")[0] not in _IMPORTABLE:

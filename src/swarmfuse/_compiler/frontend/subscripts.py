@@ -18,7 +18,7 @@ from ..values.objects import Array, Dict, Either, Flat, List, Ragged, described,
 from ..values.scalars import Scalar, lift
 from ..values.state import Cell, usable
 from . import attributes, calls, natives, operators, selections, sequences
-from .capture import CAPTURES
+from .capture import CAPTURES, entries_of, read_class
 
 
 def key_of(value: Any) -> Any:
@@ -98,6 +98,10 @@ def getitem(owner: Any, key: Any) -> Any:
         if owner.variety and key_of(key) not in owner.read():
             setitem(owner, key, calls.call(owner.variety))
         return look_up(owner, key, lambda: flow.throw(KeyError))
+    if isinstance(owner, dict) and read_class(type(owner), "__getitem__") is dict.__getitem__:
+        if hasattr(owner.__class__, "__missing__"):
+            raise Unsupported("a dictionary with __missing__ does not compile", "Use .get()")
+        return getitem(entries_of(owner), key)
     if isinstance(owner, Ragged):
         return selections.ragged_get(owner, key)
     if isinstance(owner, range | str) and isinstance(key, Scalar):

@@ -36,6 +36,12 @@ method(Dict, "get")(lambda owner, key, default=None: subscripts.look_up(owner, k
 method(Dict, "update")(
     lambda owner, *args, **named: owner.write(owner.read() | calls.call(dict, *args, **named).read())
 )
+handles(collections.namedtuple, folds=False)(
+    lambda *args, **options: natives.run(collections.namedtuple, *args, **options | {"module": "__main__"})
+)
+handles(dataclasses.fields, folds=False)(
+    lambda value: dataclasses.fields(value if isinstance(value, type) else attributes.class_of(value))
+)
 method(tuple, "_asdict")(lambda owner: Dict(owner._asdict()))
 method(tuple, "_replace")(lambda owner, **fields: owner._replace(**fields))
 

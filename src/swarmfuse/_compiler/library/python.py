@@ -2,6 +2,7 @@
 
 import builtins
 import cmath
+import contextlib
 import functools
 import math
 import operator
@@ -15,7 +16,7 @@ import numpy as np
 from ..frontend import attributes, calls, natives, operators, sequences, subscripts
 from ..frontend.capture import MISSING
 from ..frontend.functions import METHODS, Builtin, Closure, Partial, handles
-from ..frontend.interpreter import QUIET
+from ..frontend.interpreter import QUIET, Suppress
 from ..ir import ops
 from ..program import Unsupported
 from ..values import complexes, flow, indexing, ufuncs
@@ -69,10 +70,6 @@ handles(functools.cache, folds=False)(lambda function: function)
 handles(functools.lru_cache, folds=False)(
     lambda maxsize=None, typed=False: maxsize if isinstance(maxsize, Closure) else Builtin(lambda function: function)
 )
-handles(operator.itemgetter, folds=False)(lambda key: Builtin(lambda owner: subscripts.getitem(owner, key)))
-handles(operator.attrgetter, folds=False)(
-    lambda name: Builtin(lambda o: functools.reduce(attributes.get, name.split("."), o))
-)
 handles(object.__init__, folds=False)(lambda instance: None)
 handles(object.__setattr__, folds=False)(functools.partial(attributes.put, hooks=False))
 handles(setattr, folds=False)(attributes.put)
@@ -101,6 +98,17 @@ def _quiet(**options: Any) -> object:
 @handles(warnings.simplefilter, warnings.filterwarnings, folds=False)
 def _filter_warnings(action: str, *args: Any, **options: Any) -> None:
     _quiet(action=action)
+
+
+def _getter(get: Callable[[Any, Any], Any], *keys: Any) -> Builtin:
+    return Builtin(lambda owner: tuple(get(owner, key) for key in keys) if len(keys) > 1 else get(owner, keys[0]))
+
+
+handles(operator.itemgetter, folds=False)(functools.partial(_getter, subscripts.getitem))
+handles(operator.attrgetter, folds=False)(
+    functools.partial(_getter, lambda owner, name: functools.reduce(attributes.get, name.split("."), owner))
+)
+handles(contextlib.suppress, folds=False)(lambda *errors: Suppress(errors))
 
 
 @handles(math.remainder)

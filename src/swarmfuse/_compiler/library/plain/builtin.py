@@ -101,6 +101,8 @@ def _sorted(items: Any, key: Any = None, reverse: bool = False) -> list[Any]:
     if isinstance(keys[0], (tuple, list)):
         columns = [[each[k] for each in keys] for k in range(len(keys[0]))]
         order = np.lexsort([_ranks(column) for column in reversed(columns)])
+    elif not np.isscalar(keys[0]) and not isinstance(keys[0], np.ndarray):  # objects, which only have <
+        order = np.argsort([sum([bool(other < own) for other in keys]) for own in keys], stable=True)
     elif key is None:
         ordered = np.sort(values).tolist() if type(values[0]) in (int, float) else list(np.sort(values))
         return ordered[::-1] if reverse else ordered
@@ -117,6 +119,68 @@ def _nsmallest(n: int, iterable: Any, key: Any = None) -> Any:
 @traced(heapq.nlargest, folds=False)
 def _nlargest(n: int, iterable: Any, key: Any = None) -> Any:
     return sorted(iterable, key=key, reverse=True)[:n]
+
+
+def _sink(heap: list[Any], place: int, item: Any) -> None:
+    """Put an item at a place in a heap or below it. Ties go as they do in `heapq`, and every index stays fixed."""
+    left, right = 2 * place + 1, 2 * place + 2
+    if right < len(heap) and not heap[left] < heap[right]:
+        _sink_past(heap, place, right, item)
+    elif left < len(heap):
+        _sink_past(heap, place, left, item)
+    else:
+        heap[place] = item
+
+
+def _sink_past(heap: list[Any], place: int, child: int, item: Any) -> None:
+    if item < heap[child]:
+        heap[place] = item
+    else:
+        heap[place] = heap[child]
+        _sink(heap, child, item)
+
+
+@traced(heapq.heapify, folds=False)
+def _heapify(heap: list[Any]) -> None:
+    for place in reversed(range(len(heap) // 2)):
+        _sink(heap, place, heap[place])
+
+
+@traced(heapq.heapreplace, folds=False)
+def _heapreplace(heap: list[Any], item: Any) -> Any:
+    first = heap[0]
+    _sink(heap, 0, item)
+    return first
+
+
+@traced(heapq.heappop, folds=False)
+def _heappop(heap: list[Any]) -> Any:
+    last = heap.pop()
+    return heapq.heapreplace(heap, last) if heap else last
+
+
+@traced(heapq.heappush, folds=False)
+def _heappush(heap: list[Any], item: Any) -> None:
+    heap.append(item)
+    place = len(heap) - 1
+    while place > 0 and item < heap[(place - 1) // 2]:
+        heap[place], heap[(place - 1) // 2] = heap[(place - 1) // 2], item
+        place = (place - 1) // 2
+
+
+@traced(itertools.takewhile, folds=False)
+def _takewhile(predicate: Any, items: Any) -> Iterator[Any]:
+    for item in items:
+        if not predicate(item):
+            break
+        yield item
+
+
+@traced(itertools.zip_longest, folds=False)
+def _zip_longest(*iterables: Any, fillvalue: Any = None) -> Iterator[Any]:
+    columns = [list(items) for items in iterables]
+    longest = max([len(column) for column in columns])
+    return (tuple([column[k] if k < len(column) else fillvalue for column in columns]) for k in range(longest))
 
 
 @traced(map, folds=False)
@@ -195,6 +259,17 @@ def _gcd(a: Any, b: Any) -> int:
     while b != 0:
         a, b = b, a % b
     return int(abs(a))
+
+
+@traced(math.lcm)
+def _lcm(a: Any, b: Any) -> int:
+    return int(abs(a) // math.gcd(a, b) * abs(b)) if a != 0 else 0
+
+
+@traced(math.isqrt)
+def _isqrt(n: Any) -> int:
+    root = int(math.sqrt(operator.index(n)))
+    return root - 1 if root * root > n else root
 
 
 @traced(bisect.bisect_left, folds=False)
