@@ -137,3 +137,31 @@ def test_pandas_columns():
 def test_series_that_pandas_would_align_are_declined():
     with pytest.raises(CompileError, match="align"):
         translate(lambda x: (x[0] * TABLE.t[:9] - LATER.t).sum(), (), Signature(1, True))
+
+
+def test_least_squares_below_full_rank():
+    def fit(x):
+        basis = np.exp(np.outer(GRID, [np.round(x[0]), np.round(x[1]), 3]))  # often with two equal columns
+        solution, misfit, rank, _ = np.linalg.lstsq(basis, WAVE)
+        return solution, misfit.sum(), len(misfit), rank, linalg.lstsq(basis, WAVE)[0]
+
+    def network(x):
+        a, b = 1 + x[:2] ** 2
+        return np.linalg.pinv(np.array([[a, -a, 0], [-a, a + b, -b], [0, -b, b]]))
+
+    agree([fit, network, lambda x: np.linalg.lstsq([x[:3], x[1:]], [1.0, 2.0])[0]], uniform(4))
+
+
+def test_structured_systems():
+    def attempt(x, kind):
+        try:
+            return linalg.solve([[np.sqrt(x[0] + 1), x[1]], [x[2], 2]], x[:2], assume_a=kind, overwrite_a=True)
+        except (ValueError, linalg.LinAlgError):
+            return np.zeros(2)
+
+    functions = [
+        lambda x: (attempt(x, "pos"), attempt(x, "sym"), attempt(x, "gen")),
+        lambda x: linalg.solve_banded((1, 2), np.outer(x, WAVE[:5]) + 1, GRID[:5]),
+        lambda x: (np.linalg.slogdet(x.reshape(2, 2)).logabsdet, np.linalg.svd(x.reshape(2, 2))[1]),
+    ]
+    agree(functions, uniform(4), rtol=1e-7)

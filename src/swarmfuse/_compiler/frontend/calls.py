@@ -29,6 +29,7 @@ ATTRIBUTE_HOOKS: list[Callable[[Any, str], Any]] = []
 """Give the compiler's version of an attribute of a library's object, or MISSING."""
 
 _FOREIGN = {"numpy", "scipy", "pandas", "torch", "jax", "cupy", "sklearn", "matplotlib", *sys.stdlib_module_names}
+_OVERWRITES = ("overwrite_a", "overwrite_b", "overwrite_ab", "overwrite_x", "overwrite_input")
 _ADVICE = {
     "draws random numbers": "Draw the samples once, outside the function, and pass them in",
     "changes a library's settings": "Do that once, outside the function",
@@ -114,6 +115,8 @@ def call(function: Any, /, *args: Any, **options: Any) -> Any:
         sides = (functools.partial(call, side, *args, **options) for side in (function.yes, function.no))
         return flow.branch(function.condition, *sides)
     builtin = function if isinstance(function, Builtin) else library(function)
+    if options and natives.is_pure(function):  # leave to overwrite an argument need not be used
+        options = {name: value for name, value in options.items() if name not in _OVERWRITES}
     if plain := _without_labels(function, args):
         return call(*plain, **options)
     if (builtin.folds if builtin else natives.is_pure(function)) and "out" not in options:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
+import collections
 import sys
 import types
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from ..program import SIMPLER, Unsupported
 from ..values.state import Cell
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -101,3 +103,16 @@ def method(cls: type, *names: str) -> Callable[[F], F]:
         return function
 
     return register
+
+
+def record(name: str, fields: str) -> Any:
+    """A named tuple for a traced function to return. It claims no module of ours, so it is made like the user's own."""
+    return collections.namedtuple(name, fields, module="__main__")
+
+
+def decline(what: str) -> Any:
+    """For a traced function to call on arguments that it does not cover."""
+    raise Unsupported(f"{what} does not compile", SIMPLER)
+
+
+handles(decline, folds=False)(decline)

@@ -5,11 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend.functions import traced
+from ...frontend.functions import record, traced
 from ...values.state import Poison
 from .summaries import squared
 
 JACOBI_SWEEPS = 8
+EPSILON = 2.0**-52
+_Slogdet = record("SlogdetResult", "sign logabsdet")
+_Eigh = record("EighResult", "eigenvalues eigenvectors")
+_NO_SIDES = (Poison("singular vectors are used, whose signs are LAPACK's own choice", "Use only the values"),)
+_NO_VALUES = (Poison("the singular values of a complex matrix are used", "Use a real matrix of twice the size"),)
 _NO_VECTORS = (Poison("eigenvectors are used, whose signs are LAPACK's own choice", "Use only the values"),)
 
 
@@ -172,7 +177,7 @@ def det(a: Any) -> Any:
 def _slogdet(a: Any) -> Any:
     a = _square(a)
     sign = _eliminate(a)
-    return sign * np.prod(np.sign(np.diag(a))), np.sum(np.log(np.abs(np.diag(a))))
+    return _Slogdet(sign * np.prod(np.sign(np.diag(a))), np.sum(np.log(np.abs(np.diag(a)))))
 
 
 @traced(np.linalg.cholesky)
@@ -188,13 +193,9 @@ def cholesky(a: Any) -> Any:
     return lower
 
 
-@traced(np.linalg.lstsq)
-def _lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
-    """By Gram-Schmidt, applied twice. The matrix must have full column rank."""
-    a, b = np.asarray(a) * 1.0, np.asarray(b)
+def _orthogonalise(a: Any, least: Any) -> Any:
+    """Gram-Schmidt, applied twice: rows of a basis, and a triangle. A column that adds too little gets zeros."""
     n = a.shape[1]
-    if n > len(a):
-        raise np.linalg.LinAlgError
     basis, upper = np.zeros_like(a.T), np.zeros((n, n), a.dtype)
     for k in range(n):
         column = a[:, k]
@@ -202,10 +203,30 @@ def _lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
             shares = np.conj(basis) @ column
             column = column - shares @ basis
             upper[:, k] += shares
-        upper[k, k] = np.linalg.norm(column)
-        basis[k] = column / upper[k, k]
-    x = substitute(upper, np.conj(basis) @ b)
-    return x, np.atleast_1d(np.sum(squared(b - a @ x), 0)), n, singular_values(upper.real)
+        size = np.linalg.norm(column)
+        upper[k, k] = np.where(size <= least, 0, size)
+        basis[k] = column * np.where(size <= least, 0, 1 / size)
+    return basis, upper
+
+
+def least_squares(a: Any, b: Any, rcond: Any) -> Any:
+    """The shortest solution, the rank, and a triangle with the matrix's singular values."""
+    a, b = np.asarray(a) * 1.0, np.asarray(b)
+    basis, upper = _orthogonalise(a, max(rcond or 0, EPSILON * max(a.shape)) * np.linalg.norm(a))
+    dropped, shares = np.diag(upper) == 0, np.conj(basis) @ b
+    rows, triangle = _orthogonalise(upper.T.conj(), 0)
+    shortest = rows.T @ substitute((triangle.T.conj() + np.diag(dropped))[::-1, ::-1], shares[::-1])[::-1]
+    # At full rank the first triangle alone is more accurate.
+    return np.where(np.any(dropped), shortest, substitute(upper + np.diag(dropped), shares)), np.sum(~dropped), upper
+
+
+@traced(np.linalg.lstsq)
+def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
+    x, rank, upper = least_squares(a, b, rcond)
+    m, n = np.shape(a)
+    misfit = np.atleast_1d(np.sum(squared(b - np.asarray(a) @ x), 0))
+    values = _NO_VALUES if np.iscomplexobj(upper) else (singular_values(upper)[:m],)
+    return x, misfit[np.full(len(misfit), rank == n and m > n)], rank, *values
 
 
 def _rotation(alpha: Any, beta: Any, gamma: Any) -> Any:
@@ -232,7 +253,7 @@ def eigvalsh(a: Any) -> Any:
 
 @traced(np.linalg.eigh)
 def _eigh(a: Any) -> Any:
-    return eigvalsh(a), *_NO_VECTORS
+    return _Eigh(eigvalsh(a), *_NO_VECTORS)
 
 
 @traced("scipy.linalg.eigh")
@@ -263,13 +284,11 @@ def _cond(x: Any) -> Any:
 
 
 @traced(np.linalg.svd)
-def _svd(a: Any, *, compute_uv: bool) -> Any:
-    """Only the values: the signs of the vectors are LAPACK's own choice."""
-    return {False: singular_values}[compute_uv](a)
+def _svd(a: Any, full_matrices: bool = True, compute_uv: bool = True) -> Any:
+    return (*_NO_SIDES, singular_values(a), *_NO_SIDES) if compute_uv else singular_values(a)
 
 
 @traced(np.linalg.pinv)
-def _pinv(a: Any) -> Any:
-    """The matrix must have full rank."""
+def _pinv(a: Any, rcond: Any = None) -> Any:
     a = np.asarray(a)
-    return np.linalg.lstsq(a, np.eye(len(a)))[0] if len(a) >= a.shape[1] else _pinv(a.T).T
+    return least_squares(a, np.eye(len(a)), rcond)[0] if len(a) >= a.shape[1] else _pinv(a.T, rcond).T

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...frontend.functions import traced
+from .algebra import least_squares
 
 
 @traced(np.clip)
@@ -267,7 +268,10 @@ def _vander(x: Any, N: Any = None, increasing: bool = False) -> Any:
 @traced(np.polyfit)
 def _polyfit(x: Any, y: Any, deg: int, *, w: Any = None) -> Any:
     powers = np.vander(x, deg + 1)
-    return np.linalg.lstsq(*((powers, y) if w is None else ((powers.T * w).T, (np.transpose(y) * w).T)))[0]
+    if w is not None:
+        powers, y = (powers.T * w).T, (np.transpose(y) * w).T
+    sizes = np.linalg.norm(powers, axis=0)  # the rank is judged after scaling
+    return (least_squares(powers / sizes, y, None)[0].T / sizes).T
 
 
 def _transform(a: Any, n: Any, axis: int, rows: Any, sign: int) -> Any:

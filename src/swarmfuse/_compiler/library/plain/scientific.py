@@ -6,8 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend.functions import traced
+from ...frontend.functions import decline, traced
+from ...values.state import Poison
 from . import algebra, numeric
+
+WIDEST = 24
+"""The largest banded system that is solved as a dense one."""
+_NO_MISFIT = (Poison("the residues of SciPy's lstsq are used", "Compute them from the solution"),)
 
 for _name in ("det", "inv", "norm", "eigvalsh"):
     traced(f"scipy.linalg.{_name}")(getattr(algebra, _name))
@@ -136,19 +141,46 @@ def _lfilter(b: Any, a: Any, x: Any) -> Any:
     return y
 
 
+def _finite(a: Any, check: bool) -> Any:
+    if check and not np.all(np.isfinite(a)):
+        raise ValueError
+    return np.asarray(a)
+
+
 @traced("scipy.linalg.solve")
-def _solve(a: Any, b: Any, *, check_finite: bool = True) -> Any:
-    return np.linalg.solve(a, b)
+def _solve(a: Any, b: Any, lower: bool = False, *, check_finite: bool = True, assume_a: Any = None) -> Any:
+    a, b = _finite(a, check_finite), _finite(b, check_finite)
+    if assume_a in ("pos", "positive definite"):
+        return _cho_solve(_cho_factor(a, lower, check_finite=False), b)
+    if assume_a in ("sym", "symmetric"):
+        return np.linalg.solve(np.tril(a) + np.tril(a, -1).T if lower else np.triu(a) + np.triu(a, 1).T, b)
+    return np.linalg.solve(a, b) if assume_a in (None, "gen", "general") else decline(f"solve of kind {assume_a!r}")
+
+
+@traced("scipy.linalg.lstsq")
+def _lstsq(a: Any, b: Any, cond: Any = None, *, check_finite: bool = True) -> Any:
+    found = algebra.lstsq(_finite(a, check_finite), _finite(b, check_finite), cond)
+    return found[:1] + _NO_MISFIT + found[2:]
+
+
+@traced("scipy.linalg.solve_banded")
+def _solve_banded(l_and_u: Any, ab: Any, b: Any, *, check_finite: bool = True) -> Any:
+    ab = _finite(ab, check_finite)
+    rows, columns = np.indices((ab.shape[1],) * 2)
+    band = l_and_u[1] + rows - columns
+    whole = np.where((band >= 0) & (band < len(ab)), ab[np.clip(band, 0, len(ab) - 1), columns], 0)
+    return np.linalg.solve(whole, _finite(b, check_finite)) if len(whole) <= WIDEST else decline("so large a band")
 
 
 @traced("scipy.linalg.cholesky")
 def _cholesky(a: Any, lower: bool = False, *, check_finite: bool = True) -> Any:
-    return np.linalg.cholesky(a) if lower else np.linalg.cholesky(np.transpose(a)).T
+    a = _finite(a, check_finite)
+    return np.linalg.cholesky(a) if lower else np.linalg.cholesky(a.T).T
 
 
 @traced("scipy.linalg.cho_factor")
 def _cho_factor(a: Any, lower: bool = False, *, check_finite: bool = True) -> Any:
-    return _cholesky(a, lower), lower
+    return _cholesky(a, lower, check_finite=check_finite), lower
 
 
 @traced("scipy.linalg.solve_triangular")
