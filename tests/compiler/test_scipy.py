@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import integrate, interpolate, linalg, optimize, signal, special, stats
+from scipy import fft, integrate, interpolate, linalg, optimize, signal, special, stats
 from scipy.spatial import distance
 
 from swarmfuse._compiler import CompileError, Signature, translate
@@ -165,3 +165,45 @@ def test_structured_systems():
         lambda x: (np.linalg.slogdet(x.reshape(2, 2)).logabsdet, np.linalg.svd(x.reshape(2, 2))[1]),
     ]
     agree(functions, uniform(4), rtol=1e-7)
+
+
+def test_priors_and_tail_laws():
+    laws = {"halfnorm": 0, "halfcauchy": 0, "invgamma": 1, "pareto": 1}
+    functions = [
+        *(density(name, count) for name, count in laws.items()),
+        lambda x: (stats.genpareto.logpdf(x[0], x[1:3].round(), scale=0.7), stats.genpareto.sf(x[0], x[1:3].round())),
+        lambda x: (stats.skewnorm.logpdf(x[0], 3 * x[1]), stats.truncnorm.logpdf(x[0], x[1], x[2] + 1, 0.1, 0.9)),
+        lambda x: (stats.geom.logpmf(np.arange(3), x[0]), stats.geom.cdf(3 * x[1], x[0])),
+        lambda x: (x[0] * stats.t(5).ppf(0.975), x[0] * stats.gamma.mean(2.0)),
+        lambda x: (stats.multivariate_normal.logpdf(x[:2], x[2:4]), stats.multivariate_normal.pdf(x)),
+        lambda x: (*stats.pearsonr(x, WAVE[:5]), stats.rankdata(x.round())),
+    ]
+    agree(functions, uniform(5, -1.4, 1.4), rtol=1e-8)
+
+
+def test_splines_of_computed_values_and_tables():
+    heights = np.outer(WAVE, GRID[:5] + 2)
+    table = interpolate.RegularGridInterpolator(
+        (GRID[::-1], np.arange(-2, 3)), heights, bounds_error=False, fill_value=7
+    )
+    curve, tck = interpolate.CubicSpline(GRID, WAVE), interpolate.splrep(GRID, WAVE)
+    functions = [
+        lambda x: (table(x[:2]), table((x[2], x[3])), table(x.reshape(2, 2))),
+        lambda x: (curve.derivative()(x[0]), interpolate.splev(x, tck, der=1)),
+        lambda x: interpolate.BSpline([-1, -1, -1, 0, 1, 1, 1], x, 2)(GRID),
+        lambda x: interpolate.make_interp_spline([-1, 0, 0.5, 2], x, bc_type="natural")(GRID),
+    ]
+    agree(functions, uniform(4))
+
+
+def test_transforms_and_filters():
+    image = np.outer(WAVE[:3], GRID[:4])
+    functions = [
+        lambda x: (np.fft.rfft(x, norm="ortho"), np.fft.ifft(x, norm="forward"), np.fft.fft2(x.reshape(2, 2))),
+        lambda x: (signal.hilbert(x), signal.sosfilt(signal.butter(2, 0.3, output="sos"), x), fft.dct(x)),
+        lambda x: (signal.convolve2d(image, x.reshape(2, 2), "same"), signal.correlate(image, x.reshape(2, 2), "same")),
+        lambda x: (signal.correlate(WAVE[:7], x, "same"), signal.correlate(x, WAVE[:6], "same")),
+        lambda x: (signal.lfilter([1], [1, x[0]], image, axis=0), signal.lfilter([1], [1, x[0]], 1j * x)),
+        lambda x: signal.freqs(x[:1], x[1:], GRID[:3])[1],
+    ]
+    agree(functions, uniform(4))

@@ -132,12 +132,26 @@ class Native:
         return value
 
 
+def _on_read_only(function: Callable[..., Any], args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    """Some compiled routines ask for a buffer they could write to, and only read it. Those get copies."""
+    try:
+        return function(*args, **options)
+    except ValueError as error:
+        if "buffer source array is read-only" not in str(error):
+            raise
+        copies = [np.array(arg) if isinstance(arg, np.ndarray) else arg for arg in args]
+        result = function(*copies, **options)
+        if any(new is not old and new.tobytes() != old.tobytes() for new, old in zip(copies, args, strict=True)):
+            raise
+        return result
+
+
 def run(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
     """Call a pure function now. Raises `NotFixed` if an argument cannot be handed over."""
     native = Native()
     plain, named = native.of(args), {key: native.of(value) for key, value in options.items()}
     try:
-        result = function(*plain, **named)
+        result = _on_read_only(function, plain, named)
     except Unsupported:
         raise
     except Exception as error:

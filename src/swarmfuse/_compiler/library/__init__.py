@@ -4,7 +4,7 @@ Modules here work on stand-ins. Those in `plain` are ordinary NumPy code, traced
 """
 
 from . import containers, elementwise, frames, iterators, linear, objects, ordering, python, shapes, special
-from .plain import algebra, builtin, numeric, scientific, summaries
+from .plain import algebra, builtin, numeric, scientific, signals, summaries
 
 __all__ = [
     "algebra",
@@ -20,6 +20,7 @@ __all__ = [
     "python",
     "scientific",
     "shapes",
+    "signals",
     "special",
     "summaries",
 ]

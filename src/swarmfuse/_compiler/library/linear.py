@@ -12,7 +12,7 @@ from ..frontend.functions import handles
 from ..program import Unsupported
 from ..values import ufuncs
 from ..values.objects import as_array
-from .objects import piecewise
+from .objects import piecewise, spline_breaks, spline_pieces
 
 LONGEST = 512
 
@@ -29,7 +29,8 @@ def linear_map(title: str, function: Callable[..., Any], vector: Any, *args: Any
         raise Unsupported(f"{title} compiles only for a vector of up to {LONGEST} computed values")
 
     def matrix(*plain: Any, **named: Any) -> Any:
-        if np.any(function(np.zeros(vector.size), *plain, **named)):
+        at_zero = function(np.zeros(vector.size), *plain, **named)
+        if isinstance(at_zero, tuple) or np.any(at_zero):
             raise Unsupported(f"{title} with these options does not compile")
         return np.stack([function(unit, *plain, **named) for unit in np.eye(vector.size)], axis=-1)
 
@@ -50,6 +51,11 @@ for _name, _position in {
     **{f"scipy.ndimage.{kind}_filter{suffix}": 0 for kind in ("gaussian", "uniform") for suffix in ("", "1d")},
     "scipy.signal.savgol_filter": 0,
     "scipy.signal.detrend": 0,
+    "scipy.signal.hilbert": 0,
+    "scipy.signal.sosfilt": 1,
+    "scipy.signal.sosfiltfilt": 1,
+    **{f"scipy.ndimage.{kind}1d": 0 for kind in ("convolve", "correlate")},
+    **{f"scipy.fft.{kind}": 0 for kind in ("dct", "idct", "dst", "idst")},
     "scipy.signal.filtfilt": 2,
 }.items():
     handles(_name)(functools.partial(_linear_in, _position, _name))
@@ -64,4 +70,23 @@ def _cubic_spline(x: Any, y: Any, *, bc_type: Any = "not-a-knot", extrapolate: b
         raise Unsupported("a periodic CubicSpline through computed points does not compile")
     return piecewise(
         calls.call(np.asarray, x, float), linear_map("CubicSpline", coefficients, y, x, bc_type), extrapolate
+    )
+
+
+@handles("scipy.interpolate.BSpline")
+def _b_spline(t: Any, c: Any, k: int, extrapolate: Any = True) -> Any:
+    pieces = linear_map("BSpline", spline_pieces, c, t, k)
+    return piecewise(natives.run(spline_breaks, t, k), pieces, extrapolate)
+
+
+@handles("scipy.interpolate.make_interp_spline")
+def _interpolating_spline(x: Any, y: Any, k: int = 3, *, bc_type: Any = None) -> Any:
+    def through(heights: Any, knots: Any, ends: Any) -> Any:
+        return _resolve("scipy.interpolate.make_interp_spline")(knots, heights, k, bc_type=ends)
+
+    if bc_type == "periodic":
+        raise Unsupported("a periodic spline through computed points does not compile")
+    coefficients = linear_map("make_interp_spline", lambda *plain: through(*plain).c, y, x, bc_type)
+    return _b_spline(
+        natives.run(lambda *plain: through(np.zeros(len(plain[0])), *plain).t, x, bc_type), coefficients, k
     )

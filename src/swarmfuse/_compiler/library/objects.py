@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..frontend import calls, natives, operators
+from ..frontend import calls, natives, operators, sequences
 from ..frontend.capture import CAPTURES, MISSING
 from ..frontend.functions import Builtin, Partial, handles
 from ..program import Unsupported
@@ -47,6 +47,8 @@ def _traced(function: Any, *args: Any) -> Partial:
 
 def _known_method(name: str, method: str) -> bool:
     quantile = method not in ("ppf", "isf") or name in distributions.QUANTILES
+    if name in distributions.DENSITY_ONLY:
+        return method in ("pdf", "logpdf")
     return name in distributions.SHAPES and method in distributions.METHODS and quantile
 
 
@@ -62,6 +64,8 @@ def _distribution(owner: Any, method: str) -> Any:
             return Partial(density, (), {"mean": _read(owner, "mean"), "cov": _read(owner, "cov")})
         return density
     if cls.__name__ in ("rv_continuous_frozen", "rv_discrete_frozen"):
+        if not type(_read(owner, "dist")).__module__.startswith("scipy.stats"):
+            raise Unsupported("a distribution of your own class does not compile", "Write its formula out")
         owner = Frozen(
             type(_read(owner, "dist")).__name__.removesuffix("_gen"), _read(owner, "args"), _read(owner, "kwds")
         )
@@ -72,9 +76,18 @@ def _distribution(owner: Any, method: str) -> Any:
         return Builtin(lambda *args, **options: Frozen(name, args, Dict(options)))
     if not isinstance(owner, Frozen) and _known_method(name, method):
         return _traced(distributions.evaluate, name, method)
-    if getattr(sys.modules["scipy.stats"], name, None) is owner and method in distributions.METHODS:
-        return Builtin(functools.partial(_fixed_only, getattr(owner, method), f"scipy.stats.{name}.{method}"))
+    law, title = getattr(sys.modules["scipy.stats"], name, None), f"scipy.stats.{name}.{method}"
+    if method in (*distributions.METHODS, "mean", "var", "std", "median", "interval", "entropy"):
+        if law is owner:
+            return Builtin(functools.partial(_fixed_only, getattr(owner, method), title))
+        if isinstance(owner, Frozen) and type(law).__name__ == f"{name}_gen":
+            ask = functools.partial(_ask_frozen, law, method)
+            return Builtin(functools.partial(_fixed_only, ask, title, owner.args, owner.options))
     raise Unsupported(f"scipy.stats.{name}.{method} does not compile", "Write its formula out")
+
+
+def _ask_frozen(law: Any, method: str, args: tuple[Any, ...], options: dict[str, Any], *more: Any, **named: Any) -> Any:
+    return getattr(law(*args, **options), method)(*more, **named)
 
 
 def _fixed_only(function: Any, title: str, *args: Any, **options: Any) -> Any:
@@ -92,14 +105,34 @@ def piecewise(knots: Any, coefficients: Any, extrapolate: Any) -> Partial:
 
 
 def _spline(knots: Any, coefficients: Any, degree: int, extrapolate: Any) -> Partial:
-    def convert(t: Any, c: Any) -> tuple[Any, Any]:
-        pieces = importlib.import_module("scipy.interpolate").PPoly.from_spline(
-            (t, np.pad(c.reshape(len(c)), (0, len(t) - len(c))), degree)
-        )
-        return pieces.x[degree:-degree].copy(), pieces.c[:, degree:-degree].copy()
+    if calls.call(np.size, coefficients) != sequences.length(coefficients):
+        raise Unsupported("an interpolator of several columns does not compile", "Make one for each column")
+    breaks = natives.run(spline_breaks, knots, degree)
+    return piecewise(breaks, natives.run(spline_pieces, coefficients, knots, degree), extrapolate)
 
-    breaks, pieces = natives.run(convert, knots, coefficients)
-    return piecewise(breaks, pieces, extrapolate)
+
+def spline_breaks(knots: Any, degree: int) -> Any:
+    return np.array(knots[degree : len(knots) - degree], float)
+
+
+def spline_pieces(coefficients: Any, knots: Any, degree: int) -> Any:
+    """A B-spline's polynomial between each two of its breaks."""
+    padded = np.pad(np.ravel(coefficients).astype(float), (0, len(knots) - len(coefficients)))
+    pieces = importlib.import_module("scipy.interpolate").PPoly.from_spline((np.asarray(knots, float), padded, degree))
+    return pieces.c[:, degree : len(knots) - 1 - degree].copy()
+
+
+@handles("scipy.interpolate.splev")
+def _splev(x: Any, tck: Any, der: int = 0) -> Any:
+    knots, coefficients, degree = sequences.items(tck)
+    return calls.call(_spline(knots, coefficients, degree, True), x, der)
+
+
+def _grid(owner: Any) -> Partial:
+    axes, values = _read(owner, "grid"), _read(owner, "values")
+    if _read(owner, "method") != "linear" or values.ndim != len(axes):
+        raise Unsupported("RegularGridInterpolator compiles only when linear, with one value at each node")
+    return _traced(scientific.on_grid, axes, values, _read(owner, "bounds_error"), _read(owner, "fill_value"))
 
 
 def _straight(knots: Any, heights: Any) -> Partial:
@@ -139,6 +172,10 @@ def _callable(owner: Any, name: str) -> Any:
     cls = type(owner)
     if cls in _POLYNOMIALS and name in ("deriv", "integ"):
         return Builtin(lambda *args: _derived(owner, name, args))
+    if cls.__name__ in _PIECEWISE and cls.__module__.startswith("scipy") and name in ("derivative", "antiderivative"):
+        for part in ("x", "c", "extrapolate"):
+            _read(owner, part)
+        return Builtin(lambda *args, **options: natives.run(getattr(owner, name), *args, **options))
     if name != "__call__" or not cls.__module__.startswith(("numpy", "scipy")):
         return MISSING
     if cls is np.vectorize and not (owner.excluded or owner.signature):
@@ -153,6 +190,8 @@ def _callable(owner: Any, name: str) -> Any:
         return _spline(*(_read(owner, part) for part in ("t", "c", "k", "extrapolate")))
     if cls.__name__ in _SPLINES and _read(owner, "ext") == 0:
         return _spline(*_read(owner, "_eval_args"), True)  # type: ignore[call-arg]
+    if cls.__name__ == "RegularGridInterpolator":
+        return _grid(owner)
     return _interp1d(owner) if cls.__name__ == "interp1d" else MISSING
 
 

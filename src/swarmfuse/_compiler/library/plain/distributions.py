@@ -5,11 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend.functions import traced
+from ...frontend.functions import decline, record, traced
 
+_Pearson = record("PearsonRResult", "statistic pvalue")
 LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
 SHAPES = {
     **dict.fromkeys(("norm", "expon", "uniform", "laplace", "cauchy", "logistic", "gumbel_r", "rayleigh"), ()),
+    **dict.fromkeys(("halfnorm", "halfcauchy"), ()),
+    "invgamma": ("a",),
+    "pareto": ("b",),
+    "genpareto": ("c",),
+    "skewnorm": ("a",),
+    "truncnorm": ("a", "b"),
+    "geom": ("p",),
     "lognorm": ("s",),
     "gamma": ("a",),
     "beta": ("a", "b"),
@@ -24,8 +32,10 @@ SHAPES = {
 }
 """The shape parameters of each distribution that compiles."""
 METHODS = ("pdf", "logpdf", "pmf", "logpmf", "cdf", "sf", "logcdf", "logsf", "ppf", "isf")
-DISCRETE = ("poisson", "binom", "nbinom", "bernoulli")
-_POSITIVE = ("expon", "rayleigh", "lognorm", "gamma", "chi2", "weibull_min", *DISCRETE)
+DISCRETE = ("poisson", "binom", "nbinom", "bernoulli", "geom")
+DENSITY_ONLY = ("skewnorm", "truncnorm")
+_POSITIVE = ("expon", "rayleigh", "lognorm", "gamma", "chi2", "weibull_min", "halfnorm", "halfcauchy", "invgamma")
+_LOWEST = {**dict.fromkeys((*_POSITIVE, *DISCRETE, "uniform", "beta", "genpareto"), 0), "pareto": 1, "geom": 1}
 
 
 def _extreme_value(z: Any, c: Any) -> Any:
@@ -34,11 +44,19 @@ def _extreme_value(z: Any, c: Any) -> Any:
 
 
 def _log_density(name: str, z: Any, a: Any = None, b: Any = None) -> Any:
-    from scipy.special import betaln, gammaln, xlog1py, xlogy
+    from scipy.special import betaln, gammaln, log_ndtr, xlog1py, xlogy
 
     formulas: dict[str, Any] = {
         "norm": lambda: -z * z / 2 - LOG_ROOT_2PI,
         "expon": lambda: -z,
+        "halfnorm": lambda: math.log(2) - z * z / 2 - LOG_ROOT_2PI,
+        "skewnorm": lambda: math.log(2) - z * z / 2 - LOG_ROOT_2PI + log_ndtr(a * z),
+        "truncnorm": lambda: -z * z / 2 - LOG_ROOT_2PI - _log_normal_mass(a, b),
+        "halfcauchy": lambda: math.log(2 / math.pi) - np.log1p(z * z),
+        "invgamma": lambda: np.where(z == 0, -np.inf, -(a + 1) * np.log(z) - 1 / z - gammaln(a)),
+        "pareto": lambda: np.log(a) - (a + 1) * np.log(z),
+        "genpareto": lambda: np.where(a == 0, -z, -xlog1py(a + 1, a * z) / a),
+        "geom": lambda: xlog1py(z - 1, -a) + np.log(a),
         "uniform": lambda: 0 * z,
         "laplace": lambda: -np.abs(z) - math.log(2),
         "cauchy": lambda: -np.log1p(z * z) - math.log(math.pi),
@@ -62,7 +80,7 @@ def _log_density(name: str, z: Any, a: Any = None, b: Any = None) -> Any:
 
 def _tails(name: str, z: Any, a: Any = None, b: Any = None) -> Any:
     """The cdf and the survival function. Whichever is not used costs nothing."""
-    from scipy.special import betainc, expit, gammainc, gammaincc, ndtr, stdtr
+    from scipy.special import betainc, erf, erfc, expit, gammainc, gammaincc, ndtr, stdtr
 
     def from_hazard(total: Any) -> Any:
         return -np.expm1(-total), np.exp(-total)
@@ -73,6 +91,12 @@ def _tails(name: str, z: Any, a: Any = None, b: Any = None) -> Any:
     formulas: dict[str, Any] = {
         "norm": lambda: symmetric(ndtr, z),
         "expon": lambda: from_hazard(z),
+        "halfnorm": lambda: (erf(z / math.sqrt(2)), erfc(z / math.sqrt(2))),
+        "halfcauchy": lambda: (np.arctan(z) * 2 / np.pi, np.arctan2(1, z) * 2 / np.pi),
+        "invgamma": lambda: (gammaincc(a, 1 / z), gammainc(a, 1 / z)),
+        "pareto": lambda: from_hazard(a * np.log(z)),
+        "genpareto": lambda: from_hazard(-_extreme_value(z, -a)),
+        "geom": lambda: from_hazard(-z * np.log1p(-a)),
         "uniform": lambda: (z, 1 - z),
         "laplace": lambda: symmetric(lambda v: np.where(v > 0, 1 - np.exp(-v) / 2, np.exp(v) / 2), z),
         "cauchy": lambda: symmetric(lambda v: np.arctan2(1, -v) / np.pi, z),
@@ -112,12 +136,32 @@ def _quantile(name: str, q: Any, a: Any = None) -> Any:
 QUANTILES = ("norm", "expon", "uniform", "logistic", "gumbel_r", "lognorm", "weibull_min")
 
 
+def _support(name: str, a: Any = None, b: Any = None) -> Any:
+    if name == "truncnorm":
+        return a, b
+    if name == "genpareto":
+        return 0, np.where(a < 0, -1 / a, np.inf)
+    return _LOWEST.get(name), 1 if name in ("uniform", "beta", "bernoulli") else a if name == "binom" else None
+
+
+def _log_normal_mass(a: Any, b: Any) -> Any:
+    """The logarithm of the normal law's mass between two points, taken in the lower tail."""
+    from scipy.special import log_ndtr
+
+    top, bottom = log_ndtr(np.where(a > 0, -a, b)), log_ndtr(np.where(a > 0, -b, a))
+    return top + np.log1p(-np.exp(bottom - top))
+
+
 def _allowed(name: str, parameter: str, value: Any) -> Any:
     if parameter == "p":
-        return (value <= 1) & (value > 0 if name == "nbinom" else value >= 0)
+        return (value <= 1) & (value > 0 if name in ("nbinom", "geom") else value >= 0)
     if name == "binom":
         return (value >= 0) & (value == np.floor(value))
-    return np.isfinite(value) if name == "genextreme" else value >= 0 if name == "poisson" else value > 0
+    if name == "truncnorm":
+        return ~np.isnan(value)
+    if name in ("genextreme", "genpareto", "skewnorm"):
+        return np.isfinite(value)
+    return value >= 0 if name == "poisson" else value > 0
 
 
 def evaluate(name: str, method: str, x: Any, *args: Any, **options: Any) -> Any:
@@ -129,6 +173,7 @@ def evaluate(name: str, method: str, x: Any, *args: Any, **options: Any) -> Any:
     valid = scale > 0
     for parameter, value in zip(SHAPES[name], shapes, strict=True):
         valid = valid & _allowed(name, parameter, value)
+    valid = valid & (shapes[0] < shapes[1]) if name == "truncnorm" else valid
     x = np.asarray(x)
     if method == "isf" and name == "norm":
         return 2 * given["loc"] - evaluate(name, "ppf", x, *args, **options)
@@ -136,8 +181,7 @@ def evaluate(name: str, method: str, x: Any, *args: Any, **options: Any) -> Any:
         x = x if method == "ppf" else 1 - x
         return np.where(valid & (x >= 0) & (x <= 1), _quantile(name, x, *shapes) * scale + given["loc"], np.nan)
     z = (x - given["loc"]) / scale
-    low = 0 if name in (*_POSITIVE, "uniform", "beta") else None
-    high = 1 if name in ("uniform", "beta", "bernoulli") else shapes[0] if name == "binom" else None
+    low, high = _support(name, *shapes)
     if method.endswith(("pdf", "pmf")):
         value = _log_density(name, z, *shapes) - np.log(scale)
         outside = (
@@ -157,7 +201,9 @@ def frozen(name: str, method: str, args: Any, options: Any, x: Any) -> Any:
     return evaluate(name, method, x, *args, **options)
 
 
-def multivariate_normal(logarithm: bool, x: Any, mean: Any, cov: Any) -> Any:
+def multivariate_normal(logarithm: bool, x: Any, mean: Any = None, cov: Any = 1) -> Any:
+    mean = np.zeros(len(np.atleast_1d(cov))) if mean is None else np.atleast_1d(mean)
+    x = np.asarray(x)[..., None] if len(mean) == 1 and np.ndim(x) < 2 else x
     n = len(mean)
     lower = np.linalg.cholesky(cov if np.ndim(cov) == 2 else np.eye(n) * cov)
     whitened = (np.asarray(x) - mean) @ np.linalg.inv(lower).T
@@ -171,3 +217,23 @@ def _entropy(pk: Any, qk: Any = None) -> Any:
 
     shares = pk / np.sum(pk, 0)
     return np.sum(entr(shares) if qk is None else rel_entr(shares, qk / np.sum(qk, 0)), 0)
+
+
+def _correlation(x: Any, y: Any) -> Any:
+    """Pearson's coefficient, and its two-sided p-value."""
+    from scipy.special import betainc
+
+    r = np.corrcoef(x, y)[0, 1] if np.ndim(x) == np.ndim(y) == 1 else decline("a correlation of matrices")
+    return r, betainc(len(x) / 2 - 1, 0.5, 1 - r * r)
+
+
+@traced("scipy.stats.pearsonr", folds=False)
+def _pearsonr(x: Any, y: Any) -> Any:
+    return _Pearson(*_correlation(x, y))
+
+
+@traced("scipy.stats.rankdata")
+def _rankdata(a: Any) -> Any:
+    a = np.ravel(a)
+    ranks = np.sum(a < a[:, None], 1) + (np.sum(a == a[:, None], 1) + 1) / 2
+    return np.where(np.any(np.isnan(a)), np.nan, ranks)

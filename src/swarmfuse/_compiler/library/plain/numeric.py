@@ -1,4 +1,4 @@
-"""NumPy's elementwise helpers, calculus, polynomials and transforms."""
+"""NumPy's elementwise helpers, calculus and polynomials."""
 
 from typing import Any
 
@@ -274,30 +274,6 @@ def _polyfit(x: Any, y: Any, deg: int, *, w: Any = None) -> Any:
     return (least_squares(powers / sizes, y, None)[0].T / sizes).T
 
 
-def _transform(a: Any, n: Any, axis: int, rows: Any, sign: int) -> Any:
-    """A discrete Fourier transform as a matrix product."""
-    a = np.moveaxis(np.asarray(a), axis, -1)
-    n = a.shape[-1] if n is None else n
-    used = min(n, a.shape[-1])
-    turns = np.outer(np.arange(used), np.arange(rows(n))) % n
-    return np.moveaxis(a[..., :used] @ np.exp(sign * 2j * np.pi / n * turns), -1, axis)
-
-
-@traced(np.fft.fft)
-def fft(a: Any, n: Any = None, axis: int = -1) -> Any:
-    return _transform(a, n, axis, lambda n: n, -1)
-
-
-@traced(np.fft.rfft)
-def rfft(a: Any, n: Any = None, axis: int = -1) -> Any:
-    return _transform(a, n, axis, lambda n: n // 2 + 1, -1)
-
-
-@traced(np.fft.ifft)
-def ifft(a: Any, n: Any = None, axis: int = -1) -> Any:
-    return _transform(a, n, axis, lambda n: n, 1) / (n or np.shape(a)[axis])
-
-
 @traced(np.apply_along_axis, folds=False)
 def _apply_along_axis(func1d: Any, axis: int, arr: Any, *args: Any) -> Any:
     moved = np.moveaxis(arr, axis, -1)
@@ -334,14 +310,6 @@ def periodic_interp(x: Any, xp: Any, fp: Any, period: Any) -> Any:
 @traced(np.polyint)
 def _polyint(p: Any) -> Any:
     return np.append(np.divide(p, np.arange(len(p), 0, -1)), 0)
-
-
-@traced(np.fft.irfft)
-def _irfft(a: Any, n: Any = None) -> Any:
-    n = 2 * (np.shape(a)[-1] - 1) if n is None else n
-    k = np.arange(min(np.shape(a)[-1], n // 2 + 1))
-    doubled = np.where((k == 0) | (2 * k == n), 1, 2)
-    return np.real(np.fft.ifft(np.asarray(a)[..., : len(k)] * doubled, n))
 
 
 @traced(np.extract)

@@ -1,7 +1,6 @@
-"""SciPy's distances, quadrature rules, filters and linear algebra, and the calls of its interpolators."""
+"""SciPy's distances, quadrature rules and linear algebra, and the calls of its interpolators."""
 
 import math
-import operator
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,6 @@ _NO_MISFIT = (Poison("the residues of SciPy's lstsq are used", "Compute them fro
 
 for _name in ("det", "inv", "norm", "eigvalsh"):
     traced(f"scipy.linalg.{_name}")(getattr(algebra, _name))
-for _name in ("fft", "ifft", "rfft"):
-    traced(f"scipy.fft.{_name}")(getattr(numeric, _name))
 traced("scipy.integrate.trapezoid")(numeric.trapezoid)
 
 
@@ -121,26 +118,6 @@ def _simpson(y: Any, x: Any = None, *, dx: Any = 1.0, axis: int = -1) -> Any:
     return total + b / 6 * tail
 
 
-@traced("scipy.signal.convolve", "scipy.signal.fftconvolve")
-def _convolve(in1: Any, in2: Any, mode: Any = "full") -> Any:
-    if mode == "same" and len(in2) > len(in1):
-        return np.convolve(in1, in2)[(len(in2) - 1) // 2 :][: len(in1)]
-    return np.convolve(in1, in2, mode)
-
-
-@traced("scipy.signal.lfilter")
-def _lfilter(b: Any, a: Any, x: Any) -> Any:
-    b, a = np.atleast_1d(b), np.atleast_1d(a)
-    driven = np.convolve(x, b)[: len(x)] / a[0]
-    if len(a) == 1:
-        return driven
-    feedback, recent, y = a[1:] / a[0], np.zeros(len(a) - 1), np.zeros(len(x))
-    for k in range(len(x)):
-        y[k] = driven[k] - feedback @ recent
-        recent = np.append(y[k], recent[:-1])
-    return y
-
-
 def _finite(a: Any, check: bool) -> Any:
     if check and not np.all(np.isfinite(a)):
         raise ValueError
@@ -225,13 +202,6 @@ def _block_diag(*arrs: Any) -> Any:
     )
 
 
-@traced("scipy.signal.freqz")
-def _freqz(b: Any, a: Any = 1, worN: Any = 512, *, fs: Any = 2 * np.pi) -> Any:
-    w = np.asarray(worN, float) if np.ndim(worN) else np.arange(operator.index(worN)) * (fs / 2 / worN)
-    delay = np.exp(-2j * np.pi * w / fs)
-    return w, np.polyval(np.atleast_1d(b)[::-1], delay) / np.polyval(np.atleast_1d(a)[::-1], delay)
-
-
 @traced("scipy.stats.zscore")
 def _zscore(a: Any, axis: Any = 0, ddof: int = 0) -> Any:
     return (a - np.mean(a, axis, keepdims=True)) / np.std(a, axis, ddof=ddof, keepdims=True)
@@ -278,3 +248,23 @@ def series(evaluate: Any, polynomial: Any, x: Any) -> Any:
     """A call of one of `np.polynomial`'s classes."""
     (low, high), (left, right) = polynomial.domain, polynomial.window
     return evaluate(left + (np.asarray(x) - low) * ((right - left) / (high - low)), polynomial.coef)
+
+
+def on_grid(axes: Any, values: Any, bounds_error: bool, fill: Any, xi: Any) -> Any:
+    """A call of a linear `RegularGridInterpolator`."""
+    if isinstance(xi, tuple) and len(xi) > 1:
+        points = np.stack(np.broadcast_arrays(*xi), -1)
+    else:
+        points = np.asarray(xi).reshape(-1, len(axes)) if np.ndim(xi) == 1 else np.asarray(xi)
+    corners: Any = [((), 1.0)]
+    inside: Any = True
+    for k in range(len(axes)):
+        knots, x = axes[k], points[..., k]
+        cell = np.clip(np.searchsorted(knots, x) - 1, 0, len(knots) - 2)
+        part = (x - knots[cell]) / (knots[cell + 1] - knots[cell])
+        corners = [((*at, cell + up), share * (part if up else 1 - part)) for at, share in corners for up in (0, 1)]
+        inside = inside & (x >= knots[0]) & (x <= knots[-1])
+    if bounds_error and not np.all(inside):
+        raise ValueError
+    value = sum(values[at] * share for at, share in corners)
+    return value if bounds_error or fill is None else np.where(inside | np.isnan(points).any(-1), value, fill)
