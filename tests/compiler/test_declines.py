@@ -34,6 +34,12 @@ def caches(x):
     return x[0]
 
 
+def memoises(x):
+    if tuple(x) not in WORLD["cache"]:
+        WORLD["cache"][tuple(x)] = x.sum()  # here
+    return WORLD["cache"][tuple(x)]
+
+
 def writes_through_a_view(x):
     view = np.asarray(WORLD["buffer"])[1:]
     view += 1  # here
@@ -114,7 +120,7 @@ def stores_too_much(x):
 
 
 DECLINES = [
-    *((f, "changes data from outside") for f in (appends, caches, writes_through_a_view, writes_with_out)),
+    *((f, "changes data from outside") for f in (appends, caches, memoises, writes_through_a_view, writes_with_out)),
     (writes_with_a_positional_out, "cannot run here"),
     (may_write_outside, "changes data from outside"),
     (adds_to_a_set, "changes a set"),
@@ -138,6 +144,7 @@ DECLINES = [
     (lambda x: x, r"shape \(3,\) is returned"),  # here
     (lambda x: x[0] * 1j, "complex"),  # here
     (lambda x: x[3], "raises IndexError"),  # here
+    (lambda x: np.median(WORLD["buffer"], overwrite_input=True), "may overwrite"),  # here
     (reads_past_the_end, "raises IndexError"),
     (lambda x: np.sum(x * np.ones(4)), r"shapes \(3,\) and \(4,\) do not broadcast"),  # here
     (lambda x: np.arange(0, x[0], 0.1).sum(), "shape depends on the point"),  # here

@@ -262,3 +262,22 @@ def test_array_operations(group, dim):
 def test_reductions_with_nan_and_infinities(device):
     functions = [lambda x, f=f: np.ravel(f(x))[:8] for f in REDUCTIONS]
     agree(functions, with_special_values(6), device=device, team=team_on(device))
+
+
+def test_options_of_order_statistics_and_selections():
+    def copies(x):
+        y = np.zeros(4)
+        np.copyto(y, x, where=x > 0)
+        return y
+
+    def counts(x):
+        values, times = np.unique(np.round(x), return_counts=True)
+        return np.nansum(values * times), times.max(), times[-1]
+
+    functions = [
+        lambda x: tuple([np.quantile(x, 0.4, method=method) for method in ("lower", "higher", "nearest")]),
+        lambda x: (np.nanpercentile(np.tanh(x), 70), np.median(np.tanh(x).reshape(2, 2), 0, keepdims=True)),
+        lambda x: (x.reshape(2, 2).argmin(1, keepdims=True), np.mean(x, where=x > 0), np.isneginf(x), np.isposinf(x)),
+        lambda x: (x.take(range(2, 7), mode="wrap"), x.take([-1, 9], mode="clip")),
+    ]
+    agree([copies, counts, *functions], with_special_values(4))

@@ -190,6 +190,7 @@ def test_splines_of_computed_values_and_tables():
     functions = [
         lambda x: (table(x[:2]), table((x[2], x[3])), table(x.reshape(2, 2))),
         lambda x: (curve.derivative()(x[0]), interpolate.splev(x, tck, der=1)),
+        lambda x: interpolate.interp1d([-2, 0.5, 0, 2], x, "cubic")(GRID),
         lambda x: interpolate.BSpline([-1, -1, -1, 0, 1, 1, 1], x, 2)(GRID),
         lambda x: interpolate.make_interp_spline([-1, 0, 0.5, 2], x, bc_type="natural")(GRID),
     ]
@@ -207,3 +208,26 @@ def test_transforms_and_filters():
         lambda x: signal.freqs(x[:1], x[1:], GRID[:3])[1],
     ]
     agree(functions, uniform(4))
+
+
+def test_methods_of_a_computed_series():
+    frame = pd.DataFrame({"a": WAVE[:7], "b": GRID[:7]}, index=list("tuvwxyz"))
+
+    def gappy(x):
+        r = np.log(frame.a * x[0] + frame.b * x[1] + 1)  # NaN where the argument is negative
+        running = r.cummax(), r.cummin(), r.cumsum(), r.diff(), r.shift(-2).fillna(0), r.rolling(3).std()
+        chosen = r[r < 0].std(), r.dropna().count(), r.quantile(0.3), r.corr(frame.a)
+        return *(part.to_numpy() for part in (*running, r.where(r > 0, frame.b), r.mask(r.isna(), 2))), *chosen
+
+    def tables(x):
+        weights = pd.Series(x, index=frame.columns)
+        squares = (frame - x) ** 2
+        return (
+            weights @ frame.cov() @ weights,
+            weights["b"],
+            pd.Series({"k": x[0]}).k,
+            squares.sum(axis="columns").to_numpy(),
+            squares.values,
+        )
+
+    agree([gappy, tables], uniform(2))

@@ -20,7 +20,7 @@ from ..values.objects import Array, Either, Instance
 from ..values.scalars import NUMBERS
 from ..values.state import usable
 from . import attributes, interpreter, natives, operators, source
-from .capture import CAPTURES, MISSING, is_pandas, read_class
+from .capture import CAPTURES, MISSING, OUTSIDE, is_pandas, read_class
 from .functions import LIBRARY, METHODS, Builtin, Closure, Partial
 
 PACKAGE = __name__.partition(".")[0]
@@ -116,6 +116,8 @@ def call(function: Any, /, *args: Any, **options: Any) -> Any:
         return flow.branch(function.condition, *sides)
     builtin = function if isinstance(function, Builtin) else library(function)
     if options and natives.is_pure(function):  # leave to overwrite an argument need not be used
+        if any(options.get(name) for name in _OVERWRITES) and any(map(_is_captured, args)):
+            raise Refused(f"it may overwrite {OUTSIDE}", "Leave the overwrite option out")
         options = {name: value for name, value in options.items() if name not in _OVERWRITES}
     if plain := _without_labels(function, args):
         return call(*plain, **options)
@@ -137,6 +139,10 @@ def call(function: Any, /, *args: Any, **options: Any) -> Any:
             raise
         name = getattr(function, "__name__", "a function")
         raise Unsupported(f"{name} does not compile with these arguments", SIMPLER) from None
+
+
+def _is_captured(value: Any) -> bool:
+    return isinstance(value, Array) and value.box.frozen == OUTSIDE
 
 
 def _without_labels(function: Any, args: tuple[Any, ...]) -> tuple[Any, ...] | None:

@@ -242,7 +242,7 @@ class Interpreter(expressions.Evaluator):
             manager = self.value(item.context_expr)
             if item.optional_vars or errors or not (manager is QUIET or isinstance(manager, Suppress)):
                 raise Unsupported("this context manager does not compile", "Move it outside the function")
-            errors = () if manager is QUIET else manager.errors
+            errors = manager.errors if isinstance(manager, Suppress) else ()
         if not errors:
             return self.block(node.body)
         if self.emit:

@@ -111,6 +111,8 @@ def binary(name: str, a: Any, b: Any) -> Any:
             value := calls.call(special, other)
         ) is not NotImplemented:
             return value
+    if isinstance(a, Sheet) or isinstance(b, Sheet):
+        return _on_sheet(name, a, b)
     if natives.is_table(a) or natives.is_table(b):
         return _on_table(name, a, b)
     if any(isinstance(v, Array | Ragged) for v in (a, b)) or _numpy_number_with_list(name, a, b):
@@ -132,11 +134,23 @@ def binary(name: str, a: Any, b: Any) -> Any:
         return _on_objects(name, usable(a), usable(b))
 
 
+def _on_sheet(name: str, a: Any, b: Any) -> Sheet:
+    sheet, other = (a, b) if isinstance(a, Sheet) else (b, a)
+    if name == "matmul" or not (is_number(other) or (isinstance(other, Array) and other.labels is None)):
+        raise Unsupported(f"a computed DataFrame is combined with {described(other)}", "Use .to_numpy()")
+    result = binary(name, *(Array.of(v.tensor) if v is sheet else v for v in (a, b)))
+    return Sheet(result.tensor, sheet.index, sheet.columns)
+
+
 def _on_table(name: str, a: Any, b: Any) -> Any:
     try:
         return natives.run(getattr(operator, f"__{name}__"), a, b)
     except natives.NotFixed:
         frame, other = (b, a) if calls.is_frame(b) else (a, b)
+    if calls.is_frame(frame) and getattr(other, "labels", None) is not None:
+        met = attributes.get(frame, "index" if name == "matmul" and frame is b else "columns")
+        if natives.run(lambda labels: labels.equals(other.labels), met):  # pandas has nothing to align
+            return _on_table(name, *(v if v is frame else attributes.unlabelled(v) for v in (a, b)))
     if not calls.is_frame(frame) or getattr(other, "labels", None) is not None or len(as_tensor(other).shape) > 1:
         raise Unsupported("a pandas table is combined with computed values", "Use .to_numpy()")
     result = binary(name, *(attributes.get(v, "values") if v is frame else v for v in (a, b)))
@@ -228,6 +242,8 @@ def in_place(name: str, a: Any, b: Any) -> Any:
     if (isinstance(a, Dict) and name == "or") or (isinstance(a, List) and a.is_set):
         a.write(binary(name, a, b).read())
         return a
+    if isinstance(a, Sheet) or natives.is_table(a):
+        raise Unsupported("a pandas table is changed in place", "Write a = a + b")
     if isinstance(a, set):
         raise Refused("it changes a set from outside the function", "Change a copy made inside the function")
     if isinstance(a, List | Dict):

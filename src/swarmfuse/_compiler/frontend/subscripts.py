@@ -14,7 +14,7 @@ from ..ir.nodes import Node, const
 from ..program import Unsupported
 from ..values import flow, indexing, tensors, ufuncs
 from ..values.flow import distributed
-from ..values.objects import Array, Dict, Either, Flat, List, Ragged, described, is_number
+from ..values.objects import Array, Dict, Either, Flat, List, Ragged, Selection, described, is_number
 from ..values.scalars import Scalar, lift
 from ..values.state import Cell, usable
 from . import attributes, calls, natives, operators, selections, sequences
@@ -56,12 +56,12 @@ def look_up(owner: Dict, key: Any, missing: Callable[[], Any]) -> Any:
 
 
 def _put_entry(owner: Dict, key: Any, value: Any) -> None:
-    if _is_fixed(key):
+    if owner.frozen or _is_fixed(key):
         return owner.write(owner.read() | {key: value})
     position, found = _place_of(owner, key)
-    if not owner.frozen and not flow.is_settled(found):
+    if not flow.is_settled(found):
         raise Unsupported("a key that depends on the point may be added to a dictionary", "Use an array and an index")
-    sequences.on_chosen(tuple(owner.read()) or (None,), position, lambda fixed: _put_entry(owner, fixed, value))
+    sequences.on_chosen(tuple(owner.read()), position, lambda fixed: _put_entry(owner, fixed, value))
 
 
 def _by_label(series: Array, key: Any) -> Any:
@@ -72,7 +72,7 @@ def _by_label(series: Array, key: Any) -> Any:
         ufuncs.pointwise(lambda a, *_: a, series, *([key] if isinstance(key, Array) else []))
         part = indexing.get(plain, key)
         if isinstance(part, Ragged):
-            raise Unsupported("a computed mask selects from a Series", "Use .to_numpy()")
+            return Selection(Array.of(calls.call(np.where, key, series, np.nan).tensor, labels=labels))
         where = natives.fixed(attributes.unlabelled(key) if isinstance(key, Array) else key, "the selection")
         return Array(part.box, part.shape, part.strides, part.offset, labels[where])
     if isinstance(key, Scalar) and labels.equals(type(labels)(range(len(labels)))):

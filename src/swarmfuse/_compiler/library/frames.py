@@ -1,18 +1,22 @@
 """pandas data. What does not depend on the point runs in pandas, on a copy; a computed Series is a labelled array."""
 
+import functools
 import re
+import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..frontend import attributes, calls, natives, operators
 from ..frontend.capture import CAPTURES, MISSING, is_pandas
-from ..frontend.functions import Builtin, Partial
+from ..frontend.functions import Builtin, Partial, handles
 from ..program import Refused, Unsupported
 from ..values import ufuncs
-from ..values.objects import Array, Instance, List, Sheet
+from ..values.objects import Array, Dict, Instance, List, Selection, Sheet
 from ..values.tensors import Known
+from .plain import series as plain_series
 from .shapes import as_type
 
 _REDUCTIONS = ("sum", "prod", "mean", "min", "max", "median", "std", "var")
@@ -27,6 +31,35 @@ class Row:
         return getattr(self, column)
 
 
+@dataclass(eq=False)
+class _Rolling:
+    """`series.rolling(window)`."""
+
+    series: Array
+    window: int
+
+    def reduce(self, name: str, **options: Any) -> Array:
+        given = Dict({"ddof": 1} | options if name in ("std", "var") else options)
+        rolled = Builtin(plain_series.rolled, traced=True)
+        values = calls.call(rolled, _values(self.series), self.window, getattr(np, name), given)
+        return Array.of(values.tensor, labels=self.series.labels)
+
+
+def _values(value: Any) -> Any:
+    return attributes.unlabelled(value) if isinstance(value, Array) else value
+
+
+@handles("pandas.Series")
+def _series(data: Any, index: Any = None) -> Array:
+    if isinstance(data, Dict) and index is None:
+        data, index = tuple(data.read().values()), List(tuple(data.read()))
+    values = calls.call(np.array, data)
+    if getattr(data, "labels", None) is not None or not isinstance(values, Array) or values.ndim != 1:
+        raise Unsupported("a Series compiles only from a vector or a dictionary", "Use an array")
+    blank = sys.modules["pandas"].Series(np.zeros(values.size), natives.fixed(index, "the index"))
+    return Array.of(values.tensor, labels=blank.index)
+
+
 def _computed(series: Array, name: str) -> Any:
     """pandas skips NaN, and divides a variance by n - 1."""
     plain = attributes.unlabelled(series)
@@ -34,11 +67,19 @@ def _computed(series: Array, name: str) -> Any:
     def labelled(values: Array) -> Array:
         return Array.of(values.tensor, labels=series.labels)
 
-    def running(function: Any) -> Array:
-        missing = calls.call(np.isnan, plain)
-        totals = calls.call(function, calls.call(np.where, missing, int(function is np.cumprod), plain))
-        return labelled(calls.call(np.where, missing, plain, totals))
+    def in_plain_numpy(function: Any, /, *args: Any, **options: Any) -> Any:
+        others = (*args, *options.values())
+        ufuncs.shared_labels((series, *others))
+        values = calls.call(
+            Builtin(function, traced=True),
+            plain,
+            *map(_values, args),
+            **{key: _values(value) for key, value in options.items()},
+        )
+        return labelled(values) if function in plain_series.ELEMENTWISE else values
 
+    if (function := getattr(plain_series, name, None)) in (*plain_series.ELEMENTWISE, *plain_series.SUMMARIES):
+        return Builtin(functools.partial(in_plain_numpy, function))
     if name in _REDUCTIONS:
         return Partial(getattr(np, f"nan{name}"), (plain,), {"ddof": 1} if name in ("std", "var") else {})
     methods: dict[str, Callable[..., Any]] = {
@@ -48,8 +89,8 @@ def _computed(series: Array, name: str) -> Any:
         "copy": lambda: labelled(plain),
         "astype": lambda dtype: labelled(as_type(plain, dtype)),
         "dot": lambda other: ufuncs.matmul(series, other),
-        "cumsum": lambda: running(np.cumsum),
-        "cumprod": lambda: running(np.cumprod),
+        "dropna": lambda: Selection(labelled(plain)),
+        "rolling": lambda window: _Rolling(series, natives.fixed(window, "the window")),
     }
     if name in methods:
         return Builtin(methods[name])
@@ -79,12 +120,15 @@ def _fixed_method(owner: Any, name: str, /, *args: Any, **options: Any) -> Any:
     try:
         return natives.run(run, owner, *args, **options)
     except natives.NotFixed:
+        if isinstance(owner, Array) and name in ("where", "mask", "fillna", "corr"):
+            return calls.call(_computed(owner, name), *args, **options)
         if name == "dot":
             return operators.binary("matmul", owner, *args)
         raise Unsupported(f"pandas' {name} with a computed argument does not compile", "Use .to_numpy()") from None
 
 
-def _reduce_sheet(sheet: Sheet, name: str, axis: int = 0) -> Array:
+def _reduce_sheet(sheet: Sheet, name: str, axis: Any = 0) -> Array:
+    axis = {"index": 0, "columns": 1}.get(axis, axis)
     reduced = calls.call(_computed(Array.of(sheet.tensor), name), axis=axis)
     return Array.of(reduced.tensor, labels=sheet.index if axis else sheet.columns)
 
@@ -92,7 +136,18 @@ def _reduce_sheet(sheet: Sheet, name: str, axis: int = 0) -> Array:
 def _attribute(owner: Any, name: str) -> Any:
     if isinstance(owner, Sheet) and name in _REDUCTIONS:
         return Partial(Builtin(_reduce_sheet), (owner, name))
+    if isinstance(owner, Sheet) and name in ("values", "to_numpy"):
+        values = Array.of(owner.tensor, "the values of a DataFrame")
+        return values if name == "values" else Partial(np.asarray, (values,))
+    if isinstance(owner, _Rolling) and name in _REDUCTIONS:
+        return Builtin(functools.partial(owner.reduce, name))
+    if isinstance(owner, Selection) and name in (*_REDUCTIONS, "count", "quantile"):
+        return _computed(owner.series, name)
+    if isinstance(owner, Sheet | _Rolling | Selection):
+        raise Unsupported(f"pandas' {name} does not compile on this computed object", "Use .to_numpy() earlier")
     if isinstance(owner, Array) and owner.labels is not None:
+        if name == "index":
+            return owner.labels
         if name == "name":
             return MISSING  # only the values and the index are followed
         if not isinstance(owner.tensor, Known):

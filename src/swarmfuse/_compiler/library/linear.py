@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from ..frontend import calls, natives
-from ..frontend.functions import handles
+from ..frontend.functions import Builtin, Partial, handles
 from ..program import Unsupported
 from ..values import ufuncs
 from ..values.objects import as_array
-from .objects import piecewise, spline_breaks, spline_pieces
+from .objects import piecewise, spline_breaks, spline_pieces, straight
+from .plain import scientific
 
 LONGEST = 512
+_DEGREES = {"linear": 1, "quadratic": 2, "cubic": 3}
 
 
 def _resolve(name: str) -> Any:
@@ -90,3 +92,15 @@ def _interpolating_spline(x: Any, y: Any, k: int = 3, *, bc_type: Any = None) ->
     return _b_spline(
         natives.run(lambda *plain: through(np.zeros(len(plain[0])), *plain).t, x, bc_type), coefficients, k
     )
+
+
+@handles("scipy.interpolate.interp1d")
+def _make_interp1d(x: Any, y: Any, kind: str = "linear", *, bounds_error: Any = None, fill_value: Any = np.nan) -> Any:
+    if kind not in _DEGREES:
+        raise Unsupported(f"interp1d of kind {kind!r} through computed points does not compile")
+    order = calls.call(np.argsort, x)
+    knots, heights = (calls.call(np.take, values, order) for values in (x, y))
+    raises = bounds_error or (bounds_error is None and not isinstance(fill_value, str))
+    outside = fill_value if isinstance(fill_value, str | tuple) else (fill_value, fill_value)
+    inside = straight(knots, heights) if kind == "linear" else _interpolating_spline(knots, heights, _DEGREES[kind])
+    return Partial(Builtin(scientific.interpolated, traced=True), (knots, inside, "raise" if raises else outside))

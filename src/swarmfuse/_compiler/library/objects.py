@@ -135,7 +135,7 @@ def _grid(owner: Any) -> Partial:
     return _traced(scientific.on_grid, axes, values, _read(owner, "bounds_error"), _read(owner, "fill_value"))
 
 
-def _straight(knots: Any, heights: Any) -> Partial:
+def straight(knots: Any, heights: Any) -> Partial:
     if heights.ndim != 1:
         raise Unsupported("an interpolator of several columns does not compile", "Make one for each column")
     slopes = calls.call(np.divide, calls.call(np.diff, heights), calls.call(np.diff, knots))
@@ -146,20 +146,9 @@ def _interp1d(owner: Any) -> Any:
     knots, kind, fill = _read(owner, "x"), _read(owner, "_kind"), _read(owner, "fill_value")
     if kind not in ("linear", "spline"):
         raise Unsupported(f"interp1d of kind {kind!r} does not compile", "Use np.searchsorted")
-    inside = _straight(knots, _read(owner, "y")) if kind == "linear" else _callable(_read(owner, "_spline"), "__call__")
+    inside = straight(knots, _read(owner, "y")) if kind == "linear" else _callable(_read(owner, "_spline"), "__call__")
     outside = fill if isinstance(fill, str | tuple) else (fill, fill)
     return _traced(scientific.interpolated, knots, inside, "raise" if _read(owner, "bounds_error") else outside)
-
-
-@handles("scipy.interpolate.interp1d")
-def _make_interp1d(x: Any, y: Any, kind: str = "linear", *, bounds_error: Any = None, fill_value: Any = np.nan) -> Any:
-    if kind != "linear":
-        raise Unsupported(f"interp1d of kind {kind!r} through computed points does not compile")
-    order = calls.call(np.argsort, x)
-    knots, heights = (calls.call(np.take, values, order) for values in (x, y))
-    raises = bounds_error or (bounds_error is None and not isinstance(fill_value, str))
-    outside = fill_value if isinstance(fill_value, str | tuple) else (fill_value, fill_value)
-    return _traced(scientific.interpolated, knots, _straight(knots, heights), "raise" if raises else outside)
 
 
 def _derived(polynomial: Any, name: str, args: tuple[Any, ...]) -> Any:

@@ -99,7 +99,12 @@ handles(np.sort)(functools.partial(_sort, False))
 handles(np.argsort)(functools.partial(_sort, True))
 
 
-def _arg_extreme(better: Callable[[Scalar, Scalar], Scalar], a: Any, axis: int | None = None) -> Any:
+def _arg_extreme(
+    better: Callable[[Scalar, Scalar], Scalar], a: Any, axis: int | None = None, *, keepdims: bool = False
+) -> Any:
+    if keepdims:
+        axes = tuple(range(as_array(a).ndim)) if axis is None else axis
+        return calls.call(np.expand_dims, _arg_extreme(better, a, axis), axes)
     if isinstance(a := ufuncs.as_ragged(a), Ragged) and len(a.tensor.shape) == 1:
         packed = selections.compacted(a)
         flow.throw_if(ops.compare("eq", packed.length, const(0)), ValueError, "the array is empty")

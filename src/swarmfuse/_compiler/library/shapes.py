@@ -93,13 +93,17 @@ handles(np.size, folds=False)(
 )
 handles(np.iscomplexobj, folds=False)(lambda a: attributes.get(_asarray(a), "dtype").kind == "c")
 handles(np.isrealobj, folds=False)(lambda a: attributes.get(_asarray(a), "dtype").kind != "c")
-handles(np.copyto, folds=False)(lambda target, source: target.assign(as_tensor(source)))
 handles(np.empty, folds=False)(lambda *args, **options: calls.call(np.zeros, *args, **options))
 
 
 handles(np.triu_indices_from)(lambda arr, k=0: calls.call(np.triu_indices, arr.shape[0], k, arr.shape[1]))
 handles(np.tril_indices_from)(lambda arr, k=0: calls.call(np.tril_indices, arr.shape[0], k, arr.shape[1]))
 handles(np.diag_indices_from)(lambda arr: calls.call(np.diag_indices, arr.shape[0], arr.ndim))
+
+
+@handles(np.copyto, folds=False)
+def _copyto(dst: Array, src: Any, *, where: Any = True) -> None:
+    dst.assign(as_tensor(src if where is True else calls.call(np.where, where, src, dst)))
 
 
 def _limited(values: List, count: int) -> Any:
@@ -158,8 +162,11 @@ for _function in (np.fft.fftshift, np.fft.ifftshift):
 
 
 @handles(np.take, folds=False)
-def _take(a: Any, indices: Any, axis: int | None = None) -> Any:
+def _take(a: Any, indices: Any, axis: int | None = None, *, mode: str = "raise") -> Any:
     array = _move(np.ravel, a) if axis is None else as_array(a)
+    if mode != "raise":
+        n = array.shape[axis or 0]
+        indices = calls.call(np.mod, indices, n) if mode == "wrap" else calls.call(np.clip, indices, 0, n - 1)
     taken = indexing.get(array, (*[slice(None)] * ((axis or 0) % array.ndim), indices))
     return present(taken.tensor) if isinstance(taken, Array) else taken
 

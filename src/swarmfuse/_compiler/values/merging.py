@@ -93,7 +93,7 @@ def stand_for(copy: Any, originals: tuple[Any, ...], conditions: tuple[Node, ...
 
         def attempt(k: int) -> None:
             change = functools.partial(_repeat_change, originals[k], old, new)
-            return change() if k == len(originals) - 1 else branch(conditions[k], change, lambda: attempt(k + 1))
+            branch(conditions[k] if k + 1 < len(originals) else const(True), change, lambda: attempt(k + 1))
 
         attempt(0)
 

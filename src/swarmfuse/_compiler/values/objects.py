@@ -250,11 +250,18 @@ class Iterator(Box):
 
 @dataclass(eq=False)
 class Sheet:
-    """A computed DataFrame. It can only be reduced along an axis."""
+    """A computed DataFrame. It can only take part in arithmetic, and be reduced along an axis."""
 
     tensor: Tensor
     index: Any
     columns: Any
+
+
+@dataclass(eq=False)
+class Selection:
+    """The part of a Series that a computed mask chose. It can only be reduced: the rest of `series` is NaN."""
+
+    series: Array
 
 
 @dataclass(eq=False)
@@ -276,7 +283,7 @@ def described(value: object) -> str:
         return f"an array of shape {value.shape}"
     names = {Ragged: "array whose length depends on the point", Sheet: "computed DataFrame", Scalar: "number"}
     names |= {List: "list", Dict: "dictionary", View: "view of a dictionary", Iterator: "iterator"}
-    names |= {Either: "value whose type depends on the point"}
+    names |= {Either: "value whose type depends on the point", Selection: "computed selection from a Series"}
     name = value.cls.__name__ if isinstance(value, Instance) else names.get(type(value), type(usable(value)).__name__)
     return f"an {name}" if name[0] in "aeiouAEIOU" else f"a {name}"
 
@@ -324,7 +331,9 @@ def as_tensor(value: Any) -> Tensor:
         return tensors.elementwise(lambda a: where(value.condition, math.nan, a), some)
     if isinstance(value, Either):
         raise Unsupported("a value has different types or shapes on different paths", "Give it one type and shape")
-    raise Unsupported(f"{described(value)} is used as an array of numbers", "Convert it with np.asarray")
+    raise Unsupported(
+        f"{described(value)} is used as an array of numbers", "Make it a plain, dense NumPy array outside the function"
+    )
 
 
 def stacked(rows: list[Tensor]) -> Tensor:

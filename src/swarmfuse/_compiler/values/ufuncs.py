@@ -44,7 +44,7 @@ def head(tensor: Tensor, rows: int) -> Tensor:
     return Array.of(tensor).rearranged(lambda a: a[:rows]).tensor  # type: ignore[no-any-return]
 
 
-def _labels(operands: tuple[Any, ...]) -> Any:
+def shared_labels(operands: tuple[Any, ...]) -> Any:
     found = [value.labels for value in operands if isinstance(value, Array) and value.labels is not None]
     if not all(found[0] is other or found[0].equals(other) for other in found[1:]):
         raise Unsupported("pandas would align Series with different indexes", "Use .to_numpy()")
@@ -58,7 +58,7 @@ def pointwise(function: Callable[..., Scalar], *operands: Any, work: float = 1) 
     operands = tuple(map(as_ragged, operands))
     ragged = [value for value in operands if isinstance(value, Ragged)]
     if not ragged:
-        return present(tensors.elementwise(function, *map(_tensor, operands), work=work), _labels(operands))
+        return present(tensors.elementwise(function, *map(_tensor, operands), work=work), shared_labels(operands))
     rank = len(ragged[0].tensor.shape)
     shapes = [as_tensor(value).shape for value in operands if not isinstance(value, Ragged)]
     rows = max((shape[0] for shape in shapes if len(shape) == rank), default=1)
@@ -95,7 +95,7 @@ def ufunc(name: str, *operands: Any) -> Any:
         if len(known) == len(parts):
             plain = [v if is_number(v) else part.values for v, part in zip(operands, known, strict=True)]
             values = np.array(getattr(np, name)(*plain))
-            return present(Known(values, all(part.literal for part in known)), _labels(operands))
+            return present(Known(values, all(part.literal for part in known)), shared_labels(operands))
     base = operands[0].tensor if name == "power" and isinstance(operands[0], Array) else None
     if isinstance(base, Known) and base.kind == "c" and base.values.all():  # the logarithm is taken once, here
         return ufunc("exp", ufunc("multiply", operands[1], ufunc("log", operands[0])))
@@ -183,7 +183,7 @@ def matmul(left: Any, right: Any) -> Any:
     left, right = as_ragged(left), as_ragged(right)
     if isinstance(left, Ragged) or isinstance(right, Ragged):
         return _ragged_product(left, right)
-    _labels((left, right))
+    shared_labels((left, right))
     a, b = as_tensor(left), as_tensor(right)
     if isinstance(a, Known) and isinstance(b, Known):
         return present(Known(np.asarray(a.values @ b.values), a.literal and b.literal))

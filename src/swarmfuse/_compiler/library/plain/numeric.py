@@ -315,3 +315,13 @@ def _polyint(p: Any) -> Any:
 @traced(np.extract)
 def _extract(condition: Any, arr: Any) -> Any:
     return np.ravel(arr)[np.ravel(condition) != 0]
+
+
+@traced(np.isposinf)
+def _isposinf(x: Any) -> Any:
+    return np.equal(x, np.inf)
+
+
+@traced(np.isneginf)
+def _isneginf(x: Any) -> Any:
+    return np.equal(x, -np.inf)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend.functions import traced
+from ...frontend.functions import decline, traced
 
 
 def _count(a: Any, axis: Any) -> Any:
@@ -30,8 +30,11 @@ def _count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
 
 
 @traced(np.mean)
-def _mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
+def _mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False, where: Any = None) -> Any:
     a = np.asarray(a)
+    if where is not None:
+        counts = np.sum(np.broadcast_to(where, a.shape), axis, keepdims=keepdims)
+        return np.sum(a, axis, dtype, keepdims=keepdims, where=where) / counts
     return np.sum(a, axis, dtype, keepdims=keepdims) / _count(a, axis)
 
 
@@ -108,7 +111,9 @@ def _nanmax(a: Any, axis: Any = None) -> Any:
 
 
 @traced(np.quantile)
-def _quantile(a: Any, q: Any, axis: Any = None) -> Any:
+def _quantile(a: Any, q: Any, axis: Any = None, *, method: str = "linear") -> Any:
+    if method not in ("linear", "lower", "higher", "nearest"):
+        decline(f"the quantile by the method {method!r}")
     ordered = np.sort(np.ravel(a)) if axis is None else np.moveaxis(np.sort(a, axis), axis, 0)
     n = len(ordered)
     if np.any(np.less(q, 0) | np.greater(q, 1)):
@@ -116,6 +121,9 @@ def _quantile(a: Any, q: Any, axis: Any = None) -> Any:
 
     def at(fraction: Any) -> Any:
         place = (n - 1) * fraction
+        if method != "linear":
+            place = {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}[method](place)
+            return np.where(np.isnan(ordered[-1]), np.nan, ordered[int(place)])
         below = int(place)
         low, high = ordered[below], ordered[min(below + 1, n - 1)]
         return np.where(np.isnan(ordered[-1]), np.nan, low + (high - low) * (place - below))
@@ -124,12 +132,25 @@ def _quantile(a: Any, q: Any, axis: Any = None) -> Any:
 
 
 @traced(np.percentile)
-def _percentile(a: Any, q: Any, axis: Any = None) -> Any:
-    return np.quantile(a, np.divide(q, 100), axis)
+def _percentile(a: Any, q: Any, axis: Any = None, *, method: Any = "linear") -> Any:
+    return np.quantile(a, np.divide(q, 100), axis, method=method)
+
+
+@traced(np.nanquantile)
+def _nanquantile(a: Any, q: Any) -> Any:
+    known = np.asarray(a)[~np.isnan(a)]
+    return np.quantile(known, q) if len(known) else np.multiply(q, np.nan)
+
+
+@traced(np.nanpercentile)
+def _nanpercentile(a: Any, q: Any) -> Any:
+    return np.nanquantile(a, np.divide(q, 100))
 
 
 @traced(np.median)
-def _median(a: Any, axis: Any = None) -> Any:
+def _median(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    if keepdims:
+        return np.expand_dims(np.median(a, axis), tuple(range(np.ndim(a))) if axis is None else axis)
     ordered = np.sort(np.ravel(a)) if axis is None else np.moveaxis(np.sort(a, axis), axis, 0)
     n = len(ordered)
     if n == 0:
@@ -162,9 +183,12 @@ def _lexsort(keys: Any) -> Any:
 
 
 @traced(np.unique)
-def _unique(a: Any) -> Any:
+def _unique(a: Any, *, return_counts: bool = False) -> Any:
     ordered = np.sort(np.ravel(a))
-    return ordered[np.append(True, (ordered[1:] != ordered[:-1]) & ~np.isnan(ordered[:-1]))]
+    first = np.append(True, (ordered[1:] != ordered[:-1]) & ~np.isnan(ordered[:-1]))
+    if not return_counts:
+        return ordered[first]
+    return ordered[first], (np.searchsorted(ordered, ordered, "right") - np.arange(len(ordered)))[first]
 
 
 @traced(np.isin)
