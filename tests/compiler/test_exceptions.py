@@ -1,5 +1,6 @@
 """Where Python raises, a handler runs or the value is NaN; never a number that Python could not give."""
 
+import contextlib
 import math
 import statistics
 
@@ -87,3 +88,10 @@ def test_ties_masks_and_infinite_tables():
         lambda x: np.interp(x[0] / 100, [-3, -2, 0, 1, 2], [np.inf, np.inf, 1, 2, np.inf]),
     ]
     agree(functions, np.arange(-500.0, 500)[:, None], rtol=1e-13)
+
+
+def test_suppress_is_not_ignored_without_source():
+    namespace = {"suppress": contextlib.suppress, "log": math.log}
+    exec("def f(x):\n    with suppress(ValueError):\n        return log(x[0])\n    return 0", namespace)
+    with pytest.raises(CompileError, match="without source text"):
+        translate(namespace["f"], (), Signature(1, True))

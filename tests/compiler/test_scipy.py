@@ -149,7 +149,18 @@ def test_least_squares_below_full_rank():
         a, b = 1 + x[:2] ** 2
         return np.linalg.pinv(np.array([[a, -a, 0], [-a, a + b, -b], [0, -b, b]]))
 
-    agree([fit, network, lambda x: np.linalg.lstsq([x[:3], x[1:]], [1.0, 2.0])[0]], uniform(4))
+    assert (
+        translate(lambda x: np.linalg.lstsq(np.exp(x[0] * GRID[:, None]), WAVE)[1], (), Signature(4, True)).outputs == 1
+    )
+    agree(
+        [
+            fit,
+            network,
+            lambda x: np.linalg.lstsq(np.exp(x[0] * GRID[:, None]), WAVE)[1].item(),
+            lambda x: np.linalg.lstsq([x[:3], x[1:]], [1.0, 2.0])[0],
+        ],
+        uniform(4),
+    )
 
 
 def test_structured_systems():
@@ -216,7 +227,7 @@ def test_methods_of_a_computed_series():
     def gappy(x):
         r = np.log(frame.a * x[0] + frame.b * x[1] + 1)  # NaN where the argument is negative
         running = r.cummax(), r.cummin(), r.cumsum(), r.diff(), r.shift(-2).fillna(0), r.rolling(3).std()
-        chosen = r[r < 0].std(), r.dropna().count(), r.quantile(0.3), r.corr(frame.a)
+        chosen = r[r < 0].std(), np.std(r[r > 0]), r.dropna().count(), r.quantile(0.3), r.corr(frame.a)
         return *(part.to_numpy() for part in (*running, r.where(r > 0, frame.b), r.mask(r.isna(), 2))), *chosen
 
     def tables(x):

@@ -30,8 +30,18 @@ def scales_a_selection(x):
     return same.sum(), copied.sum()
 
 
+def edits_what_a_loop_may_have_replaced(x):
+    first = y = x.copy()
+    for _ in range(int(9 * x[0])):
+        y = np.sin(y)
+    y = y if x[1] > 0 else first
+    y[0] = 1
+    y[1] = 2
+    return y
+
+
 def test_arrays():
-    agree([writes_through_flat, scales_a_selection], uniform(4))
+    agree([writes_through_flat, scales_a_selection, edits_what_a_loop_may_have_replaced], uniform(4))
 
 
 @dataclass
@@ -80,12 +90,16 @@ def reads_a_dictionary_as_it_changes(x):
     return total, max(levels), [stock[key] for key in sorted(stock.keys() & {"b", "z"})]
 
 
+def mean_square(value):
+    return np.mean(value**2)
+
+
 def grows_a_set(x):
     seen = same = {0}
     seen |= {5}
     for value in x:
         seen.add(int(value))
-    return len(same)
+    return len(same), sum(f(x[0]) for f in {mean_square})
 
 
 def caches_a_property(x):

@@ -14,7 +14,7 @@ from .ir import derivatives, loops, ops
 from .ir.nodes import GRAPH, REAL, Node, const, counter, make
 from .ir.printer import print_program
 from .program import CompileError, Program, Signature, Unsupported
-from .values import flow, tensors
+from .values import flow, tensors, ufuncs
 from .values.objects import Array, Either, as_scalar, as_tensor
 from .values.scalars import from_parts
 from .values.state import STATE
@@ -95,7 +95,7 @@ def _output(value: Any) -> Node:
     if isinstance(value, Either):
         return ops.select(value.condition, _output(value.yes), _output(value.no))
     try:
-        number = as_scalar(value)
+        number = as_scalar(ufuncs.lone(value))
     except Unsupported as error:
         raise Unsupported(error.why.replace("is used", "is returned"), "Return one real number") from None
     if number.kind == "c":

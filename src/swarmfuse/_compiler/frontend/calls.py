@@ -16,7 +16,7 @@ import numpy as np
 
 from ..program import SIMPLER, Refused, Unsupported
 from ..values import flow
-from ..values.objects import Array, Either, Instance
+from ..values.objects import Array, Either, Instance, Selection
 from ..values.scalars import NUMBERS
 from ..values.state import usable
 from . import attributes, interpreter, natives, operators, source
@@ -147,6 +147,10 @@ def _is_captured(value: Any) -> bool:
 
 def _without_labels(function: Any, args: tuple[Any, ...]) -> tuple[Any, ...] | None:
     """NumPy treats a Series as an array, but for ufuncs and what it hands to the Series' own methods."""
+    if args and isinstance(args[0], Selection):
+        if not any(function is known for known in (np.sum, np.prod, np.mean, np.min, np.max, np.std, np.var)):
+            return None
+        args = (args[0].series, *args[1:])
     if not any(isinstance(arg, Array) and arg.labels is not None for arg in args) or is_user_object(function):
         return None
     name = getattr(function, "__name__", "")

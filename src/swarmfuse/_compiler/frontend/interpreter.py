@@ -245,8 +245,8 @@ class Interpreter(expressions.Evaluator):
             errors = manager.errors if isinstance(manager, Suppress) else ()
         if not errors:
             return self.block(node.body)
-        if self.emit:
-            raise Unsupported("a generator that suppresses errors does not compile")
+        if self.emit or not node.body:  # bytecode does not show where the block ends
+            raise Unsupported("suppress does not compile in a generator, or without source text", "Test with if")
         caught = ast.copy_location(ast.Constant(errors), node)  # type: ignore[arg-type]
         self._try(ast.Try(node.body, [ast.ExceptHandler(caught, None, [])], [], []))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import functools
+import types
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -159,6 +160,9 @@ def _of_list(owner: List) -> Sequence:
         present = tuple(Scalar("b", condition) for condition in conditions)
         return Sequence(const(len(things)), lambda k: choose(things, k), lambda k: choose(present, k).node)
     if owner.is_set:  # Python's order is that of the hashes
+        members = owner.read()
+        if isinstance(members, tuple) and all(isinstance(member, enum.Enum | types.FunctionType) for member in members):
+            return of_items(tuple(set(members)))
         return of_items(tuple(natives.fixed(owner, "a set that is looped over")))
     first = owner.read()
     length = first.length if isinstance(first, Packed) else const(len(first))
@@ -322,6 +326,8 @@ def length(value: Any) -> Any:
     """`len(value)`."""
     if isinstance(value, Ragged):
         return settle(value.checked().count())
+    if isinstance(value, objects.Selection):
+        raise Unsupported("len() of a computed selection from a Series does not compile", "Sum the mask")
     if isinstance(value, List) and isinstance(value.value, Sifted):
         return integer(sum((Scalar("b", when) for when, _ in value.value.entries), lift(0)).node)
     if isinstance(value, List):

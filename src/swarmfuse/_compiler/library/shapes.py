@@ -345,6 +345,7 @@ method(Array, "sort")(lambda a, *args, **options: a.assign(as_tensor(calls.call(
 def _item(a: Any, *where: Any) -> Any:
     if where:
         return _item(indexing.get(a, where) if len(where) > 1 else _take(a, *where))
+    a = ufuncs.lone(a)
     if isinstance(known := as_tensor(a), Known):
         return natives.run(lambda values: values.item(), Array.of(known))
     return settle(as_scalar(a).as_python())

@@ -98,9 +98,11 @@ class Box(Cell):
             if box.frozen:
                 error = Unsupported if box.frozen == COPIED else Refused
                 raise error(f"it changes {box.frozen}", "Change a copy made inside the function")
-        if self.hand_on:
+        spoilt = self.twins
+        if self.hand_on and not any(isinstance(box.value, Poison) for box in self.originals):
             self.hand_on(self.value, value)
-        for twin in self.twins - self.originals:
+            spoilt = self.twins - self.originals
+        for twin in spoilt:
             if twin.value is not UNSET and twin.value is not STALE:
                 twin.set(STALE)
         for watcher in self.watchers.union(*(twin.watchers for twin in self.twins)):

@@ -82,6 +82,11 @@ def _exactly(value: Ragged, rows: int) -> Array:
     return Array.of(head(value.tensor, rows))
 
 
+def lone(value: Any) -> Any:
+    """An array of at most one element, such as the misfit from `lstsq`, where one number is needed."""
+    return _exactly(value, 1) if isinstance(value, Ragged) and value.tensor.size == 1 else value
+
+
 def _tensor(value: Any) -> Tensor:
     return tensors.single(lift(value)) if is_number(value) else as_tensor(value)
 

@@ -8,6 +8,8 @@ from ...frontend.functions import decline
 
 
 def _running(step: Any, neutral: Any, values: Any) -> Any:
+    if values.dtype.kind != "f":
+        return step.accumulate(values)
     missing = np.isnan(values)
     return np.where(missing, values, step.accumulate(np.where(missing, neutral, values)))
 
