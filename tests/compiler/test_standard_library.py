@@ -56,3 +56,7 @@ def test_heaps_records_and_iterators():
         lambda x: (math.lcm(int(5 * x[0]), int(5 * x[1])), math.isqrt(int(20 * x[2] ** 2))),
     ]
     agree([schedules_with_a_heap, sorts_objects, suppresses, *functions], uniform(4))
+
+
+def test_a_union_of_several_types():
+    agree(lambda x: x[0] ** 2 if isinstance(float(x[0]), int | float | complex) else x[1], uniform(2))

@@ -20,6 +20,7 @@ from .objective import quiet_arithmetic, score
 from .prepare import Setup
 from .report import user_values
 
+_KNOWN = ' If "Differences from Python" in docs/compiler.md does not explain it, please report this.'
 _SAMPLES = 8
 _SAMPLE_BYTES = 64 << 20
 _typical: WeakKeyDictionary[Layout, dict[str, float]] = WeakKeyDictionary()  # by device, for each verified build
@@ -50,7 +51,7 @@ def verify(setup: Setup, searcher: Callable[[Setup], Search]) -> None:
             shown = np.array2string(x, threshold=12)
             raise CompileError(
                 f"the compiled objective gives {kernel.tolist()} where Python gives {python.tolist()}, at x = {shown}."
-                + (" It may need dtype='float64'." if not setup.task.double else " Please report this.")
+                + (" It may need dtype='float64'." if not setup.task.double else _KNOWN)
             )
     _typical.setdefault(setup.layout, {})[setup.device.name] = scale
 

@@ -1,7 +1,8 @@
 // One CMA-ES search. The covariance sigma^2 C is kept as a deviation per coordinate and a matrix of correlations
 // R = U'U, so no entry can overflow whatever the box. The diagonal form leaves R out. A sample is
 // mean + deviation * y with y = U'z, folded into the box. Symbols are those of Hansen's tutorial.
-#include "search.h"
+#include "cma_fold.h"
+#include "cma_ranks.h"
 
 enum {
   CMA_COLLECT = CMA_PASSES,
@@ -9,8 +10,7 @@ enum {
   CMA_RANK, CMA_GATHER, CMA_ADAPT, CMA_CORRELATE, CMA_FACTOR, CMA_NOTE, CMA_JUDGE  // a generation
 };
 
-#define CMA_MARGIN K(0.01)  // of the box's width, on each side of a bound, in which the fold is a parabola
-#define CMA_WIDEST K(0.4)   // deviation, in box widths
+#define CMA_WIDEST K(0.4)  // deviation, in box widths
 #if CMA_FULL
 #define CMA_Z s->cma_z
 #else
@@ -24,27 +24,6 @@ enum {
 #define CMA_MEAN_WEIGHTS(s) ((s)->cma_weights + SEARCH_ROOM)
 #define CMA_RANK_WEIGHTS(s) ((s)->cma_weights + 2 * SEARCH_ROOM)
 #define CMA_SQUARES CMA_RANK_WEIGHTS  // |z|^2 of each sample, until its weight replaces it
-
-// The box is mirrored at its walls, and the folds are rounded, so that an optimum on a bound is a smooth one.
-INLINE real cma_fold(real x, scalar low, scalar high) {
-  const scalar margin = CMA_MARGIN * (high - low), first = low - margin, last = high + margin;
-  const scalar period = 2 * (last - first);
-  if (!any_lane((x <= low + margin) | (x >= high - margin))) return x;
-  const scalar per_period = 1 / period, bend = per_period * (K(0.5) / CMA_MARGIN + 1);  // 1 / (4 margin)
-  const real turned = x - period * sf_rint((x - first) * per_period);
-  x = pick(turned < first, first + (first - turned), turned);
-  const real above = x - first, below = last - x;
-  x = pick(above < 2 * margin, low + above * (above * bend), x);
-  x = pick(below < 2 * margin, high - below * (below * bend), x);
-  return clamp_real(x, splat(low), splat(high));
-}
-
-INLINE scalar cma_unfold(scalar x, scalar low, scalar high) {
-  const scalar margin = CMA_MARGIN * (high - low), inside = LEAST(x - low, high - x);
-  if (inside >= margin) return x;
-  const scalar depth = margin * (2 * sqrt(inside / margin) - 1);
-  return x - low < high - x ? low + depth : high - depth;
-}
 
 // The least deviation. A discrete variable's neighbours must still be tried.
 INLINE scalar cma_narrowest(const Swarm *s, int d, scalar mean) {
@@ -147,55 +126,6 @@ INLINE int cma_tune(Swarm *s) {
 }
 
 // ---- A generation
-
-// Where no sample is feasible, as along an equality, a search that ranks by violation first shrinks to the width of the
-// feasible set and can no longer travel. So violations up to a slack count as none, and the slack shrinks to nothing
-// while enough samples keep within it: in time for the end of the budget.
-INLINE void cma_tighten(Swarm *s) {
-  s->cma_tightened = 0;
-  if (!CONSTRAINED || (s->cma_generation > 0 && s->cma_slack == 0)) return;
-  int feasible = 0, within = 0, usable = 0;
-  scalar logs = 0;
-  for (int k = 0; k < s->cma_size; k++) {
-    const scalar violation = LISTED_SCORE(k).violation;
-    feasible += violation == 0, within += violation <= s->cma_slack;
-    if (s->cma_generation == 0 && violation > 0 && violation < LARGEST) usable++, logs += log(violation);
-  }
-  if (s->cma_generation == 0) {
-    s->cma_slack = feasible || !usable ? 0 : exp(logs / usable);
-    s->cma_least_slack = s->cma_slack * (DOUBLE ? K(1e-8) : K(1e-5));
-  } else if (4 * within >= s->cma_size) {
-    i64 generations = (s->budget - s->evals) / s->cma_size;
-    if (!s->polishing) generations = LEAST(generations, s->job.max_iters - s->iteration);
-    const bool slowly = s->job.cma_equalities || s->search_rival_violation == 0;  // else a feasible point comes first
-    const scalar rate = fmax((slowly ? K(0.3) : K(1.2)) / (DIM + 3), K(25) / (scalar)MOST(generations, 1));
-    s->cma_slack *= 1 - fmin(rate, K(0.5));
-    if (s->cma_slack < s->cma_least_slack || 4 * feasible >= s->cma_size) s->cma_slack = 0;
-    s->cma_tightened = 1;
-  }
-}
-
-INLINE Scores cma_relaxed(const Swarm *s, Scores a) {
-  return make_scores(a.value, pick(a.violation <= s->cma_slack, splat(0), a.violation));
-}
-
-// The ranks of a register of samples. Of equals the earlier comes first, so that most need one comparison.
-INLINE slot cma_count_betters(const Swarm *s, int first) {
-  GLOBAL const scalar *values = s->search_scores + first;
-  const Scores mine = cma_relaxed(s, make_scores(REGISTER_AT(values), REGISTER_AT(values + CONSTRAINED * SEARCH_ROOM)));
-  const int size = s->cma_size, after = LEAST(first + WIDTH, size);
-  slot rank = splat_slot(first), odd = splat_slot(0);  // two counts, so that neither waits for itself
-#define CMA_OTHER(k) cma_relaxed(s, splat_score(LISTED_SCORE(k)))
-  UNROLL for (int k = 1; k < first; k += 2)
-    rank -= ONE_IF(better(mine, CMA_OTHER(k - 1))), odd -= ONE_IF(better(mine, CMA_OTHER(k)));
-  if (first % 2) odd -= ONE_IF(better(mine, CMA_OTHER(first - 1)));
-  for (int k = first; k < after; k++)
-    rank += ONE_IF(better(CMA_OTHER(k), mine) | (NOT(better(mine, CMA_OTHER(k))) & (k < first + lane_numbers())));
-  UNROLL for (int k = after + 1; k < size; k += 2)
-    rank += ONE_IF(better(CMA_OTHER(k - 1), mine)), odd += ONE_IF(better(CMA_OTHER(k), mine));
-  if ((size - after) % 2) odd += ONE_IF(better(CMA_OTHER(size - 1), mine));
-  return rank + odd;
-}
 
 // Of a row of DIM numbers, and zeros up to the stride.
 INLINE scalar cma_squared_length(GLOBAL const scalar *row) {

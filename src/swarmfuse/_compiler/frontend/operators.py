@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from types import UnionType
 from typing import Any
 
 from ..ir import ops
@@ -170,6 +171,8 @@ def _numpy_number_with_list(name: str, a: Any, b: Any) -> bool:
 def _on_objects(name: str, a: Any, b: Any) -> Any:
     if isinstance(a, str) and name == "mod":
         return TEXT
+    if name == "or" and isinstance(a, UnionType) and (b is None or isinstance(b, type | UnionType)):
+        return a | b
     plain = all(not isinstance(v, Cell | sequences.Chosen | sequences.Range) for v in (a, b))
     if (
         name in ("eq", "ne")
