@@ -1,5 +1,7 @@
 """The twenty functions of the CEC 2010 suite for large-scale global optimisation."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
