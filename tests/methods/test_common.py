@@ -9,9 +9,10 @@ from tests.objectives import BOX, CENTRE, Recorder, bowl, same_bits, shape
 from tests.registry import METHODS
 
 MODES = {"fused": {"driver": "fused"}, "staged": {"driver": "staged"}, "python": {"evaluate": "python"}}
+UNEVEN = [(-5, 5), (-5, 5), (-4.5, 5)]  # a GPU has another build for a cube
 
 
-@pytest.fixture(params=METHODS)
+@pytest.fixture(params=METHODS, scope="module")  # so that the tests of one build follow each other, in one worker
 def name(request):
     return request.param
 
@@ -24,14 +25,15 @@ class Searcher:
         self.racy = name == "async-pso" and device != "cpu" and mode != "python"
         self.budget = 4000 if mode == "python" else 12_000
 
-    def __call__(self, args=None, bounds=BOX, call=sf.minimize, **options):
+    def __call__(self, args=None, bounds=UNEVEN, call=sf.minimize, **options):
         return call(bowl, bounds, args or shape(), **{**self.options, **options})
 
 
-@pytest.fixture(params=[(device, mode) for device in DEVICES for mode in MODES], ids="-".join)
+@pytest.fixture(params=[(device, mode) for device in DEVICES for mode in MODES], ids="-".join, scope="module")
 def search(request, name):
     device, mode = request.param
-    return Searcher(name, (need_quick_builds if mode == "python" else need)(device), mode)
+    core = mode == "fused" or (mode == "staged" and "-" not in name)  # Oclgrind runs the variants under both drivers
+    return Searcher(name, (need if core else need_quick_builds)(device), mode)
 
 
 def test_finds_the_minimum(search):
@@ -76,7 +78,7 @@ def test_max_time(search):
 
 def test_maximize_works_upward(search):
     peak = float(bowl(np.full(3, 6.0), *shape()))
-    result = search(bounds=[(3, 6)] * 3, call=sf.maximize, target=0.9 * peak, max_evals=search.budget)
+    result = search(bounds=[(3, 6), (3, 6), (3.5, 6)], call=sf.maximize, target=0.9 * peak, max_evals=search.budget)
     assert result.status == "target"
     assert 0.9 * peak <= result.fun <= peak
 
@@ -112,7 +114,7 @@ def test_fixed_variables(search):
     result = search(bounds=[(-5, 5), (0.1, 0.1), (-5, 5)], max_evals=search.budget)
     assert result.x[1] == 0.1
     np.testing.assert_allclose(result.x[[0, 2]], CENTRE[[0, 2]], atol=0.05)
-    assert search(bounds=[(0.1, 0.1)] * 3, max_evals=200).x.tolist() == [0.1] * 3
+    assert search(bounds=[(0.1, 0.1), (0.1, 0.1), (0.2, 0.2)], max_evals=200).x.tolist() == [0.1, 0.1, 0.2]
 
 
 def test_repeats(search):
