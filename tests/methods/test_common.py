@@ -32,7 +32,8 @@ class Searcher:
 @pytest.fixture(params=[(device, mode) for device in DEVICES for mode in MODES], ids="-".join, scope="module")
 def search(request, name):
     device, mode = request.param
-    core = mode == "fused" or (mode == "staged" and "-" not in name)  # Oclgrind runs the variants under both drivers
+    variant = "-" in name and name != "async-pso"  # Oclgrind runs these under both drivers
+    core = mode == "fused" or (mode == "staged" and not variant)
     return Searcher(name, (need if core else need_quick_builds)(device), mode)
 
 
