@@ -6,13 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
-from ._backends import full_name
 from ._backends.dlpack import adopt
 from ._compiler import CompileError
 from ._engine.objective import translate_problem
 from ._engine.result import Result
-from ._engine.solve import solve
-from ._methods import resolve
+from ._engine.solve import solve, with_names_checked
 from ._options import Options
 from ._problem.batch import parse_rows
 from ._problem.problem import check_calls, check_objective, parse_problem
@@ -67,10 +65,7 @@ class Explanation:
 def explain(fun: Callable[..., Any], bounds: Any, args: Any = (), **options: Unpack[Options]) -> Explanation:
     """Say whether `minimize` would compile this call, without running the objective or a search."""
     check_objective(fun)
-    settings = parse_settings(options)
-    resolve(settings.method)
-    if settings.device != "auto":
-        full_name(settings.device)
+    settings = with_names_checked(parse_settings(options))
     try:
         program = translate_problem(parse_problem(fun, bounds, args, settings), settings.dtype.itemsize == 8)
     except CompileError as error:

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+COMPILER = __name__.rpartition(".")[0]
+"""The start of the name of every module of the compiler."""
+
 
 class CompileError(Exception):
     """The objective cannot be compiled. The message reads ``file:line: why. Remedy.``"""

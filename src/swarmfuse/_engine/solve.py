@@ -53,12 +53,17 @@ def solve(problem: Problem, settings: Settings) -> Result:
     return result
 
 
-def settle(problem: Problem, settings: Settings) -> tuple[Settings, Checkpoint | None]:
-    """Check what the options say together, and fill in the seed and whatever else a checkpoint has fixed."""
-    if (method := resolve(settings.method)) is not settings.method:
-        settings = replace(settings, method=method)
+def with_names_checked(settings: Settings) -> Settings:
+    """Refuse an unknown method or device, and put a preset's object in place of its name."""
+    method = resolve(settings.method)
     if settings.device != "auto":
         full_name(settings.device)
+    return settings if method is settings.method else replace(settings, method=method)
+
+
+def settle(problem: Problem, settings: Settings) -> tuple[Settings, Checkpoint | None]:
+    """Check what the options say together, and fill in the seed and whatever else a checkpoint has fixed."""
+    settings = with_names_checked(settings)
     if settings.driver == "fused" and settings.evaluate not in ("auto", "compiled"):
         raise ValueError(f"driver='fused' needs a compiled objective, not evaluate={settings.evaluate!r}")
     if settings.workers and settings.evaluate == "device":

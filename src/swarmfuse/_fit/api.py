@@ -117,8 +117,10 @@ def _padded(refined: Result, found: Result, begun: NDArray[np.intp]) -> Result:
     shape, whole = found.nfev.shape, Result()
     for name in ("x", "fun", "violation", "nfev", *_STATISTICS):
         tail = refined[name].shape[1:]
-        rows = np.zeros((found.nfev.size, *tail), refined[name].dtype)
-        rows[...] = 1 if name == "nfev" else np.reshape(found[name], rows.shape) if name in found else 0
+        kind = refined[name].dtype
+        rows = np.full((found.nfev.size, *tail), np.nan if kind.kind == "f" else 0, kind)
+        if name in found:
+            rows[...] = 1 if name == "nfev" else np.reshape(found[name], rows.shape)
         rows[begun] = refined[name][begun]
         whole[name] = rows.reshape(*shape, *tail)
     return whole
@@ -149,8 +151,6 @@ def _explain_failed_rows(result: Result) -> None:
         return
     if not result.success.all():
         result.message[~result.success & ~(result.violation > 0) & (result.nfev > 0)] = _UNUSABLE
-        for name in ("rss", "stderr", "cov"):
-            result[name][result.nfev == 0] = np.nan
     if (short := (result.dof < 0) & result.success).any():
         result.success[short] = result.converged[short] = False
         result.fun[short] = result.rss[short] = np.nan

@@ -50,8 +50,9 @@ class Problem:
 
     def rows_at(self, index: Any) -> tuple[Any, ...]:
         """Copies of the rows of one problem or several. Narrow integers are widened, as they are in a kernel."""
-        rows = (np.array(row[index]) for row in self.rows)
-        return tuple((row.astype(np.int64) if row.dtype.kind in "iu" and row.itemsize < 8 else row)[()] for row in rows)
+        copy = None if isinstance(index, np.ndarray) else True  # an array of indices has made a copy already
+        kinds = (np.int64 if row.dtype.kind in "iu" and row.dtype.itemsize < 8 else None for row in self.rows)
+        return tuple(np.array(row[index], kind, copy=copy)[()] for row, kind in zip(self.rows, kinds, strict=True))
 
     def part(self, first: int, stop: int) -> Problem:
         """Some consecutive problems of a batch."""

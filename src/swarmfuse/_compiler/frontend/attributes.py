@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..program import Refused, Unsupported
+from ..program import COMPILER, Refused, Unsupported
 from ..values import complexes, flow, ufuncs
 from ..values.objects import (
     Array,
@@ -71,7 +71,7 @@ def class_of(value: Any) -> type:
     if isinstance(value, List | Dict) and value.variety:
         return value.variety[0] if isinstance(value, List) else collections.defaultdict
     stands_for |= {Iterator: types.GeneratorType, sequences.Range: range, Partial: types.MethodType}
-    if type(value) not in stands_for and type(usable(value)).__module__.startswith(calls.COMPILER):
+    if type(value) not in stands_for and type(usable(value)).__module__.startswith(COMPILER):
         raise Unsupported("the type of this value is not followed")
     return stands_for.get(type(value), type(value))
 

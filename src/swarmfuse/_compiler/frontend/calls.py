@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ..program import SIMPLER, Refused, Unsupported
+from ..program import COMPILER, SIMPLER, Refused, Unsupported
 from ..values import flow
 from ..values.objects import Array, Either, Instance, Selection
 from ..values.scalars import NUMBERS
@@ -24,7 +24,6 @@ from .capture import CAPTURES, MISSING, OUTSIDE, is_pandas, read_class
 from .functions import LIBRARY, METHODS, Builtin, Closure, Partial
 
 PACKAGE = __name__.partition(".")[0]
-COMPILER = __name__.rsplit(".", 2)[0]
 ATTRIBUTE_HOOKS: list[Callable[[Any, str], Any]] = []
 """Give the compiler's version of an attribute of a library's object, or MISSING."""
 

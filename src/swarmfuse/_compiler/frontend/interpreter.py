@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from ..ir import ops
 from ..ir.nodes import Node, const
-from ..program import Unsupported
+from ..program import COMPILER, Unsupported
 from ..values import flow, looping
 from ..values.flow import FLOW, Target
 from ..values.objects import Array, Dict, Iterator, List, Ragged
@@ -187,7 +187,7 @@ class Interpreter(expressions.Evaluator):
         error = self.value(node.exc.func if isinstance(node.exc, ast.Call) else node.exc)
         if not (isinstance(error, type) and issubclass(error, BaseException)):
             raise Unsupported("it raises something other than an exception class", "Write raise SomeError(...)")
-        ours = self.frame.function.__globals__.get("__name__", "").startswith(calls.COMPILER)
+        ours = self.frame.function.__globals__.get("__name__", "").startswith(COMPILER)
         flow.throw(error, explicit=not ours)
 
     def _assert(self, node: ast.Assert) -> None:

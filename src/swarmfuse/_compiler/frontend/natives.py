@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..program import Unsupported
+from ..program import COMPILER, Unsupported
 from ..values import flow
 from ..values.objects import Array, Dict, List, View, described
 from ..values.scalars import NUMBERS
@@ -166,7 +166,7 @@ def fixed(value: Any, what: str = "this argument") -> Any:
     try:
         return Native().of(value)
     except NotFixed as error:
-        if not type(part := error.args[0]).__module__.startswith(__name__.rsplit(".", 2)[0]):
+        if not type(part := error.args[0]).__module__.startswith(COMPILER):
             raise Unsupported(f"{what} is or holds {described(part)}, which does not compile here") from None
         if callable(getattr(part, "function", None)):
             raise Unsupported(f"{what} would have to be run", "Work that out outside the function") from None

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from ..program import SIMPLER, Refused, Unsupported
+from ..program import COMPILER, SIMPLER, Refused, Unsupported
 from ..values import flow
 from ..values.objects import Dict
 from ..values.state import UNSET, Cell, mark_literal, usable
@@ -62,7 +62,7 @@ def bind(closure: Closure, args: tuple[Any, ...], options: dict[str, Any]) -> di
     values = dict(zip(names, args, strict=False))
     extra = {name: value for name, value in options.items() if name not in keywords}
     title = getattr(closure.tree, "name", "the function").lstrip("_")
-    ours = str(closure.function.__module__).startswith(__name__.rsplit(".", 2)[0])
+    ours = str(closure.function.__module__).startswith(COMPILER)
     if (
         (len(args) > len(names) and not spec.vararg)
         or (extra and not spec.kwarg)

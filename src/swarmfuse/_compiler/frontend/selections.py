@@ -10,14 +10,7 @@ from ..ir import ops
 from ..ir.nodes import Node
 from ..program import Unsupported
 from ..values import indexing, tensors, ufuncs
-from ..values.objects import (
-    Array,
-    List,
-    Packed,
-    Ragged,
-    as_tensor,
-    is_number,
-)
+from ..values.objects import Array, List, Packed, Ragged, as_tensor, is_number
 from ..values.scalars import Scalar, lift
 from ..values.state import COPIED
 from . import calls, sequences

@@ -105,13 +105,12 @@ def _rows(frame: Any) -> List:
 
 
 def _fixed_method(owner: Any, name: str, /, *args: Any, **options: Any) -> Any:
-    if name in _EFFECTS or options.get("inplace") or (name.startswith("to_") and name not in _CONVERSIONS):
-        raise Refused(f"pandas' {name} may have effects", "Prepare the data outside the function")
-
-    if name in ("agg", "aggregate", "apply", "transform"):  # these call methods by name
+    effects = name in _EFFECTS or options.get("inplace") or (name.startswith("to_") and name not in _CONVERSIONS)
+    if not effects and name in ("agg", "aggregate", "apply", "transform"):  # these call methods by name
         named = set(re.findall(r"\w+", repr(natives.fixed((args, tuple(options.values())), f"the function in {name}"))))
-        if named & _EFFECTS or any(word.startswith("to_") for word in named):
-            raise Refused(f"pandas' {name} may have effects", "Prepare the data outside the function")
+        effects = named & _EFFECTS or any(word.startswith("to_") for word in named)
+    if effects:
+        raise Refused(f"pandas' {name} may have effects", "Prepare the data outside the function")
 
     def run(table: Any, /, *plain: Any, **named: Any) -> Any:
         result = getattr(table, name)(*plain, **named)

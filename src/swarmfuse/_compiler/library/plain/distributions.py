@@ -219,17 +219,12 @@ def _entropy(pk: Any, qk: Any = None) -> Any:
     return np.sum(entr(shares) if qk is None else rel_entr(shares, qk / np.sum(qk, 0)), 0)
 
 
-def _correlation(x: Any, y: Any) -> Any:
-    """Pearson's coefficient, and its two-sided p-value."""
+@traced("scipy.stats.pearsonr", folds=False)
+def _pearsonr(x: Any, y: Any) -> Any:
     from scipy.special import betainc
 
     r = np.corrcoef(x, y)[0, 1] if np.ndim(x) == np.ndim(y) == 1 else decline("a correlation of matrices")
-    return r, betainc(len(x) / 2 - 1, 0.5, 1 - r * r)
-
-
-@traced("scipy.stats.pearsonr", folds=False)
-def _pearsonr(x: Any, y: Any) -> Any:
-    return _Pearson(*_correlation(x, y))
+    return _Pearson(r, betainc(len(x) / 2 - 1, 0.5, 1 - r * r))
 
 
 @traced("scipy.stats.rankdata")
