@@ -18,6 +18,7 @@ from .pool import Pool
 # A kernel that needs many registers may be refused a larger group, and OpenCL says so only after the build.
 _GROUP_THREADS = 512
 _CPU_GROUP_THREADS = 64
+_POCL = "Portable Computing Language"
 
 
 def handles() -> list[Any]:
@@ -139,6 +140,8 @@ class OpenClDevice(Device):
                 except cl.Error as error:
                     raise DeviceError(f"{self.model} could not build the kernel:\n{str(error)[:4000]}") from error
 
+        if self.handle.platform.name == _POCL:  # it has its own cache, and would build each kernel again for ours
+            return OpenClModule(self, built(source))
         versions = (self.model, self.handle.driver_version, self.handle.platform.version)
         binary = cache.fetch(lambda: bytes(built(source).binaries[0]), source, *options, *versions)
         return OpenClModule(self, built([self.handle], [binary]))
