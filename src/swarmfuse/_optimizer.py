@@ -116,7 +116,7 @@ class Optimizer:
 
     def _next_points(self) -> NDArray[Any]:
         """Pass over steps that have no points, and leave the state whole, so that it can be saved."""
-        while not self._late and self._swarms.running.any():
+        while not self._late and self._swarms.unfinished:
             wanted = self._exchange.propose()
             points = self._exchange.points()
             if self._checkpoint or not wanted:

@@ -228,7 +228,7 @@ def _variables(bounds: Any, integrality: Any) -> tuple[list[Any], Any, Any]:
         raise TypeError("differential_evolution takes plain (low, high) bounds: use integrality, or swarmfuse.minimize")
     if np.size(integrality) not in (1, space.dim):
         raise ValueError(f"integrality has {np.size(integrality)} values, but bounds has {space.dim} variables")
-    low, high = space.limits()
+    low, high = np.array(space.limits())
     variables: list[Any] = list(zip(low, high, strict=True))
     for d in np.flatnonzero(np.broadcast_to(False if integrality is None else integrality, low.shape)):
         if math.ceil(low[d]) > math.floor(high[d]):

@@ -90,6 +90,11 @@ def test_options(options, error, words):
         sf.minimize(lambda x: x[0], BOX, **options)
 
 
+def test_results_too_large_for_memory_are_refused_with_the_limit():
+    with pytest.raises(MemoryError, match=r"results of 1,073,741,824 searches need .* but the limit is"):
+        sf.minimize(lambda x: x[0], [(0, 1)] * 4000, method="pso", runs=2**30)
+
+
 @pytest.mark.parametrize(
     ("make", "words"),
     [
@@ -98,6 +103,7 @@ def test_options(options, error, words):
         (lambda: sf.Log(0, 1), "above 0"),
         (lambda: sf.Step(0, 1, 0), "above 0"),
         (lambda: sf.Choice([]), "at least one"),
+        (lambda: sf.Bits(10**10), "at most 67108864"),
         (lambda: sf.Choice(["steel"]), "use Integer to index"),
         (lambda: sf.Permutation(0), "at least 1"),
         (lambda: sf.Equal(0.0), "function"),

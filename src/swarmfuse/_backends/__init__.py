@@ -7,7 +7,7 @@ import re
 import threading
 from dataclasses import dataclass
 
-from .base import BUFFERS, Buffer, Device, DeviceError, Launch, Limits, Module
+from .base import BUFFERS, Buffer, Device, DeviceError, Launch, Limits, Module, host_memory
 
 __all__ = [
     "BUFFERS",
@@ -20,6 +20,7 @@ __all__ = [
     "Module",
     "devices",
     "full_name",
+    "host_memory",
     "open_device",
 ]
 

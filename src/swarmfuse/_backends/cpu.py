@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import os
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import toolchain
-from .base import Buffer, Device, DeviceError, Launch, Limits, Module
+from .base import Buffer, Device, DeviceError, Launch, Limits, Module, host_memory
 
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
@@ -30,14 +28,6 @@ def usable_cores() -> int:
             raise DeviceError(f"SWARMFUSE_THREADS must be a positive whole number, not {chosen!r}")
         return int(chosen)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _memory() -> int:
-    """The machine's memory, or its container's limit."""
-    total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 8 << 30
-    with contextlib.suppress(OSError, ValueError):
-        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return total
 
 
 @cache
@@ -132,7 +122,7 @@ class CpuDevice(Device):
     def __init__(self) -> None:
         self.compiler = toolchain.find_compiler()
         self.model = toolchain.cpu_model()[0]
-        self.limits = Limits(False, usable_cores(), _memory(), vector_bytes=toolchain.vector_bytes())
+        self.limits = Limits(False, usable_cores(), host_memory(), vector_bytes=toolchain.vector_bytes())
 
     def build(self, source: str, fast_math: bool = False) -> Module:
         return CpuModule(toolchain.load(self.compiler, source))

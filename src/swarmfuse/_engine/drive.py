@@ -158,7 +158,8 @@ class Search:
         """Run the chunk on the device. Returns the reason if the host ended it."""
         if self.profile:
             self.profile.instrument(swarms)
-        self._pause_after(swarms, int(swarms.heads["iteration"].max()) - 1)
+        if self._every:
+            self._pause_after(swarms, int(swarms.heads["iteration"].max()) - 1)
         slices = self._compiled(swarms, deadline) if self.setup.program else self._evaluated(swarms)
         with contextlib.closing(slices):
             for whole_step in slices:
@@ -171,8 +172,8 @@ class Search:
 
     def _pause_after(self, swarms: Swarms, iteration: int) -> None:
         """Have the swarms wait after the next iteration at which the callback is due."""
-        if self._every:
-            swarms.job["pause"] = (max(iteration, 0) // self._every + 1) * self._every + 1
+        assert self._every
+        swarms.job["pause"] = (max(iteration, 0) // self._every + 1) * self._every + 1
 
     def _call_back(self, swarms: Swarms) -> bool:
         callback = self.setup.settings.callback
@@ -191,8 +192,8 @@ class Search:
         paces = _paces.setdefault(self.setup.layout, {})
         shape, expected_seconds = (self.setup.device.name, swarms.count), swarms.step_seconds / _FIRST_SLICE_SHARE
         steps = max(1, int(min(_SLICE_SECONDS, deadline - time.monotonic()) / paces.get(shape, expected_seconds)))
-        taken, expected = 0, self.setup.expected_steps
-        while swarms.running.any():
+        taken, expected, unfinished = 0, self.setup.expected_steps, swarms.unfinished
+        while unfinished:
             start, count = time.monotonic(), steps
             if scheme.meets or not fused:  # launches that are queued beyond the end still cost their microseconds
                 least = scheme.meeting_steps if fused else 1
@@ -202,8 +203,8 @@ class Search:
                 count = swarms.advance(count)
                 self._catch_up()
                 swarms.sync()
-            now = time.monotonic()
-            if not taken and swarms.running.any():
+            now, unfinished = time.monotonic(), swarms.unfinished
+            if unfinished and not taken:
                 paces[shape] = (now - start) / count
             taken += count
             if 2 * count > steps or now - start > _SLICE_SECONDS:
@@ -215,7 +216,7 @@ class Search:
         """Evaluate on the host, and pause after each block of values. Says whether the step is complete."""
         assert self.evaluator
         exchange, problem = Exchange(swarms), self.setup.problem
-        while swarms.running.any():
+        while swarms.unfinished:
             try:
                 with self._whole():
                     remaining = exchange.propose()

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
+import operator
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +12,22 @@ from numpy.typing import NDArray
 from .._backends import Buffer
 from .._problem.problem import Problem
 from .._problem.settings import UNLIMITED, seed_words
+from .._problem.space import Space
 from .layout import round_up
 from .prepare import Setup
 
 _NOTHING = np.zeros(0)
+_KEPT_BYTES = 1 << 17
+
+
+class _Tables(NamedTuple):
+    sources: tuple[object, ...]
+    buffer: Buffer
+    places: dict[str, Any]
+
+
+_uploaded: WeakKeyDictionary[Space, _Tables] = WeakKeyDictionary()
+"""The tables of the last call with each space, if they are small. No kernel writes to them."""
 
 
 def describe_job(setup: Setup, first_search: int) -> dict[str, Any]:
@@ -54,6 +68,18 @@ def _target(setup: Setup) -> float:
 
 def upload_tables(setup: Setup, part: Problem, job: dict[str, Any]) -> Buffer:
     """Put all tables in one buffer, so that they cost one copy, and note their places in `job`."""
+    sources = (setup.device, setup.layout, setup.scheme, setup.program, part.starts)
+    last = _uploaded.get(part.space)
+    if not (last and all(map(operator.is_, last.sources, sources))):
+        places: dict[str, Any] = {}
+        last = _Tables(sources, _upload(setup, _joined_tables(setup, part, places)), places)
+        if last.buffer.size <= _KEPT_BYTES and part.starts is None:
+            _uploaded[part.space] = last
+    job |= last.places
+    return last.buffer
+
+
+def _joined_tables(setup: Setup, part: Problem, job: dict[str, Any]) -> NDArray[np.uint8]:
     layout, space, program = setup.layout, part.space, setup.program
     low, high = space.box(setup.settings.dtype)
     job["cube_low"], job["cube_high"] = low.flat[0], high.flat[0]
@@ -75,7 +101,7 @@ def upload_tables(setup: Setup, part: Problem, job: dict[str, Any]) -> Buffer:
             size = round_up(table.nbytes + 1, 16)
             pieces += [table.tobytes(), bytes(size - table.nbytes)]
             offset += size
-    return _upload(setup, np.frombuffer(b"".join(pieces), np.uint8))
+    return np.frombuffer(b"".join(pieces), np.uint8)
 
 
 def upload_rows(setup: Setup, part: Problem, job: dict[str, Any]) -> Buffer:

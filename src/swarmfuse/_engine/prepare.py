@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._backends import Device, DeviceError, Limits, Module, full_name, open_device
+from .._backends import Device, DeviceError, Limits, Module, full_name, host_memory, open_device
 from .._compiler import Program
 from .._methods import resolve
 from .._methods.scheme import Scheme, Task
@@ -25,6 +25,7 @@ _NOMINAL_CPU = Limits(False, 1, 1 << 40, vector_bytes=32)
 _NOMINAL_GPU = Limits(True, 64, 1 << 40, 1024, 48 << 10, cheap_teams=True)
 _LARGEST_ARRAY = 2**31 - 1
 _MOST_SWARMS = 2**24
+_RESULT_BYTES = 100  # of a search, apart from its point
 
 Opener = Callable[[str], Device]
 _GROUPS_PER_UNIT = 8  # of one warp each, with all the registers that a thread may have
@@ -203,5 +204,11 @@ def _checked(setup: Setup) -> Setup:
         raise MemoryError(
             f"one run needs {setup.search_bytes / 2**30:,.1f} GiB, but the limit on {device.name} is"
             f" {limit / 2**30:,.1f} GiB and 2**31 values per array: use a smaller population or dtype='float32'"
+        )
+    results = setup.searches * (8 * setup.problem.space.dim + _RESULT_BYTES)
+    if results > host_memory():
+        raise MemoryError(
+            f"the results of {setup.searches:,} searches need {results / 2**30:,.1f} GiB, but the limit is this"
+            f" machine's {host_memory() / 2**30:,.1f} GiB: use fewer runs, or pass the batch in parts"
         )
     return setup

@@ -110,8 +110,8 @@ def _decoded(setup: Setup, points: NDArray[Any]) -> NDArray[Any]:
     """The user's variables, written over the stored points where they fit."""
     space, step = setup.problem.space, max(_BLOCK // setup.problem.space.dim, 1)
     if space.is_cube and space.family == "box" and space.codes is None:
-        x = points.astype(np.float64, copy=False)
-        return x.clip(space.low[0], space.high[0], out=x)
+        x, low, high = points.astype(np.float64, copy=False), float(space.low[0]), float(space.high[0])
+        return x if low <= float(points.min()) and float(points.max()) <= high else x.clip(low, high, out=x)
     if setup.scheme.encoding == "bits":
         return space.decode(points, "bits")
     x = points

@@ -60,7 +60,7 @@ def _run_leg(shard: Shard) -> tuple[Outcome, State | None, float]:
     start = time.monotonic()
     search.run_chunk(swarms, start + shard.seconds)
     seconds = time.monotonic() - start
-    return search.so_far(), snapshot(swarms) if shard.keep_state or swarms.running.any() else None, seconds
+    return search.so_far(), snapshot(swarms) if shard.keep_state or swarms.unfinished else None, seconds
 
 
 class ShardedSearch(Search):

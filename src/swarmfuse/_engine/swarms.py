@@ -36,14 +36,14 @@ class Status(IntEnum):
 
 
 class Swarms:
-    """Searches `first` to `stop - 1` of a job. `heads` is the host's copy, a row per search, as of the last `sync`."""
+    """Searches `first` to `stop - 1` of a job."""
 
     def __init__(self, setup: Setup, first: int, stop: int) -> None:
         self.setup, self.first, self.stop = setup, first, stop
         layout, scheme, device, runs = setup.layout, setup.scheme, setup.device, setup.settings.runs
         self.count = (stop - first) * scheme.swarms
-        self.heads = device.host_array((stop - first, scheme.swarms), layout.head)
-        self.notes_seen = np.zeros(self.heads.shape, np.int64)
+        self.notes_seen = np.zeros((stop - first, scheme.swarms), np.int64)
+        self._heads: NDArray[Any] | None = None
         work = setup.work if setup.work.searches == stop - first else replace(setup.work, searches=stop - first)
         self.step_seconds = step_seconds(layout, work, device.limits)
 
@@ -51,7 +51,7 @@ class Swarms:
         part = setup.problem.part(first // runs, -(-stop // runs))
         tables, rows = upload_tables(setup, part, job), upload_rows(setup, part, job)
         self.exchange = device.allocate(self._lay_out_exchange(job))
-        sizes = (self.heads.nbytes, self.count * layout.body_bytes, (stop - first) * layout.run_bytes)
+        sizes = (self.count * layout.head.itemsize, self.count * layout.body_bytes, (stop - first) * layout.run_bytes)
         self.head_memory, self.body_memory, self.run_memory = state = [device.allocate(size) for size in sizes]
         for buffer in state if setup.program else (*state, self.exchange):
             buffer.clear()
@@ -134,6 +134,18 @@ class Swarms:
     def sync(self) -> None:
         """Wait for the device, and fetch the heads."""
         self.head_memory.read(self.heads)
+
+    @property
+    def heads(self) -> NDArray[Any]:
+        """The host's copy, a row per search, as of the last `sync`."""
+        if self._heads is None:  # made late, while the device works
+            self._heads = self.setup.device.host_array(self.notes_seen.shape, self.setup.layout.head)
+        return self._heads
+
+    @property
+    def unfinished(self) -> bool:
+        """Whether any swarm has not ended."""
+        return self._heads is None or bool(self.running.any())
 
     @property
     def running(self) -> NDArray[np.bool_]:

@@ -124,7 +124,7 @@ def _unwrapped(value: Any) -> Any:
 
 
 def _is_number(value: object) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+    return isinstance(value, (float, int, numbers.Real)) and not isinstance(value, bool)
 
 
 def _within(name: str, value: Any, least: float | None, most: float | None) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -17,6 +18,8 @@ Floats = NDArray[np.float64]
 Encoding = Literal["box", "bits", "order"]
 """How a method stores a point: as coordinates in the box, as packed bits, or as a permutation itself."""
 
+_SAFE_REACH = 2.0**23  # either precision holds every whole number up to here
+_REMEMBERED_VARIABLES = 4096
 _FORMS = "(low, high), Integer, Choice, Log or Step"
 
 
@@ -54,7 +57,7 @@ class Space:
             return np.full(self.dim, self.family == "permutation")
         return self.codes[:, 0] >= Kind.GRID
 
-    @property
+    @cached_property
     def is_cube(self) -> bool:
         """Whether all coordinates of all problems have the same limits."""
         return self.low.ndim == 1 and len(set(self.low.tolist())) == 1 and len(set(self.high.tolist())) == 1
@@ -65,9 +68,11 @@ class Space:
 
     def box(self, dtype: np.dtype[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         """The coordinates' limits in the search's precision, rounded inward where a value lies between them."""
-        if dtype == np.float64:
-            return self.low, self.high
-        low, high = self.low.astype(dtype), self.high.astype(dtype)
+        return (self.low, self.high) if dtype == np.float64 else self._single_box
+
+    @cached_property
+    def _single_box(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        low, high = self.low.astype(np.float32), self.high.astype(np.float32)
         inner_low = np.where(low < self.low, np.nextafter(low, np.inf), low)
         inner_high = np.where(high > self.high, np.nextafter(high, -np.inf), high)
         fits = inner_low <= inner_high
@@ -75,6 +80,8 @@ class Space:
 
     def check_precision(self, dtype: np.dtype[Any]) -> None:
         """Refuse bounds that the search's precision cannot work with."""
+        if self._reach <= _SAFE_REACH:
+            return
         facts = np.finfo(dtype)
         remedy = "use dtype='float64'" if dtype != np.float64 else "rescale the variable"
         size = np.maximum(np.abs(self.low), np.abs(self.high)).reshape(-1, self.dim).max(axis=0)
@@ -86,6 +93,11 @@ class Space:
         if (size > limit).any():
             where = int(np.argmax(size > limit))
             raise ValueError(f"variable {where} reaches {size[where]:g}, too large for {dtype}: {remedy}")
+
+    @cached_property
+    def _reach(self) -> float:
+        ends = (self.low, self.high, *(() if self.codes is None else (self.codes[:, 1:3],)))
+        return max(float(np.abs(end).max()) for end in ends)
 
     def code_table(self) -> Floats:
         """`codes` and `listed` as the one array that the kernel reads."""
@@ -156,8 +168,7 @@ def parse_bounds(bounds: Any, batch_shape: tuple[int, ...] | None = None) -> Spa
     if isinstance(bounds, Permutation):
         return Space(np.zeros(bounds.n), np.ones(bounds.n), "permutation", integer=True)
     if isinstance(bounds, Bits):
-        codes = np.tile([Kind.GRID, 0.0, 1.0, 1.0, 1.0], (bounds.n, 1))
-        return Space(np.zeros(bounds.n), np.full(bounds.n, 2.0), "bits", True, codes)
+        return _remembered_bits(bounds.n) if bounds.n <= _REMEMBERED_VARIABLES else _bits(bounds.n)
     if hasattr(bounds, "lb") and hasattr(bounds, "ub"):
         low, high = (np.atleast_1d(checks.floats("bounds", side)) for side in (bounds.lb, bounds.ub))
         bounds = np.stack(np.broadcast_arrays(low, high), axis=-1)
@@ -175,7 +186,9 @@ def parse_bounds(bounds: Any, batch_shape: tuple[int, ...] | None = None) -> Spa
     if pairs.ndim > 2 and batch_shape:
         raise ValueError(f"bounds has shape {pairs.shape}: for a row per problem pass PerProblem(bounds)")
     try:
-        return _plain(pairs) if pairs.dtype.kind in "fiu" and pairs.shape[1:] == (2,) else _mixed(entries)
+        if pairs.dtype.kind not in "fiu" or pairs.shape[1:] != (2,):
+            return _mixed(entries)
+        return _remembered(pairs.tobytes(), pairs.dtype) if len(pairs) <= _REMEMBERED_VARIABLES else _plain(pairs)
     except ValueError as error:
         if not looks_transposed(pairs):
             raise
@@ -204,6 +217,22 @@ def _plain(pairs: NDArray[Any]) -> Space:
         name = f"variable {where[-1]}" + (f" of problem {where[0]}" if len(where) > 1 else "")
         _check_pair(name, pairs[where].tolist())
     return Space(low, high)
+
+
+def _bits(count: int) -> Space:
+    codes = np.tile([Kind.GRID, 0.0, 1.0, 1.0, 1.0], (count, 1))
+    return Space(np.zeros(count), np.full(count, 2.0), "bits", True, codes)
+
+
+_remembered_bits = lru_cache(maxsize=16)(_bits)
+
+
+@lru_cache(maxsize=16)
+def _remembered(pairs: bytes, dtype: np.dtype[Any]) -> Space:
+    """The same object for the same bounds, so that a repeated call finds what was derived from it."""
+    space = _plain(np.frombuffer(pairs, dtype).reshape(-1, 2))
+    space.low.flags.writeable = space.high.flags.writeable = False
+    return space
 
 
 def _check_pair(name: str, entry: Any) -> tuple[float, float]:

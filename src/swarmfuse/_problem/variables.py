@@ -10,6 +10,7 @@ from typing import Any
 from . import checks
 
 _EXACT = 2**52  # float64 holds every integer up to here, and the one after it
+_LONGEST = 2**26  # beyond this the tables of bounds alone take many GiB
 
 
 def _check_ends(variable: Integer | Log | Step, check: Callable[..., float], *limits: int) -> None:
@@ -89,7 +90,7 @@ class Bits:
     n: int
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "n", checks.whole("the number of Bits", self.n))
+        object.__setattr__(self, "n", checks.whole("the number of Bits", self.n, 1, _LONGEST))
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ class Permutation:
     n: int
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "n", checks.whole("the length of a Permutation", self.n))
+        object.__setattr__(self, "n", checks.whole("the length of a Permutation", self.n, 1, _LONGEST))
 
 
 @dataclass(frozen=True, eq=False)
