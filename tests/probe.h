@@ -8,9 +8,9 @@ INLINE void probe_propose(Swarm *s) {
 #else
   EACH_DIM(j, d) OWN(s->x, j) = READ_AT(s->samples, first + d);
 #endif
-  real out[PROBE_OUTPUTS + 1];
+  real out[WRITTEN + 1];
   evaluate(s, out);
-  for (int k = 0; k < PROBE_OUTPUTS; k++) PUT(s->answers + (s->steps * PROBE_OUTPUTS + k) * LANES, out[k]);
+  for (int k = 0; k < WRITTEN; k++) PUT(s->answers + (s->steps * WRITTEN + k) * LANES, out[k]);
 }
 
 INLINE void probe_accept(Swarm *s) {}

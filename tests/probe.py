@@ -31,7 +31,7 @@ def prepare(program, signature, points, device="cpu", team=1, row=None):
         lanes=LANES,
         default_evals=1,
         fields=(scheme.array("answers", LANES * STEPS * outputs, place="bulk"),),
-        constants={"PROBE_OUTPUTS": outputs},
+        constants={"WRITTEN": outputs},
         tables={"samples": space.encode(table, "bits").view(np.int32) if signature.packed else table},
         encoding="bits" if signature.packed else "box",
     )

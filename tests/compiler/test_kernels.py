@@ -6,6 +6,7 @@ import pytest
 from swarmfuse._compiler import Signature, translate
 from tests.compiler.harness import agree, uniform, with_special_values
 from tests.corpus.objectives_open import lennard_jones, rastrigin, ring_down_error
+from tests.devices import need_quick_builds
 from tests.probe import evaluate
 
 
@@ -36,6 +37,22 @@ def test_each_reduction_on_a_team(device):
         return np.sum((x - x.mean()) ** 2), x.prod(), x.min(), x[1:].max()
 
     agree(function, with_special_values(13), device=device, team=4)
+
+
+@pytest.mark.parametrize("team", [1, 4])
+def test_a_huge_angle_is_right_and_changes_no_other_particle(device, team):
+    if team > 1:
+        need_quick_builds(device)
+
+    def function(x):
+        return np.sum(np.cos(x)), np.sin(x[0] * 2) + np.sum(np.sin(x))
+
+    usual = uniform(8, -50, 50).astype(np.float32).astype(float)
+    mixed = usual.copy()
+    mixed[::9, 5], mixed[::18, 0] = 2.0**70, -(2.0**40)
+    program = agree(function, mixed, device=device, team=team, double=False, rtol=0, atol=3e-6)
+    alone, together = (evaluate(program, Signature(8, False), x, device, team) for x in (usual, mixed))
+    assert np.flatnonzero((alone != together).any(axis=1)).tolist() == list(range(0, 64, 9))
 
 
 def test_code_does_not_grow_with_the_data():

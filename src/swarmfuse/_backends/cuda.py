@@ -105,8 +105,20 @@ class CudaLaunch:
         self.graph: Graph | None = None
         """The graph that starts with this launch."""
 
-    def __call__(self, stream: Any = None) -> None:
-        self._device.call(driver.cuLaunchKernel, *self._kernel, stream or self._device.stream, self._parameters, 0)
+    def __call__(self) -> None:
+        self._device.call(driver.cuLaunchKernel, *self._kernel, self._device.stream, self._parameters, 0)
+
+    def record(self, stream: Any) -> None:
+        """Add the launch to the graph that `stream` is recording."""
+        config, (kernel, *shape) = driver.CUlaunchConfig(), self._kernel
+        config.gridDimX, config.gridDimY, config.gridDimZ, config.blockDimX, config.blockDimY = shape[:5]
+        config.blockDimZ, config.sharedMemBytes, config.hStream = *shape[5:], stream
+        if self._device.overlaps_launches:
+            early = driver.CUlaunchAttribute()
+            early.id = driver.CUlaunchAttributeID.CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION
+            early.value.programmaticStreamSerializationAllowed = 1
+            config.attrs, config.numAttrs = [early], 1
+        self._device.call(driver.cuLaunchKernelEx, config, kernel, self._parameters, 0)
 
 
 class Graph:
@@ -118,7 +130,7 @@ class Graph:
         try:
             device.call(driver.cuStreamBeginCapture, stream, driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED)
             for launch in list(launches) * _GRAPH_ROUNDS:
-                launch(stream)
+                launch.record(stream)
             recording = device.call(driver.cuStreamEndCapture, stream)
         finally:
             device.call(driver.cuStreamDestroy, stream)
@@ -184,6 +196,8 @@ class CudaDevice(Device):
             local_bytes=self.attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN") - _STATIC_LOCAL_BYTES,
             cheap_teams=True,
         )
+        self.overlaps_launches = self._architecture >= 90 and _check(driver.cuDriverGetVersion()) >= 12030
+        """Whether a graph's kernels may start early. Each must then begin with `AWAIT_TURN`."""
         self._context: Any = None
         self._stream: Any = None
         self._starting = threading.Lock()

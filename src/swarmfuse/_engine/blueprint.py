@@ -123,6 +123,7 @@ def _draw(scheme: Scheme, setting: _Setting) -> Blueprint:
         state += (fields.own("team_stream", words, "u32"),)
     if setting.extras:
         state += (fields.own("extras", setting.extras),)
+    outputs = 1 + setting.constrained + setting.extras
     constants = {
         "DIM": setting.dim,
         "RNG": GENERATORS.index(setting.generator),
@@ -131,6 +132,7 @@ def _draw(scheme: Scheme, setting: _Setting) -> Blueprint:
         "TEAM_RANDOM": scheme.team_random,
         "POLISH": scheme.polish_evals > 0,
         "RAISES": setting.raises,
+        "WRITTEN": outputs + setting.raises,
         **scheme.constants,
     }
     tables: dict[str, Type] = {"low": "scalar", "high": "scalar", "starts": "gene", "codes": "scalar", "data": "scalar"}
@@ -153,7 +155,7 @@ def _draw(scheme: Scheme, setting: _Setting) -> Blueprint:
         decode=setting.decode,
         reads_all=setting.reads_all,
         constrained=setting.constrained,
-        outputs=1 + setting.constrained + setting.extras,
+        outputs=outputs,
         double=setting.double,
         fast_math=setting.fast_math,
     )

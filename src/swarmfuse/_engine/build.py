@@ -10,12 +10,15 @@ from .layout import Layout
 
 KERNELS = Path(__file__).parent / "kernels"
 _BOX_REGISTERS = 16
+_SCORED = {"extras", "variables"}  # the last own fields, which evaluation fills
+_LONGEST_COPY = 8000  # characters of an objective that is still quick to build twice
 
 
 def program_text(layout: Layout, prelude: str) -> str:
     """The whole source, as the device's compiler gets it."""
     blueprint, plan = layout.blueprint, layout.plan
     box_words = 2 * layout.dims * (2 if blueprint.double else 1)
+    scored = [slot.offset for name, slot in layout.slots.items() if name in _SCORED]
     constants = {
         "DOUBLE": blueprint.double,
         "FAST_MATH": blueprint.fast_math,
@@ -42,21 +45,30 @@ def program_text(layout: Layout, prelude: str) -> str:
         "SHARED_BYTES": layout.shared_bytes,
         "BODY_BYTES": layout.body_bytes,
         "RUN_BYTES": layout.run_bytes,
+        "SCORED_OFFSET": min(scored, default=layout.body_bytes),
         "X_OFFSET": layout.slots["x"].offset,
         **({"EXTRAS_OFFSET": layout.slots["extras"].offset} if "extras" in layout.slots else {}),
         **dict(blueprint.constants),
     }
     driver = ["step.h", "fused.h" if plan.fused else "staged.h", *["meet.h"] * blueprint.meets]
-    objective = [_read("point.h"), blueprint.objective, _read("evaluate.h")] if blueprint.objective else []
     parts = [
         sources.defines(constants) + f"#define METHOD(phase) {blueprint.prefix}_##phase\n" + layout.macros(),
         sources.prelude(prelude),
         _read("particles.h", "generators.h", "normals.h", "scores.h", "swarm.h"),
-        *objective,
+        *(_objective_parts(layout) if blueprint.objective else ()),
         sources.read(blueprint.sources),
         _read(*driver),
     ]
     return "\n".join(parts)
+
+
+def _objective_parts(layout: Layout) -> list[str]:
+    """The objective amid its support. A short one with accurate float32 sines comes twice: see `hasty.h`."""
+    blueprint, source = layout.blueprint, layout.blueprint.objective or ""
+    own_sines = layout.plan.threaded and not (blueprint.double or blueprint.fast_math)
+    hasty = own_sines and len(source) <= _LONGEST_COPY and ("sf_sin(" in source or "sf_cos(" in source)
+    copy = [_read("hasty.h"), source, "#undef objective\n#undef sf_sin\n#undef sf_cos"] if hasty else []
+    return [_read("point.h"), source, *copy, _read("evaluate.h")]
 
 
 def _read(*names: str) -> str:

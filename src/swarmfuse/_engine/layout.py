@@ -42,7 +42,7 @@ class Plan:
     in_registers: bool = False
     in_local: bool = False
     crowd: int = 1
-    """How many groups of the fused driver a multiprocessor should hold, which caps their registers."""
+    """How many groups of the kernel that evaluates a multiprocessor should hold, which caps their registers."""
 
 
 @dataclass(frozen=True)

@@ -19,11 +19,14 @@ _GPU_CLOCK = 1.7e9
 _GPU_BYTES = 16  # per clock and multiprocessor, from global memory
 _SCHEDULERS = 4
 _LATENCY = 3.0  # clocks per operation for a warp that has its scheduler to itself
+_OVERLAPPED_LATENCY = 2.2  # in float32 on CUDA, where no branch separates a thread's coordinates
 _REGISTER_FILE = 65536
 _SPARE_REGISTERS = 36
 _WORKING_REGISTERS = 52
 _STAGED_REGISTERS = 80
 _RESIDENT_THREADS = 1024
+_STAGED_THREADS = 512
+_LIGHT_OPERATIONS = 200
 _TILE = 128
 
 
@@ -62,21 +65,17 @@ def candidates(blueprint: Blueprint, work: Work, limits: Limits) -> Iterator[Pla
         yield Plan(False, False, width, tile=min(registers * width, round_up(blueprint.lanes, width)))
         return
     most = 1 if blueprint.packed or blueprint.decode == Decode.KEYS else min(work.max_team, limits.max_team)
-    largest = limits.group_threads // WARP * WARP
     for team in (
         team for team in (1, 2, 4, 8, 16, 32) if team <= most and team < 2 * max(blueprint.coords, work.widest)
     ):
-        busy = round_up(blueprint.lanes * team, WARP)
         if blueprint.objective:
-            yield from _fused(blueprint, team, busy, largest, work.searches * blueprint.swarms, limits)
-        threads = min(round_up(max(blueprint.lanes, blueprint.coords), WARP), largest)
-        plan = Plan(False, True, 1, team, threads, min(_TILE, busy, largest), in_registers=True)
-        fits = blueprint.objective and lay_out(blueprint, plan).own_words <= _STAGED_REGISTERS
-        yield replace(plan, in_registers=bool(fits))
+            yield _fused(blueprint, work, limits, team)
+        yield _staged(blueprint, work, limits, team)
 
 
-def _fused(blueprint: Blueprint, team: int, busy: int, largest: int, swarms: int, limits: Limits) -> Iterator[Plan]:
-    turns = -(-busy // largest)
+def _fused(blueprint: Blueprint, work: Work, limits: Limits, team: int) -> Plan:
+    busy = round_up(blueprint.lanes * team, WARP)
+    turns = -(-busy // (limits.group_threads // WARP * WARP))
     plan = Plan(True, True, 1, team, round_up(-(-busy // turns), WARP), in_registers=turns == 1)
     room = min(_REGISTER_FILE // plan.threads, 224) - _SPARE_REGISTERS
     if plan.in_registers and lay_out(blueprint, plan).own_words > room:
@@ -84,11 +83,25 @@ def _fused(blueprint: Blueprint, team: int, busy: int, largest: int, swarms: int
     layout = lay_out(blueprint, plan)
     # Many swarms hide each other's waits, if few enough registers let several share a multiprocessor.
     copied = layout.dims if blueprint.packed and layout.decode else 0  # the objective's copy takes no registers
-    registers = (layout.own_words - copied if plan.in_registers else 0) + _WORKING_REGISTERS
-    crowd = min(_REGISTER_FILE // registers, _RESIDENT_THREADS) // plan.threads if swarms > limits.units else 1
+    frugal = blueprint.packed and not blueprint.double and work.serial + work.shared < _LIGHT_OPERATIONS
+    registers = (layout.own_words - copied if plan.in_registers else 0) + _WORKING_REGISTERS // (2 if frugal else 1)
+    resident = min(_REGISTER_FILE // registers, _RESIDENT_THREADS * 3 // 2 if frugal else _RESIDENT_THREADS)
+    crowd = resident // plan.threads if work.searches * blueprint.swarms > limits.units else 1
     in_local = layout.shared_bytes <= limits.local_bytes
     crowd = min(crowd, 16, limits.local_bytes // (layout.shared_bytes + 1024) if in_local else crowd)
-    yield replace(plan, in_local=in_local, crowd=max(crowd, 1))
+    return replace(plan, in_local=in_local, crowd=max(crowd, 1))
+
+
+def _staged(blueprint: Blueprint, work: Work, limits: Limits, team: int) -> Plan:
+    busy, largest = round_up(blueprint.lanes * team, WARP), limits.group_threads // WARP * WARP
+    per_unit = busy * work.searches * blueprint.swarms / limits.units
+    threads = min(round_up(max(blueprint.lanes, min(blueprint.coords, 2 * _TILE)), WARP), largest)
+    tile = WARP if per_unit <= WARP else min(_TILE, busy, largest)  # a small job spreads over more multiprocessors
+    plan = Plan(False, True, 1, team, threads, tile, in_registers=True)
+    fits = bool(blueprint.objective) and lay_out(blueprint, plan).own_words <= _STAGED_REGISTERS
+    # Where memory is the limit, more warps beat more registers. A long serial objective needs the registers.
+    crowded = per_unit > _STAGED_THREADS and work.serial < _LIGHT_OPERATIONS
+    return replace(plan, in_registers=fits, crowd=min(_STAGED_THREADS // tile, 16) if crowded else 1)
 
 
 def _operations(blueprint: Blueprint, work: Work, team: int) -> float:
@@ -120,17 +133,18 @@ def step_seconds(layout: Layout, work: Work, limits: Limits) -> float:
     if plan.fused:
         warps *= -(-swarms // limits.units)
         if plan.in_registers:  # long vectors in registers leave room for few warps, and fill the instruction cache
-            tolerated = 400 if limits.cheap_teams else 150  # only CUDA lets `crowd` cap them
+            tolerated = 150 if blueprint.double and not limits.cheap_teams else 400  # only CUDA lets `crowd` cap them
             operations *= 1 + max(layout.own_words - 20, 0) / tolerated
         else:
             operations *= 2
         operations *= 1 if plan.in_local else 1.3
-        return operations * max(_LATENCY, warps / _SCHEDULERS) / _GPU_CLOCK
+        overlapped = plan.in_registers and limits.cheap_teams and not blueprint.double
+        return operations * max(_OVERLAPPED_LATENCY if overlapped else _LATENCY, warps / _SCHEDULERS) / _GPU_CLOCK
     warps = max(warps * swarms / limits.units, plan.tile / WARP)
     traffic = 2 * layout.body_bytes * swarms / limits.units / _GPU_BYTES
     if blueprint.coords > 8:  # a particle that is copied or read alone uses 32-byte sectors only if its team fills them
         traffic *= 1 + 1 / plan.team
-    traffic *= 1 if plan.in_registers else 1.4
+    traffic *= 1 + max(layout.dims - 16, 0) / 120 if plan.in_registers else 1.4
     waiting = (30 if plan.in_registers else 600) * layout.dims
     clocks = max(operations * max(_LATENCY, warps / _SCHEDULERS) + waiting, traffic)
     return clocks / _GPU_CLOCK + (5 if blueprint.meets else 3) * limits.launch_seconds

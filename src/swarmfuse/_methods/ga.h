@@ -54,16 +54,18 @@ INLINE void ga_breed(Swarm *s) {
   ga_mutate(s);
 }
 
+#define ga_starts_apart 1
+
 INLINE void ga_begin(Swarm *s) {}
 
 INLINE void ga_propose(Swarm *s) {
-  if (s->steps == 0) ga_scatter(s);
+  if (s->starting) ga_scatter(s);
   else ga_breed(s);
 }
 
 // A child takes the place of the parent with its number, unless that parent is the elite, and better.
 INLINE void ga_accept(Swarm *s) {
-  const bool protecting = GA_ELITISM && s->steps > 0;
+  const bool protecting = GA_ELITISM && !s->starting;
   keep_as_parents(s, splat_mask(!protecting) | (ME != s->elite) | not_worse_than_parent(s));
 }
 

@@ -53,6 +53,8 @@ INLINE void pso_find_guides(Swarm *s) {
 #endif
 #endif
 
+#define pso_starts_apart 1
+
 INLINE void pso_begin(Swarm *s) {}
 
 INLINE void pso_propose(Swarm *s) {

@@ -47,6 +47,7 @@ typedef integer mask;
 #define BARRIER
 #define TEAM_SYNC
 #define REJOIN
+#define AWAIT_TURN
 #define FENCE
 #define READ_ONLY(place) (place)
 typedef int Team;

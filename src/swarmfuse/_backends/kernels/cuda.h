@@ -35,6 +35,7 @@ typedef unsigned long long u64;
 #define swap_if_equal atomicCAS
 #define byte_pair(a, base, high) __byte_perm(a, base, (high) ? 0x7632 : 0x7610)
 #define squad_swap(a, distance) __shfl_xor_sync(~0u, a, distance)
+#define squad_any(flag) __any_sync(~0u, flag)
 #if __CUDA_ARCH__ >= 800
 #define squad_min(a) __reduce_min_sync(~0u, a)
 #else
@@ -44,7 +45,13 @@ INLINE u32 squad_min(u32 a) {
 }
 #endif
 // The vote changes nothing, but tells the compiler that the whole warp has the same answer.
-#define barrier_any(team, flag, stamp) __any_sync(~0u, __syncthreads_or(flag))
+#define barrier_any(team, flag, stamp) squad_any(__syncthreads_or(flag))
+// In a graph a kernel starts before the last has ended. It waits here, and then lets the next one start.
+#if __CUDA_ARCH__ >= 900
+#define AWAIT_TURN asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory")
+#else
+#define AWAIT_TURN
+#endif
 
 typedef double *Team;  // an entry per warp, for collectives over the whole group
 #define DECLARE_TEAM(name, threads) __shared__ double name[((threads) + 31) / 32]

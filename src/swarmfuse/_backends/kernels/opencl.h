@@ -26,6 +26,7 @@ typedef ulong u64;
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define TEAM_SYNC BARRIER
 #define REJOIN
+#define AWAIT_TURN
 #define FENCE mem_fence(CLK_GLOBAL_MEM_FENCE)
 #define READ_ONLY(place) (place)
 #define KEEP(a)
@@ -50,6 +51,7 @@ typedef float team_entry;
 #define popcount_word popcount
 #define high_product_u32(a, b) mul_hi((u32)(a), (u32)(b))
 #define swap_if_equal atomic_cmpxchg
+#define squad_any(flag) (flag)
 #define byte_pair(a, base, high) (((high) ? (a) >> 16 : (a) & 0xffff) | (base))
 
 typedef LOCAL team_entry *Team;  // an entry per thread, after one for barrier_any

@@ -33,7 +33,7 @@ INLINE void fill_variables(Swarm *s) { EACH_DIM(j, d) OWN(s->variables, j) = OWN
 
 #if BLOCK == WIDTH  // a CPU compiler allocates registers better, and sooner, in two smaller functions
 OUTLINED void call_objective(Point point, real *out) { objective(&point, out); }
-#else
+#elif !defined(HASTY)
 INLINE void call_objective(Point point, real *out) { objective(&point, out); }
 #endif
 

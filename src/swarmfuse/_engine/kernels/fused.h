@@ -11,6 +11,13 @@
 #define TURN_TO(thread) select_particles(s, thread)
 #endif
 
+// A method whose first proposal is a branch of its own can have it moved out of the loop, with the registers it needs.
+#if METHOD(starts_apart) && IN_REGISTERS && !POLISH && !defined(PHASES_APART)
+#define STARTS_APART 1
+#else
+#define STARTS_APART 0
+#endif
+
 // How many steps can pass, if none sets a record, before any stop rule or pause could apply. At least one.
 INLINE int calm_steps(const Swarm *s, int most) {
   i64 steps = (s->budget - s->evals) / LANES;
@@ -27,20 +34,26 @@ INLINE int calm_steps(const Swarm *s, int most) {
 // hundred instructions, so the loop does no bookkeeping that can wait.
 INLINE int take_calm_steps(Swarm *s, int left) {
   s->evals -= s->done, s->done = 0;
-  const bool first = s->evals == 0;
+  int first = s->evals == 0;
   const int most = s->budget - s->evals < LANES ? (int)(s->budget - s->evals) : LANES;
   const int last = left - (first || s->proposed ? 1 : calm_steps(s, left));
   s->starting = s->steps == 0;
 #if IN_REGISTERS
   KEEP(s->starting);
+  KEEP(first);
 #endif
+  if (STARTS_APART && RARELY(s->starting)) s->starting = 1, propose(s), s->proposed = 1;
   bool improved;
   do {
     const int upto = most < s->wanted ? most : s->wanted;
     improved = first;
     EACH_PARTICLE(thread) {
       TURN_TO(thread);
-      propose_and_score(s, upto);
+      const int starting = s->starting;
+      if (STARTS_APART) s->starting = 0;
+      propose(s);
+      s->starting = starting;
+      score_points(s, upto);
       improved |= any_lane(better(s->score, splat_score(record_of(s))));
     }
     improved = barrier_any(s->team, improved, left);

@@ -58,12 +58,13 @@ typedef real genes;
 #define OWN(field, j) (field)[(j) * OWN_STRIDE]
 #define MINE(field) OWN(field, 0)
 #define MY_ROW(rows, j) LANES_OF(genes, (rows) + s->my_row + (j) * BLOCK)
+#define PEER_ROW(who) ((who) * TEAM + MEMBER + ((who) & -(BLOCK / TEAM)) * (TEAM * (DIMS - 1)))
 #if BLOCK == WIDTH
 #define PEER_AMONG(rows, count, who, j) GATHER_GENES((rows) + (j) * BLOCK, who, CEILING(count, BLOCK), DIMS * BLOCK)
 #elif FUSED
-#define PEER_AMONG(rows, count, who, j) (rows)[BLOCKED((who) * TEAM + MEMBER, DIMS) + (j) * BLOCK]
+#define PEER_AMONG(rows, count, who, j) (rows)[PEER_ROW(who) + (j) * BLOCK]
 #else  // no kernel writes rows that it reads, and saying so lets these loads overtake earlier stores
-#define PEER_AMONG(rows, count, who, j) READ_ONLY((rows)[BLOCKED((who) * TEAM + MEMBER, DIMS) + (j) * BLOCK])
+#define PEER_AMONG(rows, count, who, j) READ_ONLY((rows)[PEER_ROW(who) + (j) * BLOCK])
 #endif
 #define PEER(rows, who, j) PEER_AMONG(rows, LANES, who, j)
 #define MY(array) LANES_OF(real, (array) + s->me)

@@ -11,6 +11,9 @@ typedef struct {
   GLOBAL const scalar *data, *row;
   GLOBAL const whole *ints;
   Team team;
+#if BLOCK != WIDTH
+  real largest_angle;
+#endif
 } Point;
 
 #if TEAM == 1

@@ -13,7 +13,7 @@
   open_swarm(s, job, index, team, 0, BUFFERS)
 
 // With own fields in registers all their loads are in flight at once, which is what it takes to saturate the memory.
-// Accepting changes few of them: the compiler drops both trips of any that it can see is the same afterwards.
+// A phase changes few of them: the compiler drops both trips of any that it can see is the same afterwards.
 #if IN_REGISTERS
 #define SAME_real(a, b) (real_bits(a) == real_bits(b))
 #define SAME_word(a, b) ((a) == (b))
@@ -30,6 +30,12 @@
 #define SAVE_CHANGED(type, name, entries, offset) \
   UNROLL for (int k = 0; k < entries; k++)        \
     if (!SAME_##type(old_##name[k], s->name[k])) OWN_IN_BODY(type, entries, offset, thread)[k * BLOCK] = s->name[k];
+#define SAVE_MOVED(type, name, entries, offset) /* a vector is not worth comparing */ \
+  if (offset < SCORED_OFFSET && entries > 2) {                                        \
+    SAVE_OWN(type, name, entries, offset)                                             \
+  } else {                                                                            \
+    SAVE_CHANGED(type, name, entries, offset)                                         \
+  }
 #define EACH_OWN OWN_FIELDS
 #else
 #define EACH_OWN(action)
@@ -77,38 +83,46 @@ KERNEL(ready, THREADS) {
   close_swarm(s);
 }
 
-KERNEL(move, TILE) {
+// A GPU's cache holds the end of a large swarm, so each pass over it starts where the last one ended.
+#define TILE_AT_HAND(backwards) (BLOCK != WIDTH && (backwards) ? TILES - 1 - GROUP % TILES : GROUP % TILES)
+
+CROWDED_KERNEL(move, TILE, CROWD) {
   OPEN(GROUP / TILES, TILE);
   if (!may_step(s)) return;
-  EACH_OF_TILE(thread, GROUP % TILES) {
+  EACH_OF_TILE(thread, TILE_AT_HAND(s->steps & 1)) {
     select_particles(s, thread);
-    EACH_OWN(DECLARE_OWN) EACH_OWN(LOAD_OWN)
-#if EXTERNAL
+    EACH_OWN(DECLARE_OWN) EACH_OWN(LOAD_OWN) EACH_OWN(REMEMBER_OWN)
     propose(s);
+    EACH_OWN(SAVE_MOVED)  // now, which leaves their registers to the objective
+#if EXTERNAL
     show_points(s);
 #else
-    propose_and_score(s, UPTO);
+    score_points(s, UPTO);
 #endif
-    EACH_OWN(SAVE_OWN)
+#if IN_REGISTERS && EXTRAS
+    SAVE_OWN(real, extras, EXTRAS, EXTRAS_OFFSET)
+#endif
   }
 }
 
 KERNEL(keep, TILE) {
   OPEN(GROUP / TILES, TILE);
   if (!may_step(s) || UPTO < 0) return;
-  EACH_OF_TILE(thread, TILES - 1 - GROUP % TILES) {  // backwards, so that each kernel starts on what is still cached
+  EACH_OF_TILE(thread, TILE_AT_HAND(~s->steps & 1)) {
     select_particles(s, thread);
-    EACH_OWN(DECLARE_OWN) EACH_OWN(LOAD_OWN) EACH_OWN(REMEMBER_OWN)
 #if EXTERNAL
     read_values(s);
 #else
     s->score = MY_SCORE(s->scores);
 #endif
-#if NOMINATES
+    if (UPTO == s->wanted) {
+      EACH_OWN(DECLARE_OWN) EACH_OWN(LOAD_OWN) EACH_OWN(REMEMBER_OWN)
+      accept(s);
+      EACH_OWN(SAVE_CHANGED)
+    }
+#if NOMINATES  // last, so that the compiler may load a vector only for the particles that accept it
     nominate(s);
 #endif
-    if (UPTO == s->wanted) accept(s);
-    EACH_OWN(SAVE_CHANGED)
   }
 }
 

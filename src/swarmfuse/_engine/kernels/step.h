@@ -99,9 +99,8 @@ INLINE void take_outputs(Swarm *s, const real *out, int upto) {
 }
 
 #if !EXTERNAL
-INLINE void propose_and_score(Swarm *s, int upto) {
+INLINE void score_points(Swarm *s, int upto) {
   real out[OUTPUTS + 1];
-  propose(s);
   evaluate(s, out);
   take_outputs(s, out, upto);
 }

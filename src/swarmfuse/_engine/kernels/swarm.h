@@ -52,6 +52,7 @@ typedef struct {
 
 INLINE void open_swarm(Swarm *s, Job job, int index, Team team, SHARED char *shared, GLOBAL char *heads, GLOBAL char *bodies,
                        GLOBAL char *runs, GLOBAL char *tables, GLOBAL char *rows, GLOBAL char *exchange) {
+  AWAIT_TURN;
   const int search = index / SWARMS;
   const u32 problem = (u32)(job.first_run + search) / (u32)job.runs;
   s->job = job, s->thread = THREAD, s->team = team, s->index = index, s->swarm = index % SWARMS;
