@@ -168,6 +168,7 @@ VALUES = {
     "mask": lambda n: np.ma.masked_equal([1, 2], n),
     "spline": lambda n: interpolate.CubicSpline(KNOTS, n * KNOTS),
     "smoothing spline": lambda n: interpolate.UnivariateSpline(KNOTS, n * KNOTS),
+    "grid": lambda n: interpolate.RegularGridInterpolator((n * KNOTS,), KNOTS),
     "distribution": lambda n: stats.norm(scale=n),
 }
 

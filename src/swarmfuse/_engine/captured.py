@@ -34,7 +34,8 @@ _LIBRARIES = ("numpy", "scipy", "swarmfuse")
 _SET_UP = ("__init__", "__post_init__")
 _A_PARAMETER = "<a parameter>"  # one of `args`, which has no name until it is passed
 _PRINTABLE = (pathlib.PurePath, numbers.Number, datetime.date, datetime.time, datetime.timedelta, slice)
-_PARAMETERS = ("args", "kwds", "_eval_args")  # of SciPy's frozen distributions and FITPACK's splines
+# Where SciPy's frozen distributions and its interpolators keep numbers other than in arrays of their own.
+_PARAMETERS = ("args", "kwds", "_eval_args", "_delegate_to", "_grid")
 
 
 def captured(roots: Mapping[str, Any], objective: Any = None) -> list[tuple[Path, Any]]:
