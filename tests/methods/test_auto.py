@@ -41,15 +41,23 @@ def ripples(x, roughness):
     return egg_box(x, 0) + roughness * sum(np.sum(1 - np.cos(6 * 4**k * (x - 1.3))) / 2**k for k in range(1, 14))
 
 
-@pytest.mark.parametrize(("roughness", "slims"), [(0.0, True), (10.0, False)])
-def test_a_large_population_slims_down_only_below_the_finest_ripples(roughness, slims):
-    swarms = start(ripples, [(-5, 5)] * 6, (np.array(roughness),), device="cpu")
+def large_populations(roughness, seed):
+    """The first and last size of two searches, which come after those that could meet the ripples."""
+    swarms = start(ripples, [(-5, 5)] * 6, (np.array(roughness),), device="cpu", seed=seed)
     sizes = defaultdict(list)
     while field(swarms, "auto_wide") < 5:
         step(swarms, 5)
         if field(swarms, "auto_kind") == 1:
             sizes[field(swarms, "auto_wide")].append(field(swarms, "cma_size"))
-    assert [(sizes[turn][0], sizes[turn][-1]) for turn in (3, 4)] == [(n, 10 if slims else n) for n in (90, 270)]
+    return [(sizes[turn][0], sizes[turn][-1]) for turn in (3, 4)]
+
+
+def test_a_large_population_slims_down_only_below_the_finest_ripples():
+    """Some searches end as hopeless before they could slim."""
+    smooth, rough = ([pair for seed in range(8) for pair in large_populations(r, seed)] for r in (0.0, 10.0))
+    assert {(90, 10), (270, 10)} <= set(smooth)
+    assert sum(last == 10 for _, last in smooth) >= len(smooth) / 2
+    assert set(rough) == {(90, 90), (270, 270)}
 
 
 def test_a_budget_is_spent_to_the_end():
