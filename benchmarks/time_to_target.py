@@ -196,5 +196,10 @@ def compare(options):
     ours(options, contenders(options.devices[0]))
 
 
+def evosax(options):
+    """Beside the one peer that can use the first device."""
+    ours(options, [peer for peer in contenders(options.devices[0]) if peer[0].startswith("evosax")][-1:])
+
+
 if __name__ == "__main__":
-    common.main(__doc__, {"compare": compare, "ours": ours})
+    common.main(__doc__, {"compare": compare, "evosax": evosax, "ours": ours})
