@@ -122,8 +122,8 @@ class Device(ABC):
         self.wait()
         return time.perf_counter() - start
 
-    def repeat(self, launches: Sequence[Launch], count: int) -> None:
-        """Queue a sequence of launches `count` times."""
+    def repeat(self, launches: Sequence[Launch], count: int, seconds: float = 0.0) -> None:
+        """Queue a sequence of launches `count` times. `seconds` is a guess at the time that each round takes."""
         for _ in range(count):
             for launch in launches:
                 launch()

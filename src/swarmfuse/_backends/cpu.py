@@ -130,7 +130,7 @@ class CpuDevice(Device):
     def allocate(self, size: int) -> Buffer:
         return HostBuffer(size)
 
-    def repeat(self, launches: Sequence[Launch], count: int) -> None:
+    def repeat(self, launches: Sequence[Launch], count: int, seconds: float = 0.0) -> None:
         plain = [launch for launch in launches if isinstance(launch, CpuLaunch)]
         if len(plain) == len(launches):
             _run(plain, count)

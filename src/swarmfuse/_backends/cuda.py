@@ -19,6 +19,8 @@ from .dlpack import GpuArray
 from .pool import Pool
 
 _GRAPH_ROUNDS = 8
+_RECORDING_SECONDS = 5e-3  # for a graph, on a slow host
+_QUEUEING_SECONDS = 5e-5  # for a round without one
 _PINNED_BYTES = range(64 << 10, 256 << 20)
 _STATIC_LOCAL_BYTES = 1024  # left free for the prelude's own shared memory
 
@@ -248,15 +250,17 @@ class CudaDevice(Device):
         octets.fill(0)
         return octets.view(dtype).reshape(shape)
 
-    def repeat(self, launches: Sequence[Launch], count: int) -> None:
+    def repeat(self, launches: Sequence[Launch], count: int, seconds: float = 0.0) -> None:
         plain = [launch for launch in launches if isinstance(launch, CudaLaunch)]
-        if count < 4 * _GRAPH_ROUNDS or len(plain) < len(launches):
+        first = plain[0] if len(plain) == len(launches) else None
+        graph = first.graph if first and first.graph and first.graph.job == first.job.tobytes() else None
+        # The GPU runs some rounds while a graph is made: enough to stay busy, if the host can queue them that fast.
+        ahead = 0 if graph else int(_RECORDING_SECONDS / seconds) if seconds > _QUEUEING_SECONDS else _GRAPH_ROUNDS
+        replays = (count - ahead) // _GRAPH_ROUNDS
+        if not first or replays < 3:
             super().repeat(launches, count)
             return
-        first = plain[0]
-        graph = first.graph if first.graph and first.graph.job == first.job.tobytes() else None
-        replays = count // _GRAPH_ROUNDS - (graph is None)
-        super().repeat(launches, count - replays * _GRAPH_ROUNDS)  # the GPU runs these while the graph is made
+        super().repeat(launches, count - replays * _GRAPH_ROUNDS)
         first.graph = graph = graph or Graph(self, plain)
         for _ in range(replays):
             self.call(driver.cuGraphLaunch, graph.handle, self.stream)

@@ -128,7 +128,7 @@ class Swarms:
         )
         self.job["steps"] = per_round
         launches = [launch for name, launch in self.kernels.items() if name != "ready" or scheme.meets]
-        self.setup.device.repeat(launches, steps // per_round)
+        self.setup.device.repeat(launches, steps // per_round, per_round * self.step_seconds)
         return steps // per_round * per_round
 
     def sync(self) -> None:
