@@ -44,10 +44,12 @@ INLINE bool search_list_is_done(Swarm *s) {
 }
 
 INLINE int search_best_listed(const Swarm *s) {
-  int best = 0;
-  for (int k = 1; k < s->search_count; k++)
-    if (beats(LISTED_SCORE(k), LISTED_SCORE(best))) best = k;
-  return best;
+  Entry best = {LISTED_SCORE(0), 0};
+  for (int k = 1; k < s->search_count; k++) {
+    const Score score = LISTED_SCORE(k);
+    if (beats(score, best.score)) best.score = score, best.index = k;
+  }
+  return best.index;
 }
 
 // ---- The start
