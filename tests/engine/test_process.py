@@ -126,6 +126,18 @@ def test_threads_and_slices_do_not_change_the_bits(driver, monkeypatch):
         same_bits(first, search())
 
 
+@pytest.mark.parametrize("method", [sf.PSO(3000), sf.DE(3000), sf.MultiSwarm(200, swarms=4)], ids=["pso", "de", "mpso"])
+def test_launches_queued_together_give_the_bits_of_launches_one_by_one(quick_device, method):
+    """CUDA replays many as a graph, in which each kernel starts before the last has ended."""
+    options = {"method": method, "driver": "staged", "max_iters": 300, "seed": 0, "device": quick_device}
+    together, apart = (
+        sf.minimize(sf.functions.rastrigin, [(-5, 4)] * 24, dtype="float32", history=True, **options, **more)
+        for more in ({}, {"callback": lambda result: False, "callback_every": 1})
+    )
+    same_bits(together, apart)
+    np.testing.assert_array_equal(together.history, apart.history)
+
+
 def test_memory_is_flat(device):
     def peak(iterations, calls):
         gc.collect()

@@ -68,10 +68,13 @@ class Blueprint:
         return hash((self.prefix, self.objective, self.constants, self.lanes, self.swarms, self.double))
 
     @property
+    def polishes(self) -> bool:
+        return bool(dict(self.constants)["POLISH"])
+
+    @property
     def idle(self) -> set[str]:
         """The driver's fields that this kernel has no use for. Never saving them frees their registers."""
-        polishes = dict(self.constants)["POLISH"]
-        return {*(() if self.meets else _MEETING_FIELDS), *(() if polishes else _POLISH_FIELDS)}
+        return {*(() if self.meets else _MEETING_FIELDS), *(() if self.polishes else _POLISH_FIELDS)}
 
 
 class _Setting(NamedTuple):

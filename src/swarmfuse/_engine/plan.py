@@ -83,7 +83,8 @@ def _fused(blueprint: Blueprint, work: Work, limits: Limits, team: int) -> Plan:
     layout = lay_out(blueprint, plan)
     # Many swarms hide each other's waits, if few enough registers let several share a multiprocessor.
     copied = layout.dims if blueprint.packed and layout.decode else 0  # the objective's copy takes no registers
-    frugal = blueprint.packed and not blueprint.double and work.serial + work.shared < _LIGHT_OPERATIONS
+    light = not (blueprint.double or blueprint.polishes) and work.serial + work.shared < _LIGHT_OPERATIONS
+    frugal = blueprint.packed and light  # breeding bits takes few registers
     registers = (layout.own_words - copied if plan.in_registers else 0) + _WORKING_REGISTERS // (2 if frugal else 1)
     resident = min(_REGISTER_FILE // registers, _RESIDENT_THREADS * 3 // 2 if frugal else _RESIDENT_THREADS)
     crowd = resident // plan.threads if work.searches * blueprint.swarms > limits.units else 1
