@@ -67,3 +67,11 @@ def test_an_optimizer_shows_its_state():
 def test_a_callback_must_give_one_verdict():
     with pytest.raises(TypeError, match=r"callback returned 2 values.*all\(\)"):
         sf.minimize_batch(lambda x, a: a * x[0], BOX, [1, 2], callback=lambda r: r.fun < 0, **QUICK)
+
+
+@pytest.mark.parametrize("bounds", [sf.Bits(40), [(-0.1, 0.3)] * 40], ids=["bits", "reals"])
+def test_the_points_of_many_runs_have_their_values(device, bounds):
+    options = {"method": sf.GA(8), "runs": 500, "max_iters": 2, "dtype": "float32", "seed": 0, "device": device}
+    runs = sf.minimize(lambda x: np.sum(x), bounds, **options).runs
+    assert runs.x.dtype == (np.int64 if isinstance(bounds, sf.Bits) else np.float64)
+    np.testing.assert_allclose(runs.x.sum(axis=1), runs.fun, atol=1e-5)

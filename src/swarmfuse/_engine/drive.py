@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Callable, Generator, Iterator
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -18,7 +19,7 @@ from .outcome import Outcome
 from .plan import step_seconds
 from .prepare import Setup
 from .profile import Profile
-from .report import make_result
+from .report import make_result, room_for_points
 from .snapshot import State, restore, snapshot
 from .swarms import Status, Swarms
 
@@ -59,6 +60,8 @@ class Search:
         self._ended = False
         """Whether `outcome` has the last word on the chunk on the device, whose swarms may not have ended."""
         self._behind: Swarms | None = None  # a finished chunk, whose results are taken while the device runs the next
+        self.room: NDArray[Any] | None = None
+        """For the result's points. It is made while a GPU works."""
         self.watchers: list[Callable[[Search], None]] = []
         """Called between slices, when the swarms' state is whole."""
         settings = setup.settings
@@ -202,6 +205,8 @@ class Search:
             with self._whole():
                 count = swarms.advance(count)
                 self._catch_up()
+                if self.room is None and self.setup.device.limits.threaded:
+                    self.room = room_for_points(self.setup)
                 swarms.sync()
             now, unfinished = time.monotonic(), swarms.unfinished
             if unfinished and not taken:

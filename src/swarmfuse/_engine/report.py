@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._problem.space import Floats
+from .._problem.space import Floats, unpacked
 from .outcome import Outcome
 from .prepare import Setup
 from .result import Record, Result
@@ -32,6 +32,7 @@ _MESSAGES = np.array(
     dtype=object,
 )
 _INFEASIBLE, _UNUSABLE, _UNSTARTED = np.arange(len(Status), len(_MESSAGES), dtype=np.int8)
+_ROOM_VALUES = range(1 << 14, 1 << 23)
 _BLOCK = 1 << 13  # values; larger temporaries come from the kernel as new pages, which costs more than the work
 
 
@@ -43,10 +44,19 @@ def user_values(scores: NDArray[Any], sign: float = 1.0, copy: bool = True) -> F
     return values if sign > 0 else np.subtract(0.0, values, out=values)
 
 
-def make_result(setup: Setup, outcome: Outcome, consume: bool = False) -> Result:
+def room_for_points(setup: Setup) -> NDArray[Any] | None:
+    """An array for the runs' points, if they need one. It is filled, because new pages cost more than decoding."""
+    space = setup.problem.space
+    if (setup.task.double and not space.integer) or setup.searches * space.dim not in _ROOM_VALUES:
+        return None
+    return np.ones((setup.searches, space.dim), np.int64 if space.integer else np.float64)
+
+
+def make_result(setup: Setup, outcome: Outcome, consume: bool = False, room: NDArray[Any] | None = None) -> Result:
     """The best run of each problem, with every run under `runs`. `fun` is the search's own value.
 
-    With `consume` the outcome's arrays become the result's, so that a large batch is not held twice.
+    With `consume` the outcome's arrays become the result's, so that a large batch is not held twice. `room` is from
+    `room_for_points`.
     """
     problem, runs, columns = setup.problem, setup.settings.runs, outcome.columns
     count, dim = problem.count, problem.space.dim
@@ -66,7 +76,7 @@ def make_result(setup: Setup, outcome: Outcome, consume: bool = False) -> Result
         best = np.arange(count) * runs + first
     columns["iteration"] -= columns["iteration"] > 0
     each: dict[str, NDArray[Any]] = {
-        "x": _decoded(setup, columns["record_x"]),
+        "x": _decoded(setup, columns["record_x"], room),
         "fun": user_values(columns["record_value"], problem.sign, copy=False),
         "violation": user_values(broken, copy=False),
         "nfev": columns["evals"],
@@ -106,17 +116,19 @@ def make_result(setup: Setup, outcome: Outcome, consume: bool = False) -> Result
     return result
 
 
-def _decoded(setup: Setup, points: NDArray[Any]) -> NDArray[Any]:
-    """The user's variables, written over the stored points where they fit."""
+def _decoded(setup: Setup, points: NDArray[Any], x: NDArray[Any] | None) -> NDArray[Any]:
+    """The user's variables, written into `x`, or over the stored points where they fit."""
     space, step = setup.problem.space, max(_BLOCK // setup.problem.space.dim, 1)
+    if points.dtype == np.float64 and not space.integer:
+        x = points
+    elif x is None:
+        x = np.empty((len(points), space.dim), np.int64 if space.integer else np.float64)
     if space.is_cube and space.family == "box" and space.codes is None:
-        x, low, high = points.astype(np.float64, copy=False), float(space.low[0]), float(space.high[0])
+        x[...], low, high = points, float(space.low[0]), float(space.high[0])
         return x if low <= float(points.min()) and float(points.max()) <= high else x.clip(low, high, out=x)
     if setup.scheme.encoding == "bits":
-        return space.decode(points, "bits")
-    x = points
-    if points.dtype != np.float64 or space.integer:
-        x = np.empty((len(points), space.dim), np.int64 if space.integer else np.float64)
+        x[...] = unpacked(points, space.dim)
+        return x
     for first in range(0, len(points), step):
         block = points[first : first + step]
         part = space if space.low.ndim == 1 else space.part(np.arange(first, first + len(block)) // setup.settings.runs)

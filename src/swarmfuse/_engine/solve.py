@@ -141,7 +141,7 @@ def _run(search: Search, checkpoint: Checkpoint | None) -> Result:
         if checkpoint:
             checkpoint.save(search)
     search.swarms, search.parked = None, {}
-    result = make_result(setup, search.outcome, consume=True)
+    result = make_result(setup, search.outcome, consume=True, room=search.room)
     if search.profile:
         result["profile"] = search.profile.summary()
     return result

@@ -110,8 +110,7 @@ class Space:
     def decode(self, points: NDArray[Any], encoding: Encoding) -> NDArray[Any]:
         """The user's variables for rows of stored coordinates. Per-problem bounds take a row per problem."""
         if encoding == "bits":
-            octets = np.ascontiguousarray(points, "<u4").view(np.uint8)
-            return np.unpackbits(octets, axis=-1, count=self.dim, bitorder="little").astype(np.int64)
+            return unpacked(points, self.dim).astype(np.int64)
         if encoding == "order":
             return points.astype(np.int64)
         if self.family == "permutation":
@@ -159,6 +158,11 @@ class Space:
         lists = self.codes[:, 0] == Kind.LISTED
         ends[lists] = np.take(self.listed, ends[lists].astype(np.intp))
         return ends[:, 0], ends[:, 1]
+
+
+def unpacked(words: NDArray[Any], count: int) -> NDArray[np.uint8]:
+    """The first `count` bits of each row of packed words."""
+    return np.unpackbits(np.ascontiguousarray(words, "<u4").view(np.uint8), axis=-1, count=count, bitorder="little")
 
 
 def parse_bounds(bounds: Any, batch_shape: tuple[int, ...] | None = None) -> Space:
