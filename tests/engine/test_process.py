@@ -6,6 +6,7 @@ import pty
 import subprocess
 import sys
 import tracemalloc
+import warnings
 
 import numpy as np
 import pytest
@@ -188,3 +189,15 @@ def test_a_large_swarm_in_many_dimensions(quick_device):
         assert result.runs.fun[0] == pytest.approx(result.fun)
         assert result.fun < result.history[0, 1]
         assert np.isfinite(result.x).all()
+
+
+def test_overlapping_opencl_builds_stay_quiet_and_restore_the_filters():
+    cl = pytest.importorskip("pyopencl")
+    from swarmfuse._backends.opencl import _quiet
+
+    with _quiet:
+        _quiet.__enter__()  # another thread's build, which ends later
+    warnings.warn("a note", cl.CompilerWarning, stacklevel=1)
+    _quiet.__exit__()
+    with pytest.raises(cl.CompilerWarning):
+        warnings.warn("a note", cl.CompilerWarning, stacklevel=1)

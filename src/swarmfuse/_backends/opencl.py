@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
 import warnings
 from collections.abc import Sequence
@@ -34,6 +35,28 @@ def handles() -> list[Any]:
         except cl.Error:
             continue  # a driver whose hardware is absent
     return sorted(found, key=lambda handle: not handle.type & cl.device_type.GPU)
+
+
+class _Quiet:
+    """Hides the compiler's notes while any thread builds. `catch_warnings` by itself cannot overlap between threads."""
+
+    def __init__(self) -> None:
+        self._lock, self._builds, self._filters = threading.Lock(), 0, contextlib.ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._builds:
+                self._filters.enter_context(warnings.catch_warnings(action="ignore", category=cl.CompilerWarning))
+            self._builds += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._builds -= 1
+            if not self._builds:
+                self._filters.close()
+
+
+_quiet = _Quiet()
 
 
 class OpenClBuffer(Buffer):
@@ -133,8 +156,7 @@ class OpenClDevice(Device):
             options.append("-cl-fp32-correctly-rounded-divide-sqrt")
 
         def built(*content: object) -> Any:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", cl.CompilerWarning)
+            with _quiet:
                 try:
                     return cl.Program(self.queue.context, *content).build(options, cache_dir=False)
                 except cl.Error as error:
