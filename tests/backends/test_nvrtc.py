@@ -61,6 +61,7 @@ def test_every_method_under_both_drivers(compiles, name):
         (sf.Permutation(9), {"method": "pso", "rng": "philox"}),
         ([(0, 1)] * 3, {"method": "pso", "evaluate": "python", "polish": True, "rng": "xoshiro"}),
         ([(0, 1)] * 300, {"method": sf.PSO(999, "global"), "driver": "fused", "fast_math": True, "dtype": "float32"}),
+        ([(0, 1)] * 3, {"method": sf.PSO(topology=np.eye(5)), "architecture": 75}),
         ([(0, 1)] * 3, {"method": sf.PSO(topology=np.eye(5)), "architecture": 75, "dtype": "float32"}),
     ],
 )
