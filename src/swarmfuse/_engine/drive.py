@@ -62,6 +62,7 @@ class Search:
         self._behind: Swarms | None = None  # a finished chunk, whose results are taken while the device runs the next
         self.room: NDArray[Any] | None = None
         """For the result's points. It is made while a GPU works."""
+        self._wants_room = False  # a worker that runs one chunk makes no result
         self.watchers: list[Callable[[Search], None]] = []
         """Called between slices, when the swarms' state is whole."""
         settings = setup.settings
@@ -80,6 +81,7 @@ class Search:
         deadline = time.monotonic() + (self.setup.settings.max_time or np.inf)
         chunks = list(self.pending(chunk_size(self.setup)))
         remaining = sum(map(len, chunks))
+        self._wants_room = self.setup.device.limits.threaded
         for chunk in chunks:
             swarms = self.load(chunk)
             now = time.monotonic()  # each chunk gets its share of the time
@@ -205,8 +207,8 @@ class Search:
             with self._whole():
                 count = swarms.advance(count)
                 self._catch_up()
-                if self.room is None and self.setup.device.limits.threaded:
-                    self.room = room_for_points(self.setup)
+                if self._wants_room:
+                    self.room, self._wants_room = room_for_points(self.setup), False
                 swarms.sync()
             now, unfinished = time.monotonic(), swarms.unfinished
             if unfinished and not taken:

@@ -44,12 +44,17 @@ def user_values(scores: NDArray[Any], sign: float = 1.0, copy: bool = True) -> F
     return values if sign > 0 else np.subtract(0.0, values, out=values)
 
 
+def _decoded_type(setup: Setup) -> type | None:
+    """The type of the array that the user's variables need; None if they fit over the stored points."""
+    if setup.problem.space.integer:
+        return np.int64
+    return None if setup.task.double else np.float64
+
+
 def room_for_points(setup: Setup) -> NDArray[Any] | None:
     """An array for the runs' points, if they need one. It is filled, because new pages cost more than decoding."""
-    space = setup.problem.space
-    if (setup.task.double and not space.integer) or setup.searches * space.dim not in _ROOM_VALUES:
-        return None
-    return np.ones((setup.searches, space.dim), np.int64 if space.integer else np.float64)
+    kind, dim = _decoded_type(setup), setup.problem.space.dim
+    return np.ones((setup.searches, dim), kind) if kind and setup.searches * dim in _ROOM_VALUES else None
 
 
 def make_result(setup: Setup, outcome: Outcome, consume: bool = False, room: NDArray[Any] | None = None) -> Result:
@@ -119,10 +124,9 @@ def make_result(setup: Setup, outcome: Outcome, consume: bool = False, room: NDA
 def _decoded(setup: Setup, points: NDArray[Any], x: NDArray[Any] | None) -> NDArray[Any]:
     """The user's variables, written into `x`, or over the stored points where they fit."""
     space, step = setup.problem.space, max(_BLOCK // setup.problem.space.dim, 1)
-    if points.dtype == np.float64 and not space.integer:
-        x = points
-    elif x is None:
-        x = np.empty((len(points), space.dim), np.int64 if space.integer else np.float64)
+    if x is None:
+        kind = _decoded_type(setup)
+        x = np.empty((len(points), space.dim), kind) if kind else points
     if space.is_cube and space.family == "box" and space.codes is None:
         x[...], low, high = points, float(space.low[0]), float(space.high[0])
         return x if low <= float(points.min()) and float(points.max()) <= high else x.clip(low, high, out=x)

@@ -124,6 +124,7 @@ def _unwrapped(value: Any) -> Any:
 
 
 def _is_number(value: object) -> bool:
+    # The abstract class covers the other two, but is slow to test.
     return isinstance(value, (float, int, numbers.Real)) and not isinstance(value, bool)
 
 

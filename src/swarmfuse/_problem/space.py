@@ -18,7 +18,6 @@ Floats = NDArray[np.float64]
 Encoding = Literal["box", "bits", "order"]
 """How a method stores a point: as coordinates in the box, as packed bits, or as a permutation itself."""
 
-_SAFE_REACH = 2.0**23  # either precision holds every whole number up to here
 _REMEMBERED_VARIABLES = 4096
 _FORMS = "(low, high), Integer, Choice, Log or Step"
 
@@ -68,11 +67,9 @@ class Space:
 
     def box(self, dtype: np.dtype[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         """The coordinates' limits in the search's precision, rounded inward where a value lies between them."""
-        return (self.low, self.high) if dtype == np.float64 else self._single_box
-
-    @cached_property
-    def _single_box(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        low, high = self.low.astype(np.float32), self.high.astype(np.float32)
+        if dtype == np.float64:
+            return self.low, self.high
+        low, high = self.low.astype(dtype), self.high.astype(dtype)
         inner_low = np.where(low < self.low, np.nextafter(low, np.inf), low)
         inner_high = np.where(high > self.high, np.nextafter(high, -np.inf), high)
         fits = inner_low <= inner_high
@@ -80,7 +77,7 @@ class Space:
 
     def check_precision(self, dtype: np.dtype[Any]) -> None:
         """Refuse bounds that the search's precision cannot work with."""
-        if self._reach <= _SAFE_REACH:
+        if dtype in self._passed:
             return
         facts = np.finfo(dtype)
         remedy = "use dtype='float64'" if dtype != np.float64 else "rescale the variable"
@@ -93,11 +90,12 @@ class Space:
         if (size > limit).any():
             where = int(np.argmax(size > limit))
             raise ValueError(f"variable {where} reaches {size[where]:g}, too large for {dtype}: {remedy}")
+        self._passed.add(dtype)
 
     @cached_property
-    def _reach(self) -> float:
-        ends = (self.low, self.high, *(() if self.codes is None else (self.codes[:, 1:3],)))
-        return max(float(np.abs(end).max()) for end in ends)
+    def _passed(self) -> set[np.dtype[Any]]:
+        """The precisions that `check_precision` has accepted."""
+        return set()
 
     def code_table(self) -> Floats:
         """`codes` and `listed` as the one array that the kernel reads."""
