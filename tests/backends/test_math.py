@@ -1,23 +1,16 @@
 """The `sf_` functions against higher precision: on each device, and in each form that the CPU's can take."""
 
 import functools
-import importlib.util
-import platform
-import shutil
-import sys
-from typing import NamedTuple
 
 import numpy as np
 import pytest
 
-from swarmfuse._backends import BUFFERS, open_device, sources, toolchain
-from swarmfuse._backends.cpu import CpuModule
+from swarmfuse._backends import BUFFERS, sources
+from tests.backends.forms import CPU_FORMS, Target, build_program
 from tests.backends.math_cases import BINARY, FUNCTIONS, cases, ulps
-from tests.devices import need
 
 pytestmark = pytest.mark.skipif(np.finfo(np.longdouble).nmant < 60, reason="the references need a long double")
 
-THREADS = 64
 BLOCKS_PER_GROUP = 16
 DTYPES = [np.float32, np.float64]
 PROGRAM = """
@@ -32,51 +25,12 @@ KERNEL(apply, THREADS) {
 """
 
 
-class Target(NamedTuple):
-    """A device, and on the CPU a way to build for it."""
-
-    device: str = "cpu"
-    vector_bytes: int | None = None  # 0 for a single lane
-    flags: tuple[str, ...] = ()
-    clang: bool = False
-    fast_math: bool = False
-
-
-CPU_FORMS = {
-    "native": Target(),
-    "one lane": Target(vector_bytes=0),
-    "avx2": Target(vector_bytes=32, flags=("-mno-avx512f",)),
-    "sse2": Target(vector_bytes=16, flags=("-mno-sse3",)),
-    "clang": Target(clang=True),
-}
-
-
-def compiler_for(target):
-    if target.clang:
-        if not importlib.util.find_spec("ziglang"):
-            pytest.skip("ziglang is not installed")
-        return (sys.executable, "-m", "ziglang", "cc")
-    if platform.machine() != "x86_64" or toolchain.vector_bytes() < target.vector_bytes or not shutil.which("gcc"):
-        pytest.skip("needs GCC, and an x86 processor with these instructions")
-    return (shutil.which("gcc"), *target.flags)
-
-
 @functools.cache
 def build(target, dtype):
-    """The device, its module, and the threads and lanes of a group."""
-    device = open_device(need(target.device))
-    if dtype is np.float64 and not device.limits.double:
-        pytest.skip("the device has no float64")
-    vector_bytes = device.limits.vector_bytes if target.vector_bytes is None else target.vector_bytes
-    threads, width = THREADS if device.limits.threaded else 1, max(1, vector_bytes // np.dtype(dtype).itemsize)
-    constants = {"DOUBLE": dtype is np.float64, "FAST_MATH": target.fast_math, "TEAM": 1, "THREADS": threads}
-    constants |= {"BLOCKS_PER_GROUP": BLOCKS_PER_GROUP} | ({} if device.limits.threaded else {"WIDTH": width})
     calls = (f"sf_{name}(x[i], y[i])" if name in BINARY else f"sf_{name}(x[i])" for name in FUNCTIONS)
     arms = "".join(f"case {number}: x[i] = {call}; break;\n" for number, call in enumerate(calls))
-    source = sources.defines(constants) + sources.prelude(device.prelude) + PROGRAM.replace("CASES", arms)
-    if target.flags or target.clang:
-        return device, CpuModule(toolchain.load(compiler_for(target), source)), threads, width
-    return device, device.build(source, target.fast_math), threads, width
+    program = sources.defines({"BLOCKS_PER_GROUP": BLOCKS_PER_GROUP}) + PROGRAM.replace("CASES", arms)
+    return build_program(target, dtype, program)
 
 
 def apply(target, name, x, y=None):

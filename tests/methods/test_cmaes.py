@@ -19,10 +19,10 @@ def rotated_ellipsoid(x):
 
 
 class Twin:
-    def __init__(self, mean, diagonal):
+    def __init__(self, mean, diagonal, size):
         self.mean, self.sigma, self.c, self.diagonal = mean, SIGMA, np.diag(WIDTHS**2), diagonal
         self.pc, self.ps, self.generation = np.zeros(DIM), np.zeros(DIM), 0
-        w = np.log((SIZE + 1) / 2) - np.log(np.arange(1, SIZE + 1))
+        w = np.log((size + 1) / 2) - np.log(np.arange(1, size + 1))
         good, bad = w[w > 0], w[w < 0]
         self.mu, bad_mu = (part.sum() ** 2 / (part @ part) for part in (good, bad))
         haste = (DIM + 2) / 3 if diagonal else 1
@@ -54,13 +54,13 @@ class Twin:
         return z
 
 
-def check_generations(device, diagonal):
+def check_generations(device, diagonal, size=SIZE, generations=40):
     first = np.array([1.0, -2.0, 0.5, 2.0, -1.0])
-    method = sf.CMAES(SIZE, sigma=SIGMA, diagonal=diagonal)
+    method = sf.CMAES(size, sigma=SIGMA, diagonal=diagonal)
     swarms = start(rotated_ellipsoid, BOUNDS, method=method, x0=first, device=device, driver="fused")
-    twin, normals = Twin(first, diagonal), []
+    twin, normals = Twin(first, diagonal, size), []
     step(swarms)
-    for _ in range(40):
+    for _ in range(generations):
         step(swarms)
         normals.append(twin.tell(field(swarms, "x")))
         deviation = field(swarms, "cma_deviation")[:DIM]
@@ -78,6 +78,10 @@ def test_generations(device):
 
 def test_diagonal_generations():
     check_generations("cpu", diagonal=True)
+
+
+def test_generations_of_a_population_that_is_sorted():
+    check_generations("cpu", diagonal=False, size=150, generations=10)
 
 
 def test_samples_are_box_muller_pairs_to_four_places(device):

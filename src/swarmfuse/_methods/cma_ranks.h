@@ -49,3 +49,18 @@ INLINE slot cma_count_betters(const Swarm *s, int first) {
   if ((size - after) % 2) odd += ONE_IF(better(CMA_OTHER(size - 1), mine));
   return rank + odd;
 }
+
+// Counting is quadratic, which suits a GPU's threads and a few samples. A CPU sorts larger populations as it comes to
+// their first register.
+#define CMA_MOST_COUNTED 64
+INLINE slot cma_ranks(const Swarm *s, int first) {
+#if defined(HAS_RANK_VALUES) && !CONSTRAINED && CMA_ROOM > CMA_MOST_COUNTED
+  SCRATCH real keys[CEILING(CMA_ROOM, WIDTH)];
+  SCRATCH int ranks[CMA_ROOM + WIDTH];
+  if (s->cma_size > CMA_MOST_COUNTED) {
+    if (first == 0) rank_values(s->search_scores, s->cma_size, keys, ranks);
+    return load_slot(ranks + first);
+  }
+#endif
+  return cma_count_betters(s, first);
+}

@@ -140,7 +140,7 @@ INLINE int cma_rank(Swarm *s) {
   EACH_REGISTER(first, s->cma_size) {
     for (int k = first; !CMA_FULL && k < LEAST(first + WIDTH, s->cma_size); k++)
       CMA_SQUARES(s)[k] = cma_squared_length(s->cma_y + k * STRIDE);
-    const real w = READ_AT(s->cma_weights, cma_count_betters(s, first)), squares = REGISTER_AT(CMA_SQUARES(s) + first);
+    const real w = READ_AT(s->cma_weights, cma_ranks(s, first)), squares = REGISTER_AT(CMA_SQUARES(s) + first);
     const real scale = pick(w > K(0), splat(s->cma_good), s->cma_bad * DIM / (squares + EPSILON));
     REGISTER_AT(CMA_MEAN_WEIGHTS(s) + first) = greater(w, splat(0)) * s->cma_good;
     REGISTER_AT(CMA_RANK_WEIGHTS(s) + first) = s->cma_cmu * w * scale;

@@ -37,6 +37,7 @@ typedef integer mask;
 
 #include "cpu_lanes.h"
 #include "cpu_math.h"
+#include "cpu_sort.h"
 #define rough_log2 sf_log2
 
 // ---- Groups: one thread each, so every collective is trivial.

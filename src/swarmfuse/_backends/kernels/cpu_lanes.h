@@ -36,14 +36,26 @@ INLINE slot lane_numbers(void) {
   return LANES_OF(const slot, numbers);
 }
 
+// From 32-bit lanes to those of `real`. GCC would widen each half of a register by itself, and join them.
+#if DOUBLE && X86_BYTES >= 32
+#define WIDEN(type, instruction, a)                            \
+  ({                                                           \
+    type wide_;                                                \
+    __asm__(instruction " %1, %0" : "=v"(wide_) : "v"(a));     \
+    wide_;                                                     \
+  })
+#else
+#define WIDEN(type, instruction, a) __builtin_convertvector(a, type)
+#endif
+
 INLINE integer real_bits(real a) { return (integer)a; }
 INLINE real bits_real(integer a) { return (real)a; }
 INLINE real to_real(integer a) { return __builtin_convertvector(a, real); }
 INLINE integer to_integer(real a) { return __builtin_convertvector(a, integer); }
-INLINE slot word_to_slot(word a) { return __builtin_convertvector(a, slot); }
+INLINE slot word_to_slot(word a) { return WIDEN(slot, "vpmovzxdq", a); }
 INLINE word slot_to_word(slot a) { return __builtin_convertvector(a, word); }
-INLINE mask word_mask(int_lanes m) { return __builtin_convertvector(m, mask); }
-INLINE slot load_slot(const int *place) { return __builtin_convertvector(LANES_OF(const int_lanes, place), slot); }
+INLINE mask word_mask(int_lanes m) { return WIDEN(mask, "vpmovsxdq", m); }
+INLINE slot load_slot(const int *place) { return WIDEN(slot, "vpmovsxdq", LANES_OF(const int_lanes, place)); }
 INLINE void store_slot(int *place, slot a) { LANES_OF(int_lanes, place) = __builtin_convertvector(a, int_lanes); }
 
 INLINE integer pick_integer(mask m, integer a, integer b) { return (m & a) | (~m & b); }
@@ -88,12 +100,12 @@ INLINE real flush_tiny(real a) {
 
 // The top bits of a word as a number in [0, 1).
 INLINE real unit(word a) {
-  return __builtin_convertvector((int_lanes)(a >> (DOUBLE ? 1 : 8)), real) * (DOUBLE ? K(0x1p-31) : K(0x1p-24));
+  return WIDEN(real, "vcvtdq2pd", (int_lanes)(a >> (DOUBLE ? 1 : 8))) * (DOUBLE ? K(0x1p-31) : K(0x1p-24));
 }
 
 // `scale` times the high or low half of a word, read as a fraction.
 INLINE real scaled_half(word a, bool high, scalar scale) {
-  return __builtin_convertvector((int_lanes)(high ? a >> 16 : a & 0xffff), real) * (scale * K(0x1p-16));
+  return WIDEN(real, "vcvtdq2pd", (int_lanes)(high ? a >> 16 : a & 0xffff)) * (scale * K(0x1p-16));
 }
 
 INLINE u32 high_product_u32(u32 a, u32 b) { return (u32)((uint64_t)a * b >> 32); }
