@@ -55,9 +55,9 @@ INLINE slot cma_count_betters(const Swarm *s, int first) {
 #define CMA_MOST_COUNTED 64
 INLINE slot cma_ranks(const Swarm *s, int first) {
 #if defined(HAS_RANK_VALUES) && !CONSTRAINED && CMA_ROOM > CMA_MOST_COUNTED
-  SCRATCH real keys[CEILING(CMA_ROOM, WIDTH)];
-  SCRATCH int ranks[CMA_ROOM + WIDTH];
   if (s->cma_size > CMA_MOST_COUNTED) {
+    SCRATCH(real, keys, CEILING(CMA_ROOM, WIDTH));
+    SCRATCH(int, ranks, CMA_ROOM + WIDTH);
     if (first == 0) rank_values(s->search_scores, s->cma_size, keys, ranks);
     return load_slot(ranks + first);
   }

@@ -25,7 +25,11 @@ typedef integer mask;
 #define INLINE static inline __attribute__((always_inline))
 #define OUTLINED static __attribute__((noinline, unused))
 #define APART OUTLINED
-#define SCRATCH static _Thread_local
+// The assembly hides where the address came from. Otherwise GCC asks the loader for it at every use, even in loops.
+#define SCRATCH(type, name, count)                                            \
+  static _Thread_local type name##_store[count] __attribute__((aligned(64))); \
+  type *name = name##_store;                                                  \
+  __asm__("" : "+r"(name))
 #define UNROLL _Pragma("GCC unroll 8")
 #define RARELY(condition) __builtin_expect(condition, 0)
 #define GLOBAL

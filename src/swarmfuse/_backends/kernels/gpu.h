@@ -14,7 +14,7 @@ typedef bool mask;
 
 #define WIDTH 1
 #define BLOCK 32
-#define SCRATCH
+#define SCRATCH(type, name, count) type name[count]
 #define UNROLL _Pragma("unroll")
 #define RARELY(condition) __builtin_expect(condition, 0)
 #define K(a) ((scalar)(a))

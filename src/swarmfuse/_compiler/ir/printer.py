@@ -102,7 +102,7 @@ class _Printer(Expressions):
                 f"the function keeps more than the limit of {MAX_SCRATCH:,} numbers per point in arrays",
                 "Accumulate results as you go instead of storing them",
             )
-        self.write(f"{'SCRATCH ' if size > STACK_ENTRIES else ''}real {name}[{max(size, 1)}];")
+        self.write(f"SCRATCH(real, {name}, {size});" if size > STACK_ENTRIES else f"real {name}[{max(size, 1)}];")
         return name
 
     def copy(self, target: str, source: Node | str, size: int) -> None:
