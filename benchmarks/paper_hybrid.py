@@ -4,7 +4,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-from common import build_c, call_c, fill_cache, main, print_table, timed, timed_in_parallel
+from common import build_c, call_c, fill_cache, in_parallel, main, print_table, timed, timed_in_parallel
 
 import swarmfuse as sf
 
@@ -35,6 +35,7 @@ PAPER = {
 TABLE_IV = {1: (379.4, 18.34), 4: (514.4, 28.86), 9: (742.7, 58.29), 14: (896.3, 52.93), 20: (304.1, 18.03)}
 TABLE_V = {"MPSO-MCS": (692.3, 167), "static": (783.6, 139), "dynamic": (1012.1, 159)}
 ACKLEY = (3, 6, 11, 16)  # the paper's form of it is not 0 at the optimum in float32, so it never counts as solved
+SURPLUS = (4, 13, 20)
 METHODS = {
     "MPSO": sf.MultiSwarm,
     "MPSO-MCS": partial(sf.MultiSwarm, mutation=True, crossover="next"),
@@ -61,6 +62,14 @@ def search(name, number, swarms, runs, device):
     rows = tuple(np.array([getattr(f, part) for f in fresh]) for part in ("shift", "permutation", "rotation"))
     options = {"method": METHODS[name](PARTICLES, swarms=swarms), "dtype": "float32", "evaluate": "compiled"}
     return partial(sf.minimize_batch, fresh[0].formula, fresh[0].bounds, rows, device=device, seed=number, **options)
+
+
+def sequential(name, number, swarms, iterations, runs):
+    """A call of a baseline in C for each of the instances that `search` uses."""
+    run = getattr(build_c(Path(__file__).with_name(f"sequential_{name}.c"), real="float"), name)
+    for seed, f in enumerate(instances(number, runs)):
+        data = (f.shift.astype(np.float32), f.permutation, f.rotation.astype(np.float32, order="C"))
+        yield partial(call_c, run, number, f.formula.groups, *data, swarms, iterations, seed)
 
 
 def timed_after_start(call, **budget):
@@ -142,17 +151,29 @@ def variants(options):
     summarise(["MPSO-MCS, own", "mixed"], options)
 
 
+def surplus(options):
+    """The functions that we solve and the paper does not, by a baseline in C without our departures."""
+    _, swarms, iterations, runs = size(options.quick)
+    rows = []
+    for number in SURPLUS:
+        in_c = np.array(in_parallel(list(sequential("hybrid", number, swarms, iterations, runs))))
+        ours = search("dynamic", number, swarms, runs, options.devices[0])(max_iters=iterations).fun
+        found = [figure for values in (in_c, ours) for figure in (values.mean(), int((values == 0).sum()))]
+        rows.append([f"F{number}", *PAPER[number][:2], *found])
+    print_table(
+        f"The dynamic form: {runs} runs, ours on {options.devices[0]}.",
+        ["", "Mean, paper", "Solved", "Mean, C", "Solved", "Mean, ours", "Solved"],
+        rows,
+    )
+
+
 def speedup(options):
     """Table IV, from shorter runs: plain MPSO, one run at a time."""
     numbers, swarms, iterations = ((1, 9), 4, 200) if options.quick else (TABLE_IV, 64, 2000)
     devices = list(dict.fromkeys(["cpu", *options.devices]))
     searches = {(number, device): search("MPSO", number, swarms, 1, device) for number in numbers for device in devices}
     fill_cache(searches.values())
-    run, baselines = build_c(Path(__file__).with_name("sequential_mpso.c"), real="float").mpso, []
-    for number in numbers:
-        (f,) = instances(number, 1)
-        data = (f.shift.astype(np.float32), f.permutation, f.rotation.astype(np.float32, order="C"))
-        baselines.append(partial(call_c, run, number, f.formula.groups, *data, swarms, iterations, 0))
+    baselines = [call for number in numbers for call in sequential("mpso", number, swarms, iterations, 1)]
     rows = []
     for number, (in_c, best_in_c) in zip(numbers, timed_in_parallel(baselines), strict=True):
         ours = [timed_after_start(searches[number, device], max_iters=iterations) for device in devices]
@@ -189,4 +210,4 @@ def large(options):
 
 
 if __name__ == "__main__":
-    main(__doc__, {"dynamic": dynamic, "compare": compare, "speedup": speedup, "variants": variants, "large": large})
+    main(__doc__, {part.__name__: part for part in (dynamic, compare, surplus, speedup, variants, large)})
