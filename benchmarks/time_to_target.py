@@ -176,7 +176,7 @@ def measure(attempt, warm, trials, limit, clock):
 
 
 def ours(options, peers=()):
-    trials, limit = (2, 0.5) if options.quick else (10, 4.0)
+    trials, limit = (2, 0.5) if options.quick else (50, 4.0)
     clock = time.process_time if options.devices == ["cpu"] else time.perf_counter
     rows, fastest = [], np.full(len(PROBLEMS), np.inf)
     for name, attempt, warm in peers:
