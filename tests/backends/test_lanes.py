@@ -71,6 +71,7 @@ def test_the_network_leaves_well_spaced_values_nothing_to_mend(form, dtype):
         values = rng.permutation(count).astype(dtype)
         order = run(form, dtype, "sort", values, np.zeros(count, f"i{values.itemsize}"))
         np.testing.assert_array_equal(order % 2 ** count.bit_length(), np.argsort(values))
+        assert order.view(dtype).min() >= np.finfo(dtype).smallest_normal  # a process may flush the rest to 0
 
 
 def test_widening(form, dtype):
