@@ -64,12 +64,16 @@ def search(name, number, swarms, runs, device):
     return partial(sf.minimize_batch, fresh[0].formula, fresh[0].bounds, rows, device=device, seed=number, **options)
 
 
+@cache
+def baseline(name):
+    return getattr(build_c(Path(__file__).with_name(f"sequential_{name}.c"), real="float"), name)
+
+
 def sequential(name, number, swarms, iterations, runs):
     """A call of a baseline in C for each of the instances that `search` uses."""
-    run = getattr(build_c(Path(__file__).with_name(f"sequential_{name}.c"), real="float"), name)
     for seed, f in enumerate(instances(number, runs)):
         data = (f.shift.astype(np.float32), f.permutation, f.rotation.astype(np.float32, order="C"))
-        yield partial(call_c, run, number, f.formula.groups, *data, swarms, iterations, seed)
+        yield partial(call_c, baseline(name), number, f.formula.groups, *data, swarms, iterations, seed)
 
 
 def timed_after_start(call, **budget):

@@ -20,8 +20,7 @@ static void evaluate(Swarm *s, Health *h, const Instance *f, int breeding) {
     p->f = value(f, p->x);
     if (h->mutated && p->f > h->before[k].f)
       p->f = h->before[k].f, memcpy(p->x, h->before[k].x, sizeof p->x), memcpy(p->v, h->before[k].v, sizeof p->v);
-    if (p->f < p->best_f) p->best_f = p->f, memcpy(p->best_x, p->x, sizeof p->x), offer(s, p);
-    else failures++;
+    failures += !keep_best(s, p);
   }
   if (h->mutated) h->mutated = h->unhealthy = 0;
   if (!breeding) h->unhealthy = failures > UNHEALTHY_SHARE * PARTICLES ? h->unhealthy + 1 : 0;
@@ -72,9 +71,9 @@ double hybrid(long number, long groups, const float *shift, const int64_t *permu
   FLUSH_SUBNORMALS;
   const Instance f = instance_of(number, groups, shift, permutation, rotation);
   uint64_t state = seeded(seed);
-  Swarm *swarms = calloc(count, sizeof(Swarm));
+  Swarm *swarms = scattered_swarms(count, &state);
   Health *health = calloc(count, sizeof(Health));
-  for (int j = 0; j < count; j++) scatter(swarms + j, &state), health[j].record = INFINITY;
+  for (int j = 0; j < count; j++) health[j].record = INFINITY;
   for (int done = 0, i = 0, breeding = 0; done < iterations && best_of(swarms, count) > 0; done++, i++) {
     int stagnant = 0;
     for (int j = 0; j < count; j++) {

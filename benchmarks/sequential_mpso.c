@@ -4,7 +4,7 @@
 static void evaluate(Swarm *s, const Instance *f) {
   for (Particle *p = s->particles; p < s->particles + PARTICLES; p++) {
     p->f = value(f, p->x);
-    if (p->f < p->best_f) p->best_f = p->f, memcpy(p->best_x, p->x, sizeof p->x), offer(s, p);
+    keep_best(s, p);
   }
 }
 
@@ -14,8 +14,8 @@ double mpso(long number, long groups, const float *shift, const int64_t *permuta
   FLUSH_SUBNORMALS;
   const Instance f = instance_of(number, groups, shift, permutation, rotation);
   uint64_t state = seeded(seed);
-  Swarm *swarms = calloc(count, sizeof(Swarm));
-  for (Swarm *s = swarms; s < swarms + count; s++) scatter(s, &state), evaluate(s, &f);
+  Swarm *swarms = scattered_swarms(count, &state);
+  for (Swarm *s = swarms; s < swarms + count; s++) evaluate(s, &f);
   for (int i = 0; i < iterations; i++) {
     if (i > 0 && i % EXCHANGE_INTERVAL == 0) exchange(swarms, count);
     for (Swarm *s = swarms; s < swarms + count; s++) move(s, &state), evaluate(s, &f);

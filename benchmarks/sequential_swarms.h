@@ -48,6 +48,13 @@ static inline void offer(Swarm *s, const Particle *p) {
   if (p->best_f < s->best_f) s->best_f = p->best_f, memcpy(s->best_x, p->best_x, sizeof s->best_x);
 }
 
+// Returns whether the particle has a new personal best.
+static inline int keep_best(Swarm *s, Particle *p) {
+  const int improved = p->f < p->best_f;
+  if (improved) p->best_f = p->f, memcpy(p->best_x, p->x, sizeof p->x), offer(s, p);
+  return improved;
+}
+
 static void move(Swarm *s, uint64_t *state) {
   for (Particle *p = s->particles; p < s->particles + PARTICLES; p++)
     for (int d = 0; d < DIM; d++) {
@@ -57,11 +64,14 @@ static void move(Swarm *s, uint64_t *state) {
     }
 }
 
-static void scatter(Swarm *s, uint64_t *state) {
-  for (Particle *p = s->particles; p < s->particles + PARTICLES; p++) {
-    for (int d = 0; d < DIM; d++) p->x[d] = HALF_WIDTH * (2 * uniform(state) - 1);
-    p->best_f = s->best_f = INFINITY;
-  }
+static Swarm *scattered_swarms(int count, uint64_t *state) {
+  Swarm *swarms = calloc(count, sizeof(Swarm));
+  for (Swarm *s = swarms; s < swarms + count; s++)
+    for (Particle *p = s->particles; p < s->particles + PARTICLES; p++) {
+      for (int d = 0; d < DIM; d++) p->x[d] = HALF_WIDTH * (2 * uniform(state) - 1);
+      p->best_f = s->best_f = INFINITY;
+    }
+  return swarms;
 }
 
 static int by_value(const void *a, const void *b) {

@@ -36,6 +36,7 @@ typedef integer mask;
 #define LOCAL
 #define K(a) ((scalar)(a))
 #define INF ((scalar)INFINITY)
+#define SMALLEST_NORMAL (DOUBLE ? K(0x1p-1022) : K(0x1p-126))
 #define NOT_A_NUMBER ((scalar)NAN)
 #define EACH_LANE(i) for (int i = 0; i < WIDTH; i++)
 

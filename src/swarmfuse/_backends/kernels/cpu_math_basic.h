@@ -15,7 +15,6 @@ typedef math_unsigned math_bits __attribute__((vector_size(sizeof(real))));
 #define MATH_MANTISSA MATH_BY_PRECISION(23, 52)
 #define MATH_BIAS MATH_BY_PRECISION(127, 1023)
 #define MATH_SIGN ((math_unsigned)1 << (MATH_SIZE - 1))
-#define MATH_SMALLEST_NORMAL MATH_BY_PRECISION(0x1p-126f, 0x1p-1022)
 // Every number from here up is an integer.
 #define MATH_INTEGERS MATH_BY_PRECISION(0x1p23f, 0x1p52)
 // Adding this rounds a number to an integer, and leaves that integer in the low bits of the sum.

@@ -79,9 +79,9 @@ INLINE math_parts math_split_normal(real x) {
 
 // For any x. Where log x is infinite or NaN, k is that value.
 INLINE math_parts math_split(real x) {
-  if (!MATH_RARELY(NOT((x >= MATH_SMALLEST_NORMAL) & (x < INF)))) return math_split_normal(x);
+  if (!MATH_RARELY(NOT((x >= SMALLEST_NORMAL) & (x < INF)))) return math_split_normal(x);
   // A subnormal's bits, read as an integer, are x 2^(bias + mantissa - 1).
-  mask subnormal = x < MATH_SMALLEST_NORMAL;
+  mask subnormal = x < SMALLEST_NORMAL;
   real lifted = (real)((math_bits)x | (math_bits)splat(MATH_INTEGERS)) - MATH_INTEGERS;
   math_parts parts = math_split_normal(pick(subnormal, lifted, x));
   real k = pick(subnormal, parts.k - (scalar)(MATH_BIAS + MATH_MANTISSA - 1), parts.k);

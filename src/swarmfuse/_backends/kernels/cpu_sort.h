@@ -55,7 +55,7 @@ INLINE whole sort_index_bits(int n) { return (2 << (31 - __builtin_clz(n))) - 1;
 INLINE void sort_keys(const scalar *values, int n, real *keys) {
   const int count = (n + WIDTH - 1) / WIDTH;
   const scalar least = sort_least(values, n), farthest = DOUBLE ? K(0x1p1023) : K(0x1p127);
-  const scalar nearest = DOUBLE ? K(0x1p-1022) : K(0x1p-126);  // a process that flushes subnormals would lose the index
+  const scalar nearest = SMALLEST_NORMAL;  // a process that flushes subnormals would lose the index
   for (int k = 0; k < count; k++) {
     const slot index = k * WIDTH + lane_numbers();
     const real distance = lesser(LANES_OF(const real, values + k * WIDTH) - least + nearest, splat(farthest));
