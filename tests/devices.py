@@ -6,7 +6,8 @@ import os
 
 import pytest
 
-from swarmfuse._backends import DeviceError, open_device
+from swarmfuse._backends import DeviceError, Limits, open_device
+from swarmfuse._engine.shards import RemoteDevice
 
 DEVICES = tuple(os.environ.get("SWARMFUSE_TEST_DEVICES", "cpu,opencl,cuda").split(","))
 REQUIRED = tuple(os.environ.get("SWARMFUSE_REQUIRE", "cpu").split(","))
@@ -41,9 +42,12 @@ def need_quick_builds(name):
     return name
 
 
-def h100():
+def h100(name="cuda"):
     """A stand-in with an H100's limits, for planning and compiling kernels where there is no GPU."""
-    from swarmfuse._backends import Limits
-    from swarmfuse._engine.shards import RemoteDevice
-
-    return RemoteDevice("cuda:0", "H100", Limits(True, 132, 80 << 30, 1024, 226 << 10, cheap_teams=True), True)
+    family = name.partition(":")[0]
+    limits = Limits(True, 132, 80 << 30, 1024, 226 << 10, cheap_teams=True)
+    if family == "opencl":
+        limits = Limits(True, 132, 20 << 30, 512, 44 << 10, launch_seconds=1e-5)
+    device = RemoteDevice(f"{family}:0", "H100", limits, True)
+    device.prelude = f"{family}.h"
+    return device

@@ -1,4 +1,13 @@
-"""The methods that the common suite runs over. A new method adds its lines here."""
+"""The methods that the common suite runs over, and calls that reach every form of kernel.
+
+A new method adds its lines to `METHODS`. Only the public interface is used here, so that `tools/compare_revisions.py`
+can make the same calls with an earlier revision.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
 
 import swarmfuse as sf
 
@@ -25,4 +34,63 @@ METHODS = {
     "cuckoo": lambda population: sf.Cuckoo(population=population),
     "cuckoo-one": lambda population: sf.Cuckoo(population=population, flight="one"),
     "cuckoo-yang": lambda population: sf.Cuckoo(population=population, rule="yang"),
+}
+
+
+class Call(NamedTuple):
+    function: Callable
+    arguments: tuple
+    options: dict
+
+
+def ripple(x):
+    return np.sum(x[1:] * np.cos(x[:-1]))
+
+
+def below_nine(x):
+    return x[0] - 9
+
+
+def decay(t, height, rate):
+    return height * np.exp(-rate * t)
+
+
+_MIXED = [sf.Integer(0, 12), sf.Log(0.01, 10), sf.Choice([1, 2, 5]), sf.Step(0, 1, 0.25), (-2, 2)]
+_TIMES = np.arange(32) / 8
+_CURVES = 2 * np.exp(-np.outer(np.linspace(0.5, 2, 40), _TIMES)) + np.sin(40 * _TIMES) / 50
+_FORMS = {
+    "bits": (sf.Bits(70), {"method": "ga", "polish": True}),
+    "bits-auto": (sf.Bits(70), {}),
+    "permutation": (sf.Permutation(9), {"method": "ga", "polish": True}),
+    "permutation-auto": (sf.Permutation(9), {}),
+    "random-keys": (sf.Permutation(9), {"method": "pso", "rng": "philox"}),
+    "python": ([(0, 1)] * 3, {"method": "pso", "evaluate": "python", "polish": True, "rng": "xoshiro"}),
+    "python-auto": ([(-3, 3)] * 3, {"evaluate": "python"}),
+    "long-auto": ([(-9, 9)] * 2, {"max_evals": 2_000_000}),
+    "unbudgeted-auto": ([(-9, 9)] * 8, {"max_evals": None}),
+    "wide": ([(0, 1)] * 300, {"method": sf.PSO(999, "global"), "driver": "fused", "fast_math": True, "dtype": "f4"}),
+    "wide-cmaes": ([(0, 1)] * 120, {"method": sf.CMAES(600), "polish": True}),
+    "adjacency": ([(0, 1)] * 3, {"method": sf.PSO(topology=np.eye(5), wall="reflect")}),
+}
+
+CALLS = {
+    **{
+        f"{name}-fused": Call(
+            sf.minimize,
+            (sf.functions.rosenbrock, [(-5, 5)] * 6),
+            {"method": method(20), "driver": "fused", "dtype": "float32"},
+        )
+        for name, method in METHODS.items()
+    },
+    **{
+        f"{name}-staged": Call(
+            sf.minimize, (ripple, _MIXED), {"method": method(200), "driver": "staged", "constraints": below_nine}
+        )
+        for name, method in METHODS.items()
+    },
+    **{name: Call(sf.minimize, (ripple, bounds), options) for name, (bounds, options) in _FORMS.items()},
+    **{
+        f"fit-{driver}": Call(sf.fit, (decay, _TIMES, _CURVES, [(0, 5)] * 2), {"driver": driver})
+        for driver in ("fused", "staged")
+    },
 }

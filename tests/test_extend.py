@@ -3,6 +3,7 @@ import pytest
 
 import swarmfuse as sf
 from examples.own_method import Annealing, KickedPSO
+from swarmfuse import extend
 from tests.objectives import BOX, CENTRE, bowl, same_bits, shape
 
 
@@ -21,3 +22,13 @@ def test_an_operator_from_outside_changes_the_search():
         return np.median(sf.minimize(sf.functions.rastrigin, [(-5.12, 5.12)] * 10, **options).runs.fun)
 
     assert median(0.01) < median(0) / 2
+
+
+def test_the_kernel_source_is_what_gets_built(tmp_path, monkeypatch):
+    monkeypatch.setenv("SWARMFUSE_DUMP", str(tmp_path / "kernels"))
+    call = {"method": Annealing(population=5), "device": "cpu", "max_iters": 1}
+    source = extend.kernel_source(bowl, BOX, shape(), **call)
+    assert not (tmp_path / "kernels").exists()
+    sf.minimize(bowl, BOX, shape(), **call)
+    assert [path.read_text() for path in (tmp_path / "kernels").iterdir()] == [source]
+    assert "annealing_propose" in source

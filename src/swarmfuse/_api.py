@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 from ._backends.dlpack import adopt
 from ._compiler import CompileError
+from ._engine.lower import lower
 from ._engine.objective import translate_problem
 from ._engine.result import Result
 from ._engine.solve import solve, with_names_checked
@@ -71,3 +72,14 @@ def explain(fun: Callable[..., Any], bounds: Any, args: Any = (), **options: Unp
     except CompileError as error:
         return Explanation(False, str(error), None)
     return Explanation(True, None, program.source)
+
+
+def kernel_source(fun: Callable[..., Any], bounds: Any, args: Any = (), **options: Unpack[Options]) -> str:
+    """The whole C text that `minimize` would build for this call: prelude, objective, method and driver.
+
+    Nothing is built or run. Raises `CompileError` if the objective does not compile, unless `evaluate` keeps it in
+    Python.
+    """
+    check_objective(fun)
+    settings = with_names_checked(parse_settings(options))
+    return lower(parse_problem(fun, bounds, args, settings), settings)

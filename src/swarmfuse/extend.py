@@ -1,5 +1,6 @@
 """What it takes to add a method, or an operator for an existing one, outside the package. See `docs/extending.md`."""
 
+from ._api import kernel_source
 from ._methods.scheme import (
     Field,
     Method,
@@ -21,6 +22,7 @@ __all__ = [
     "Scheme",
     "Task",
     "array",
+    "kernel_source",
     "own",
     "own_score",
     "own_vector",

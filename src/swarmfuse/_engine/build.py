@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import os
 from functools import lru_cache
 from pathlib import Path
 
@@ -77,5 +79,10 @@ def _read(*names: str) -> str:
 
 @lru_cache(maxsize=256)
 def build(device: Device, layout: Layout) -> Module:
-    """The kernels of a search."""
-    return device.build(program_text(layout, device.prelude), layout.blueprint.fast_math)
+    """The kernels of a search. If `$SWARMFUSE_DUMP` names a folder, their source is saved there first."""
+    source = program_text(layout, device.prelude)
+    if folder := os.environ.get("SWARMFUSE_DUMP"):
+        digest = hashlib.sha256(source.encode()).hexdigest()[:12]
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        Path(folder, f"{layout.blueprint.prefix}-{digest}.c").write_text(source, encoding="utf-8")
+    return device.build(source, layout.blueprint.fast_math)

@@ -1,0 +1,25 @@
+"""The kernel source of a registered call, for a device that need not be here."""
+
+from dataclasses import replace
+
+from swarmfuse._backends import open_device
+from swarmfuse._engine.lower import lower
+from swarmfuse._fit import losses
+from swarmfuse._fit.inputs import parse_fit
+from swarmfuse._methods.levenberg import Levenberg
+from swarmfuse._problem.problem import parse_problem
+from swarmfuse._problem.settings import parse_settings
+from tests.devices import h100
+
+
+def source_of(call, target):
+    """`target` is "cpu", "cuda" or "opencl"."""
+    settings = parse_settings({**call.options, "device": target})
+    if call.function.__name__ == "fit":
+        model, xdata, ydata, bounds = call.arguments
+        curve = losses.Curve(model, (), ydata, xdata, None, None, True, "linear", 1.0)
+        problem = replace(parse_fit(curve, bounds, settings), terms=losses.terms, tallies=losses.TALLIES)
+        settings = replace(settings, method=Levenberg())
+    else:
+        problem = parse_problem(*call.arguments, (), settings)
+    return lower(problem, settings, open_device if target == "cpu" else h100)
