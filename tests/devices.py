@@ -7,7 +7,7 @@ import os
 import pytest
 
 from swarmfuse._backends import DeviceError, Limits, open_device
-from swarmfuse._engine.shards import RemoteDevice
+from swarmfuse._engine.distributed.shards import RemoteDevice
 
 DEVICES = tuple(os.environ.get("SWARMFUSE_TEST_DEVICES", "cpu,opencl,cuda").split(","))
 REQUIRED = tuple(os.environ.get("SWARMFUSE_REQUIRE", "cpu").split(","))
@@ -49,5 +49,5 @@ def h100(name="cuda"):
     if family == "opencl":
         limits = Limits(True, 132, 20 << 30, 512, 44 << 10, launch_seconds=1e-5)
     device = RemoteDevice(f"{family}:0", "H100", limits, True)
-    device.prelude = f"{family}.h"
+    device.prelude = f"{family}/{family}.h"
     return device

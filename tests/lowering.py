@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from swarmfuse._api.fit import losses
+from swarmfuse._api.fit.inputs import parse_fit
 from swarmfuse._backends import open_device
-from swarmfuse._engine.lower import lower
-from swarmfuse._fit import losses
-from swarmfuse._fit.inputs import parse_fit
-from swarmfuse._methods.levenberg import Levenberg
+from swarmfuse._engine.codegen.lower import lower
+from swarmfuse._methods.local.levenberg import Levenberg
 from swarmfuse._problem.problem import parse_problem
 from swarmfuse._problem.settings import parse_settings
 from tests.devices import h100

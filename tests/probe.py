@@ -6,12 +6,12 @@ import numpy as np
 
 import swarmfuse as sf
 from swarmfuse._backends import open_device
-from swarmfuse._engine.blueprint import draw_blueprint
-from swarmfuse._engine.layout import lay_out
-from swarmfuse._engine.plan import Work, candidates
-from swarmfuse._engine.prepare import Setup
-from swarmfuse._engine.swarms import Swarms
-from swarmfuse._methods import scheme
+from swarmfuse._engine.device.swarms import Swarms
+from swarmfuse._engine.plan.cost_model import Work, candidates
+from swarmfuse._engine.plan.kernel_key import draw_blueprint
+from swarmfuse._engine.plan.layout import lay_out
+from swarmfuse._engine.plan.prepare import Setup
+from swarmfuse._kernel import scheme
 from swarmfuse._problem.problem import Problem
 from swarmfuse._problem.settings import Settings
 from swarmfuse._problem.space import parse_bounds

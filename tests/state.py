@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from swarmfuse._engine.device.swarms import Swarms
 from swarmfuse._engine.solve import set_up
-from swarmfuse._engine.swarms import Swarms
 from swarmfuse._problem.problem import parse_problem
 from swarmfuse._problem.settings import parse_settings
 

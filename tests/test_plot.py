@@ -8,7 +8,7 @@ from PIL import Image
 
 import swarmfuse as sf
 from swarmfuse.functions import sphere
-from tests.fit.curves import BOX, TRUTH, T, decay, noisy
+from tests.api.fit.curves import BOX, TRUTH, T, decay, noisy
 
 matplotlib.use("agg")
 SQUARE = [(-5, 5)] * 2

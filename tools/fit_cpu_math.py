@@ -13,7 +13,7 @@ from pathlib import Path
 import mpmath as mp
 import numpy as np
 
-TABLES = Path(__file__).parents[1] / "src/swarmfuse/_backends/kernels/cpu_math_tables.h"
+TABLES = Path(__file__).parents[1] / "src/swarmfuse/_backends/include/math_tables.h"
 NODES = 120
 mp.mp.dps = 90
 

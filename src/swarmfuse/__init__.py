@@ -4,21 +4,21 @@ from importlib import import_module
 from types import ModuleType
 
 from . import functions
-from ._api import Explanation, explain, maximize, minimize, minimize_batch
+from ._api.fit import fit
+from ._api.minimize import Explanation, explain, maximize, minimize, minimize_batch
+from ._api.optimizer import Optimizer
+from ._api.options import Options
 from ._backends import DeviceError, DeviceInfo, devices
 from ._compiler import CompileError
-from ._engine.notices import CompileWarning
 from ._engine.result import Result
-from ._fit import fit
-from ._methods.cmaes import CMAES
-from ._methods.cuckoo import Cuckoo
-from ._methods.de import DE
-from ._methods.ga import GA
-from ._methods.hybrid import Hybrid
-from ._methods.multiswarm import MultiSwarm
-from ._methods.pso import PSO
-from ._optimizer import Optimizer
-from ._options import Options
+from ._engine.warnings import CompileWarning
+from ._methods.cmaes.cmaes import CMAES
+from ._methods.cuckoo.cuckoo import Cuckoo
+from ._methods.de.de import DE
+from ._methods.ga.ga import GA
+from ._methods.islands.hybrid import Hybrid
+from ._methods.islands.multiswarm import MultiSwarm
+from ._methods.pso.pso import PSO
 from ._problem.constraints import Equal
 from ._problem.variables import Bits, Choice, Integer, Log, Permutation, PerProblem, Step
 

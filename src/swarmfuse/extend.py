@@ -1,7 +1,7 @@
 """What it takes to add a method, or an operator for an existing one, outside the package. See `docs/extending.md`."""
 
-from ._api import kernel_source
-from ._methods.scheme import (
+from ._api.minimize import kernel_source
+from ._kernel.scheme import (
     Field,
     Method,
     Scheme,

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._api.fit.inputs import as_numbers
+from ._api.optimizer import Optimizer
+from ._api.options import Options
 from ._engine.objective import as_number, quiet_arithmetic
 from ._engine.result import Result
-from ._fit.inputs import as_numbers
-from ._optimizer import Optimizer
-from ._options import Options
 from ._problem import checks
 from ._problem.space import Floats, Kind, Space, parse_bounds
 from ._problem.variables import PerProblem

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from scipy import optimize
 
-from ._api import minimize
-from ._engine.checkpoint import read_checkpoint
-from ._engine.notices import warn
+from ._api.minimize import minimize
+from ._engine.checkpoint.checkpoint import read_checkpoint
 from ._engine.result import Result
-from ._methods.scipy_de import SciPyDE
+from ._engine.warnings import warn
+from ._methods.de.scipy_de import SciPyDE
 from ._problem import checks
 from ._problem.constraints import Equal, as_list
 from ._problem.settings import fresh_seed, parse_settings

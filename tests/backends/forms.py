@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from swarmfuse._backends import open_device, sources, toolchain
-from swarmfuse._backends.cpu import CpuModule
+from swarmfuse._backends import open_device, sources
+from swarmfuse._backends.cpu import toolchain
+from swarmfuse._backends.cpu.device import CpuModule
 from tests.devices import need
 
 THREADS = 64

@@ -8,7 +8,7 @@ import numpy as np
 
 import swarmfuse as sf
 from swarmfuse import extend
-from swarmfuse._engine import verify
+from swarmfuse._engine.verify import samples
 from tests.registry import METHODS
 
 
@@ -45,7 +45,7 @@ def search(name, **options):
 SYNCHRONOUS = [*(name for name in METHODS if name != "async-pso"), "bits", "order", "polish", "large", "fit"]
 
 if __name__ == "__main__":
-    verify._SAMPLES = 1  # a simulator is slow
+    samples._SAMPLES = 1  # a simulator is slow
     device, *names = sys.argv[1:]
     for name in names or SYNCHRONOUS:
         for driver in ("fused", "staged"):

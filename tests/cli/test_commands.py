@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from swarmfuse._cli import main
-from tests.fit.curves import T, assert_as_scipy, noisy
+from tests.api.fit.curves import T, assert_as_scipy, noisy
 
 FORMULA = ["--model", "a*exp(-k*t)+c", "--x", "t"]
 BOUNDS = ["--bound", "a=0:10", "--bound", "k=0:5", "--bound", "c=-1:1"]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from swarmfuse._cli.csv_output import write_csv
-from swarmfuse._cli.tables import read_table
+from swarmfuse._tables.tables import read_table
 
 
 @pytest.mark.parametrize(

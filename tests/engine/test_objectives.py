@@ -12,7 +12,7 @@ from scipy import optimize
 
 import swarmfuse as sf
 from swarmfuse._engine import objective
-from swarmfuse._engine.build import build
+from swarmfuse._engine.codegen.assemble import build
 from tests.objectives import BOX, CENTRE, Recorder, bowl, same_bits, shape
 
 PSO = {"method": sf.PSO(20), "seed": 0, "device": "cpu"}

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import swarmfuse as sf
-from swarmfuse._engine.storage import FORMAT
+from swarmfuse._engine.npz import FORMAT
 
 FOLDER = Path(__file__).parent
 PRESETS = ("auto", "pso", "spso2006", "async-pso", "ga", "cuckoo", "de", "cmaes")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import swarmfuse as sf
-from swarmfuse._engine.storage import FORMAT
+from swarmfuse._engine.npz import FORMAT
 from tests.objectives import same_bits
 from tests.stored.searches import BUDGET, FOLDER, NAMES, search
 

@@ -90,11 +90,11 @@ def _describe(name: str) -> DeviceInfo:
 def _count(family: str) -> int:
     try:
         if family == "cuda":
-            from . import cuda
+            from .cuda import device as cuda
 
             number = cuda.count()
         else:
-            from . import opencl
+            from .opencl import device as opencl
 
             number = len(opencl.handles())
     except ImportError as error:
@@ -106,16 +106,16 @@ def _count(family: str) -> int:
 
 def _open(family: str, number: str) -> Device:
     if family == "cpu":
-        from .cpu import CpuDevice
+        from .cpu.device import CpuDevice
 
         return CpuDevice()
     if int(number) >= (present := _count(family)):
         raise DeviceError(f"the last one here is '{family}:{present - 1}'")
     if family == "cuda":
-        from .cuda import CudaDevice
+        from .cuda.device import CudaDevice
 
         return CudaDevice(int(number))
-    from .opencl import OpenClDevice
+    from .opencl.device import OpenClDevice
 
     return OpenClDevice(int(number))
 

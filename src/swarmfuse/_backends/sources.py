@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
-_PRELUDES = Path(__file__).parent / "kernels"
+_PRELUDES = Path(__file__).parent
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
 
 
@@ -24,9 +24,9 @@ def read(paths: Iterable[Path]) -> str:
         if path in seen:
             return ""
         seen.add(path)
-        return _INCLUDE.sub(lambda found: expand(path.parent / found[1]), _text(path))
+        return _INCLUDE.sub(lambda found: expand((path.parent / found[1]).resolve()), _text(path))
 
-    return "".join(expand(path) for path in paths)
+    return "".join(expand(path.resolve()) for path in paths)
 
 
 def defines(constants: Mapping[str, int]) -> str:

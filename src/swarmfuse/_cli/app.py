@@ -10,7 +10,8 @@ from typing import Annotated
 import typer
 
 from .. import CompileError, DeviceError, __version__
-from . import bench, demo, devices, fit, loading, minimize, profile
+from . import loading
+from .commands import bench, demo, devices, fit, minimize, profile
 from .output import note
 
 _MISTAKES = (ValueError, TypeError, OSError, MemoryError, ImportError, CompileError, DeviceError)

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from . import library  # noqa: F401 (registers itself)
-from .frontend import calls
-from .frontend.capture import CAPTURES, Guard
-from .frontend.functions import register_imported
-from .ir import derivatives, loops, ops
+from .codegen.printer import print_program
+from .control import flow
+from .dispatch import calls
+from .dispatch.registry import register_imported
+from .frontend.guards import CAPTURES, Guard
+from .ir import loops, ops
 from .ir.nodes import GRAPH, REAL, Node, const, counter, make
-from .ir.printer import print_program
 from .program import CompileError, Program, Signature, Unsupported
-from .values import flow, tensors, ufuncs
+from .transforms import forward
+from .values import tensors, ufuncs
 from .values.objects import Array, Either, as_scalar, as_tensor
 from .values.scalars import from_parts
 from .values.state import STATE
@@ -117,7 +119,7 @@ def _gauss_newton(value: Any, dim: int) -> list[Node]:
     flat = [tensors.reshaped(tensors.broadcast(part, shape), (math.prod(shape),)) for part in parts]
     with counter(0, math.prod(shape) - 1) as index:
         model, loss, slope, curvature, *tallies = (ops.real(part.at((index,)).node) for part in flat)
-        tangents = derivatives.derivatives(model, dim)
+        tangents = forward.derivatives(model, dim)
     counts = ops.either(ops.truth(curvature), ops.truth(slope))
     zero = const(0.0)
     jacobian = [ops.select(counts, tangents.get(k, zero), zero) for k in range(dim)]

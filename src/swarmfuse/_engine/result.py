@@ -77,14 +77,14 @@ class Result(Record):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the result as plain data, atomically. It replaces any file at `path` but a checkpoint."""
-        from .storage import save_result
+        from .npz import save_result
 
         save_result(self, path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a result written by `save`."""
-        from .storage import load_result
+        from .npz import load_result
 
         return cls(load_result(path))
 

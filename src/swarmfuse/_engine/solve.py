@@ -12,21 +12,21 @@ from .._compiler import CompileError
 from .._methods import resolve
 from .._problem.problem import Problem
 from .._problem.settings import Settings, fresh_seed
-from . import evaluators
-from .brink import confirm
-from .drive import Search
-from .notices import warn
+from .device.swarms import Status
+from .host import evaluators
 from .objective import quiet_arithmetic, score
-from .prepare import Choices, Setup, prepare
-from .progress import Bar
-from .report import make_result
+from .plan.prepare import Choices, Setup, prepare
 from .result import Result
-from .swarms import Status
-from .verify import agrees, typical_size, verify
+from .results.report import make_result
+from .run.progress import Bar
+from .run.runner import Search
+from .verify.final_point import confirm
+from .verify.samples import agrees, typical_size, verify
+from .warnings import warn
 
 if TYPE_CHECKING:
-    from .checkpoint import Checkpoint
-    from .workers import Workers
+    from .checkpoint.checkpoint import Checkpoint
+    from .distributed.workers import Workers
 
 _EVALUATORS = {"vectorized": evaluators.vectorized, "device": evaluators.on_device}
 
@@ -38,7 +38,7 @@ def solve(problem: Problem, settings: Settings) -> Result:
         settings, checkpoint = settle(problem, settings)
         workers = None
         if settings.workers:
-            from .workers import Workers
+            from .distributed.workers import Workers
 
             workers = Workers(settings.workers)
         setup = set_up(problem, settings, checkpoint.choices if checkpoint else None, workers)
@@ -70,7 +70,7 @@ def settle(problem: Problem, settings: Settings) -> tuple[Settings, Checkpoint |
         raise ValueError("evaluate='device' runs on this process's device: leave out workers")
     checkpoint = None
     if settings.checkpoint:
-        from .checkpoint import Checkpoint
+        from .checkpoint.checkpoint import Checkpoint
 
         checkpoint = Checkpoint(problem, settings)
         settings = checkpoint.settings(settings)
@@ -85,7 +85,7 @@ def set_up(
         return prepare(problem, settings, False, choices)
     try:
         if workers and _in_shards(problem, settings):
-            from .shards import remote_opener
+            from .distributed.shards import remote_opener
 
             setup = prepare(problem, settings, True, choices, remote_opener(workers))
         else:
@@ -108,13 +108,13 @@ def _searcher(setup: Setup, workers: Workers | None) -> Search:
     if setup.program:
         if not (workers and _in_shards(setup.problem, setup.settings)):
             return Search(setup)
-        from .shards import ShardedSearch
+        from .distributed.shards import ShardedSearch
 
         return ShardedSearch(setup, workers)
     evaluator = _EVALUATORS.get(setup.settings.evaluate, evaluators.one_by_one)
     if not workers:
         return Search(setup, evaluator)
-    from .spread import Spread
+    from .distributed.parallel_evaluator import Spread
 
     return Search(setup, Spread(workers, evaluator, setup.problem))
 

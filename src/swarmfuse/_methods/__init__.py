@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from .._kernel.scheme import Method
 from .._problem import checks
-from .auto import Auto
-from .cmaes import CMAES
-from .cuckoo import Cuckoo
-from .de import DE
-from .ga import GA
-from .hybrid import Hybrid
-from .multiswarm import MultiSwarm, mpso_mcs
-from .pso import PSO, standard_2006
-from .scheme import Method
+from .auto.auto import Auto
+from .cmaes.cmaes import CMAES
+from .cuckoo.cuckoo import Cuckoo
+from .de.de import DE
+from .ga.ga import GA
+from .islands.hybrid import Hybrid
+from .islands.multiswarm import MultiSwarm, mpso_mcs
+from .pso.pso import PSO, standard_2006
 
 PRESETS: dict[str, Callable[[], Method]] = {
     "auto": Auto,

@@ -1,16 +1,7 @@
 """Test problems: plain NumPy callables that go through the compiler like anyone's."""
 
-from swarmfuse.functions._cec2010 import cec2010
-from swarmfuse.functions._classic import (
-    ackley,
-    elliptic,
-    griewank,
-    rastrigin,
-    rosenbrock,
-    schwefel,
-    schwefel_1_2,
-    sphere,
-)
+from ._cec2010 import cec2010
+from ._classic import ackley, elliptic, griewank, rastrigin, rosenbrock, schwefel, schwefel_1_2, sphere
 
 schwefel_2_26 = schwefel
 

@@ -8,18 +8,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from swarmfuse.functions._classic import (
-    Array,
-    Benchmark,
-    ackley,
-    checked_count,
-    elliptic,
-    rastrigin,
-    rosenbrock,
-    schwefel_1_2,
-    sphere,
-)
-from swarmfuse.functions._official import OfficialDraws
+from ._classic import Array, Benchmark, ackley, checked_count, elliptic, rastrigin, rosenbrock, schwefel_1_2, sphere
+from ._official import OfficialDraws
 
 #: Which variables form groups of m: none, the first m, half of them or all.
 Grouping = Literal["none", "one", "half", "all"]

@@ -9,15 +9,16 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
+from ..control import flow
+from ..dispatch import attributes, calls, folding, operators, sequences, subscripts
+from ..dispatch.registry import Closure, Frame
 from ..ir import ops
 from ..ir.nodes import GRAPH, Node, const
 from ..program import Refused, Unsupported
-from ..values import flow
 from ..values.objects import Dict, Either, Iterator, List
 from ..values.scalars import Scalar
 from ..values.state import STATE, Cell, mark_literal
-from . import attributes, calls, natives, operators, scopes, sequences, subscripts
-from .functions import Closure, Frame
+from . import scopes
 
 OPERATORS: dict[type, str] = {
     ast.Add: "add",
@@ -219,8 +220,8 @@ class Evaluator:
     def _set(self, node: ast.Set) -> Any:
         members = self._spread(node.elts)
         try:
-            return natives.run(set, members)
-        except natives.NotFixed:
+            return folding.run(set, members)
+        except folding.NotFixed:
             return calls.call(set, members)
 
     def _dict(self, node: ast.Dict) -> Dict:

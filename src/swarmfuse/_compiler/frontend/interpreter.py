@@ -9,17 +9,18 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ..control import flow, looping
+from ..control.flow import FLOW, Target
+from ..dispatch import attributes, calls, operators, sequences, subscripts
+from ..dispatch.registry import Closure, Frame, register_imported
 from ..ir import ops
 from ..ir.nodes import Node, const
 from ..program import COMPILER, Unsupported
-from ..values import flow, looping
-from ..values.flow import FLOW, Target
 from ..values.objects import Array, Dict, Iterator, List, Ragged
 from ..values.state import UNSET, Poison
-from . import attributes, calls, expressions, operators, scopes, sequences, subscripts
-from .capture import module_attribute
-from .functions import Closure, Frame, register_imported
-from .instructions import Block, Goto, Move
+from . import expressions, scopes
+from .decompile.instructions import Block, Goto, Move
+from .guards import module_attribute
 
 QUIET = object()
 """A context manager that changes nothing a kernel can see."""

@@ -7,12 +7,12 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from ..control import flow
+from ..dispatch.registry import Closure, Frame
 from ..program import COMPILER, SIMPLER, Refused, Unsupported
-from ..values import flow
 from ..values.objects import Dict
 from ..values.state import UNSET, Cell, mark_literal, usable
-from .capture import CAPTURES, MISSING, read_cell, read_global
-from .functions import Closure, Frame
+from .guards import CAPTURES, MISSING, read_cell, read_global
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
-from .bytecode import decompile
+from .decompile.blocks import decompile
 
 Definition = ast.FunctionDef | ast.Lambda
 _LOCK = threading.Lock()

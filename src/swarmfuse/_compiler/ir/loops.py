@@ -5,7 +5,8 @@ An array is a value like any other: `store` gives a new one. The printer works i
 
 from collections.abc import Callable, Sequence
 
-from . import bits, ops
+from ..transforms import popcount
+from . import ops
 from .nodes import ARRAY, BOOL, GRAPH, LOOP, REAL, Carry, Loop, Node, const, counter, make, outside, reachable
 
 LONGEST_CHAIN = 256
@@ -158,7 +159,7 @@ def reduction(op: str, index: Node, term: Node) -> Node:
     term = ops.real(term)
     if not term.free & index.free and op != "product":
         return ops.mul(term, const(index.high + 1)) if op == "sum" else term
-    if op == "sum" and index.high + 1 == GRAPH.bits and (packed := bits.packed_sum(index, term)):
+    if op == "sum" and index.high + 1 == GRAPH.bits and (packed := popcount.packed_sum(index, term)):
         return packed
     return bind(op, index, term)
 

@@ -1,26 +1,10 @@
 """The compiler's versions of Python's, NumPy's and SciPy's functions. Importing this registers them.
 
-Modules here work on stand-ins. Those in `plain` are ordinary NumPy code, traced like the user's.
+Modules here either work on traced values directly, or are ordinary NumPy code that is traced like the user's. The
+decorator of each function says which.
 """
 
-from . import containers, elementwise, frames, iterators, linear, objects, ordering, python, shapes, special
-from .plain import algebra, builtin, numeric, scientific, signals, summaries
-
-__all__ = [
-    "algebra",
-    "builtin",
-    "containers",
-    "elementwise",
-    "frames",
-    "iterators",
-    "linear",
-    "numeric",
-    "objects",
-    "ordering",
-    "python",
-    "scientific",
-    "shapes",
-    "signals",
-    "special",
-    "summaries",
-]
+from .numpy import elementwise, linalg, numeric, ordering, shapes, statistics  # noqa: F401
+from .pandas import frames  # noqa: F401
+from .python import containers, iterators, loops, numbers  # noqa: F401
+from .scipy import linear, objects, scientific, signals, special  # noqa: F401

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from ..control import flow
 from ..ir import ops
 from ..ir.nodes import INT, INT_LIMIT, Node, const
 from ..program import Unsupported
-from . import flow, objects, tensors, ufuncs
+from . import objects, tensors, ufuncs
 from .objects import Array, List, Ragged, as_scalar, as_tensor, present
 from .scalars import Scalar, where
 from .tensors import Index, Items, Known, Patched, Shape, Tensor

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from ..control import flow
 from ..ir import ops
 from ..ir.nodes import Node, const, counter
 from ..program import Unsupported
-from . import complexes, flow, scalars, tensors
+from . import complexes, scalars, tensors
 from .objects import Array, List, Packed, Ragged, as_tensor, is_number, present
 from .scalars import Scalar, apply, cast, lift, settle, where, widest
 from .tensors import Index, Items, Known, Shape, Tensor

@@ -1,0 +1,127 @@
+"""Ask and tell: the same searches, with the user in charge of the loop."""
+
+from __future__ import annotations
+
+import copy
+import time
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .._engine.device.swarms import Status
+from .._engine.host.ask_tell import Exchange
+from .._engine.host.evaluators import as_values, with_violations
+from .._engine.plan.prepare import prepare
+from .._engine.result import Result
+from .._engine.results.report import make_result
+from .._engine.run.interrupts import uninterrupted
+from .._engine.run.runner import Search
+from .._engine.solve import settle
+from .._problem.problem import check_calls, parse_problem
+from .._problem.settings import Settings, parse_settings
+from .options import Options
+
+_OF_THE_LOOP = ("workers", "callback", "callback_every", "chunk_size", "profile")
+
+
+class Optimizer:
+    """A minimiser for points that you evaluate yourself. It takes `minimize`'s options, bar those about evaluation.
+
+    With the same options it visits the same points as `minimize(..., evaluate="python")`.
+    """
+
+    def __init__(self, bounds: Any, method: Any = None, **options: Unpack[Options]) -> None:  # type: ignore[misc]
+        if callable(bounds):
+            raise TypeError("an Optimizer takes bounds, and no objective: evaluate the points from ask() yourself")
+        settings = parse_settings({"method": method, "evaluate": "python", **options})
+        refused = [name for name in _OF_THE_LOOP if getattr(settings, name) != getattr(Settings, name)]
+        if settings.evaluate in ("compiled", "device"):
+            refused.append(f"evaluate={settings.evaluate!r}")
+        if refused:
+            raise ValueError(f"an Optimizer has no use for {', '.join(refused)}: your own loop evaluates the points")
+        problem = check_calls(parse_problem(None, bounds, (), settings))
+        settings, self._checkpoint = settle(problem, settings)
+        setup = prepare(problem, settings, False, self._checkpoint.choices if self._checkpoint else None)
+        search = Search(setup)
+        if self._checkpoint:
+            self._checkpoint.attach(search)
+        self._late = self._asked = False
+        self._begin(search, settings.max_time or np.inf)
+
+    def _begin(self, search: Search, seconds: float) -> None:
+        self._search, self._deadline = search, time.monotonic() + seconds
+        self._swarms = search.load(range(search.setup.searches))
+        self._exchange = Exchange(self._swarms)
+        self._points = self._next_points()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain data in place of the device's memory, which a copy must not share."""
+        self._exchange.settle()
+        search, setup = self._search, self._search.setup
+        return {
+            "call": (setup.problem, replace(setup.settings, device=setup.device.name), False, setup.choices),
+            "search": (search.so_far(), search.states()),
+            "seconds": self._deadline - time.monotonic(),
+            "own": (self._checkpoint, self._late, self._asked),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        search = Search(prepare(*state["call"]))
+        search.outcome, search.parked = copy.deepcopy(state["search"])
+        self._checkpoint, self._late, self._asked = state["own"]
+        self._begin(search, state["seconds"])
+
+    def __repr__(self) -> str:
+        result, setup = self.result, self._search.setup
+        return (
+            f"<Optimizer: {type(setup.settings.method).__name__}, dim={setup.problem.space.dim},"
+            f" nfev={result.nfev}, fun={result.fun:.6g}, status={result.status!r}>"
+        )
+
+    @property
+    def done(self) -> bool:
+        """Whether a stop rule has ended the search. `ask` then gives no points."""
+        return not len(self._points)
+
+    @property
+    def result(self) -> Result:
+        """The best so far."""
+        outcome = self._search.so_far()
+        if self._late:
+            outcome.end(Status.MAX_TIME)
+        return make_result(self._search.setup, outcome)
+
+    def ask(self) -> NDArray[Any]:
+        """The next points, one per row. Until `tell` is called they stay the same."""
+        self._asked = True
+        return self._points.copy()
+
+    def tell(self, values: ArrayLike) -> None:
+        """Give the values of all the points from `ask`, in their order, with NaN for a failure."""
+        if not self._asked:
+            raise RuntimeError("tell() takes the values of the points from ask(): call ask() first")
+        checked = as_values(values, len(self._points), "tell() got")
+        if self.done:
+            return
+        outputs = with_violations(self._search.setup.problem, checked, self._points, self._exchange.owners())
+        with uninterrupted():
+            self._exchange.tell(outputs)
+            self._asked, self._late = False, time.monotonic() > self._deadline
+            self._search.outcome.collect(self._swarms)
+            self._points = self._next_points()
+            if self._checkpoint:
+                self._checkpoint.save(self._search)
+
+    def _next_points(self) -> NDArray[Any]:
+        """Pass over steps that have no points, and leave the state whole, so that it can be saved."""
+        while not self._late and self._swarms.unfinished:
+            wanted = self._exchange.propose()
+            points = self._exchange.points()
+            if self._checkpoint or not wanted:
+                self._exchange.settle()
+            if wanted:
+                return points
+        space = self._search.setup.problem.space
+        return np.empty((0, space.dim), np.int64 if space.integer else np.float64)

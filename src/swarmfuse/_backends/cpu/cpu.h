@@ -1,0 +1,116 @@
+// The CPU prelude: a thread is a group, and a SIMD lane is a particle. Needs DOUBLE, FAST_MATH and WIDTH.
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef uint32_t u32;
+typedef int64_t i64;
+#if DOUBLE
+typedef double scalar;
+typedef int64_t whole;
+#define VECTOR_BYTES (8 * WIDTH)
+#else
+typedef float scalar;
+typedef int32_t whole;
+#define VECTOR_BYTES (4 * WIDTH)
+#endif
+// Aligned as their elements, so that any run of WIDTH elements can be read as lanes.
+typedef scalar real __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(scalar))));
+typedef whole integer __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(scalar))));
+typedef u32 word __attribute__((vector_size(4 * WIDTH), aligned(4)));
+typedef int int_lanes __attribute__((vector_size(4 * WIDTH), aligned(4)));
+typedef integer slot;
+typedef integer mask;
+
+#define INLINE static inline __attribute__((always_inline))
+#define OUTLINED static __attribute__((noinline, unused))
+#define APART OUTLINED
+// The assembly hides where the address came from. Otherwise GCC asks the loader for it at every use, even in loops.
+#define SCRATCH(type, name, count)                                            \
+  static _Thread_local type name##_store[count] __attribute__((aligned(64))); \
+  type *name = name##_store;                                                  \
+  __asm__("" : "+r"(name))
+#define UNROLL _Pragma("GCC unroll 8")
+#define RARELY(condition) __builtin_expect(condition, 0)
+#define GLOBAL
+#define LOCAL
+#define K(a) ((scalar)(a))
+#define INF ((scalar)INFINITY)
+#define SMALLEST_NORMAL (DOUBLE ? K(0x1p-1022) : K(0x1p-126))
+#define NOT_A_NUMBER ((scalar)NAN)
+#define EACH_LANE(i) for (int i = 0; i < WIDTH; i++)
+
+#include "lanes.h"
+#include "math/math.h"
+#include "sort.h"
+#define rough_log2 sf_log2
+
+// ---- Groups: one thread each, so every collective is trivial.
+
+#define THREAD 0
+#define BLOCK WIDTH
+#define SQUAD 1
+#define BARRIER
+#define TEAM_SYNC
+#define REJOIN
+#define AWAIT_TURN
+#define FENCE
+#define READ_ONLY(place) (place)
+typedef int Team;
+#define DECLARE_TEAM(name, threads) Team name = 0
+#define DECLARE_LOCAL(name, bytes) char *name = 0
+#define team_sum(team, a) (a)
+#define team_product(team, a) (a)
+#define team_min(team, a) (a)
+#define team_max(team, a) (a)
+#define team_sum_integer(team, a) (a)
+#define barrier_any(team, flag, stamp) (flag)
+#define TEAM_SLOTS(team) ((int *)0)
+#define group_sum(team, a) (a)
+#define group_min(team, a) (a)
+
+INLINE int swap_if_equal(int *place, int expected, int value) {
+  int old = *place;
+  if (old == expected) *place = value;
+  return old;
+}
+
+#ifdef _WIN32
+#define EXPORTED __declspec(dllexport)
+__declspec(dllimport) int SwitchToThread(void);
+#define sched_yield SwitchToThread
+#else
+#define EXPORTED
+int sched_yield(void);
+#endif
+#define KERNEL(name, threads)                                                                        \
+  INLINE void name##_group(Job job, char *const *buffers, int GROUP);                                \
+  EXPORTED void name(const void *job, char *const *buffers, int group) {                             \
+    name##_group(*(const Job *)job, buffers, group);                                                 \
+  }                                                                                                  \
+  INLINE void name##_group(Job job, char *const *buffers, int GROUP)
+
+typedef struct {
+  void (*kernel)(const void *, char *const *, int);
+  const void *job;
+  char *const *buffers;
+  i64 groups;
+} Stage;
+
+// Run a sequence of kernels `rounds` times. Each thread that calls this draws tickets, one per group, and holds a ticket
+// until all groups of the kernels before it have finished. So threads wake once for a whole slice, and none has to come.
+EXPORTED void run_stages(const Stage *stages, int count, i64 rounds, i64 *counters) {
+  i64 *drawn = counters, *finished = counters + 16;  // in different cache lines
+  i64 ticket = __atomic_fetch_add(drawn, 1, __ATOMIC_RELAXED), first = 0;
+  for (i64 turn = 0; turn < rounds * count; turn++) {
+    const Stage *stage = stages + turn % count;
+    for (; ticket < first + stage->groups; ticket = __atomic_fetch_add(drawn, 1, __ATOMIC_RELAXED)) {
+      for (int spins = 0; __atomic_load_n(finished, __ATOMIC_ACQUIRE) < first;) spins < 20000 ? spins++ : sched_yield();
+      stage->kernel(stage->job, stage->buffers, (int)(ticket - first));
+      __atomic_fetch_add(finished, 1, __ATOMIC_RELEASE);
+    }
+    first += stage->groups;
+  }
+}
+#define CROWDED_KERNEL(name, threads, crowd) KERNEL(name, threads)
+#define BUFFER(k) buffers[k]

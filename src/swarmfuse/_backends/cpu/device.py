@@ -1,0 +1,141 @@
+"""The CPU back end: C with explicit SIMD, and a thread per core."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..base import Buffer, Device, DeviceError, Launch, Limits, Module, host_memory
+from . import toolchain
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+_ALIGNMENT = 64
+_Counters = ctypes.c_int64 * 32
+
+
+def usable_cores() -> int:
+    """`$SWARMFUSE_THREADS`, or the cores that this process may run on."""
+    if chosen := os.environ.get("SWARMFUSE_THREADS"):
+        if not chosen.isdigit() or int(chosen) < 1:
+            raise DeviceError(f"SWARMFUSE_THREADS must be a positive whole number, not {chosen!r}")
+        return int(chosen)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Keyed on the process, because a forked child inherits no threads."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(max(os.cpu_count() or 1, usable_cores()), "swarmfuse")
+
+
+def on_cores(work: Callable[[int], None], items: range, most: int) -> None:
+    """Call `work` for each item, on up to `most` threads. It must spend its time outside the GIL."""
+    threads = min(most, len(items), usable_cores())
+
+    def take_share(first: int) -> None:
+        for item in items[first::threads]:
+            work(item)
+
+    others = [_pool(os.getpid()).submit(take_share, first) for first in range(1, threads)]
+    try:
+        take_share(0)
+    finally:  # after Ctrl-C too, nothing may go on writing
+        for share in others:
+            share.result()
+
+
+class HostBuffer(Buffer):
+    def __init__(self, size: int) -> None:
+        self.size = size
+        block = np.empty(size + _ALIGNMENT, np.uint8)
+        start = -block.ctypes.data % _ALIGNMENT
+        self.bytes = block[start : start + size]
+        self.address: int = self.bytes.ctypes.data
+
+    def clear(self) -> None:
+        self.bytes.fill(0)
+
+    def write(self, array: NDArray[Any], offset: int = 0) -> None:
+        self.bytes[offset : offset + array.nbytes] = array.reshape(-1).view(np.uint8)
+
+    def read(self, array: NDArray[Any], offset: int = 0) -> None:
+        array.reshape(-1).view(np.uint8)[:] = self.bytes[offset : offset + array.nbytes]
+
+
+class _Stage(ctypes.Structure):
+    """`Stage` in `cpu.h`."""
+
+    _fields_ = (*((name, ctypes.c_void_p) for name in ("kernel", "job", "buffers")), ("groups", ctypes.c_int64))
+
+
+class CpuLaunch:
+    """A kernel with its arguments, and the most threads that should share its groups."""
+
+    def __init__(self, library: ctypes.CDLL, stage: _Stage, threads: int, keeps: object) -> None:
+        self.library, self.stage, self.threads, self._keeps = library, stage, threads, keeps
+
+    def __call__(self) -> None:
+        _run([self], 1)
+
+
+def _run(launches: Sequence[CpuLaunch], rounds: int) -> None:
+    stages = (_Stage * len(launches))(*(launch.stage for launch in launches))
+    work = partial(launches[0].library.run_stages, stages, len(launches), ctypes.c_int64(rounds), _Counters())
+    work.keeps = launches  # type: ignore[attr-defined]  # the memory must outlive every thread that runs it
+    threads = max(launch.threads for launch in launches)
+    others = [_pool(os.getpid()).submit(work) for _ in range(min(threads, usable_cores()) - 1)] if threads > 1 else []
+    try:
+        work()
+    finally:
+        for other in others:
+            if not other.cancel():
+                other.result()
+
+
+class CpuModule(Module):
+    def __init__(self, library: ctypes.CDLL) -> None:
+        self._library = library
+
+    def bind(
+        self, name: str, job: NDArray[Any], buffers: Sequence[Buffer], groups: int, threads: int, local_bytes: int = 0
+    ) -> Launch:
+        kernel = ctypes.c_void_p.from_buffer(getattr(self._library, name))
+        addresses = (ctypes.c_void_p * len(buffers))(*(b.address for b in buffers if isinstance(b, HostBuffer)))
+        stage = _Stage(kernel.value, job.ctypes.data, ctypes.addressof(addresses), groups)
+        return CpuLaunch(self._library, stage, min(threads, groups), (job, buffers, addresses))
+
+
+class CpuDevice(Device):
+    name = "cpu"
+    prelude = "cpu/cpu.h"
+
+    def __init__(self) -> None:
+        self.compiler = toolchain.find_compiler()
+        self.model = toolchain.cpu_model()[0]
+        self.limits = Limits(False, usable_cores(), host_memory(), vector_bytes=toolchain.vector_bytes())
+
+    def build(self, source: str, fast_math: bool = False) -> Module:
+        return CpuModule(toolchain.load(self.compiler, source))
+
+    def allocate(self, size: int) -> Buffer:
+        return HostBuffer(size)
+
+    def repeat(self, launches: Sequence[Launch], count: int, seconds: float = 0.0) -> None:
+        plain = [launch for launch in launches if isinstance(launch, CpuLaunch)]
+        if len(plain) == len(launches):
+            _run(plain, count)
+        else:
+            super().repeat(launches, count)
+
+    def wait(self) -> None:
+        """Launches return when they are done."""

@@ -1,0 +1,100 @@
+"""Find a C compiler, and build shared libraries for this processor with it."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import importlib.util
+import os
+import platform
+import shlex
+import shutil
+import sys
+from functools import cache
+from pathlib import Path
+
+from .. import cache as disk
+from ..base import DeviceError
+
+_X86 = platform.machine().lower() in ("x86_64", "amd64")
+_SUFFIX = ".dll" if sys.platform == "win32" else ".so"
+# Contraction to FMA is the only freedom taken with the user's arithmetic. Integers wrap, as they do in NumPy.
+_FLAGS = ("-std=gnu11", "-O2", "-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math", "-fwrapv", "-fPIC", "-w")
+
+
+@cache
+def cpu_features() -> frozenset[str]:
+    """The instruction sets that this processor and operating system support, as NumPy detects them."""
+    detected = importlib.import_module("numpy._core._multiarray_umath").__cpu_features__
+    return frozenset(name for name, present in detected.items() if present)
+
+
+def vector_bytes() -> int:
+    """The width of the widest SIMD register."""
+    return 64 if "AVX512_SKX" in cpu_features() else 32 if "AVX2" in cpu_features() else 16
+
+
+@cache
+def cpu_model() -> tuple[str, str]:
+    """The processor's name, and a text that differs between processors with different instructions."""
+    facts = {}
+    with contextlib.suppress(OSError), open("/proc/cpuinfo", encoding="utf-8") as lines:
+        for line in iter(lines.readline, ""):
+            if not line.strip():
+                break
+            key, _, value = line.partition(":")
+            facts[key.strip()] = value.strip()
+    name = facts.get("model name") or platform.machine()
+    return name, " ".join([name, facts.get("flags") or facts.get("Features", ""), *sorted(cpu_features())])
+
+
+def find_compiler() -> tuple[str, ...]:
+    """The command that compiles C: `$SWARMFUSE_CC`, the system's compiler on Linux, or the one in `ziglang`."""
+    if chosen := shlex.split(os.environ.get("SWARMFUSE_CC", "")):
+        if not (path := shutil.which(chosen[0])):
+            raise DeviceError(f"SWARMFUSE_CC names {chosen[0]!r}, which is not a program here")
+        return (path, *chosen[1:])
+    system = next(filter(None, map(shutil.which, ("cc", "gcc", "clang"))), None)
+    if system and sys.platform == "linux":
+        return (system,)
+    if (package := importlib.util.find_spec("ziglang")) and package.origin:
+        return (str(Path(package.origin).with_name("zig.exe" if sys.platform == "win32" else "zig")), "cc")
+    if system:
+        return (system,)
+    raise DeviceError("no C compiler was found: install gcc or clang, or run `pip install ziglang`")
+
+
+def load(compiler: tuple[str, ...], source: str) -> ctypes.CDLL:
+    """Build `source`, or take it from the cache, and load it."""
+    target = ("-march=native", f"-mprefer-vector-width={8 * vector_bytes()}") if _X86 else ("-mcpu=native",)
+    command = (*compiler, *_FLAGS, *target, "-shared")
+    program = os.stat(compiler[0])
+    version = f"{program.st_size} {program.st_mtime_ns}"
+    binary = disk.fetch(lambda: _compile(command, source), source, *command, version, cpu_model()[1])
+    try:
+        return _open(binary, None)
+    except OSError:  # the temporary folder may forbid running code
+        return _open(binary, disk.folder())
+
+
+def _compile(command: tuple[str, ...], source: str) -> bytes:
+    import subprocess
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="swarmfuse-") as folder:
+        code, library = Path(folder, "kernel.c"), Path(folder, "kernel" + _SUFFIX)
+        code.write_text(source, encoding="utf-8")
+        done = subprocess.run([*command, str(code), "-o", str(library), "-lm"], capture_output=True, text=True)
+        if done.returncode:
+            raise DeviceError(f"{command[0]} could not build the kernel:\n{done.stderr[:4000]}")
+        return library.read_bytes()
+
+
+def _open(binary: bytes, parent: Path | None) -> ctypes.CDLL:
+    """Load a private copy, so that later damage to the cache cannot reach this process."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="swarmfuse-", dir=parent, ignore_cleanup_errors=True) as folder:
+        library = Path(folder, "kernel" + _SUFFIX)
+        library.write_bytes(binary)
+        return ctypes.CDLL(str(library))

@@ -1,0 +1,88 @@
+// The CUDA prelude: a block is a group, and a team lies within one warp. Needs DOUBLE, FAST_MATH, TEAM and THREADS.
+typedef unsigned u32;
+typedef long long i64;
+typedef unsigned long long u64;
+
+#define INLINE __device__ __forceinline__
+#define OUTLINED __device__ __noinline__
+#define APART INLINE
+#define GLOBAL
+#define LOCAL
+#define CROWDED_KERNEL(name, ...) extern "C" __global__ __launch_bounds__(__VA_ARGS__) void name(KERNEL_PARAMETERS)
+#define KERNEL CROWDED_KERNEL
+#define THREAD ((int)threadIdx.x)
+#define GROUP ((int)blockIdx.x)
+#define SQUAD 32
+#define BARRIER __syncthreads()
+#define TEAM_SYNC __syncwarp()
+// After a branch that only some threads take. The compiler would otherwise treat all that follows as divergent.
+#define REJOIN __syncwarp()
+#define FENCE __threadfence()
+#define READ_ONLY(place) __ldg(&(place))
+#define KEEP(a) asm volatile("" : "+r"(a))  // the compiler may not compute it again where it is used
+#define FAST(name) __##name##f
+#define INF ((scalar)__int_as_float(0x7f800000))
+#define NOT_A_NUMBER ((scalar)__int_as_float(0x7fc00000))
+#if DOUBLE
+#define real_bits __double_as_longlong
+#define bits_real __longlong_as_double
+#else
+#define real_bits __float_as_int
+#define bits_real __int_as_float
+#endif
+#define popcount_word(a) ((word)__popc(a))
+#define high_product_u32 __umulhi
+#define swap_if_equal atomicCAS
+#define byte_pair(a, base, high) __byte_perm(a, base, (high) ? 0x7632 : 0x7610)
+#define squad_swap(a, distance) __shfl_xor_sync(~0u, a, distance)
+#define squad_any(flag) __any_sync(~0u, flag)
+#if __CUDA_ARCH__ >= 800
+#define squad_min(a) __reduce_min_sync(~0u, a)
+#else
+INLINE u32 squad_min(u32 a) {
+  for (int distance = 16; distance; distance /= 2) a = min(a, squad_swap(a, distance));
+  return a;
+}
+#endif
+// The vote changes nothing, but tells the compiler that the whole warp has the same answer.
+#define barrier_any(team, flag, stamp) squad_any(__syncthreads_or(flag))
+// In a graph a kernel starts before the last has ended. It waits here, and then lets the next one start.
+#if __CUDA_ARCH__ >= 900
+#define AWAIT_TURN asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory")
+#else
+#define AWAIT_TURN
+#endif
+
+typedef double *Team;  // an entry per warp, for collectives over the whole group
+#define DECLARE_TEAM(name, threads) __shared__ double name[((threads) + 31) / 32]
+#define TEAM_SLOTS(team) ((int *)(team))
+// Hiding where the address came from keeps it in a register. Otherwise it is read from a slow one at every use.
+#define DECLARE_LOCAL(name, bytes)                                 \
+  extern __shared__ __align__(16) char name##_memory[];            \
+  u32 name##_address = __cvta_generic_to_shared(name##_memory);    \
+  KEEP(name##_address);                                            \
+  char *const name = (char *)__builtin_assume_aligned(__cvta_shared_to_generic(name##_address), 16)
+
+#define TEAM_REDUCTION(name, type, combine)                               \
+  INLINE type name(Team, type a) {                                        \
+    UNROLL for (int distance = TEAM / 2; distance; distance /= 2) {       \
+      const type other = squad_swap(a, distance);                         \
+      a = combine(a, other);                                              \
+    }                                                                     \
+    return a;                                                             \
+  }
+#define GROUP_REDUCTION(name, combine)                                                                   \
+  INLINE scalar name(Team team, scalar a) {                                                              \
+    UNROLL for (int distance = 16; distance; distance /= 2) a = combine(a, squad_swap(a, distance));     \
+    if (THREADS > 32) {                                                                                  \
+      scalar *parts = (scalar *)team;                                                                    \
+      if (THREAD % 32 == 0) parts[THREAD / 32] = a;                                                      \
+      BARRIER;                                                                                           \
+      a = parts[0];                                                                                      \
+      for (int warp = 1; warp < THREADS / 32; warp++) a = combine(a, parts[warp]);                       \
+    }                                                                                                    \
+    BARRIER;                                                                                             \
+    return a;                                                                                            \
+  }
+
+#include "../include/gpu.h"

@@ -1,0 +1,133 @@
+"""`swarmfuse fit`."""
+
+import inspect
+import re
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from ..._api import fit as _fit
+from ..._tables.tables import read_table
+from .. import flags
+from ..formula import parse_formula
+from ..loading import load_function
+from ..output import check_destination, note, print_json
+from . import fit_report
+from .curves import as_arguments, check_counts, split_curves
+
+_REFERENCE = re.compile(r".*\.py(:\w*)?|[\w.]+:\w+")
+
+
+def fit(
+    data: Annotated[Path, typer.Argument(metavar="FILE", help="A table: delimited text or .xlsx.")],
+    model: Annotated[
+        str, Option(metavar="TEXT", help='A formula such as "a*exp(-k*t)+c", or FILE.py:FUNCTION for f(x, *params).')
+    ],
+    x: Annotated[list[str], Option("--x", metavar="COLUMN", help="The independent variable; repeat for several.")],
+    y: Annotated[list[str], Option("--y", metavar="COLUMN", help="The data to fit; repeat for a fit of each.")],
+    bound: flags.Bounds = None,
+    group: Annotated[list[str] | None, Option(metavar="COLUMN", help="Fit each value's rows separately.")] = None,
+    sigma: Annotated[list[str] | None, Option(metavar="COLUMN", help="Errors of y: one, or one per --y.")] = None,
+    absolute_sigma: Annotated[bool, Option("--absolute-sigma", help="Take the errors at face value.")] = False,
+    loss: Annotated[str, Option(metavar="NAME", help="linear, soft_l1, huber, cauchy, arctan or poisson.")] = "linear",
+    f_scale: Annotated[float, Option(help="The residual beyond which a robust loss discounts a point.")] = 1.0,
+    json: flags.Json = False,
+    csv: flags.Csv = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the fits: .png, .svg or .pdf.")] = None,
+    sheet: Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet, by name or number from 1.")] = None,
+    decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")] = None,
+    delimiter: Annotated[str | None, Option(metavar="MARK", help="A character, tab or space.")] = None,
+    encoding: Annotated[str | None, Option(metavar="NAME", help="The text's encoding, such as cp1252.")] = None,
+    x0: flags.Starts = None,
+    method: flags.Method = "auto",
+    runs: flags.Runs = 1,
+    max_iters: flags.MaxIters = None,
+    max_evals: flags.MaxEvals = None,
+    max_time: flags.MaxTime = None,
+    target: flags.Target = None,
+    stall: flags.Stall = None,
+    seed: flags.Seed = 0,
+    polish: flags.Polish = None,
+    device: flags.Device = "auto",
+    dtype: flags.Dtype = "float64",
+    fast_math: flags.FastMath = False,
+    evaluate: flags.Evaluate = "auto",
+    driver: flags.Driver = "auto",
+    rng: flags.Rng = None,
+    workers: flags.Workers = None,
+    checkpoint: flags.Checkpoint = None,
+    trust_checkpoint: flags.TrustCheckpoint = False,
+    chunk_size: flags.ChunkSize = None,
+    progress: flags.Progress = True,
+) -> None:
+    """Fit a model to the columns of a table, from bounds alone.
+
+    Example: swarmfuse fit data.csv --model "a*exp(-k*t)+c" --x t --y signal --bound a=0:10 --bound k=0:5 --bound c=-1:1
+    """
+    options = flags.search_options(locals())
+    options.update(absolute_sigma=absolute_sigma, loss=loss, f_scale=f_scale)
+    group, sigma = group or [], sigma or []
+    if len(sigma) not in (0, 1, len(y)):
+        raise ValueError(f"there are {len(sigma)} --sigma columns for {len(y)} --y columns: give one, or one for each")
+    source = Path(model.rpartition(":")[0]) if _REFERENCE.fullmatch(model) else None
+    check_destination("--csv", csv, data, source, checkpoint)
+    check_destination("--plot", plot, data, source, checkpoint, csv)
+    if plot:
+        fit_report.check_picture(plot)
+    with redirect_stdout(sys.stderr):  # what the user's code prints is no part of the result
+        function, bounds = _from_file(model, bound or []) if source else _from_formula(model, x, bound or [])
+        table = read_table(
+            data, [*x, *y, *sigma], group, sheet=sheet, decimal=decimal, delimiter=delimiter, encoding=encoding
+        )
+        for remark in table.notes:
+            note(f"note: {remark}")
+        if loss == "poisson":
+            check_counts(table, y)
+        curves = split_curves(table, x, y, sigma, group)
+        options |= {"x0": flags.parse_starts(x0), **as_arguments(curves)}
+        result = _fit.fit(function, bounds=list(bounds.values()), **options)
+
+    groups = [table.titles[name] for name in group]
+    fits = fit_report.describe(result, curves, list(bounds))
+    if json:
+        facts = {name: result[name] for name in ("seed", "device", "compiled")}
+        print_json({"model": model, "loss": loss, "parameters": list(bounds), **facts, "fits": fits})
+    else:
+        fit_report.show(fits, curves, groups)
+    if csv:
+        fit_report.write(csv, fits, curves, groups)
+    if plot:
+        with redirect_stdout(sys.stderr):
+            fit_report.draw(plot, fits, curves, function, table.titles[x[0]] if len(x) == 1 else "point")
+    fit_report.remark(fits, curves)
+    if not all(found["success"] for found in fits):
+        raise typer.Exit(1)
+
+
+def _from_formula(text: str, variables: list[str], bound: list[str]) -> tuple[Callable[..., Any], dict[str, Any]]:
+    if unnamed := [entry for entry in bound if "=" not in entry]:
+        raise ValueError(f"--bound {unnamed[0]} needs its parameter's name, as in --bound a={unnamed[0]}")
+    bounds = flags.parse_bounds(bound)
+    return parse_formula(text, variables, list(bounds)), bounds
+
+
+def _from_file(reference: str, bound: list[str]) -> tuple[Callable[..., Any], dict[str, Any]]:
+    """The function, and its bounds in the order of its parameters. Bounds without names are in that order already."""
+    function, _ = load_function(reference)
+    bounds = flags.parse_bounds(bound)
+    parameters = [p for p in inspect.signature(function).parameters.values() if p.kind <= p.VAR_POSITIONAL]
+    if any(p.kind == p.VAR_POSITIONAL for p in parameters):
+        return function, bounds
+    needed = sum(p.default is p.empty for p in parameters[1:])
+    names = [p.name for p in parameters[1:]][: max(needed, len(bounds))]
+    if not any("=" in entry for entry in bound) and len(bounds) == len(names):
+        return function, dict(zip(names, bounds.values(), strict=True))
+    if set(bounds) != set(names):
+        given = ", ".join(bounds) if all("=" in entry for entry in bound) else f"{len(bounds)} ranges"
+        raise ValueError(f"{reference} needs a --bound for each of {', '.join(names)}, but got {given or 'none'}")
+    return function, {name: bounds[name] for name in names}

@@ -1,0 +1,1 @@
+"""Orders a graph and prints it as C."""

@@ -1,0 +1,153 @@
+"""The C text of one scalar node, in the language of docs/kernels.md."""
+
+import math
+from collections import ChainMap
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..ir.nodes import BOOL, GRAPH, INT, REAL, Node, Table
+from ..ir.ops import FUNCTIONS
+
+_INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "idiv": "/", "imod": "%", "iand": "&", "ior": "|"}
+_INFIX |= {"ixor": "^", "lt": "<", "le": "<=", "eq": "==", "ne": "!=", "and": "&", "or": "|"}
+_SUFFIX = {REAL: "", INT: "_slot", BOOL: "_mask"}
+_CHEAP = {"abs", "floor", "ceil", "trunc", "rint", "copysign"}
+_FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+
+def cost(node: Node) -> float:
+    """Rough operations."""
+    if node.op in ("div", "sqrt", "idiv", "imod"):
+        return 4
+    return 20 if node.op in FUNCTIONS and node.op not in _CHEAP else 1
+
+
+def literal(value: float) -> str:
+    if isinstance(value, int):
+        return str(int(value)) if value >= 0 else f"({value})"
+    if math.isnan(value):
+        return "NOT_A_NUMBER"
+    if math.isinf(value) or (not GRAPH.double and abs(value) > _FLOAT32_MAX):
+        return "INF" if value > 0 else "(-INF)"
+    if not GRAPH.double and abs(value) < 1e-45:
+        value = math.copysign(0.0, value)
+    return f"K({value!r})" if math.copysign(1, value) > 0 else f"(-K({-value!r}))"
+
+
+class Pool:
+    """Tables laid end to end, in the order of their first use."""
+
+    def __init__(self) -> None:
+        self.offsets: dict[Table, int] = {}
+        self.size = 0
+
+    def offset(self, table: Table) -> int:
+        if table not in self.offsets:
+            self.offsets[table] = self.size
+            self.size += table.values.size
+        return self.offsets[table]
+
+    def values(self) -> NDArray[np.float64]:
+        return np.concatenate([np.zeros(0), *(table.values for table in self.offsets)])
+
+
+class Expressions:
+    """Knows the C name of every node in scope."""
+
+    def __init__(self) -> None:
+        self.names: ChainMap[Node, str] = ChainMap()
+        self.data, self.ints = Pool(), Pool()
+        self.reads_all = False
+        self.mine: tuple[Node, str] | None = None  # the index of an open EACH_SHARE over DIM, and its turn
+
+    def c_type(self, node: Node) -> str:
+        uniform, lane = {REAL: ("scalar", "real"), INT: ("int", "slot"), BOOL: ("bool", "mask")}[node.kind]
+        return lane if node.varying else uniform
+
+    def name(self, node: Node) -> str:
+        return literal(node.attr) if node.constant else self.names[node]
+
+    def lane(self, node: Node) -> str:
+        """The node as a lane value."""
+        return self.name(node) if node.varying else f"splat{_SUFFIX[node.kind]}({self.name(node)})"
+
+    def text(self, node: Node) -> str:
+        """The expression that computes a node from its arguments."""
+        op, args = node.op, node.args
+        if op in FUNCTIONS:
+            return self._function(node)
+        if op in ("x", "data", "ints", "row", "load"):
+            return self._read(node)
+        lanes = node.varying
+        words = [self.lane(arg) if lanes and (arg.kind != REAL or op == "select") else self.name(arg) for arg in args]
+        if op == "mul" and node.kind == REAL and not lanes:
+            # The zero keeps the product from fusing with a later sum, so `k * dt - 1 >= 0` switches with Python's.
+            return f"{words[0]} * {words[1]} + K(0.0)"
+        if op in _INFIX:
+            return f"{words[0]} {_INFIX[op]} {words[1]}"
+        if op in ("clamp", "to_int"):
+            return self._clamp(node, words[0])
+        if op in ("bit", "popcount"):
+            return self._bits(node)
+        if op == "linear":
+            return self._linear(node, words)
+        if op == "select":
+            return (f"pick{_SUFFIX[node.kind]}({{}}, {{}}, {{}})" if lanes else "{} ? {} : {}").format(*words)
+        uniform, lane = {
+            "neg": ("-{}", "-{}"),
+            "not": ("!{}", "NOT({})"),
+            "to_real": ("(scalar){}", "slot_to_real({})"),
+        }[op]
+        return (lane if lanes else uniform).format(*words)
+
+    def _function(self, node: Node) -> str:
+        call = f"sf_{node.op}({', '.join(self.lane(arg) for arg in node.args)})"
+        return call if node.varying else f"LANE_OF({call}, 0)"
+
+    def _read(self, node: Node) -> str:
+        index = node.args[-1]
+        gather = index.varying
+        if node.op == "load":
+            array = self.names[node.args[0]]
+            return f"LANES_AT({array}, {self.name(index)})" if gather else f"{array}[{self.name(index)}]"
+        offset = 0
+        if node.op == "x":
+            if self.mine and index is self.mine[0]:
+                return f"X_MINE({self.mine[1]}, {self.name(index)})"
+            self.reads_all = True
+        elif node.op != "row":
+            offset = self.data.offset(node.attr) if node.op == "data" else self.ints.offset(node.attr[0])
+        if index.constant:
+            position = str(offset + index.attr)
+        else:
+            position = f"{self.name(index)} + {offset}" if offset else self.name(index)
+        read = f"{node.op.upper()}{'_AT' if gather else ''}({position})"
+        if node.op == "ints":
+            return f"integer_to_slot({read})" if gather else f"(int){read}"
+        return read
+
+    def _clamp(self, node: Node, word: str) -> str:
+        low, high = (literal(end if node.op == "clamp" else float(end)) for end in node.attr)
+        if not node.varying:
+            return f"{word} > {low} ? ({word} < {high} ? (int){word} : {node.high}) : {node.low}"
+        if node.op == "to_int":
+            return f"to_slot(clamp_real({word}, splat({low}), splat({high})))"
+        low, high = f"splat_slot({low})", f"splat_slot({high})"
+        return f"pick_slot({word} > {low}, pick_slot({word} < {high}, {word}, {high}), {low})"
+
+    def _bits(self, node: Node) -> str:
+        self.reads_all = True
+        word = f"X_WORD({self.name(node.args[0])})"
+        if node.op == "bit":
+            word = f"({word} >> (u32){self.name(node.args[1])}) & 1u"
+        else:
+            word = f"popcount_word({word}{''.join(f' & (u32){self.name(arg)}' for arg in node.args[1:])})"
+        return f"slot_to_real(word_to_slot({word}))"
+
+    @staticmethod
+    def _linear(node: Node, words: list[str]) -> str:
+        weights, offset = node.attr
+        parts = [(w, word if abs(w) == 1 else f"{abs(w)} * {word}") for w, word in zip(weights, words, strict=True)]
+        parts += [(offset, str(abs(offset)))] if offset else []
+        return " ".join(f"{'+' if sign > 0 else '-'} {part}" for sign, part in parts).removeprefix("+ ")

@@ -1,0 +1,208 @@
+"""Print a graph as the C function `objective`."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from ..ir import ops
+from ..ir.loops import size_of
+from ..ir.nodes import ARRAY, Node
+from ..program import Program, Refused
+from .expressions import Expressions, cost, literal
+from .schedule import Scheduler, Step
+
+MAX_STATEMENTS = 8_000
+MAX_SCRATCH = 60_000
+STACK_ENTRIES = 256
+TYPICAL_TURNS = 30
+"""The guessed length of a loop that ends on a condition, for the cost."""
+
+
+def print_program(outputs: Sequence[Node], dim: int) -> Program:
+    """The program that computes these nodes."""
+    outputs = [ops.real(node) for node in outputs]
+    printer = _Printer(Scheduler(outputs), dim)
+    printer.block(None, outputs)
+    for k, node in enumerate(outputs):
+        printer.write(f"out[{k}] = {printer.lane(node)};")
+    data, ints = printer.data.values(), printer.ints.values().astype(np.int64)
+    data.flags.writeable = ints.flags.writeable = False
+    return Program(
+        source="\n".join(["INLINE void objective(Point *p, real *out) {", *printer.lines, "}", ""]),
+        data=data,
+        ints=ints,
+        outputs=len(outputs),
+        serial_cost=printer.cost - sum(work for work, _ in printer.shares),
+        shared_cost=sum(work for work, _ in printer.shares),
+        widest=max(printer.shares, default=(0, 1))[1],
+        reads_all=printer.reads_all,
+        scratch=printer.scratch,
+    )
+
+
+class _Printer(Expressions):
+    def __init__(self, scheduler: Scheduler, dim: int) -> None:
+        super().__init__()
+        self.scheduler = scheduler
+        self.dim = dim
+        self.lines: list[str] = []
+        self.count = 0
+        self.scratch = 0
+        self.cost = 0.0
+        self.turns = 1.0  # how often the current block runs
+        self.shares: list[tuple[float, int]] = []  # the cost and length of each EACH_SHARE
+
+    def write(self, line: str, work: float = 0) -> None:
+        self.lines.append("    " * len(self.names.maps) + line)
+        self.cost += work * self.turns
+        if len(self.lines) > MAX_STATEMENTS:
+            raise Refused(
+                f"the function needs more than the limit of {MAX_STATEMENTS:,} statements",
+                "Use array operations, or loops whose turns all have the same shape",
+            )
+
+    def fresh(self, prefix: str) -> str:
+        self.count += 1
+        return f"{prefix}{self.count}"
+
+    @contextmanager
+    def nested(self, header: str, turns: float) -> Iterator[None]:
+        self.write(header + " {")
+        names, outer = self.names, self.turns
+        self.names, self.turns = names.new_child(), outer * turns
+        yield
+        self.names, self.turns = names, outer
+        self.write("}")
+
+    def block(self, index: Node | None, roots: Sequence[Node]) -> None:
+        steps, uses = self.scheduler.block(index, roots)
+        for step in steps:
+            node = step[0]
+            if node.op == "reduce":
+                self.reductions(step, shared=index is None)
+            elif node.op == "loop":
+                self.loop(node, uses)
+            elif node.op == "store":
+                self.store(node, uses)
+            elif node.op == "result":
+                self.names[node] = self.names[node.attr]
+            elif node.op not in ("const", "index", "carry"):
+                name = self.fresh("t")
+                self.write(f"const {self.c_type(node)} {name} = {self.text(node)};", cost(node))
+                self.names[node] = name
+            uses.subtract(arg for member in step for arg in self.scheduler.needs(member) if arg in uses)
+
+    def declare(self, size: int) -> str:
+        name = self.fresh("a")
+        self.scratch += size
+        if self.scratch > MAX_SCRATCH:
+            raise Refused(
+                f"the function keeps more than the limit of {MAX_SCRATCH:,} numbers per point in arrays",
+                "Accumulate results as you go instead of storing them",
+            )
+        self.write(f"SCRATCH(real, {name}, {size});" if size > STACK_ENTRIES else f"real {name}[{max(size, 1)}];")
+        return name
+
+    def copy(self, target: str, source: Node | str, size: int) -> None:
+        if isinstance(source, str):
+            value = f"{source}[k]"
+        elif source.op != "fill":
+            value = f"{self.names[source]}[k]"
+        elif source.args:
+            value = self.lane(source.args[0])
+        else:
+            return
+        self.write(f"for (int k = 0; k < {size}; k++) {target}[k] = {value};", size)
+
+    def writable(self, array: Node, uses: Counter[Node]) -> str:
+        """A C array with these contents that may be overwritten: the array itself, on its last use."""
+        if uses[array] == 1:
+            return self.names[array]
+        name = self.declare(size_of(array))
+        self.copy(name, array, size_of(array))
+        return name
+
+    def store(self, node: Node, uses: Counter[Node]) -> None:
+        array, index, value = node.args
+        name = self.names[node] = self.writable(array, uses)
+        if index.varying:
+            self.write(f"SET_LANES_AT({name}, {self.name(index)}, {self.lane(value)}, splat_mask(1));", 4)
+        else:
+            self.write(f"{name}[{self.name(index)}] = {self.lane(value)};", 1)
+
+    def held(self, carry: Node, value: Node) -> str:
+        return self.lane(value) if carry.varying else self.name(value)
+
+    def loop(self, node: Node, uses: Counter[Node]) -> None:
+        carries = self.scheduler.carries(node)
+        for carry in carries:
+            if carry.kind == ARRAY:
+                self.names[carry] = self.writable(carry.attr.first, uses)
+            else:
+                self.names[carry] = self.fresh("v")
+                self.write(f"{self.c_type(carry)} {self.names[carry]} = {self.held(carry, carry.attr.first)};")
+        index, active = node.attr.index, node.attr.active
+        i, turns = self.fresh("i"), index.high - index.low + 1
+        test = f"{i} < {self.name(node.args[1])}"
+        if active is not None:
+            test += f" && any_lane({self.names[active]})"
+            turns = turns if turns <= 20_000 else TYPICAL_TURNS
+        with self.nested(f"for (int {i} = {self.name(node.args[0])}; {test}; {i}++)", turns):
+            self.names[index] = i
+            self.block(index, [carry.attr.following for carry in carries])
+            self.hand_on(carries)
+
+    def hand_on(self, carries: list[Node]) -> None:
+        """Assign all carries at once: a value that lives in another carry is set aside first."""
+        homes = {self.names[carry] for carry in carries}
+        moves: list[tuple[Node, Node | str]] = []
+        for carry in carries:
+            value = carry.attr.following
+            home = self.names.get(value.args[0] if value.op == "fill" and value.args else value)
+            if home == self.names[carry]:
+                continue
+            if home not in homes:
+                moves.append((carry, value))
+            elif carry.kind == ARRAY:
+                moves.append((carry, spare := self.declare(size_of(carry))))
+                self.copy(spare, value, size_of(carry))
+            else:
+                moves.append((carry, spare := self.fresh("t")))
+                self.write(f"const {self.c_type(carry)} {spare} = {self.held(carry, value)};")
+        for carry, source in moves:
+            if carry.kind == ARRAY:
+                self.copy(self.names[carry], source, size_of(carry))
+            else:
+                self.write(f"{self.names[carry]} = {source if isinstance(source, str) else self.held(carry, source)};")
+
+    def reductions(self, step: Step, shared: bool) -> None:
+        """One loop for several reductions. Only the outermost are shared: a team must meet in uniform control flow."""
+        index = step[0].args[0]
+        count, i, before = index.high + 1, self.fresh("i"), self.cost
+        totals = [self.fresh("s") for _ in step]
+        for node, total in zip(step, totals, strict=True):
+            self.write(f"real {total} = splat({literal(ops.NEUTRAL[node.attr])});")
+        header = f"for (int {i} = 0; {i} < {count}; {i}++)"
+        if shared:
+            turn = self.fresh("j")
+            header = f"EACH_SHARE({turn}, {i}, {'DIM' if count == self.dim else count})"
+            self.mine = (index, turn) if count == self.dim else None
+        with self.nested(header, count):
+            self.names[index] = i
+            self.block(index, [node.args[1] for node in step])
+            for node, total in zip(step, totals, strict=True):
+                self.write(f"{total} = {_accumulate(node.attr, total, self.lane(node.args[1]))};", 1)
+        if shared:
+            self.mine = None
+            self.shares.append((self.cost - before, count))
+            for node, total in zip(step, totals, strict=True):
+                self.write(f"{total} = team_{node.attr}(p->team, {total});", 5)
+        self.names.update(zip(step, totals, strict=True))
+
+
+def _accumulate(op: str, total: str, term: str) -> str:
+    if op in ("sum", "product"):
+        return f"{total} {'+' if op == 'sum' else '*'} {term}"
+    return f"pick(({term} {'<' if op == 'min' else '>'} {total}) | ({term} != {term}), {term}, {total})"

@@ -1,0 +1,1 @@
+"""Branches and loops whose course depends on the point."""

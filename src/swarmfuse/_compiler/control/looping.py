@@ -1,0 +1,255 @@
+"""Trace a loop: unrolled if that is short, else rolled into a loop of the kernel."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from ..codegen.printer import MAX_STATEMENTS
+from ..ir import interpret, loops, ops
+from ..ir.nodes import GRAPH, Node, const, counter
+from ..program import Refused, Unsupported
+from ..values.objects import Sequence
+from ..values.scalars import lift
+from ..values.state import STATE, Cell, changes_since
+from . import flow
+from .flow import FLOW, Checkpoint, Dead, Target
+from .loop_state import Carried, Form
+
+WHILE_LIMIT = 100_000
+"""A `while` loop that needs more turns gives NaN."""
+SHORT, SHORT_WORK = 12, 400
+"""A loop is unrolled if it has this few turns and asks for this few nodes."""
+FIXED_TURNS = 200
+"""A loop that computes nothing from the point runs at compile time up to this length."""
+UNROLL_LIMIT = 20_000
+MOST_WORK = 100_000
+"""A loop that cannot be rolled is unrolled up to this many turns, and requests for nodes."""
+MOST_PASSES = 10
+
+
+class _TooLong(BaseException):
+    """Unrolling is not worth it."""
+
+
+class _Counted(BaseException):
+    """A `while` loop ends in the same turn at every point."""
+
+
+def for_each(sequence: Sequence, body: Callable[[Any], None]) -> None:
+    """Run `body` on each item. It may leave for any enclosing target."""
+
+    def turn(k: Any) -> None:
+        if sequence.mask:
+            flow.branch(sequence.mask(k), lambda: body(sequence.item(k)))
+        else:
+            body(sequence.item(k))
+
+    length = sequence.length
+
+    def unrolled(first: int, stop: int, thrifty: bool) -> None:
+        start = GRAPH.requests
+        for k in range(first, stop):
+            if length.constant:
+                turn(k)
+            else:
+                flow.branch(ops.compare("lt", const(k), length), lambda k=k: turn(k))  # type: ignore[misc]
+            work = (GRAPH.requests - start) * stop / (k + 1)
+            if thrifty and work and k + 1 < stop > 2 and (stop > SHORT or work > SHORT_WORK):
+                raise _TooLong
+            if k >= SHORT and work and (work > MOST_WORK or stop > MAX_STATEMENTS // 2):
+                raise _TooLong
+
+    def rolled(first: int) -> None:
+        unrolled(0, first, False)
+        if sequence.start and sequence.stop and not (sequence.start.varying or sequence.stop.varying):
+            offset = sequence.start
+            span = ops.add(offset, const(first)), sequence.stop
+            if span[0].low < span[1].high:
+                _Roller(span, lambda i: turn(ops.sub(i, offset))).run()
+        elif not length.varying:
+            _Roller((const(first), length), turn).run()
+        else:
+
+            def guarded(end: Target) -> None:
+                def tested(k: Node) -> None:
+                    flow.branch(ops.compare("lt", k, length), lambda: turn(k), lambda: flow.leave(end))
+
+                _Roller((const(first), const(length.high)), tested, unbounded=length.high >= WHILE_LIMIT // 2).run()
+
+            flow.scope(guarded)
+
+    if length.high <= 0:
+        return
+    ways: list[Callable[[], None]] = [lambda: rolled(0)] if length.high > 1 else []
+    if length.high > 2:
+        ways.append(lambda: rolled(1))  # the first turn often differs: `if previous is not None`
+    if length.constant and length.high <= FIXED_TURNS:
+        ways.insert(0, lambda: unrolled(0, length.high, True))
+    if length.high <= (UNROLL_LIMIT if length.constant else FIXED_TURNS):
+        ways.append(lambda: unrolled(0, length.high, False))
+    _first_that_works(ways)
+
+
+def repeat(turn: Callable[[Any], None]) -> None:
+    """Run `turn(count)` until every path has left for an enclosing target."""
+
+    def unrolled(most: int, thrifty: bool) -> None:
+        start, path = GRAPH.requests, FLOW.path
+        for k in range(most):
+            turn(k)
+            work = GRAPH.requests - start
+            if FLOW.path != path or work > MOST_WORK or (thrifty and work and (k >= SHORT or work > SHORT_WORK)):
+                break
+        raise _TooLong
+
+    def rolled(first: int) -> None:
+        for k in range(first):
+            turn(k)
+        try:
+            _Roller((const(first), const(WHILE_LIMIT)), turn, endless=True).run()
+        except _Counted as counted:
+            # No exit is taken before this turn, and one is taken in it, whatever the kernel's precision.
+            (last,) = counted.args
+            if last > first:
+                _Roller((const(first), const(last)), turn, sealed=True).run()
+            errors = FLOW.errors
+            try:
+                turn(last)
+            finally:
+                FLOW.errors = errors
+            raise Dead from None
+
+    _first_that_works(
+        [
+            lambda: unrolled(FIXED_TURNS, True),
+            lambda: rolled(0),
+            lambda: rolled(1),
+            lambda: unrolled(UNROLL_LIMIT, False),
+        ]
+    )
+
+
+def _first_that_works(ways: list[Callable[[], None]]) -> None:
+    checkpoint, errors = Checkpoint(), []
+    for way in ways:
+        try:
+            return way()
+        except Refused:
+            raise
+        except Unsupported as error:
+            errors.append(error)
+        except _TooLong:
+            pass
+        checkpoint.restore()
+    raise errors[-1]
+
+
+class _Roller:
+    """Traces the body with a symbolic index until what it carries is stable."""
+
+    def __init__(
+        self,
+        span: tuple[Node, Node],
+        turn: Callable[[Node], None],
+        endless: bool = False,
+        unbounded: bool = False,
+        sealed: bool = False,
+    ) -> None:
+        """An `endless` loop must be left by an exit. The span of an `unbounded` one is only the limit of all loops."""
+        self.span, self.turn, self.endless = span, turn, endless
+        self.sealed = sealed  # it is known that no path leaves
+        self.stopped = Cell(False)
+        self.exits: dict[Target, tuple[Cell, Cell]] = {}  # whether the loop was left for a target, and with what
+        self.turns = span[1].high - span[0].low
+        self.carried = Carried(STATE.cells, None if endless or unbounded else self.turns)
+        self.stopped.born = STATE.cells  # each turn starts it afresh
+        self.stops = endless
+
+    def run(self) -> None:
+        checkpoint = Checkpoint()
+        for _ in range(MOST_PASSES):
+            with counter(self.span[0].low, self.span[1].high - 1, 30 if self.endless else None) as index:
+                finish = self._trace(index, checkpoint)
+            if finish:
+                return finish()
+        raise Unsupported("the variables of this loop do not settle on one type and shape")
+
+    def _body(self, index: Node) -> None:
+        def intercept(target: Target, value: Any) -> NoReturn:
+            if self.sealed:
+                raise Dead
+            if target not in self.exits:
+                self.exits[target] = Cell(False), Cell()
+                for cell in self.exits[target]:
+                    cell.born = self.carried.born - 1
+            self.exits[target][0].set(True)
+            self.exits[target][1].set(value)
+            self.stopped.set(True)
+            flow.leave(end)
+
+        end = Target(intercept=intercept)
+        try:
+            flow.scope(lambda _: self.turn(index), end)
+        except Dead:
+            raise Unsupported(f"every turn of this loop raises {FLOW.last_error}", "Mend the function") from None
+
+    def _trace(self, index: Node, checkpoint: Checkpoint) -> Callable[[], None] | None:
+        """One pass. If nothing had to widen, gives the step that closes the loop."""
+        carried, carries, forms = self.carried, list[Node](), list[Form]()
+        firsts = iter(carried.nodes({}))
+
+        def carry(form: Form) -> Node:
+            forms.append(form)
+            carries.append(loops.carry(next(firsts), self.stops or form.varying or form.tag == "tensor"))
+            return carries[-1]
+
+        going = loops.carry(ops.both(*FLOW.path, ops.invert(FLOW.errors[0]))) if self.stops else None
+        FLOW.path = (*FLOW.path, going) if going else FLOW.path
+        FLOW.errors = [const(False)] * len(FLOW.errors)
+        carried.install(carry, ops.sub(index, self.span[0]), ended=False)
+        self._body(index)
+        end, errors, stop = changes_since(checkpoint.mark), FLOW.errors, lift(self.stopped.value).node
+        checkpoint.restore()
+        grew = carried.widen(end)
+        if grew or (stop is not const(False) and not self.stops):
+            self.stops |= stop is not const(False)
+            return None
+        steps = list(zip(carries, carried.nodes(end), strict=True))
+        if self.endless:
+            for k, stopped in enumerate(interpret.turns(index, steps, stop), index.low):
+                if stopped:
+                    raise _Counted(k)
+        lengths = {
+            k: self._length(index, steps, k) for k, form in enumerate(forms) if form.tag == "packed" and form.varying
+        }
+        # Errors are counted rather than flagged, so that a loop which only adds up stays a sum.
+        counts = [loops.carry(const(0.0)) for _ in errors]
+        steps += [(count, ops.add(count, error)) for count, error in zip(counts, errors, strict=True)]
+        goes_on = (going, ops.invert(ops.either(stop, errors[0]))) if going else None
+        return lambda: self._close(
+            [lengths.get(k) or final for k, final in enumerate(loops.close(index, steps, self.span, goes_on))]
+        )
+
+    def _length(self, index: Node, steps: list[tuple[Node, Node]], k: int) -> Node | None:
+        """The final length of a list that grows on some turns, if those are the same at every point."""
+        if self.stops or not (self.span[0].constant and self.span[1].constant):
+            return None
+        lengths = list(itertools.islice(interpret.turns(index, steps, steps[k][1]), self.turns))
+        return const(int(lengths[-1])) if len(lengths) == self.turns else None
+
+    def _close(self, finals: list[Node]) -> None:
+        results = iter(finals)
+        turns = None if self.stops else ops.extreme("max", ops.sub(self.span[1], self.span[0]), const(0))
+        self.carried.install(lambda _: next(results), turns, ended=True)
+        FLOW.errors = [ops.either(before, ops.truth(next(results))) for before in FLOW.errors]
+        if self.endless:
+            flow.fail(next(results))
+        for k, (target, (taken, value)) in enumerate(self.exits.items()):
+            # Every lane that has not failed left an endless loop by some exit.
+            last = self.endless and k == len(self.exits) - 1
+            left = const(True) if last else lift(taken.value).node
+            flow.branch(left, lambda target=target, value=value: flow.leave(target, value.value))  # type: ignore[misc]
+        if self.endless:
+            flow.throw(RuntimeError, "the loop never ends")

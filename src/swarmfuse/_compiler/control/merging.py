@@ -1,0 +1,198 @@
+"""Merge the values and the state of two paths."""
+
+import functools
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+from ..ir import loops, ops
+from ..ir.nodes import Node, const
+from ..program import Unsupported
+from ..values import long_lists, tensors
+from ..values.objects import Array, Dict, Either, Instance, List, Packed, Sifted, is_number
+from ..values.scalars import NUMBERS, Scalar, as_mixed, lift, may_be_python, settle, where, widest
+from ..values.state import UNSET, Box, Cell, Changes, Poison, as_of, is_literal
+from ..values.tensors import Stored, Tensor
+
+
+@dataclass
+class Reader:
+    """Reads cells as they are after some changes."""
+
+    changes: Changes
+
+    def __call__(self, cell: Cell) -> Any:
+        return self.changes.get(cell, cell.value)
+
+
+def same(a: Any, b: Any) -> bool:
+    """Whether two values are interchangeable."""
+    if a is b:
+        return True
+    if type(a) is not type(b):
+        return False
+    if isinstance(a, Scalar):
+        return (a.kind, a.parts, a.python, a.mixed) == (b.kind, b.parts, b.python, b.mixed)
+    if isinstance(a, NUMBERS):
+        return is_literal(a) and is_literal(b) and repr(a) == repr(b)
+    if isinstance(a, tuple):
+        return len(a) == len(b) and all(map(same, a, b))
+    return isinstance(a, str | range | Poison) and a == b
+
+
+def optional(value: Any) -> tuple[Node, Any]:
+    """Where a value is None, and what it is elsewhere."""
+    if isinstance(value, Either) and value.yes is None:
+        return value.condition, value.no
+    return const(value is None), UNSET if value is None else value
+
+
+def box_of(value: Any) -> Box | None:
+    return value.box if isinstance(value, Array) else value if isinstance(value, Box) else None
+
+
+def take_apart(value: Any, read: Reader) -> tuple[tuple[Any, ...], list[Any]] | None:
+    """A composite value's outline and parts. Values of one outline merge part by part."""
+    if isinstance(value, tuple):
+        return (type(value), len(value)), list(value)
+    if type(value) is dict:
+        return (dict, tuple(value)), list(value.values())
+    if isinstance(value, Array):
+        base = read(value.box)
+        if isinstance(base, Tensor) and value.labels is None:
+            return (Array, value.shape), [value.view_of(base)]
+    if isinstance(value, List | Dict | Instance):
+        return (type(value), value.variety), [read(value)]
+    return None
+
+
+def put_together(outline: tuple[Any, ...], parts: list[Any]) -> Any:
+    cls = outline[0]
+    if issubclass(cls, tuple):
+        return tuple.__new__(cls, parts)
+    if cls is dict:
+        return dict(zip(outline[1], parts, strict=True))
+    if isinstance(parts[0], Poison):
+        return parts[0]
+    if cls is Array:
+        return Array.of(parts[0])
+    return cls(parts[0], variety=outline[1])
+
+
+def stand_for(copy: Any, originals: tuple[Any, ...], conditions: tuple[Node, ...] | None) -> None:
+    """Make a copy act as one of several objects. Without the conditions that say which, a change spoils them all."""
+    if (box := box_of(copy)) is None:
+        return
+    sources = [source for source in map(box_of, originals) if source]
+    box.entangle([twin for source in sources for twin in (source, *source.twins)])
+    if conditions is None:
+        return
+
+    def hand_on(old: Any, new: Any) -> None:
+        from .flow import branch  # which itself merges
+
+        def attempt(k: int) -> None:
+            change = functools.partial(_repeat_change, originals[k], old, new)
+            branch(conditions[k] if k + 1 < len(originals) else const(True), change, lambda: attempt(k + 1))
+
+        attempt(0)
+
+    box.originals = {each for source in sources for each in (source, *source.originals)}
+    box.hand_on = hand_on
+
+
+def _repeat_change(original: Any, old: Any, new: Any) -> None:
+    """The parts that did not change stay the original's own objects."""
+    if isinstance(original, Array):
+        return original.assign(new)
+    own = original.value
+    if type(old) is type(new) is type(own) is dict:
+        new = {key: own[key] if key in old and part is old[key] else part for key, part in new.items()}
+    elif type(old) is type(new) is type(own) is tuple and len(old) == len(own):
+        new = tuple(own[k] if k < len(old) and part is old[k] else part for k, part in enumerate(new))
+    original.write(new)
+
+
+def choose_tensor(condition: Node, a: Tensor, b: Tensor) -> Tensor:
+    kind = widest(a.kind, b.kind)
+    if a.kind == b.kind and (isinstance(a, Stored) or isinstance(b, Stored)) and a.size > tensors.TINY:
+        pairs = zip(a.stored().arrays, b.stored().arrays, strict=True)
+        return Stored(a.shape, kind, tuple(loops.choose(condition, p, q) for p, q in pairs))
+    return tensors.computed(a.shape, kind, lambda i: where(condition, a.at(i), b.at(i)), [a, b])
+
+
+class Merger:
+    """Merges what holds where a condition is true with what holds where it is false."""
+
+    def __init__(self, condition: Node, yes: Changes, no: Changes) -> None:
+        self.condition, self.yes, self.no = condition, yes, no
+        self.made: dict[tuple[int, int], Any] = {}
+
+    def state(self) -> Changes:
+        yes, no = Reader(self.yes), Reader(self.no)
+        return {cell: self.contents(type(cell), yes(cell), no(cell)) for cell in self.yes | self.no}
+
+    def contents(self, owner: type, a: Any, b: Any) -> Any:
+        if a is UNSET or b is UNSET or same(a, b):
+            return b if a is UNSET else a
+        if isinstance(a, Poison) or isinstance(b, Poison):
+            return a if isinstance(a, Poison) else b
+        if owner is List and not (isinstance(a, tuple) and isinstance(b, tuple) and len(a) == len(b)):
+            try:
+                return self._sifted(a, b) if Sifted in (type(a), type(b)) else self._lists(a, b)
+            except Unsupported:
+                return self._sifted(a, b)
+        merged = self.value(a, b)
+        if issubclass(owner, Box) and isinstance(merged, Either):
+            return Poison("a container has different keys or items on different paths")
+        return merged
+
+    def value(self, a: Any, b: Any) -> Any:
+        if same(a, b) or isinstance(a, Poison):
+            return a
+        if isinstance(b, Poison):
+            return b
+        if is_number(a) and is_number(b):
+            return as_mixed(settle(where(self.condition, lift(a), lift(b))), may_be_python(a) or may_be_python(b))
+        if isinstance(a, Tensor) and isinstance(b, Tensor):
+            return choose_tensor(self.condition, a, b)
+        (no_a, some_a), (no_b, some_b) = optional(a), optional(b)
+        if some_a is not a or some_b is not b:
+            some = self.contents(Cell, some_a, some_b)
+            return some if isinstance(some, Poison) else Either(ops.select(self.condition, no_a, no_b), None, some)
+        if (id(a), id(b)) not in self.made:
+            self.made[id(a), id(b)] = a, b, self._composite(a, b)
+        return self.made[id(a), id(b)][2]
+
+    def _composite(self, a: Any, b: Any) -> Any:
+        left, right = take_apart(a, Reader(self.yes)), take_apart(b, Reader(self.no))
+        if left is None or right is None or left[0] != right[0]:
+            return Either(self.condition, a, b)
+        if box_of(a) is None:
+            return put_together(left[0], [self.value(p, q) for p, q in zip(left[1], right[1], strict=True)])
+        merged = put_together(left[0], [self.contents(type(box_of(a)), left[1][0], right[1][0])])
+        # An object made in one arm has no value here, and no other name that could show a change.
+        older = all(box and box.value is not UNSET for box in (box_of(a), box_of(b)))
+        stand_for(merged, (a, b), (self.condition, ops.invert(self.condition)) if older else None)
+        return merged
+
+    def _sifted(self, a: Any, b: Any) -> Sifted | Poison:
+        if Packed in (type(a), type(b)):
+            return Poison("a list holds items of different types or shapes on different paths")
+        p, q = (side.entries if isinstance(side, Sifted) else [(const(True), v) for v in side] for side in (a, b))
+        shared = sum(1 for _ in itertools.takewhile(lambda pair: same(*pair), zip(p, q, strict=False)))
+        tails = (p[shared:], self.condition), (q[shared:], ops.invert(self.condition))
+        return Sifted((*p[:shared], *((ops.both(side, when), v) for tail, side in tails for when, v in tail)))
+
+    def _lists(self, a: Any, b: Any) -> Packed:
+        with as_of(self.yes):
+            a = a and long_lists.pack(a)
+        with as_of(self.no):
+            b = long_lists.pack(b, a)
+        a = long_lists.pack(a, b)
+        if a.wrap is not b.wrap:
+            raise Unsupported("a list holds different types on different paths")
+        shape = (max(a.tensor.shape[0], b.tensor.shape[0]), *a.tensor.shape[1:])
+        p, q = (long_lists.resized(side.tensor, shape, widest(a.tensor.kind, b.tensor.kind)) for side in (a, b))
+        length = ops.select(self.condition, a.length, b.length)
+        return Packed(choose_tensor(self.condition, p, q), length, a.wrap, a.python and b.python)

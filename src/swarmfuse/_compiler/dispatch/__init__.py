@@ -1,0 +1,1 @@
+"""Decides what a call, an attribute, an operator or a subscript means for the values of a trace."""

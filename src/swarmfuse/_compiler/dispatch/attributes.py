@@ -1,0 +1,274 @@
+"""Attribute access. The user's descriptors and hooks are traced, never run."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import enum
+import functools
+import itertools
+import types
+from typing import Any
+
+import numpy as np
+
+from ..control import flow
+from ..frontend.guards import CAPTURES, MISSING, entries_of, module_attribute, read_class, read_own
+from ..program import COMPILER, Refused, Unsupported
+from ..values import complexes, ufuncs
+from ..values.objects import (
+    Array,
+    Dict,
+    Either,
+    Flat,
+    Instance,
+    Iterator,
+    List,
+    Ragged,
+    View,
+    as_array,
+    as_tensor,
+    described,
+    is_number,
+)
+from ..values.scalars import DTYPES, NUMBERS, Scalar, lift, settle
+from ..values.state import usable
+from ..values.tensors import Known
+from . import calls, folding, sequences, subscripts
+from .registry import METHODS, Builtin, Closure, Partial
+
+_NATIVE_DESCRIPTORS = (types.MemberDescriptorType, types.GetSetDescriptorType)
+_INERT = (str, range, slice, np.dtype, np.finfo, np.iinfo, frozenset, set, *NUMBERS)
+_SET_METHODS = ("add", "update", "remove", "discard", "copy", "clear")
+_SET_CHANGES = ("add", "pop", "remove", "discard", "clear")
+
+
+@dataclasses.dataclass(eq=False)
+class Super:
+    """`super()` in a method of `cls`."""
+
+    cls: type
+    instance: Any
+
+
+def class_of(value: Any) -> type:
+    """`type(value)`, for the object that a stand-in stands for."""
+    if isinstance(value, Scalar):
+        return type(sample_of(value))
+    if isinstance(value, Instance):
+        return value.cls
+    if isinstance(value, View):
+        return type(getattr({}, value.part)())
+    if isinstance(value, Array) and value.labels is not None:
+        return type(value.labels.to_series())
+    stands_for: dict[type, type] = {
+        Array: np.ndarray,
+        Flat: np.flatiter,
+        Ragged: np.ndarray,
+        List: list,
+        Dict: dict,
+        Closure: types.FunctionType,
+    }
+    if isinstance(value, List | Dict) and value.variety:
+        return value.variety[0] if isinstance(value, List) else collections.defaultdict
+    stands_for |= {Iterator: types.GeneratorType, sequences.Range: range, Partial: types.MethodType}
+    if type(value) not in stands_for and type(usable(value)).__module__.startswith(COMPILER):
+        raise Unsupported("the type of this value is not followed")
+    return stands_for.get(type(value), type(value))
+
+
+def sample_of(number: Scalar) -> Any:
+    value = DTYPES[number.kind](0)
+    return value.item() if number.python else value
+
+
+def unlabelled(array: Array) -> Array:
+    return Array(array.box, array.shape, array.strides, array.offset)
+
+
+def class_attribute(cls: type, name: str) -> Any:
+    CAPTURES.pin(cls)
+    return CAPTURES.read(cls, read_class, name)
+
+
+def _bound(found: Any, owner: Any, cls: type) -> Any:
+    """Apply the descriptor protocol to an attribute of a class; `owner` is MISSING when read from the class."""
+    if isinstance(found, staticmethod | classmethod):
+        function = CAPTURES.read(found, getattr, "__func__")
+        return function if isinstance(found, staticmethod) else Partial(function, (cls,))
+    if owner is MISSING or not hasattr(type(found), "__get__"):
+        return found
+    if isinstance(found, property | functools.cached_property):
+        value = calls.call(CAPTURES.read(found, getattr, "fget" if isinstance(found, property) else "func"), owner)
+        if isinstance(found, functools.cached_property) and isinstance(owner, Instance):
+            owner.write(owner.read() | {found.attrname: value})
+        return value
+    if type(found).__name__ == "_tuplegetter":
+        return found.__get__(owner)
+    if isinstance(found, _NATIVE_DESCRIPTORS) and not isinstance(owner, Instance):
+        return CAPTURES.read(owner, getattr, found.__name__)
+    if callable(found):
+        return Partial(found, (owner,))
+    raise Unsupported(f"an attribute managed by {type(found).__name__} does not compile")
+
+
+def _of_object(owner: Any, name: str) -> Any:
+    cls = owner.cls if isinstance(owner, Instance) else type(owner)
+    if name == "__class__":
+        return cls
+    if isinstance(read_class(cls, "__getattribute__"), types.FunctionType):
+        raise Unsupported(f"{cls.__name__} defines __getattribute__")
+    if not isinstance(owner, Instance) and calls.is_user_object(owner):
+        CAPTURES.pin(owner)
+    shared = class_attribute(cls, name)
+    own = owner.read().get(name, MISSING) if isinstance(owner, Instance) else CAPTURES.read(owner, read_own, name)
+    if own is not MISSING and not isinstance(shared, property):
+        return usable(own)
+    if isinstance(owner, dict) and shared is read_class(dict, name) and (Dict, name) in METHODS:
+        return get(entries_of(owner), name)
+    if shared is not MISSING:
+        return _bound(shared, owner, cls)
+    if hook := calls.special(owner, "__getattr__"):
+        return calls.call(hook, name)
+    if (native := class_attribute(cls, "__getattr__")) is MISSING:
+        return MISSING
+    by_key = native is dict.__getitem__ or native is dict.get or cls.__name__ in ("OptimizeResult", "Bunch")
+    if by_key and isinstance(owner, dict) and name in (entries := entries_of(owner).read()):
+        return entries[name]
+    raise Unsupported(f"the attribute {name!r} of {described(owner)} does not compile", "Read it outside the function")
+
+
+def _of_array(owner: Any, name: str) -> Any:
+    """Arrays, and NumPy's numbers, which have the same attributes."""
+    if name in ("real", "imag"):
+        if isinstance(owner, Scalar):
+            return settle(lift(ufuncs.ufunc(name, owner)).as_python(owner.python))
+        part = owner if name == "real" and owner.tensor.kind != "c" else ufuncs.ufunc(name, owner)
+        if isinstance(part, Array) and part is not owner:
+            part.box.entangle([owner.box])  # NumPy gives a view
+        return part
+    if isinstance(owner, Ragged):
+        shape = (sequences.length(owner), *owner.tensor.shape[1:])
+        if name == "size":
+            return settle(lift(shape[0]) * (owner.tensor.size // owner.mask.size))
+        facts = {"shape": shape, "ndim": len(shape), "dtype": np.dtype(DTYPES[owner.tensor.kind])}
+        return facts.get(name, MISSING)
+    array = as_array(owner)
+    if name == "dtype":
+        return base.values.dtype if isinstance(base := array.box.read(), Known) else np.dtype(DTYPES[base.kind])
+    if name in ("shape", "size", "ndim"):
+        return getattr(array, name)
+    if name == "flat":
+        line = calls.call(np.ravel, array)
+        flat = Flat(line.box, line.shape, line.strides, line.offset)
+        flat.owner = array
+        flat.box.entangle([array.box])
+        return flat
+    if name in ("T", "mT"):
+        function = {"T": np.transpose, "mT": np.matrix_transpose}[name]
+        return owner if array.ndim < 2 and name == "T" else calls.call(function, owner)
+    return unlabelled(array) if name in ("values", "iloc", "iat") and array.labels is not None else MISSING
+
+
+def find(owner: Any, name: str) -> Any:
+    """`getattr(owner, name, MISSING)`."""
+    if isinstance(owner, types.ModuleType):
+        return module_attribute(owner, name)
+    if isinstance(owner, Array | Ragged | Scalar):
+        if not hasattr(class_of(owner), name):
+            labels = getattr(owner, "labels", None)
+            return subscripts.getitem(owner, name) if labels is not None and name in labels else MISSING
+        if (value := _of_array(owner, name)) is not MISSING:
+            return value
+        return calls.array_method(owner, name)
+    if isinstance(owner, List) and owner.is_set and name not in _SET_METHODS:
+        if name != "pop" and not name.endswith("update"):
+            return _of_inert(folding.fixed(owner, f"the set in a call of {name}"), name)
+        raise Unsupported(f"set.{name} does not compile")
+    if builtin := METHODS.get((tuple if isinstance(owner, tuple) else type(owner), name)):
+        return Partial(builtin, (owner,))
+    if isinstance(owner, sequences.Chosen):
+        return sequences.choose(tuple(get(item, name) for item in owner.items), owner.position)
+    if isinstance(owner, Super):
+        order = class_of(owner.instance).__mro__
+        base = next(base for base in order[order.index(owner.cls) + 1 :] if name in vars(base))
+        return _bound(class_attribute(base, name), owner.instance, order[0])
+    if (special := calls.library_attribute(owner, name)) is not MISSING:
+        return special
+    if isinstance(owner, _INERT) and not isinstance(owner, enum.Enum):
+        return _of_inert(owner, name)
+    if type(owner) in (np.ndarray, np.recarray) and not callable(getattr(np.ndarray, name, None)):
+        return CAPTURES.read(owner, getattr, name)
+    if isinstance(owner, enum.EnumType | enum.Enum) and not callable(read_class(type(owner), name)):
+        CAPTURES.pin(owner)
+        if name in ("name", "value") or isinstance(owner, enum.EnumType):
+            return CAPTURES.read(owner, getattr, name)
+    if owner is dict and name == "fromkeys":
+        return METHODS[dict, name]
+    if owner is itertools.chain and name == "from_iterable":
+        return Builtin(lambda iterables: calls.call(itertools.chain, *sequences.items(iterables)))
+    if isinstance(owner, type) and issubclass(owner, tuple) and name == "_make":
+        return Builtin(lambda values: calls.call(owner, *sequences.items(values)))
+    if isinstance(owner, type):
+        found = class_attribute(owner, name)
+        return owner.__name__ if name == "__name__" else found if found is MISSING else _bound(found, MISSING, owner)
+    cls = class_of(owner)
+    if isinstance(owner, List | Dict | Closure) and hasattr(cls, name):
+        raise Unsupported(f"{cls.__name__}.{name} does not compile")
+    return _of_object(owner, name)
+
+
+def _of_inert(owner: Any, name: str) -> Any:
+    value = getattr(owner, name, MISSING)
+    if not callable(value) or isinstance(value, type):
+        native = folding.Native()
+        native.of(owner if is_number(owner) else None)
+        return native.adopt(value)
+    if isinstance(owner, set) and (name in _SET_CHANGES or name.endswith("update")):
+        raise Refused("it changes a set from outside the function", "Change a copy made inside the function")
+    if isinstance(owner, str) and name == "format":
+        return Builtin(lambda *args, **options: calls.text(value, *args, **options))
+    return Builtin(
+        functools.partial(folding.run, lambda *args, **options: getattr(args[0], name)(*args[1:], **options), owner)
+    )
+
+
+def get(owner: Any, name: str) -> Any:
+    if isinstance(owner, Either):
+        return flow.branch(owner.condition, lambda: get(owner.yes, name), lambda: get(owner.no, name))
+    value = find(usable(owner), name)
+    if value is MISSING and isinstance(owner, Partial | Builtin | Iterator | sequences.Range):
+        raise Unsupported(f"the attribute {name!r} of this object does not compile")
+    if value is MISSING:
+        flow.throw(AttributeError, f"{class_of(owner).__name__} has no attribute {name!r}")
+    return value
+
+
+def put(owner: Any, name: str, value: Any, hooks: bool = True) -> None:
+    """`owner.name = value`."""
+    if isinstance(owner, Array) and name in ("real", "imag") and owner.kind == "c":
+        parts = {"real": get(owner, "real"), "imag": get(owner, "imag"), name: value}
+        return owner.assign(as_tensor(ufuncs.pointwise(complexes.pair, parts["real"], parts["imag"])))
+    if isinstance(owner, Either):
+        flow.branch(
+            owner.condition, lambda: put(owner.yes, name, value, hooks), lambda: put(owner.no, name, value, hooks)
+        )
+        return None
+    if isinstance(owner, sequences.Chosen) and owner.position.varying:
+        return sequences.on_chosen(owner.items, owner.position, lambda item: put(item, name, value, hooks))
+    if isinstance(owner, Array | sequences.Chosen):
+        raise Unsupported(f"it assigns the attribute {name!r} of a computed object")
+    if not isinstance(owner, Instance):
+        raise Refused(
+            f"it assigns the attribute {name!r} of an object from outside the function",
+            "Keep no state between calls, and use local variables",
+        )
+    shared = class_attribute(owner.cls, name)
+    if hooks and not dataclasses.is_dataclass(owner.cls) and (hook := calls.special(owner, "__setattr__")):
+        calls.call(hook, name, value)
+    elif isinstance(shared, property):
+        calls.call(CAPTURES.read(shared, getattr, "fset"), owner, value)
+    elif hasattr(type(shared), "__set__") and not isinstance(shared, _NATIVE_DESCRIPTORS):
+        raise Unsupported(f"an attribute managed by {type(shared).__name__} does not compile")
+    else:
+        owner.write(owner.read() | {name: value})

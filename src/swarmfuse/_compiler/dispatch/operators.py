@@ -1,0 +1,301 @@
+"""Python's operators and subscripts, on any values of the traced program."""
+
+from __future__ import annotations
+
+import operator
+from types import UnionType
+from typing import Any
+
+from ..control import flow
+from ..control.flow import distributed
+from ..frontend.guards import read_class
+from ..ir import ops
+from ..ir.nodes import INT, Node, const
+from ..program import Refused, Unsupported
+from ..values import long_lists, scalars, ufuncs
+from ..values.objects import Array, Dict, Either, List, Ragged, Sheet, View, as_scalar, as_tensor, described, is_number
+from ..values.scalars import NUMBERS, Scalar, apply, as_mixed, cast, lift, may_be_python, settle, widest
+from ..values.state import Cell, Poison, usable
+from . import attributes, calls, folding, sequences
+
+UFUNCS = {
+    "add": "add",
+    "sub": "subtract",
+    "mul": "multiply",
+    "truediv": "divide",
+    "floordiv": "floor_divide",
+    "mod": "remainder",
+    "pow": "power",
+    "lshift": "left_shift",
+    "rshift": "right_shift",
+    "matmul": "matmul",
+    "and": "bitwise_and",
+    "or": "bitwise_or",
+    "xor": "bitwise_xor",
+    "neg": "negative",
+    "pos": "positive",
+    "lt": "less",
+    "le": "less_equal",
+    "gt": "greater",
+    "ge": "greater_equal",
+    "eq": "equal",
+    "ne": "not_equal",
+    "invert": "invert",
+    "abs": "absolute",
+}
+"""NumPy's ufunc for each operator, by the name of its special method."""
+_MIRRORS = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
+TEXT = Poison("text made from a computed number is used", "Use the number itself")
+
+
+def boolean(node: Node) -> Any:
+    return settle(Scalar("b", node, python=True))
+
+
+def truth(value: Any) -> Node:
+    """`bool(value)`."""
+    if isinstance(value, Either):
+        return truth(flow.branch(value.condition, lambda: boolean(truth(value.yes)), lambda: boolean(truth(value.no))))
+    if isinstance(value, Array) and value.size != 1:
+        flow.throw(ValueError, "the truth value of an array is ambiguous")
+    if isinstance(value, Scalar | Array | Ragged):
+        return scalars.truth(as_scalar(value))
+    if special := calls.special(value, "__bool__"):
+        return truth(calls.call(special))
+    if isinstance(value, List | Dict | View | sequences.Range) or calls.special(value, "__len__"):
+        return ops.truth(lift(sequences.length(value)).node)
+    if isinstance(value, sequences.Chosen) or calls.is_user_object(value):
+        cls = type(value.items[0] if isinstance(value, sequences.Chosen) else value)
+        if hasattr(cls, "__len__") or hasattr(cls, "__bool__"):
+            raise Unsupported(f"the truth of a {cls.__name__} does not compile")
+    return const(bool(usable(value)))
+
+
+def _on_python_numbers(name: str, a: Scalar, b: Scalar) -> Scalar:
+    if name not in ("and", "or", "xor"):
+        a, b = (cast(v, widest(v.kind, "i")) for v in (a, b))
+    if name in ("truediv", "floordiv", "mod"):
+        flow.throw_if(ops.invert(scalars.truth(b)), ZeroDivisionError, "division by zero")
+    if name != "pow" or "c" in (a.kind, b.kind):
+        return apply(UFUNCS[name], a, b)
+    flow.throw_if((a.equals(0) & (b < 0)).node, ZeroDivisionError, "zero to a negative power")
+    if b.kind == "i" and b.node.kind == INT and b.node.low >= 0 and a.kind == "i":
+        return a**b
+    value = cast(a, "f") ** b
+    if b.kind == "f":  # Python's answer is a complex number
+        flow.fail(((a < 0) & (b > apply("floor", b))).node)
+    flow.throw_if((apply("isinf", value) & apply("isfinite", a) & apply("isfinite", b)).node, OverflowError)
+    return value
+
+
+def _on_numbers(name: str, a: Scalar, b: Scalar) -> Any:
+    python, mixed = a.python and b.python, may_be_python(a) and may_be_python(b)
+    if mixed and not python and name in ("truediv", "floordiv", "mod") and flow.is_caught(ZeroDivisionError):
+        # An exact zero is taken for the literal that the number started from.
+        flow.throw_if(ops.invert(scalars.truth(b)), ZeroDivisionError)
+    if name == "pow" and not python and a.kind == b.kind == "i":
+        flow.throw_if((b < 0).node, ValueError, "an integer to a negative power")
+    value = _on_python_numbers(name, a, b) if python else apply(UFUNCS[name], a, b)
+    if value.kind == "i" and name in ("mod", "and", "or", "xor"):
+        flow.fail(ops.isnan(value.node))  # too large to be exact; a comparison would hide that
+    return as_mixed(settle(value.as_python(python)), mixed)
+
+
+@distributed
+def binary(name: str, a: Any, b: Any) -> Any:
+    """An arithmetic or comparison operator."""
+    if isinstance(a, NUMBERS) and isinstance(b, NUMBERS):
+        return folding.run(getattr(operator, f"__{name}__"), a, b)
+    if is_number(a) and is_number(b):
+        return _on_numbers(name, lift(a), lift(b))
+    for owner, other, hook in ((a, b, name), (b, a, _MIRRORS.get(name, f"r{name}"))):
+        if (special := calls.special(owner, f"__{hook}__")) and (
+            value := calls.call(special, other)
+        ) is not NotImplemented:
+            return value
+    if isinstance(a, Sheet) or isinstance(b, Sheet):
+        return _on_sheet(name, a, b)
+    if folding.is_table(a) or folding.is_table(b):
+        return _on_table(name, a, b)
+    if any(isinstance(v, Array | Ragged) for v in (a, b)) or _numpy_number_with_list(name, a, b):
+        return ufuncs.matmul(a, b) if name == "matmul" else ufuncs.ufunc(UFUNCS[name], a, b)
+    if any(isinstance(v, List) and v.is_set for v in (a, b)):
+        folding.fixed((a, b), "a set")
+        return folding.run(getattr(operator, f"__{name}__"), a, b)
+    if isinstance(a, tuple | List) or isinstance(b, tuple | List):
+        return _on_sequences(name, a, b)
+    if name == "or" and isinstance(a, Dict) and isinstance(b, Dict):
+        return Dict(a.read() | b.read())
+    if name in ("eq", "ne") and any(v is None or isinstance(v, str) for v in (a, b)) and (is_number(a) or is_number(b)):
+        return name == "ne"
+    if (a is None or b is None) and name not in ("eq", "ne"):
+        flow.throw(TypeError, "None is used as a number")
+    try:
+        return folding.run(getattr(operator, f"__{name}__"), a, b)
+    except folding.NotFixed:
+        return _on_objects(name, usable(a), usable(b))
+
+
+def _on_sheet(name: str, a: Any, b: Any) -> Sheet:
+    sheet, other = (a, b) if isinstance(a, Sheet) else (b, a)
+    if name == "matmul" or not (is_number(other) or (isinstance(other, Array) and other.labels is None)):
+        raise Unsupported(f"a computed DataFrame is combined with {described(other)}", "Use .to_numpy()")
+    result = binary(name, *(Array.of(v.tensor) if v is sheet else v for v in (a, b)))
+    return Sheet(result.tensor, sheet.index, sheet.columns)
+
+
+def _on_table(name: str, a: Any, b: Any) -> Any:
+    try:
+        return folding.run(getattr(operator, f"__{name}__"), a, b)
+    except folding.NotFixed:
+        frame, other = (b, a) if calls.is_frame(b) else (a, b)
+    if calls.is_frame(frame) and getattr(other, "labels", None) is not None:
+        met = attributes.get(frame, "index" if name == "matmul" and frame is b else "columns")
+        if folding.run(lambda labels: labels.equals(other.labels), met):  # pandas has nothing to align
+            return _on_table(name, *(v if v is frame else attributes.unlabelled(v) for v in (a, b)))
+    if not calls.is_frame(frame) or getattr(other, "labels", None) is not None or len(as_tensor(other).shape) > 1:
+        raise Unsupported("a pandas table is combined with computed values", "Use .to_numpy()")
+    result = binary(name, *(attributes.get(v, "values") if v is frame else v for v in (a, b)))
+    index, columns = attributes.get(frame, "index"), attributes.get(frame, "columns")
+    if name == "matmul":
+        return Array.of(result.tensor, labels=index if frame is a else columns)
+    return Sheet(result.tensor, index, columns)
+
+
+def _numpy_number_with_list(name: str, a: Any, b: Any) -> bool:
+    number, other = (a, b) if is_number(a) else (b, a)
+    if not is_number(number) or not isinstance(other, tuple | List) or lift(number).python:
+        return False
+    return name != "mul"
+
+
+def _on_objects(name: str, a: Any, b: Any) -> Any:
+    if isinstance(a, str) and name == "mod":
+        return TEXT
+    if name == "or" and isinstance(a, UnionType) and (b is None or isinstance(b, type | UnionType)):
+        return a | b
+    plain = all(not isinstance(v, Cell | sequences.Chosen | sequences.Range) for v in (a, b))
+    if (
+        name in ("eq", "ne")
+        and plain
+        and all(read_class(type(v), "__eq__") is object.__eq__ or v is None for v in (a, b))
+    ):
+        return (a is b) == (name == "eq")
+    if name == "ne" and calls.special(a, "__eq__"):
+        return boolean(ops.invert(truth(binary("eq", a, b))))
+    raise Unsupported(f"the operator {name!r} on {described(a)} and {described(b)} does not compile")
+
+
+def _on_sequences(name: str, a: Any, b: Any) -> Any:
+    if isinstance(a, str) and name == "mod":
+        return TEXT
+    if any(isinstance(v, List) and v.variety for v in (a, b)):
+        raise Unsupported(f"the operator {name!r} on a deque does not compile")
+    if name == "mul":
+        repeated, count = (a, b) if isinstance(a, tuple | List) else (b, a)
+        items = folding.run(operator.index, folding.fixed(count, "the count")) * sequences.items(repeated)
+        return List(items) if isinstance(repeated, List) else items
+    if not (isinstance(a, tuple) and isinstance(b, tuple)) and not (isinstance(a, List) and isinstance(b, List)):
+        if name in ("eq", "ne") and not any(map(calls.is_user_object, (a, b))):
+            return name == "ne"
+        raise Unsupported(f"the operator {name!r} on {described(a)} and {described(b)} does not compile")
+    if name == "add" and isinstance(a, List):
+        return extend(List(a.read()), b)
+    p, q = sequences.items(a), sequences.items(b)
+    if name == "add":
+        return p + q
+    if name not in _MIRRORS:
+        flow.throw(TypeError, f"lists have no operator {name!r}")
+    outcome = const(getattr(operator, name)(len(p), len(q)))
+    for left, right in reversed(list(zip(p, q, strict=False))):
+        if left is not right:
+            decided = const(name == "ne") if name in ("eq", "ne") else truth(binary(name, left, right))
+            outcome = ops.select(truth(binary("eq", left, right)), outcome, decided)
+    return boolean(outcome)
+
+
+def extend(owner: List, values: Any) -> List:
+    values = List(owner.read()) if values is owner else values
+    if isinstance(owner.read(), tuple) and isinstance(values, List) and isinstance(values.read(), tuple):
+        owner.write(owner.read() + values.read())
+    else:
+        sequences.each(values, lambda item: long_lists.append(owner, item))
+    return owner
+
+
+@distributed
+def in_place(name: str, a: Any, b: Any) -> Any:
+    """The value that `a op= b` assigns."""
+    if isinstance(a, Ragged):
+        result = binary(name, a, b)
+        if widest(result.tensor.kind, a.tensor.kind) != a.tensor.kind:
+            flow.throw(TypeError, "the result cannot be cast to the array's type")
+        a.assign(result)
+        return a
+    if isinstance(a, Array):
+        new = as_tensor(binary(name, a, b))
+        if widest(new.kind, a.kind) != a.kind:
+            flow.throw(TypeError, "the result cannot be cast to the array's type")
+        a.assign(new)
+        return a
+    if isinstance(a, List) and not a.variety and name in ("add", "mul") and not isinstance(b, Array):
+        if name == "add":
+            return extend(a, b)
+        a.write(binary(name, a, b).read())
+        return a
+    if (isinstance(a, Dict) and name == "or") or (isinstance(a, List) and a.is_set):
+        a.write(binary(name, a, b).read())
+        return a
+    if isinstance(a, Sheet) or folding.is_table(a):
+        raise Unsupported("a pandas table is changed in place", "Write a = a + b")
+    if isinstance(a, set):
+        raise Refused("it changes a set from outside the function", "Change a copy made inside the function")
+    if isinstance(a, List | Dict):
+        raise Unsupported(f"the operator {name!r} in place on a {type(a).__name__.lower()} does not compile")
+    special = calls.special(a, f"__i{name}__")
+    return calls.call(special, b) if special else binary(name, a, b)
+
+
+@distributed
+def unary(name: str, a: Any) -> Any:
+    if isinstance(a, Scalar):
+        return settle(apply(UFUNCS[name], cast(a, widest(a.kind, "i")) if a.python else a).as_python(a.python))
+    if isinstance(a, Array | Ragged):
+        return ufuncs.ufunc(UFUNCS[name], a)
+    if special := calls.special(a, f"__{name}__"):
+        return calls.call(special)
+    return folding.run(getattr(operator, name), folding.fixed(a) if not isinstance(a, NUMBERS) else a)
+
+
+@distributed
+def identical(a: Any, b: Any) -> Any:
+    """`a is b`."""
+    for value, other in ((a, b), (b, a)):
+        if isinstance(value, Scalar) and isinstance(other, bool):
+            return value.kind == "b" and value.python and boolean(value.equals(other).node)
+    followed = [isinstance(usable(v), Scalar | Array | Cell | sequences.Chosen | Ragged) for v in (a, b)]
+    if all(followed) and a is not b:
+        raise Unsupported("`is` compares two computed objects", "Compare indices or values")
+    return a is b
+
+
+@distributed
+def contains(owner: Any, value: Any) -> Any:
+    """`value in owner`."""
+    if isinstance(owner, Array):
+        return boolean(truth(ufuncs.reduce("max", binary("eq", owner, value))))
+    if special := calls.special(owner, "__contains__"):
+        return boolean(truth(calls.call(special, value)))
+    if isinstance(owner, str | range | set | frozenset | Dict):
+        try:
+            return folding.run(operator.contains, set(owner.read()) if isinstance(owner, Dict) else owner, value)
+        except folding.NotFixed:
+            pass
+    found = Cell(False)
+
+    def look(item: Any) -> None:
+        match = const(True) if item is value and not isinstance(item, Scalar) else truth(binary("eq", item, value))
+        found.set(boolean(ops.either(truth(found.value), match)))
+
+    sequences.each(List(owner.read()) if isinstance(owner, List) and owner.is_set else owner, look)
+    return found.value

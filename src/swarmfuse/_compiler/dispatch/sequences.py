@@ -1,0 +1,389 @@
+"""Iteration over, and subscripts of, Python's containers."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import types
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..control import flow, looping
+from ..control.merging import Merger, box_of, same, stand_for
+from ..frontend.guards import CAPTURES, MISSING
+from ..ir import ops
+from ..ir.nodes import INT, Node, const
+from ..program import Refused, Unsupported
+from ..values import indexing, long_lists, objects, tensors
+from ..values.objects import (
+    Array,
+    Dict,
+    Either,
+    Iterator,
+    List,
+    Packed,
+    Ragged,
+    Sequence,
+    Sifted,
+    View,
+    described,
+    is_number,
+)
+from ..values.scalars import Scalar, lift, settle
+from ..values.state import COPIED, STALE, STATE, Box, Poison, changes_since, reading
+from . import calls, folding
+
+USED = Poison("an iterator is used a second time", "Make a list of it")
+FEW = 16
+"""Up to this many unlike items can be chosen among by a computed index."""
+
+
+@dataclass(eq=False)
+class Chosen:
+    """One of several objects, by a computed index. Only its attributes can be read and assigned."""
+
+    items: tuple[Any, ...]
+    position: Node
+
+
+@dataclass(eq=False)
+class Range:
+    """A range with a computed start or stop."""
+
+    sequence: Sequence
+
+
+def node_of(k: int | Node) -> Node:
+    return k if isinstance(k, Node) else const(k)
+
+
+def integer(node: Node) -> Any:
+    """A node as a Python int of the traced program."""
+    return settle(Scalar("i", node, python=True))
+
+
+def choose(items: tuple[Any, ...], k: int | Node) -> Any:
+    """`items[k]`, for a position that is in range."""
+    position = node_of(k)
+    if position.constant:
+        return items[position.attr]
+    first = items[0]
+    if all(same(first, item) for item in items):
+        return first
+    if all(map(is_number, items)):
+        if (key := (id(items), "packed")) not in STATE.memo:
+            STATE.memo[key] = items, long_lists.pack(items)
+        return long_lists.item_of(STATE.memo[key][1], position)
+    if all(type(item) is type(first) for item in items) and (like := _choose_alike(items, position)) is not MISSING:
+        return _linked(like, items, position)
+    if len(items) > FEW:
+        raise Unsupported("a computed index chooses among items of different types or shapes")
+    value = items[-1]
+    for i in reversed(range(len(items) - 1)):
+        value = Merger(ops.compare("eq", position, const(i)), {}, {}).value(items[i], value)
+    return value
+
+
+def _linked(copy: Any, items: tuple[Any, ...], position: Node) -> Any:
+    """Tie the copy of a chosen container to the items, so that it hears of changes and hands them on."""
+    if isinstance(copy, Chosen) or all(box is None or box.frozen for box in map(box_of, items)):
+        return copy
+    # At a position that is the same for all points, unrolling the loop does better than a test for each item.
+    followed = position.varying and len(items) <= FEW
+    if isinstance(copy, Array) and not followed:
+        return copy
+    copy = Array.of(copy.tensor) if isinstance(copy, Array) else type(copy)(copy.read(), variety=items[0].variety)
+    stand_for(copy, items, _positions(position, len(items)) if followed else None)
+    return copy
+
+
+def _positions(position: Node, count: int) -> tuple[Node, ...]:
+    return tuple(ops.compare("eq", position, const(k)) for k in range(count))
+
+
+def on_chosen(items: tuple[Any, ...], position: Node, action: Callable[[Any], Any]) -> None:
+    """`action(items[position])`, for its effects."""
+    for condition, item in zip(_positions(position, len(items)), items, strict=True):
+        flow.branch(condition, functools.partial(action, item))
+
+
+def _choose_alike(items: tuple[Any, ...], position: Node) -> Any:
+    first = items[0]
+    if isinstance(first, Array):
+        if any(item.shape != first.shape or item.labels is not None for item in items):
+            return MISSING
+        row = long_lists.item_of(long_lists.pack(items), position)
+        for item in items:
+            item.box.watchers.add(row.box)
+        return row
+    if isinstance(first, Dict):
+        if any(list(item.read()) != list(first.read()) for item in items):
+            return MISSING
+        return Dict({key: choose(tuple(item.read()[key] for item in items), position) for key in first.read()}, COPIED)
+    if isinstance(first, tuple | List):
+        rows = [item.read() if isinstance(item, List) else item for item in items]
+        if any(isinstance(row, Packed) or len(row) != len(rows[0]) for row in rows):
+            return MISSING
+        if len(rows[0]) > FEW and all(all(map(is_number, row)) for row in rows):
+            return long_lists.item_of(long_lists.pack(items), position)
+        columns = tuple(choose(column, position) for column in zip(*rows, strict=True))
+        return List(columns, COPIED) if isinstance(first, List) else tuple.__new__(type(first), columns)
+    return Chosen(items, position) if calls.is_user_object(first) and not callable(first) else MISSING
+
+
+def of_items(items: tuple[Any, ...]) -> Sequence:
+    return Sequence(const(len(items)), lambda k: choose(items, k))
+
+
+def counting(start: Node, stop: Node, step: int) -> Sequence:
+    """`range(start, stop, step)`."""
+    reach = looping.WHILE_LIMIT
+    for end in (start, stop):
+        if end.kind != INT:
+            flow.fail(ops.invert(ops.compare("le", ops.call("abs", end), const(reach))))
+    start, stop = (end if end.kind == INT else ops.clamp(end, -reach, reach) for end in (start, stop))
+    gap = ops.sub(stop, start) if step > 0 else ops.sub(start, stop)
+    if gap.kind != INT:
+        raise Refused("a loop is longer than the limit of 2**30 turns", "Shorten it")
+    length = ops.clamp(ops.split(ops.add(gap, const(abs(step) - 1)), abs(step))[0], 0, max(gap.high, 0))
+    sequence = Sequence(length, lambda k: integer(ops.add(start, ops.mul(node_of(k), const(step)))))
+    if step == 1 and not length.constant:
+        sequence.start, sequence.stop = start, stop
+    return sequence
+
+
+def _of_list(owner: List) -> Sequence:
+    if isinstance(owner.value, Sifted):
+        conditions, things = zip(*owner.value.entries, strict=True)
+        present = tuple(Scalar("b", condition) for condition in conditions)
+        return Sequence(const(len(things)), lambda k: choose(things, k), lambda k: choose(present, k).node)
+    if owner.is_set:  # Python's order is that of the hashes
+        members = owner.read()
+        if isinstance(members, tuple) and all(isinstance(member, enum.Enum | types.FunctionType) for member in members):
+            return of_items(tuple(set(members)))
+        return of_items(tuple(folding.fixed(owner, "a set that is looped over")))
+    first = owner.read()
+    length = first.length if isinstance(first, Packed) else const(len(first))
+
+    def item(k: int | Node) -> Any:
+        now = owner.read()  # Python sees items that the loop's body assigns
+        if (now.length if isinstance(now, Packed) else const(len(now))) is not length:
+            raise Unsupported("a list changes its length while a loop runs over it", "Loop over a copy")
+        if isinstance(now, Packed):
+            return long_lists.item_of(now, ops.clamp(node_of(k), 0, length.high - 1))
+        return choose(now, ops.clamp(node_of(k), 0, length.high - 1))
+
+    return Sequence(length, item)
+
+
+def _of_view(view: View) -> Sequence:
+    keys = tuple(view.owner.read())
+
+    @functools.cache
+    def entries(_: int) -> tuple[Any, tuple[Any, ...]]:
+        contents = view.owner.read()  # kept, so that its id stays its own
+        if tuple(contents) != keys:
+            raise Unsupported("a dictionary changes its keys while a loop runs over it", "Loop over a copy")
+        return contents, tuple(getattr(contents, view.part)())
+
+    return Sequence(const(len(keys)), lambda k: choose(entries(id(view.owner.read()))[1], k))
+
+
+def _rows(array: Array) -> Callable[[int | Node], Any]:
+    def item(k: int | Node) -> Any:
+        offset = ops.add(array.offset, ops.mul(ops.clamp(node_of(k), 0, array.shape[0] - 1), const(array.strides[0])))
+        if array.ndim > 1:
+            return Array(array.box, array.shape[1:], array.strides[1:], offset)
+        return objects.element(array.box.read(), offset)
+
+    return item
+
+
+def sequence(value: Any) -> Sequence:
+    """Random access to the items of an iterable. This uses an iterator up."""
+    if isinstance(value, Iterator) and isinstance(left := value.read(), Sequence):
+        value.write(USED)
+        return left
+    if isinstance(value, Iterator):
+        return _of_list(to_list(value))
+    if isinstance(value, tuple):
+        return of_items(value)
+    if isinstance(value, List):
+        return _of_list(value)
+    if isinstance(value, Array) and value.shape:
+        return Sequence(const(value.shape[0]), _rows(value))
+    if isinstance(value, range):
+        return counting(const(value.start), const(value.stop), value.step)
+    if isinstance(value, Range):
+        return value.sequence
+    if isinstance(value, Ragged):
+        rows = _rows(Array.of(value.checked().tensor, COPIED))
+        if value.length:
+            return Sequence(value.length, rows)
+        return Sequence(const(value.mask.size), rows, lambda k: value.mask.at((node_of(k),)).node)
+    if isinstance(value, Dict | View):
+        return _of_view(value if isinstance(value, View) else View(value, "keys"))
+    if isinstance(value, str | set | frozenset | enum.EnumType) or type(value) is np.ndarray:
+        return of_items(tuple(map(CAPTURES.stand_in, value)))
+    if folding.is_table(value):
+        return _of_list(folding.run(list, value))
+    if (special := calls.special(value, "__iter__")) is not None:
+        return sequence(calls.call(special))
+    raise Unsupported(f"a loop over {described(value)} does not compile", "Loop over a list or an array")
+
+
+def _ahead(iterator: Iterator) -> Sequence:
+    """The items of a generator, all made now. Python makes each when it is needed, so that must not matter."""
+    mark, born, out, lent = len(STATE.journal), STATE.cells, List(()), Box(True)
+
+    def keep(item: Any) -> None:
+        for box in filter(None, map(box_of, item if isinstance(item, tuple) else (item,))):
+            box.watchers.add(lent)
+        long_lists.append(out, item)
+
+    with reading() as cells:
+        each(iterator, keep)
+    found = dense(out)
+    changed = [cell for cell in changes_since(mark) if cell.born < born and not isinstance(cell, Iterator)]
+    spoilt, seen = changed or lent.value is STALE, {cell: cell.value for cell in cells if cell.born < born}
+
+    def item(k: int | Node) -> Any:
+        if spoilt or any(cell.value is not value for cell, value in seen.items()):
+            raise Unsupported(
+                "a generator shares changing values with the loop that counts or zips it", "Loop over it directly"
+            )
+        return found.item(k)
+
+    return Sequence(found.length, item)
+
+
+def dense(value: Any) -> Sequence:
+    """A sequence with no gaps, so that its items can be counted."""
+    if (special := calls.special(value, "__iter__")) is not None:
+        return dense(calls.call(special))
+    if isinstance(value, Iterator) and not isinstance(value.read(), Sequence):
+        return _ahead(value)
+    found = sequence(value)
+    if found.mask is None:
+        return found
+    out = List(())
+    looping.for_each(found, lambda item: long_lists.append(out, item))
+    return _of_list(List(out.read()))
+
+
+def each(value: Any, body: Callable[[Any], None]) -> None:
+    """`for item in value: body(item)`."""
+    if isinstance(value, Either):
+        flow.branch(value.condition, lambda: each(value.yes, body), lambda: each(value.no, body))
+    elif isinstance(value, Iterator) and not isinstance(feed := value.read(), Sequence):
+        value.write(USED)
+        feed(body)
+    elif (special := calls.special(value, "__iter__")) is not None:
+        each(calls.call(special), body)
+    else:
+        found = sequence(value)
+        looping.for_each(found, body)
+        if isinstance(value, List) and found.mask is None and sequence(value).length is not found.length:
+            raise Unsupported("a list changes its length while a loop runs over it", "Loop over a copy")
+
+
+def to_list(value: Any) -> List:
+    """`list(value)`."""
+    if isinstance(value, List) and not value.is_set:
+        return List(value.value if isinstance(value.value, Sifted) else value.read())
+    if isinstance(value, Array) and value.ndim == 1 and value.size > 4 * tensors.SMALL:
+        return List(Packed(value.tensor, const(value.size), Scalar, False))
+    if (special := calls.special(value, "__iter__")) is not None:
+        return to_list(calls.call(special))
+    if not isinstance(value, Iterator) or isinstance(value.read(), Sequence):
+        found = sequence(value)
+        if found.length.constant and found.mask is None and found.length.attr <= looping.UNROLL_LIMIT:
+            return List(tuple(found.item(k) for k in range(found.length.attr)))
+        value = Iterator(found)
+    out = List(())
+    each(value, lambda item: long_lists.append(out, item))
+    return out
+
+
+def items(value: Any) -> tuple[Any, ...]:
+    """`tuple(value)`."""
+    return tuple(value) if isinstance(value, tuple) else long_lists.items_of(to_list(value).read())
+
+
+def columns(rows: Any) -> tuple[List, ...]:
+    """`zip(*rows)` for a long list of short rows, without taking it apart. Empty for anything else."""
+    packed = rows.value if isinstance(rows, List) else None
+    if not isinstance(packed, Packed) or len(packed.tensor.shape) != 2 or packed.tensor.shape[1] > FEW:
+        return ()
+    flow.throw_if(ops.compare("eq", packed.length, const(0)), ValueError, "nothing to unpack")
+    parts = items(Array.of(packed.tensor).rearranged(np.transpose))
+    return tuple(List(Packed(part.tensor, packed.length, Scalar, packed.python), COPIED) for part in parts)
+
+
+def length(value: Any) -> Any:
+    """`len(value)`."""
+    if isinstance(value, Ragged):
+        return settle(value.checked().count())
+    if isinstance(value, objects.Selection):
+        raise Unsupported("len() of a computed selection from a Series does not compile", "Sum the mask")
+    if isinstance(value, List) and isinstance(value.value, Sifted):
+        return integer(sum((Scalar("b", when) for when, _ in value.value.entries), lift(0)).node)
+    if isinstance(value, List):
+        return integer(_of_list(List(value.read())).length)
+    if isinstance(value, Iterator) or is_number(value) or (isinstance(value, Array) and not value.shape):
+        flow.throw(TypeError, "this object has no len()")
+    if (special := calls.special(value, "__len__")) is not None:
+        return calls.call(special)
+    if calls.is_frame(value):
+        return CAPTURES.read(value, getattr, "shape")[0]
+    return integer(sequence(value).length)
+
+
+def _slice(contents: tuple[Any, ...] | Packed, key: slice) -> tuple[Any, ...] | Packed:
+    if not indexing.is_computed(key):
+        if isinstance(contents, tuple):
+            return contents[key]
+        if contents.length.constant:
+            rows = Array.of(contents.tensor).rearranged(lambda a: a[: contents.length.attr][key])
+            return Packed(rows.tensor, const(rows.shape[0]), contents.wrap, contents.python)
+    start, count = indexing.window(key, contents.length if isinstance(contents, Packed) else const(len(contents)))
+    if isinstance(contents, tuple) and count.constant and count.attr <= FEW:
+        return tuple(choose(contents, ops.add(start, const(k))) for k in range(count.attr))
+    packed = long_lists.pack(contents)
+    whole = packed.tensor
+    shifted = tensors.Lazy(
+        (count.high, *whole.shape[1:]),
+        whole.kind,
+        lambda i: whole.at((ops.clamp(ops.add(start, i[0]), 0, whole.shape[0] - 1), *i[1:])),
+        whole.cost,
+    )
+    return Packed(shifted, count, packed.wrap, packed.python)
+
+
+def get(owner: tuple[Any, ...] | List, key: Any) -> Any:
+    """A subscript of a tuple or a list."""
+    contents = owner.read() if isinstance(owner, List) else tuple(owner) if type(owner) is not tuple else owner
+    if isinstance(key, slice):
+        part = _slice(contents, key)
+        return List(part) if isinstance(owner, List) or isinstance(part, Packed) else part
+    if isinstance(contents, Packed):
+        return long_lists.item_of(contents, indexing.checked_index(key, contents.length))
+    return choose(contents, indexing.checked_index(key, const(len(contents))))
+
+
+def put(owner: List, key: Any, value: Any) -> None:
+    """`owner[key] = value`."""
+    contents = owner.read()
+    if isinstance(key, slice):
+        changed = list(long_lists.items_of(contents))
+        changed[folding.fixed(key, "the slice")] = items(value)
+        return owner.write(tuple(changed))
+    position = indexing.checked_index(key, contents.length if isinstance(contents, Packed) else const(len(contents)))
+    if isinstance(contents, tuple) and position.constant:
+        return owner.write((*contents[: position.attr], value, *contents[position.attr + 1 :]))
+    packed = long_lists.pack(contents)
+    owner.watch(value)
+    owner.write(long_lists.with_item(packed, position, value, packed.length))

@@ -1,0 +1,156 @@
+"""Subscripts, to read or assign, of any value of the traced program."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..control import flow
+from ..control.flow import distributed
+from ..frontend.guards import CAPTURES, entries_of, read_class
+from ..ir import ops
+from ..ir.nodes import Node, const
+from ..program import Unsupported
+from ..values import indexing, tensors, ufuncs
+from ..values.objects import Array, Dict, Either, Flat, List, Ragged, Selection, described, is_number
+from ..values.scalars import Scalar, lift
+from ..values.state import Cell, usable
+from . import attributes, calls, folding, operators, selections, sequences
+
+
+def key_of(value: Any) -> Any:
+    """A dictionary key, which must be fixed."""
+    if isinstance(value, tuple):
+        return tuple.__new__(type(value), map(key_of, value))
+    if isinstance(usable(value), Scalar | Array | Cell | Either | sequences.Chosen):
+        raise Unsupported("a dictionary's key depends on the point", "Use an array and a computed index")
+    return value
+
+
+def _is_fixed(key: Any) -> bool:
+    try:
+        key_of(key)
+    except Unsupported:
+        return False
+    return True
+
+
+def _place_of(owner: Dict, key: Any) -> tuple[Node, Node]:
+    """The position of a computed key in a dictionary, and whether it is there."""
+    keys = tuple(owner.read())
+    position = const(len(keys))
+    for k, candidate in enumerate(keys):
+        position = ops.select(operators.truth(operators.binary("eq", candidate, key)), const(k), position)
+    return ops.clamp(position, 0, len(keys) - 1), ops.compare("lt", position, const(len(keys)))
+
+
+def look_up(owner: Dict, key: Any, missing: Callable[[], Any]) -> Any:
+    entries = owner.read()
+    if _is_fixed(key):
+        return entries[key] if key in entries else missing()
+    position, found = _place_of(owner, key)
+    return flow.branch(found, functools.partial(sequences.choose, tuple(entries.values()), position), missing)
+
+
+def _put_entry(owner: Dict, key: Any, value: Any) -> None:
+    if owner.frozen or _is_fixed(key):
+        return owner.write(owner.read() | {key: value})
+    position, found = _place_of(owner, key)
+    if not flow.is_settled(found):
+        raise Unsupported("a key that depends on the point may be added to a dictionary", "Use an array and an index")
+    sequences.on_chosen(tuple(owner.read()), position, lambda fixed: _put_entry(owner, fixed, value))
+
+
+def _by_label(series: Array, key: Any) -> Any:
+    """pandas reads a number as a label, and keeps the labels of a selection."""
+    plain = attributes.unlabelled(series)
+    labels = series.labels
+    if isinstance(key, slice) or (isinstance(key, Array) and key.kind == "b"):
+        ufuncs.pointwise(lambda a, *_: a, series, *([key] if isinstance(key, Array) else []))
+        part = indexing.get(plain, key)
+        if isinstance(part, Ragged):
+            return Selection(Array.of(calls.call(np.where, key, series, np.nan).tensor, labels=labels))
+        where = folding.fixed(attributes.unlabelled(key) if isinstance(key, Array) else key, "the selection")
+        return Array(part.box, part.shape, part.strides, part.offset, labels[where])
+    if isinstance(key, Scalar) and labels.equals(type(labels)(range(len(labels)))):
+        flow.throw_if((key < 0).node, KeyError)
+        return indexing.get(plain, key)
+    found = labels.get_loc(folding.fixed(key, "the label"))
+    if not isinstance(found, int | np.integer):
+        raise Unsupported("this subscript of a Series does not compile", "Use .to_numpy()")
+    return indexing.get(plain, found)
+
+
+@distributed
+def getitem(owner: Any, key: Any) -> Any:
+    if isinstance(owner, Flat) and isinstance(key, slice):
+        return calls.call(np.copy, indexing.get(owner, key))
+    if isinstance(owner, Array):
+        return indexing.get(owner, key) if owner.labels is None else _by_label(owner, key)
+    if special := calls.special(owner, "__getitem__"):
+        return calls.call(special, key)
+    if isinstance(owner, tuple | List):
+        return sequences.get(owner, key)
+    if isinstance(owner, Dict):
+        if owner.variety and key_of(key) not in owner.read():
+            setitem(owner, key, calls.call(owner.variety))
+        return look_up(owner, key, lambda: flow.throw(KeyError))
+    if isinstance(owner, dict) and read_class(type(owner), "__getitem__") is dict.__getitem__:
+        if hasattr(owner.__class__, "__missing__"):
+            raise Unsupported("a dictionary with __missing__ does not compile", "Use .get()")
+        return getitem(entries_of(owner), key)
+    if isinstance(owner, Ragged):
+        return selections.ragged_get(owner, key)
+    if isinstance(owner, range | str) and isinstance(key, Scalar):
+        found = sequences.sequence(owner)
+        return found.item(indexing.checked_index(key, found.length))
+    if isinstance(owner, sequences.Chosen):
+        return sequences.choose(tuple(getitem(item, key) for item in owner.items), owner.position)
+    if (calls.is_frame(owner) and isinstance(key, str)) or type(owner) in (np.ndarray, np.recarray):
+        plain = folding.fixed(key, "the subscript")
+        return CAPTURES.read(
+            owner, *((operator.getitem, plain) if isinstance(plain, str) else (_read_columns, _Columns(plain)))
+        )
+    if handler := calls.library(type(owner)) if type(owner).__module__.startswith("numpy") else None:
+        return calls.call(handler, owner, key)
+    if owner is None or is_number(owner):
+        flow.throw(TypeError if owner is None or lift(owner).python else IndexError, "it cannot be subscripted")
+    try:
+        return folding.run(operator.getitem, owner, key)
+    except folding.NotFixed:
+        raise Unsupported(f"a subscript of {described(owner)} does not compile") from None
+
+
+class _Columns:
+    """Makes a list of names usable as a key."""
+
+    def __init__(self, key: Any) -> None:
+        self.key = key
+
+
+def _read_columns(table: Any, columns: _Columns) -> Any:
+    return table[columns.key]
+
+
+@distributed
+def setitem(owner: Any, key: Any, value: Any) -> None:
+    if isinstance(owner, Flat) and owner.box is not owner.owner.box:
+        changed = Array.of(owner.tensor)
+        indexing.put(changed, key, value)
+        owner.owner.assign(tensors.reshaped(changed.tensor, owner.owner.shape))
+    elif isinstance(owner, Ragged):
+        selections.ragged_put(owner, key, value)
+    elif isinstance(owner, Array) and (owner.labels is None or owner.box.frozen or isinstance(key, Array)):
+        indexing.put(owner, key, value)
+    elif isinstance(owner, List):
+        sequences.put(owner, key, value)
+    elif isinstance(owner, Dict):
+        _put_entry(owner, key, value)
+    elif special := calls.special(owner, "__setitem__"):
+        calls.call(special, key, value)
+    else:
+        raise Unsupported(f"it assigns to an item of {described(owner)}", "Change a NumPy array or a list")

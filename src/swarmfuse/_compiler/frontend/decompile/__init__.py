@@ -1,0 +1,1 @@
+"""Recovers a syntax tree from bytecode."""

@@ -1,0 +1,252 @@
+"""Everything that a trace reads from outside goes through here, and leaves a guard.
+
+A guard repeats one read (a global, an attribute, an item) and compares a fingerprint of what it finds. If all guards
+of a trace hold, tracing again would give the same program.
+"""
+
+from __future__ import annotations
+
+import builtins
+import collections
+import enum
+import hashlib
+import marshal
+import operator
+import threading
+import types
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..dispatch.registry import register_imported
+from ..program import Unsupported
+from ..values.objects import Array, Dict, List
+from ..values.scalars import NUMBERS
+from ..values.state import mark_literal
+from ..values.tensors import Known
+
+OUTSIDE = "data from outside the function"
+MISSING: Any = type("Missing", (), {})()
+
+Reader = Callable[[Any, Any], Any]
+Guard = tuple[int, Reader, Any, Callable[[Any], Any] | int, Any]
+"""The slot read from, how, with which key; then a fingerprint and its value, or the slot of the same object."""
+
+_PLAIN = (int, float, bool, str, complex, type(None))
+_BY_IDENTITY = (types.ModuleType, type, np.ufunc, enum.Enum, type(np.sum))
+_BY_VALUE = (str, bytes, range, np.dtype, type(None), type(...), slice)
+_DICTS = (dict, collections.OrderedDict, types.MappingProxyType)
+
+
+def is_pandas(value: object, name: str) -> bool:
+    return type(value).__name__ == name and type(value).__module__.startswith("pandas")
+
+
+def _array_print(array: Any) -> Any:
+    if type(array) not in (np.ndarray, np.memmap, np.recarray):
+        return type(array)
+    return array.dtype, array.shape, _bytes_of(array)
+
+
+def _is_plain(value: Any, depth: int = 0) -> bool:
+    if type(value) in (list, tuple):
+        return depth < 4 and all(_is_plain(item, depth + 1) for item in value)
+    return type(value) in _PLAIN
+
+
+def _plain_print(value: Any) -> Any:
+    try:
+        return marshal.dumps(value, 2)
+    except ValueError:
+        return None
+
+
+def fingerprint(value: Any) -> Any:
+    """What must stay equal. The parts of containers, functions and instances have guards of their own."""
+    cls = type(value)
+    if cls is types.FunctionType:
+        return value.__code__
+    if isinstance(value, _BY_IDENTITY) or (cls is types.BuiltinFunctionType and not _is_method(value)):
+        return id(value), value
+    if isinstance(value, np.ndarray):
+        return _array_print(value)
+    if isinstance(value, NUMBERS):
+        return cls, value.tobytes() if isinstance(value, np.generic) else repr(value)
+    if isinstance(value, _BY_VALUE):
+        return cls, value
+    if isinstance(value, list | tuple | collections.deque):
+        return cls, len(value)
+    if isinstance(value, (*_DICTS, set, frozenset)):
+        return cls, tuple(value)
+    if is_pandas(value, "Series") or is_pandas(value, "RangeIndex"):
+        index = getattr(value, "index", value)
+        labels = repr(index) if is_pandas(index, "RangeIndex") else _array_print(index.to_numpy())
+        return cls, _array_print(value.to_numpy()), labels
+    return (cls, value.__name__) if cls is types.BuiltinFunctionType else cls
+
+
+def _is_method(function: Any) -> bool:
+    return not isinstance(function.__self__, types.ModuleType | type | None)
+
+
+def read_global(function: Any, name: str) -> Any:
+    value = function.__globals__.get(name, MISSING)
+    return getattr(builtins, name, MISSING) if value is MISSING else value
+
+
+def read_cell(function: Any, k: int) -> Any:
+    try:
+        return function.__closure__[k].cell_contents
+    except ValueError:
+        return MISSING
+
+
+def read_class(cls: type, name: str) -> Any:
+    """An attribute as a class stores it."""
+    for base in cls.__mro__:
+        if name in base.__dict__:
+            return base.__dict__[name]
+    return MISSING
+
+
+def read_own(value: Any, name: str) -> Any:
+    """An attribute from an object's own dictionary, with no descriptor or hook run."""
+    try:
+        return object.__getattribute__(value, "__dict__").get(name, MISSING)
+    except AttributeError:
+        return MISSING
+
+
+def read_contents(table: Any, _: None) -> Any:
+    """All that a pandas object holds, as text and bytes."""
+    if is_pandas(table, "DataFrame"):
+        return repr([(name, _digest(column.to_numpy())) for name, column in table.items()]), read_contents(
+            table.index, None
+        )
+    return _digest(table.to_numpy() if hasattr(table, "to_numpy") else np.array(table.tolist(), object))
+
+
+def _digest(array: Any) -> str:
+    return hashlib.blake2b(repr(_array_print(array)[:2]).encode() + _bytes_of(array)).hexdigest()
+
+
+def _bytes_of(array: Any) -> bytes:
+    return repr(array.tolist()).encode() if array.dtype.hasobject else bytes(array.tobytes())
+
+
+def read_type(value: Any, _: None) -> type:
+    return type(value)
+
+
+def holds(guards: list[Guard], root: object) -> bool:
+    """Whether every read still finds the same."""
+    found = [root]
+    try:
+        for slot, read, key, check, expected in guards:
+            value = read(found[slot], key)
+            if value is not found[check] if isinstance(check, int) else check(value) != expected:
+                return False
+            found.append(value)
+    except Exception:  # whatever it was, it has changed
+        return False
+    return True
+
+
+class Captures(threading.local):
+    """The reads of this thread's trace."""
+
+    def start(self, root: object) -> None:
+        self.guards: list[Guard] = []
+        self.found: list[Any] = [root]
+        self.slots: dict[int, int] = {id(root): 0}
+        self.stand_ins: dict[int, tuple[Any, Any]] = {}
+        self.reads: dict[tuple[int, Reader, Any], tuple[Any, Any]] = {}
+
+    def read(self, owner: Any, how: Reader, key: Any) -> Any:
+        """The stand-in for `how(owner, key)`."""
+        known = id(owner), how, key
+        if known not in self.reads:
+            try:
+                value = how(owner, key)
+            except Exception:
+                self.guards.append((0, read_type, None, fingerprint, MISSING))  # never holds: the user may mend it
+                raise
+            self._guard(owner, how, key, value)
+            self.reads[known] = owner, self.stand_in(value)
+        return self.reads[known][1]
+
+    def _guard(self, owner: Any, how: Reader, key: Any, value: Any) -> None:
+        slot = self.slots.get(id(owner))
+        if slot is None:
+            return  # made during the trace, from values that have guards
+        if isinstance(value, (*NUMBERS, *_BY_VALUE)) or value is MISSING:
+            self.guards.append((slot, how, key, fingerprint, fingerprint(value)))
+        elif _is_plain(value):
+            self.guards.append((slot, how, key, _plain_print, _plain_print(value)))
+        elif id(value) in self.slots:
+            self.guards.append((slot, how, key, self.slots[id(value)], None))
+        else:
+            self.slots[id(value)] = len(self.found)
+            self.guards.append((slot, how, key, fingerprint, fingerprint(value)))
+        self.found.append(value)
+
+    def pin(self, value: Any) -> None:
+        """Guard the reads from an object that was itself reached by no read: an import, a class, a dictionary's key."""
+        if id(value) not in self.slots:
+            self._guard(self.found[0], lambda _root, _key: value, None, value)
+
+    def stand_in(self, value: Any) -> Any:
+        """A read-only stand-in for arrays and containers; other objects stand for themselves."""
+        if isinstance(value, float | complex | np.number):
+            # A new object: equal constants of a module share one, but each needs its own place in the data.
+            return value.copy() if isinstance(value, np.generic) else -operator.neg(value)
+        if isinstance(value, (*NUMBERS, *_BY_VALUE)):
+            return value
+        if id(value) not in self.stand_ins:
+            self.stand_ins[id(value)] = value, value
+            self.stand_ins[id(value)] = value, self._convert(value)
+        return self.stand_ins[id(value)][1]
+
+    def _convert(self, value: Any) -> Any:
+        if type(value) in (np.ndarray, np.memmap) and value.dtype.kind in "biufc":
+            return Array.of(Known(np.array(value, order="C"), False), OUTSIDE)
+        if is_pandas(value, "Series") and value.to_numpy().dtype.kind in "biufc":
+            return Array.of(Known(np.array(value.to_numpy()), False), OUTSIDE, value.index)
+        if type(value) is list or (isinstance(value, tuple) and not hasattr(value, "n_fields")):  # not sys.float_info
+            if id(value) in self.slots:
+                items = [self.read(value, operator.getitem, k) for k in range(len(value))]
+            else:
+                items = [self.stand_in(item) for item in value]
+            return tuple.__new__(type(value), items) if isinstance(value, tuple) else List(tuple(items), OUTSIDE)
+        if type(value) is collections.deque:
+            queued = tuple(self.read(value, operator.getitem, k) for k in range(len(value)))
+            return List(queued, OUTSIDE, (collections.deque, self.read(value, getattr, "maxlen")))
+        if type(value) in (*_DICTS, collections.Counter, collections.defaultdict):
+            # A missing key of a Counter or a defaultdict is no KeyError; the attempt to add it is declined.
+            entries = {key: self.read(value, operator.getitem, key) for key in value}
+            return Dict(entries, OUTSIDE, None if type(value) in _DICTS else int)
+        return value
+
+
+CAPTURES = Captures()
+
+
+def module_attribute(module: types.ModuleType, name: str) -> Any:
+    """Constants of NumPy and `math` are literals; those of the user's modules are data."""
+    CAPTURES.pin(module)
+    try:
+        value = CAPTURES.read(module, getattr, name)
+    except AttributeError:
+        raise Unsupported(f"module {module.__name__} has no attribute {name!r}", "Mend the function") from None
+    if isinstance(value, types.ModuleType):
+        register_imported()  # SciPy imports its parts on first use
+    trusted = module.__name__.partition(".")[0] in ("numpy", "math", "cmath", "scipy")
+    return mark_literal(value) if trusted and isinstance(value, NUMBERS) else value
+
+
+def entries_of(value: dict[Any, Any]) -> Dict:
+    """The entries of an object of a subclass of `dict`, with none of its own methods run."""
+    CAPTURES.pin(value)
+    keys = dict.keys(value)
+    return Dict({key: CAPTURES.read(value, dict.__getitem__, key) for key in keys}, OUTSIDE)

@@ -1,1 +1,0 @@
-"""Library functions written in plain Python and NumPy. They are traced, never run."""

@@ -1,0 +1,234 @@
+"""The distributions of `scipy.stats`, each in its standard form; `evaluate` adds the location and the scale."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ...dispatch.registry import decline, record, traced
+
+_Pearson = record("PearsonRResult", "statistic pvalue")
+LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
+SHAPES = {
+    **dict.fromkeys(("norm", "expon", "uniform", "laplace", "cauchy", "logistic", "gumbel_r", "rayleigh"), ()),
+    **dict.fromkeys(("halfnorm", "halfcauchy"), ()),
+    "invgamma": ("a",),
+    "pareto": ("b",),
+    "genpareto": ("c",),
+    "skewnorm": ("a",),
+    "truncnorm": ("a", "b"),
+    "geom": ("p",),
+    "lognorm": ("s",),
+    "gamma": ("a",),
+    "beta": ("a", "b"),
+    "t": ("df",),
+    "chi2": ("df",),
+    "weibull_min": ("c",),
+    "genextreme": ("c",),
+    "poisson": ("mu",),
+    "binom": ("n", "p"),
+    "nbinom": ("n", "p"),
+    "bernoulli": ("p",),
+}
+"""The shape parameters of each distribution that compiles."""
+METHODS = ("pdf", "logpdf", "pmf", "logpmf", "cdf", "sf", "logcdf", "logsf", "ppf", "isf")
+DISCRETE = ("poisson", "binom", "nbinom", "bernoulli", "geom")
+DENSITY_ONLY = ("skewnorm", "truncnorm")
+_POSITIVE = ("expon", "rayleigh", "lognorm", "gamma", "chi2", "weibull_min", "halfnorm", "halfcauchy", "invgamma")
+_LOWEST = {**dict.fromkeys((*_POSITIVE, *DISCRETE, "uniform", "beta", "genpareto"), 0), "pareto": 1, "geom": 1}
+
+
+def _extreme_value(z: Any, c: Any) -> Any:
+    """The logarithm of -log(cdf) of the generalised extreme value distribution."""
+    return np.where(c == 0, -z, np.log1p(np.maximum(-c * z, -1)) / c)
+
+
+def _log_density(name: str, z: Any, a: Any = None, b: Any = None) -> Any:
+    from scipy.special import betaln, gammaln, log_ndtr, xlog1py, xlogy
+
+    formulas: dict[str, Any] = {
+        "norm": lambda: -z * z / 2 - LOG_ROOT_2PI,
+        "expon": lambda: -z,
+        "halfnorm": lambda: math.log(2) - z * z / 2 - LOG_ROOT_2PI,
+        "skewnorm": lambda: math.log(2) - z * z / 2 - LOG_ROOT_2PI + log_ndtr(a * z),
+        "truncnorm": lambda: -z * z / 2 - LOG_ROOT_2PI - _log_normal_mass(a, b),
+        "halfcauchy": lambda: math.log(2 / math.pi) - np.log1p(z * z),
+        "invgamma": lambda: np.where(z == 0, -np.inf, -(a + 1) * np.log(z) - 1 / z - gammaln(a)),
+        "pareto": lambda: np.log(a) - (a + 1) * np.log(z),
+        "genpareto": lambda: np.where(a == 0, -z, -xlog1py(a + 1, a * z) / a),
+        "geom": lambda: xlog1py(z - 1, -a) + np.log(a),
+        "uniform": lambda: 0 * z,
+        "laplace": lambda: -np.abs(z) - math.log(2),
+        "cauchy": lambda: -np.log1p(z * z) - math.log(math.pi),
+        "logistic": lambda: -np.abs(z) - 2 * np.log1p(np.exp(-np.abs(z))),
+        "gumbel_r": lambda: -z - np.exp(-z),
+        "rayleigh": lambda: np.log(z) - z * z / 2,
+        "lognorm": lambda: np.where(z == 0, -np.inf, -((np.log(z) / a) ** 2) / 2 - np.log(a * z) - LOG_ROOT_2PI),
+        "gamma": lambda: xlogy(a - 1, z) - z - gammaln(a),
+        "chi2": lambda: xlogy(a / 2 - 1, z / 2) - z / 2 - gammaln(a / 2) - math.log(2),
+        "beta": lambda: xlogy(a - 1, z) + xlog1py(b - 1, -z) - betaln(a, b),
+        "t": lambda: -betaln(a / 2, 0.5) - np.log(a) / 2 - (a + 1) / 2 * np.log1p(z * z / a),
+        "weibull_min": lambda: np.log(a) + xlogy(a - 1, z) - z**a,
+        "genextreme": lambda: np.where(a * z >= 1, -np.inf, (1 - a) * (t := _extreme_value(z, a)) - np.exp(t)),
+        "poisson": lambda: xlogy(z, a) - a - gammaln(z + 1),
+        "bernoulli": lambda: xlogy(z, a) + xlog1py(1 - z, -a),
+        "binom": lambda: xlogy(z, b) + xlog1py(a - z, -b) - betaln(z + 1, a - z + 1) - np.log(a + 1),
+        "nbinom": lambda: gammaln(a + z) - gammaln(z + 1) - gammaln(a) + a * np.log(b) + xlog1py(z, -b),
+    }
+    return formulas[name]()
+
+
+def _tails(name: str, z: Any, a: Any = None, b: Any = None) -> Any:
+    """The cdf and the survival function. Whichever is not used costs nothing."""
+    from scipy.special import betainc, erf, erfc, expit, gammainc, gammaincc, ndtr, stdtr
+
+    def from_hazard(total: Any) -> Any:
+        return -np.expm1(-total), np.exp(-total)
+
+    def symmetric(cdf: Any, at: Any) -> Any:
+        return cdf(at), cdf(-at)
+
+    formulas: dict[str, Any] = {
+        "norm": lambda: symmetric(ndtr, z),
+        "expon": lambda: from_hazard(z),
+        "halfnorm": lambda: (erf(z / math.sqrt(2)), erfc(z / math.sqrt(2))),
+        "halfcauchy": lambda: (np.arctan(z) * 2 / np.pi, np.arctan2(1, z) * 2 / np.pi),
+        "invgamma": lambda: (gammaincc(a, 1 / z), gammainc(a, 1 / z)),
+        "pareto": lambda: from_hazard(a * np.log(z)),
+        "genpareto": lambda: from_hazard(-_extreme_value(z, -a)),
+        "geom": lambda: from_hazard(-z * np.log1p(-a)),
+        "uniform": lambda: (z, 1 - z),
+        "laplace": lambda: symmetric(lambda v: np.where(v > 0, 1 - np.exp(-v) / 2, np.exp(v) / 2), z),
+        "cauchy": lambda: symmetric(lambda v: np.arctan2(1, -v) / np.pi, z),
+        "logistic": lambda: symmetric(expit, z),
+        "gumbel_r": lambda: from_hazard(np.exp(-z))[::-1],
+        "rayleigh": lambda: from_hazard(z * z / 2),
+        "lognorm": lambda: symmetric(ndtr, np.log(z) / a),
+        "gamma": lambda: (gammainc(a, z), gammaincc(a, z)),
+        "chi2": lambda: (gammainc(a / 2, z / 2), gammaincc(a / 2, z / 2)),
+        "beta": lambda: (betainc(a, b, z), betainc(b, a, 1 - z)),
+        "t": lambda: symmetric(lambda v: stdtr(a, v), z),
+        "weibull_min": lambda: from_hazard(z**a),
+        "genextreme": lambda: from_hazard(np.exp(_extreme_value(z, a)))[::-1],
+        "poisson": lambda: (gammaincc(z + 1, a), gammainc(z + 1, a)),
+        "bernoulli": lambda: (1 - a, a),
+        "binom": lambda: (betainc(a - z, z + 1, 1 - b), betainc(z + 1, a - z, b)),
+        "nbinom": lambda: (betainc(a, z + 1, b), betainc(z + 1, a, 1 - b)),
+    }
+    return formulas[name]()
+
+
+def _quantile(name: str, q: Any, a: Any = None) -> Any:
+    from scipy.special import logit, ndtri
+
+    formulas: dict[str, Any] = {
+        "norm": lambda: ndtri(q),
+        "expon": lambda: -np.log1p(-q),
+        "uniform": lambda: q,
+        "logistic": lambda: logit(q),
+        "gumbel_r": lambda: -np.log(-np.log(q)),
+        "lognorm": lambda: np.exp(a * ndtri(q)),
+        "weibull_min": lambda: (-np.log1p(-q)) ** (1 / a),
+    }
+    return formulas[name]()
+
+
+QUANTILES = ("norm", "expon", "uniform", "logistic", "gumbel_r", "lognorm", "weibull_min")
+
+
+def _support(name: str, a: Any = None, b: Any = None) -> Any:
+    if name == "truncnorm":
+        return a, b
+    if name == "genpareto":
+        return 0, np.where(a < 0, -1 / a, np.inf)
+    return _LOWEST.get(name), 1 if name in ("uniform", "beta", "bernoulli") else a if name == "binom" else None
+
+
+def _log_normal_mass(a: Any, b: Any) -> Any:
+    """The logarithm of the normal law's mass between two points, taken in the lower tail."""
+    from scipy.special import log_ndtr
+
+    top, bottom = log_ndtr(np.where(a > 0, -a, b)), log_ndtr(np.where(a > 0, -b, a))
+    return top + np.log1p(-np.exp(bottom - top))
+
+
+def _allowed(name: str, parameter: str, value: Any) -> Any:
+    if parameter == "p":
+        return (value <= 1) & (value > 0 if name in ("nbinom", "geom") else value >= 0)
+    if name == "binom":
+        return (value >= 0) & (value == np.floor(value))
+    if name == "truncnorm":
+        return ~np.isnan(value)
+    if name in ("genextreme", "genpareto", "skewnorm"):
+        return np.isfinite(value)
+    return value >= 0 if name == "poisson" else value > 0
+
+
+def evaluate(name: str, method: str, x: Any, *args: Any, **options: Any) -> Any:
+    """`getattr(scipy.stats, name).method(x, *args, **options)`."""
+    from scipy.special import log_ndtr
+
+    given = {"loc": 0, "scale": 1, **dict(zip((*SHAPES[name], "loc", "scale"), args, strict=False)), **options}
+    shapes, scale = [np.asarray(given[parameter]) for parameter in SHAPES[name]], np.asarray(given["scale"])
+    valid = scale > 0
+    for parameter, value in zip(SHAPES[name], shapes, strict=True):
+        valid = valid & _allowed(name, parameter, value)
+    valid = valid & (shapes[0] < shapes[1]) if name == "truncnorm" else valid
+    x = np.asarray(x)
+    if method == "isf" and name == "norm":
+        return 2 * given["loc"] - evaluate(name, "ppf", x, *args, **options)
+    if method in ("ppf", "isf"):
+        x = x if method == "ppf" else 1 - x
+        return np.where(valid & (x >= 0) & (x <= 1), _quantile(name, x, *shapes) * scale + given["loc"], np.nan)
+    z = (x - given["loc"]) / scale
+    low, high = _support(name, *shapes)
+    if method.endswith(("pdf", "pmf")):
+        value = _log_density(name, z, *shapes) - np.log(scale)
+        outside = (
+            (low is not None and z < low) | (high is not None and z > high) | (name in DISCRETE and z > np.floor(z))
+        )
+        value = np.where(outside, -np.inf, value)
+        return np.where(valid, value if method.startswith("log") else np.exp(value), np.nan)
+    upper = method.endswith("sf")
+    if name == "norm" and method.startswith("log"):
+        return np.where(valid, log_ndtr(-z if upper else z), np.nan)
+    value = _tails(name, np.floor(z) if name in DISCRETE else z, *shapes)[upper]
+    value = np.where(low is not None and z < low, upper, np.where(high is not None and z >= high, not upper, value))
+    return np.where(valid, np.log(value) if method.startswith("log") else value, np.nan)
+
+
+def frozen(name: str, method: str, args: Any, options: Any, x: Any) -> Any:
+    return evaluate(name, method, x, *args, **options)
+
+
+def multivariate_normal(logarithm: bool, x: Any, mean: Any = None, cov: Any = 1) -> Any:
+    mean = np.zeros(len(np.atleast_1d(cov))) if mean is None else np.atleast_1d(mean)
+    x = np.asarray(x)[..., None] if len(mean) == 1 and np.ndim(x) < 2 else x
+    n = len(mean)
+    lower = np.linalg.cholesky(cov if np.ndim(cov) == 2 else np.eye(n) * cov)
+    whitened = (np.asarray(x) - mean) @ np.linalg.inv(lower).T
+    value = np.squeeze(-np.sum(whitened**2, -1) / 2 - np.sum(np.log(np.diag(lower))) - n * LOG_ROOT_2PI)[()]
+    return value if logarithm else np.exp(value)
+
+
+@traced("scipy.stats.entropy", folds=False)
+def _entropy(pk: Any, qk: Any = None) -> Any:
+    from scipy.special import entr, rel_entr
+
+    shares = pk / np.sum(pk, 0)
+    return np.sum(entr(shares) if qk is None else rel_entr(shares, qk / np.sum(qk, 0)), 0)
+
+
+@traced("scipy.stats.pearsonr", folds=False)
+def _pearsonr(x: Any, y: Any) -> Any:
+    from scipy.special import betainc
+
+    r = np.corrcoef(x, y)[0, 1] if np.ndim(x) == np.ndim(y) == 1 else decline("a correlation of matrices")
+    return _Pearson(r, betainc(len(x) / 2 - 1, 0.5, 1 - r * r))
+
+
+@traced("scipy.stats.rankdata")
+def _rankdata(a: Any) -> Any:
+    a = np.ravel(a)
+    ranks = np.sum(a < a[:, None], 1) + (np.sum(a == a[:, None], 1) + 1) / 2
+    return np.where(np.any(np.isnan(a)), np.nan, ranks)

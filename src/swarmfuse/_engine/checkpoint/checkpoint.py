@@ -1,0 +1,168 @@
+"""Save a search between slices, and take it up again."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..._kernel.scheme import Task
+from ..._problem.problem import Problem
+from ..._problem.settings import Settings
+from .. import npz
+from ..device.snapshot import divided, joined, reopen
+from ..device.swarms import Status
+from ..objective import quiet_arithmetic, score
+from ..plan.layout import Plan
+from ..plan.prepare import Choices, Setup
+from ..run.runner import Search
+from ..verify.samples import sample_points
+from ..warnings import warn
+from .identity import identify, identify_code
+
+_RULES = ("max_iters", "max_evals", "target", "stall", "budgeted")
+_LEAST_SECONDS = 0.2
+_SAVING_SHARE = 0.05
+_MOST_NAMED = 6
+
+
+def read_checkpoint(path: Path) -> tuple[dict[str, Any], npz.Arrays]:
+    """What a checkpoint holds: nothing if there is no file, or only an empty one such as `mkstemp` leaves."""
+    return npz.read(path, "checkpoint") if path.exists() and path.stat().st_size else ({}, {})
+
+
+class Checkpoint:
+    """The file of one call. It is read, and refused if it belongs to another search, before anything is built."""
+
+    def __init__(self, problem: Problem, settings: Settings) -> None:
+        assert settings.checkpoint
+        self._path, self._identity = settings.checkpoint, identify(problem, settings)
+        self._code, self._trusted = identify_code(problem), settings.trust_checkpoint
+        self._facts, self._arrays = read_checkpoint(self._path)
+        self._fitting = bool(problem.facts)
+        self._due = 0.0
+        self._samples: list[Any] | None = None
+        self._failing = False
+        if self._facts:
+            self._compare(settings)
+
+    @property
+    def choices(self) -> Choices | None:
+        return Choices(Task(**self._facts["task"]), Plan(**self._facts["plan"])) if self._facts else None
+
+    def settings(self, settings: Settings) -> Settings:
+        """The call's options, with the seed, device and way of evaluating that the stored search had."""
+        if not self._facts:
+            return settings
+        device = self._facts["device"] if settings.device == "auto" else settings.device
+        evaluate = "compiled" if self._facts["task"]["compiled"] else settings.evaluate.replace("auto", "python")
+        return replace(settings, seed=self._facts["seed"], device=device, evaluate=evaluate, driver="auto")
+
+    def _compare(self, settings: Settings) -> None:
+        stored, given = dict(self._facts["identity"]), dict(self._identity)
+        if settings.seed is not None:
+            stored["seed"], given["seed"] = self._facts["seed"], settings.seed
+        if settings.device != "auto":
+            stored["device"], given["device"] = (
+                name.partition(":")[0] for name in (self._facts["device"], settings.device)
+            )
+        if settings.evaluate != "auto":
+            stored["compiled"], given["compiled"] = self._facts["task"]["compiled"], settings.evaluate == "compiled"
+        if stored["method"] != given["method"]:
+            stored = {"method": stored["method"]}
+        differing = [
+            name if "sha256:" in f"{then}{given.get(name)}" else f"{name} ({then!r} then, {given.get(name)!r} now)"
+            for name, then in stored.items()
+            if then != given.get(name)
+        ]
+        edited = [name for name, then in self._facts["code"].items() if then != self._code.get(name)]
+        if differing or (edited and not self._trusted):
+            named = [name.replace("args[0]", "the model") for name in edited] if self._fitting else edited
+            self._refuse(differing or named, may_trust=not differing)
+        if not edited:
+            self._code = self._facts["code"]  # a log that has filled since must not come to count
+
+    def _refuse(self, differences: list[str], may_trust: bool) -> None:
+        raise ValueError(
+            f"the checkpoint {self._path} belongs to a search that differs in {', '.join(differences[:_MOST_NAMED])}."
+            " It was left as it is: repeat the earlier call, or name another file"
+            + ". If the values stay the same, pass trust_checkpoint=True"
+            * may_trust
+        )
+
+    def attach(self, search: Search) -> None:
+        """Put the stored state, if any, into a new search, and save that search from now on."""
+        setup = search.setup
+        if setup.program:  # a pure function's values show edits to data that its code only refers to
+            with quiet_arithmetic():
+                self._samples = [score(setup.problem, x) for x in sample_points(setup.problem, 4)]
+        if self._facts:
+            now, then = self._samples, self._facts["samples"]
+            if now and not self._trusted and not np.allclose(now, then, 1e-9, 0, equal_nan=True):
+                self._refuse(["the objective's values"], may_trust=False)
+            self._resume(search)
+        else:
+            self._write(search)  # a folder that cannot be written to should fail now, not after a night's work
+        self._arrays = {}
+        search.watchers.append(self.save_if_due)
+
+    def _resume(self, search: Search) -> None:
+        setup, outcome, facts = search.setup, search.outcome, self._facts
+        for name, column in outcome.columns.items():
+            column[...] = self._arrays[f"outcome.{name}"]
+        outcome.notes = [self._arrays["notes"]]
+        changed = facts["rules"] != _rules(setup)
+        state = {name: array for name, array in self._arrays.items() if name.startswith(("head.", "state.", "values"))}
+        if state and changed:
+            reopen(state, setup)
+        search.parked = divided(state, [range(*ends) for ends in facts["chunks"]])
+        status, parked = outcome.columns["status"], search.parked_rows()
+        status[parked & (changed | (status >= Status.MAX_TIME))] = Status.RUNNING
+        # A search whose state was not kept can only run again from the start.
+        timed_out = (status == Status.MAX_TIME) & (outcome.columns["evals"] > 0)
+        final = (status > Status.RUNNING) & (status < Status.MAX_TIME)
+        final |= timed_out & (facts["max_time"] == setup.settings.max_time)
+        outcome.forget(~parked & (changed | ~final))
+
+    def save_if_due(self, search: Search) -> None:
+        """Save, unless that would take more than a twentieth of the time."""
+        if time.monotonic() >= self._due:
+            self.save(search)
+
+    def save(self, search: Search) -> None:
+        """A disk that fills up or drops out must not end the search, or cost its result."""
+        start = time.monotonic()
+        try:
+            self._write(search)
+            self._failing = False
+        except OSError as error:
+            if not self._failing:
+                warn(f"The checkpoint {self._path} could not be saved ({error}). The search goes on.", RuntimeWarning)
+            self._failing = True
+        end = time.monotonic()
+        self._due = end + max(_LEAST_SECONDS, (end - start) / _SAVING_SHARE)
+
+    def _write(self, search: Search) -> None:
+        setup, outcome, states = search.setup, search.so_far(), search.states()
+        facts = {
+            "identity": self._identity,
+            "code": self._code,
+            "samples": self._samples,
+            "seed": setup.settings.seed,
+            "device": setup.device.name,
+            "task": asdict(setup.task),
+            "plan": asdict(setup.layout.plan),
+            "rules": _rules(setup),
+            "max_time": setup.settings.max_time,
+            "chunks": [(chunk.start, chunk.stop) for chunk in states],
+        }
+        arrays = {f"outcome.{name}": column for name, column in outcome.columns.items()}
+        arrays["notes"] = np.concatenate([np.zeros((0, 4)), *outcome.notes])
+        npz.write(self._path, "checkpoint", facts, arrays | joined(list(states.values())))
+
+
+def _rules(setup: Setup) -> dict[str, Any]:
+    return {name: getattr(setup.settings, name) for name in _RULES}

@@ -1,0 +1,162 @@
+"""Spread the runs and problems of a compiled job over workers, each on its own device.
+
+A shard carries the translated objective and the plan of the whole job, so it needs neither the user's code nor its
+source, and gives the bits that an unsharded job gives on the same kind of device. It runs in legs of about
+a second and brings its state back from each, so that Ctrl-C, a checkpoint or a dead worker loses one leg at most.
+"""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ..._backends import Device, DeviceError, Limits, open_device
+from ..._compiler import Program
+from ..._problem.problem import Problem
+from ..._problem.settings import Settings
+from ..device.snapshot import State, snapshot
+from ..device.swarms import Status
+from ..plan.prepare import Choices, Opener, Setup, assemble
+from ..results.outcome import Outcome
+from ..results.report import make_result
+from ..run.interrupts import uninterrupted
+from ..run.runner import Search, chunk_size
+from .workers import Task, Workers
+
+_SHARDS_PER_WORKER = 4
+_SHARD_BYTES = 256 << 20
+_LEG_SECONDS = 1.0
+_LEG_BYTES = 8 << 20  # a leg lasts longer for each of these that travel with it
+
+
+@dataclass(frozen=True)
+class Shard:
+    problem: Problem
+    settings: Settings
+    program: Program
+    choices: Choices
+    span: range
+    """Its searches, counted from the first of its first problem."""
+    first_problem: int
+    stop_on_raise: bool
+    seconds: float
+    """The length of this leg."""
+    state: State | None
+    keep_state: bool
+    """Whether the state comes back even if all its searches have ended."""
+
+
+def _run_leg(shard: Shard) -> tuple[Outcome, State | None, float]:
+    """In a worker: the outcome so far, the state, and the seconds spent."""
+    setup = assemble(open_device(shard.settings.device), shard.problem, shard.settings, shard.program, shard.choices)
+    search = Search(replace(setup, first_problem=shard.first_problem, stop_on_raise=shard.stop_on_raise))
+    search.parked = {shard.span: shard.state} if shard.state else {}
+    swarms = search.load(shard.span)  # builds, which the clock does not count
+    start = time.monotonic()
+    search.run_chunk(swarms, start + shard.seconds)
+    seconds = time.monotonic() - start
+    return search.so_far(), snapshot(swarms) if shard.keep_state or swarms.unfinished else None, seconds
+
+
+class ShardedSearch(Search):
+    """A search whose chunks run elsewhere. Watchers and the callback are called after each leg."""
+
+    def __init__(self, setup: Setup, workers: Workers) -> None:
+        if setup.settings.callback_every:
+            raise ValueError("callback_every cannot be kept by compiled runs on workers: leave out one of the two")
+        super().__init__(setup)
+        self._workers = workers
+
+        self._row_bytes = sum(8 * row.size // len(row) for row in setup.problem.rows)
+
+    def run(self) -> None:
+        setup, settings = self.setup, self.setup.settings
+        wanted = self._workers.count * (1 if settings.max_time or setup.device.is_gpu else _SHARDS_PER_WORKER)
+        size = min(-(-setup.searches // wanted), chunk_size(setup))
+        if self._row_bytes:
+            size = min(size, max(1, _SHARD_BYTES // self._row_bytes) * settings.runs)
+        waiting = deque(self.pending(size))
+        rounds = -(-len(waiting) // self._workers.count)
+        left = dict.fromkeys(waiting, (settings.max_time or np.inf) / max(rounds, 1))
+        sent: list[range] = []
+
+        def next_leg() -> Task | None:
+            if not waiting:
+                return None
+            sent.append(span := waiting.popleft())
+            return _run_leg, self._shard(span, left[span])
+
+        for number, (outcome, state, seconds) in self._workers.run(next_leg):
+            span = sent[number]
+            left[span] -= seconds
+            if self._take(span, outcome, state, left[span] > 0):
+                waiting.appendleft(span)  # before new shards, so that few states are held
+            self.attend()
+            if settings.callback and settings.callback(make_result(setup, self.outcome)):
+                self.end(Status.CALLBACK)
+                return
+
+    def _take(self, span: range, outcome: Outcome, state: State | None, has_time: bool) -> bool:
+        """Note what a leg brought back, and say whether its shard goes on."""
+        runs, rows = self.setup.settings.runs, slice(span.start, span.stop)
+        with uninterrupted():
+            self.outcome.adopt(outcome, span, span.start // runs * runs)
+            if not has_time:
+                self.outcome.end(Status.MAX_TIME, rows)
+            goes_on = not self.outcome.columns["status"][rows].all()
+            self.parked.pop(span, None)
+            if state and (goes_on or self.keeps_all):
+                self.parked[span] = state
+        return goes_on
+
+    def _shard(self, span: range, seconds_left: float) -> Shard:
+        setup, runs = self.setup, self.setup.settings.runs
+        assert setup.program
+        first = span.start // runs
+        part = setup.problem.part(first, -(-span.stop // runs))
+        limits = tuple(limit._replace(fun=abs, args=None) for limit in part.limits)  # the program has them compiled in
+        problem = replace(part, fun=None, terms=None, args=(), limits=limits, rows=tuple(map(np.asarray, part.rows)))
+        local: dict[str, Any] = dict.fromkeys(("workers", "callback", "checkpoint", "constraints", "x0"))
+        seconds = min(seconds_left, _LEG_SECONDS * max(1, len(span) * setup.search_bytes / _LEG_BYTES))
+        settings = replace(setup.settings, device=setup.device.name, **local)
+        state = self.parked.get(span)
+        span = range(span.start - first * runs, span.stop - first * runs)
+        return Shard(
+            problem,
+            settings,
+            setup.program,
+            setup.choices,
+            span,
+            first,
+            setup.stop_on_raise,
+            seconds,
+            state,
+            self.keeps_all,
+        )
+
+
+class RemoteDevice(Device):
+    """A worker's device, as far as planning needs it. This machine need not have one like it."""
+
+    def __init__(self, name: str, model: str, limits: Limits, is_gpu: bool) -> None:
+        self.name, self.model, self.limits, self.is_gpu = name, model, limits, is_gpu
+
+    def _elsewhere(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise DeviceError(f"{self.name} belongs to a worker")
+
+    build = allocate = wait = _elsewhere
+
+
+def _describe(name: str) -> RemoteDevice:
+    device = open_device(name)
+    return RemoteDevice(device.name, device.model, device.limits, device.is_gpu)
+
+
+def remote_opener(workers: Workers) -> Opener:
+    """Looks devices up on a worker."""
+    return cache(lambda name: workers.call(_describe, name))

@@ -1,0 +1,113 @@
+"""Run tasks on other processes or machines, and survive the loss of one."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
+from functools import partial
+from typing import Any
+
+from ..._backends.cpu.device import usable_cores
+from ..warnings import warn
+
+Task = tuple[Any, ...]
+"""A function, then its arguments."""
+
+_TRIES = 4
+_IDLE_SECONDS = 60
+_POLL_SECONDS = 0.25
+
+
+class Workers:
+    """The `workers` option: a number of processes that we start, or the user's executor, which we never shut down."""
+
+    def __init__(self, workers: Any) -> None:
+        self._ours = isinstance(workers, int)
+        self.count: int = (usable_cores() if workers == -1 else workers) if self._ours else _size(workers)
+        self._executor = self._start() if self._ours else workers
+        self.share_memory = isinstance(workers, ThreadPoolExecutor)
+
+    def _start(self) -> Any:
+        import loky
+
+        threads = str(max(1, usable_cores() // self.count))
+        # Workers are reused only while this stays the same, so none is left in an earlier folder or environment.
+        environment = {"SWARMFUSE_THREADS": threads, **os.environ, "PWD": os.getcwd()}
+        return loky.get_reusable_executor(
+            self.count, timeout=_IDLE_SECONDS, env=environment, initializer=_follow_parent, initargs=(os.getpid(),)
+        )
+
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """The result of one task."""
+        ((_, result),) = self.run_all([(function, *arguments)])
+        return result
+
+    def run_all(self, tasks: Iterable[Task]) -> Iterator[tuple[int, Any]]:
+        """Each task's number and result, as they finish. Tasks may be large, so they are drawn as needed."""
+        return self.run(partial(next, iter(tasks), None))
+
+    def run(self, next_task: Callable[[], Task | None]) -> Iterator[tuple[int, Any]]:
+        """The same where a result may give rise to more tasks. `next_task` gives None while it has none."""
+        numbers = itertools.count()
+        running: dict[Future[Any], tuple[int, Task]] = {}
+        deaths = 0
+        try:
+            while True:
+                while len(running) < 2 * self.count and (task := next_task()):
+                    running[self._submit(task)] = (next(numbers), task)
+                if not running:
+                    return
+                finished = wait(running, _POLL_SECONDS, FIRST_COMPLETED).done  # a timeout lets Ctrl-C in on Windows
+                broken = [error for future in finished if isinstance(error := future.exception(), BrokenExecutor)]
+                for future in sorted(finished, key=lambda future: running[future][0]):
+                    if not isinstance(future.exception(), BrokenExecutor):
+                        deaths = 0
+                        yield running.pop(future)[0], future.result()
+                if broken:
+                    if (deaths := deaths + 1) == _TRIES:
+                        raise RuntimeError(
+                            f"a worker died {_TRIES} times in a row: the objective may crash or run out of memory"
+                        ) from broken[0]
+                    self._replace_executor()
+                    running = {self._submit(entry[1]): entry for entry in running.values()}
+        finally:
+            if not all([future.cancel() or future.done() for future in running]) and self._ours:  # noqa: C419
+                self._executor.shutdown(wait=False, kill_workers=True)
+
+    def _submit(self, task: Task) -> Future[Any]:
+        future: Future[Any]
+        try:
+            future = self._executor.submit(*task)
+        except BrokenExecutor as error:
+            future = Future()
+            future.set_exception(error)
+        return future
+
+    def _replace_executor(self) -> None:
+        """Dask replaces a dead worker by itself. A process pool is broken for good."""
+        if not self._ours:
+            warn(f"A worker died and broke the executor: going on with {self.count} new processes.", RuntimeWarning)
+        self._ours, self._executor = True, self._start()
+
+
+def _follow_parent(parent: int) -> None:
+    """In a worker: end when the search's process is killed, even in the middle of a long evaluation."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_POLL_SECONDS)
+        os._exit(1)
+
+    if os.name == "posix":  # elsewhere the parent may be a launcher
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def _size(executor: Any) -> int:
+    """How many tasks an executor runs at once. There is no public way to ask."""
+    if hasattr(executor, "_client"):
+        return max(1, sum(executor._client.nthreads().values()))
+    return int(getattr(executor, "_max_workers", None) or getattr(executor, "num_workers", None) or usable_cores())

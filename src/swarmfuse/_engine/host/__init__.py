@@ -1,0 +1,1 @@
+"""Evaluation of the objective outside the kernel."""

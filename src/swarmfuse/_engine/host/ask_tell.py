@@ -1,0 +1,102 @@
+"""Ask and tell: take a step's points out of the staged driver, and put their values back."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..device.swarms import Swarms
+
+_SIT_OUT = -1  # the count of a swarm that has finished its step while others still wait for values
+
+
+class Exchange:
+    """The points of one step, swarm after swarm. Their values may come back in several parts, in order."""
+
+    def __init__(self, swarms: Swarms) -> None:
+        self.swarms = swarms
+        layout = swarms.setup.layout
+        shape = (swarms.count, layout.blueprint.lanes)
+        self._points = np.empty((*shape, layout.blueprint.coords), layout.dtype("gene"))
+        self._values = swarms.blank_values()
+        self._lanes = np.arange(layout.blueprint.lanes)
+        self._points_at, self._values_at, self._counts_at = (
+            int(swarms.job[name][0]) for name in ("points_at", "values_at", "counts_at")
+        )
+        self._swarm = self._lane = np.zeros(0, np.intp)
+        self._filled = np.zeros(swarms.count, np.int32)
+        self._unsettled = False
+        swarms.get_ready()
+        swarms.sync()
+        if swarms.heads["done"].any():  # a resumed search, part of whose step has its values already
+            swarms.exchange.read(self._values, self._values_at)
+
+    def propose(self) -> int:
+        """Have the swarms choose their next points, and return how many need values."""
+        swarms = self.swarms
+        heads = swarms.heads.reshape(-1)
+        limit = np.minimum(heads["until"], swarms.job["pause"]) if swarms.setup.scheme.meets else swarms.job["pause"]
+        stepping = swarms.running.reshape(-1) & ((heads["iteration"] < limit) | (heads["polishing"] > 0))
+        self._filled = heads["done"].copy()
+        upto = np.minimum(heads["wanted"], heads["budget"] - heads["evals"] + self._filled) * stepping
+        self._swarm, self._lane = np.nonzero((self._lanes >= self._filled[:, None]) & (self._lanes < upto[:, None]))
+        swarms.kernels["move"]()
+        self._unsettled = True
+        return len(self._swarm)
+
+    def owners(self) -> NDArray[np.intp]:
+        """The problem of each point that still needs a value."""
+        setup = self.swarms.setup
+        return (self.swarms.first + self._swarm // setup.scheme.swarms) // setup.settings.runs
+
+    def points(self) -> NDArray[Any]:
+        """The points that still need values, as the objective takes them."""
+        setup = self.swarms.setup
+        self.swarms.exchange.read(self._points, self._points_at)
+        space = setup.problem.space if setup.problem.space.low.ndim == 1 else setup.problem.space.part(self.owners())
+        return space.decode(self._points[self._swarm, self._lane], setup.scheme.encoding)
+
+    def device_points(self) -> Any:
+        """The same as an array on the search's GPU. Whole steps of plain variables never leave it."""
+        setup = self.swarms.setup
+        if not setup.device.name.startswith("cuda"):
+            return self.points()
+        from ..._backends.cuda.dlpack import GpuArray, dense_strides
+
+        device: Any = setup.device
+        space, shape = setup.problem.space, (len(self._swarm), setup.task.dim)
+        plain = space.family == "box" and space.codes is None and (space.low < space.high).all()
+        if plain and len(self._swarm) == self._points.size // shape[1]:
+            buffer, offset, dtype = self.swarms.exchange, self._points_at, self._points.dtype
+        else:
+            points = self.points().astype(np.int64 if space.integer else setup.settings.dtype)
+            buffer, offset, dtype = device.allocate(points.nbytes), 0, points.dtype
+            buffer.write(points)
+        device.wait()
+        return GpuArray(device, buffer.address + offset, shape, dense_strides(shape), dtype, buffer)  # type: ignore[attr-defined]
+
+    def settle(self) -> None:
+        """Make the state whole if points were proposed and none has its value, as in a step that has no points."""
+        if self._unsettled:
+            self.tell(self._values[0, :0].astype(np.float64))
+
+    def tell(self, outputs: NDArray[np.float64]) -> None:
+        """Take rows of outputs for the next points in order. A swarm whose points all have theirs finishes its step."""
+        swarms, count = self.swarms, len(outputs)
+        swarm, lane = self._swarm[:count], self._lane[:count]
+        self._swarm, self._lane = self._swarm[count:], self._lane[count:]
+        with np.errstate(over="ignore"):
+            self._values[swarm, lane] = outputs
+        self._filled[swarm] = lane + 1
+        swarms.exchange.write(self._values, self._values_at)
+        swarms.exchange.write(self._filled, self._counts_at)
+        swarms.kernels["keep"]()
+        swarms.kernels["review"]()
+        self._unsettled = False
+        if len(self._swarm):
+            self._filled[np.bincount(self._swarm, minlength=swarms.count) == 0] = _SIT_OUT
+        else:
+            swarms.launch_meeting()
+        swarms.sync()

@@ -1,0 +1,101 @@
+"""Evaluate a step's points outside the kernel."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._problem.checks import as_array, quote
+from ..._problem.constraints import violation
+from ..._problem.problem import Problem
+from ..._problem.space import Floats
+from ..objective import quiet_arithmetic, score
+from .finite_differences import with_slopes
+
+Evaluator = Callable[[Problem, Any, NDArray[np.intp]], Iterator[Floats]]
+"""From points, and the problem that each belongs to, to blocks of outputs."""
+
+REPORT_SECONDS = 0.1
+"""How often slow evaluations are handed over before their step is complete, so that they can be saved and shown."""
+
+
+def one_by_one(problem: Problem, points: NDArray[Any], owners: NDArray[np.intp]) -> Iterator[Floats]:
+    """A call per point. Gives rows of outputs in order, in one block or several; those done come before any error."""
+    pending = zip(points, owners.tolist(), strict=True)
+    remaining = len(points)
+    measure = _score_with_slopes if problem.terms else score
+    while remaining:
+        block, due = [], time.monotonic() + REPORT_SECONDS
+        try:
+            with quiet_arithmetic():
+                for x, owner in pending:
+                    block.append(measure(problem, x, owner))
+                    if time.monotonic() > due:
+                        break
+        except (Exception, KeyboardInterrupt):
+            if block:
+                yield np.array(block)
+            raise
+        remaining -= len(block)
+        yield np.array(block)
+
+
+def _score_with_slopes(problem: Problem, x: NDArray[Any], owner: int) -> Floats:
+    outputs = with_slopes(problem, x, owner)
+    return _violations_inserted(problem, outputs[None], x[None], np.array([owner])).ravel()
+
+
+def _violations_inserted(problem: Problem, outputs: Floats, points: NDArray[Any], owners: NDArray[np.intp]) -> Floats:
+    if not problem.limits:
+        return outputs
+    return np.hstack([with_violations(problem, outputs[:, 0], points, owners), outputs[:, 1:]])
+
+
+def vectorized(problem: Problem, points: NDArray[Any], owners: NDArray[np.intp]) -> Iterator[Floats]:
+    """One call for all points; in a batch each data array comes with a row per point. Constraints take one point."""
+    assert problem.fun is not None
+    if problem.terms:
+        with quiet_arithmetic():
+            outputs = with_slopes(problem, points, owners)
+        yield _violations_inserted(problem, outputs, points, owners)
+        return
+    with quiet_arithmetic():
+        values = problem.fun(points.copy(), *problem.rows_at(owners), *problem.args)
+    yield with_violations(problem, as_values(values, len(points), "the objective returned"), points, owners)
+
+
+def on_device(problem: Problem, points: Any, owners: NDArray[np.intp]) -> Iterator[Floats]:
+    """One call for all points, as a DLPack array on the search's device. The values may come back on either side."""
+    from ..._backends.cuda.dlpack import adopt
+
+    assert problem.fun is not None
+    on_host = np.array(points) if problem.limits else points
+    with quiet_arithmetic():
+        values = adopt(problem.fun(points, *problem.rows_at(owners), *problem.args))
+    yield with_violations(problem, as_values(values, len(points), "the objective returned"), on_host, owners)
+
+
+def as_values(values: Any, count: int, source: str) -> Floats:
+    """A value for each of `count` points."""
+    array = as_array(values)
+    if array.dtype.kind not in "fiub":
+        raise TypeError(f"{source} {quote(values)}: it must be real numbers, with NaN for a failure")
+    if array.shape not in ((count,), (count, 1)) and (count, array.shape) != (1, ()):
+        raise ValueError(f"{source} an array of shape {array.shape} for {count} points: it must have shape ({count},)")
+    return array.astype(np.float64).reshape(count)
+
+
+def with_violations(problem: Problem, values: Floats, points: NDArray[Any], owners: NDArray[np.intp]) -> Floats:
+    """Rows of outputs from the objective's values."""
+    if not problem.limits:
+        return values[:, None]
+    with quiet_arithmetic():
+        broken = [
+            violation(problem.limits, x, (*problem.rows_at(owner), *problem.args))
+            for x, owner in zip(points, owners, strict=True)
+        ]
+    return np.column_stack([values, broken])

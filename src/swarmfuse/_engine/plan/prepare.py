@@ -1,0 +1,209 @@
+"""From a checked call to a search that is ready to launch: translate, lay out, and choose the device and the plan."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._backends import Device, DeviceError, Limits, full_name, host_memory, open_device
+from ..._compiler import Program
+from ..._kernel.scheme import Scheme, Task
+from ..._methods import resolve
+from ..._problem.problem import Problem
+from ..._problem.settings import UNLIMITED, Settings
+from ..objective import translate_problem
+from .cost_model import Work, choose_plan, step_seconds
+from .kernel_key import draw_blueprint
+from .layout import Layout, Plan, lay_out
+from .schemes import scheme_for
+
+_GPU_START_SECONDS = 1.5  # a context, and a slower compiler
+_NOMINAL_CPU = Limits(False, 1, 1 << 40, vector_bytes=32)
+_NOMINAL_GPU = Limits(True, 64, 1 << 40, 1024, 48 << 10, cheap_teams=True)
+_LARGEST_ARRAY = 2**31 - 1
+_MOST_SWARMS = 2**24
+_RESULT_BYTES = 100  # of a search, apart from its point
+
+Opener = Callable[[str], Device]
+_GROUPS_PER_UNIT = 8  # of one warp each, with all the registers that a thread may have
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What was decided from the whole job's shape. A shard or a resumed search must decide the same."""
+
+    task: Task
+    plan: Plan
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """All that is constant during a search."""
+
+    problem: Problem
+    settings: Settings
+    task: Task
+    scheme: Scheme
+    program: Program | None
+    device: Device
+    layout: Layout
+    work: Work
+    first_problem: int = 0
+    """The number that `problem`'s first problem has in the whole batch."""
+    stop_on_raise: bool = True
+    """Whether a `raise` in a compiled objective ends the search, or counts as NaN."""
+
+    @property
+    def choices(self) -> Choices:
+        return Choices(self.task, self.layout.plan)
+
+    @property
+    def searches(self) -> int:
+        return self.problem.count * self.settings.runs
+
+    @property
+    def max_evals(self) -> int:
+        """A run's cap on evaluations."""
+        if self.settings.budgeted:
+            return self.settings.max_evals or UNLIMITED
+        return self.scheme.default_evals + self.scheme.polish_evals
+
+    @property
+    def reserve(self) -> int:
+        """The evaluations that the method must leave for the polish. The first step is never cut for it."""
+        after_start = self.max_evals - self.scheme.lanes * self.scheme.swarms
+        most = self.max_evals // 10 if self.settings.budgeted else self.max_evals
+        return max(0, min(self.scheme.polish_evals, most, after_start))
+
+    @property
+    def expected_steps(self) -> int:
+        """About how many steps a run will take if nothing stops it early."""
+        steps = self.max_evals // (max(int(self.scheme.lanes * self.scheme.busy), 1) * self.scheme.swarms) + 1
+        if self.settings.max_iters is not None:
+            return min(steps, (self.settings.max_iters + 1) * self.scheme.steps_per_iteration)
+        return steps // 16 + 1 if self.scheme.settles and not self.settings.budgeted else steps
+
+    @property
+    def search_bytes(self) -> int:
+        """The device memory that one search needs."""
+        layout, scheme = self.layout, self.scheme
+        swarm = layout.head.itemsize + layout.body_bytes
+        if not self.program:
+            swarm += 8 * scheme.lanes * (layout.blueprint.coords + layout.blueprint.outputs)
+        row = sum(row.size // len(row) for row in self.problem.rows) if self.program else 0
+        return int(swarm * scheme.swarms + layout.run_bytes + 8 * row)
+
+
+def prepare(
+    problem: Problem, settings: Settings, compiled: bool, choices: Choices | None = None, opener: Opener = open_device
+) -> Setup:
+    """Raises `CompileError` if the objective is to be compiled and cannot be. Builds nothing."""
+    holders = [row.device.name for row in problem.rows if compiled and hasattr(row, "__cuda_array_interface__")]
+    name = holders[0] if holders and settings.device == "auto" else settings.device
+    device = None if name == "auto" else opener(full_name(name))
+    program = translate_problem(problem, settings.dtype.itemsize == 8) if compiled else None
+    if device:
+        return _checked(assemble(device, problem, settings, program, choices))
+    return _checked(_on_best_device(problem, settings, program, opener))
+
+
+def _on_best_device(problem: Problem, settings: Settings, program: Program | None, opener: Opener) -> Setup:
+    """The CPU, unless the work would repay a GPU's start. Only the job's shape counts, never a timing."""
+    try:
+        on_cpu = assemble(opener("cpu"), problem, settings, program)
+    except DeviceError:
+        if not (gpu := _first_gpu(settings, opener)):
+            raise
+        return assemble(gpu, problem, settings, program)
+    wanted = settings.evaluate == "device" or (program and _repays_gpu(on_cpu))
+    gpu = _first_gpu(settings, opener) if wanted else None
+    return assemble(gpu, problem, settings, program) if gpu else on_cpu
+
+
+def _repays_gpu(on_cpu: Setup) -> bool:
+    def seconds(limits: Limits) -> float:
+        blueprint, work = on_cpu.layout.blueprint, on_cpu.work
+        layout = lay_out(blueprint, choose_plan(blueprint, work, limits, on_cpu.settings.driver))
+        return step_seconds(layout, work, limits) * on_cpu.expected_steps
+
+    cpu = seconds(_NOMINAL_CPU)
+    if min(cpu, on_cpu.settings.max_time or cpu) < _GPU_START_SECONDS:
+        return False
+    return seconds(_NOMINAL_GPU) + _GPU_START_SECONDS < cpu
+
+
+def _first_gpu(settings: Settings, opener: Opener) -> Device | None:
+    for name in ("cuda", "opencl"):
+        try:
+            device = opener(name)
+        except DeviceError:
+            continue
+        if device.is_gpu and (device.limits.double or settings.dtype.itemsize == 4):
+            return device
+    return None
+
+
+def assemble(
+    device: Device, problem: Problem, settings: Settings, program: Program | None, choices: Choices | None = None
+) -> Setup:
+    """Lay the search out on one device. A shard comes without its function, and with its final program."""
+    task = choices.task if choices else _describe(problem, settings, program, device)
+    scheme = scheme_for(resolve(settings.method), task, settings.polish)
+    if program and problem.fun is not None and (scheme.encoding == "bits" or scheme.derivatives):
+        program = translate_problem(problem, task.double, scheme.encoding == "bits", scheme.derivatives)
+    blueprint = draw_blueprint(problem, settings, scheme, program, task.units > 0)
+    serial, shared, widest = (
+        (program.serial_cost, program.shared_cost, max(program.widest, 1)) if program else (0, 0, 1)
+    )
+    work = Work(task.searches, serial, shared, widest, scheme.cost, scheme.max_team, scheme.busy)
+    plan = (
+        choices.plan if choices else choose_plan(blueprint, work, device.limits, settings.driver if program else "auto")
+    )
+    return Setup(problem, settings, task, scheme, program, device, lay_out(blueprint, plan), work)
+
+
+def _describe(problem: Problem, settings: Settings, program: Program | None, device: Device) -> Task:
+    return Task(
+        dim=problem.space.dim,
+        family=problem.space.family,
+        discrete=int(np.count_nonzero(problem.space.discrete)),
+        constrained=bool(problem.limits),
+        equalities=any(limit.low is not None and limit.high is not None for limit in problem.limits),
+        compiled=program is not None,
+        cost=float(program.serial_cost + program.shared_cost) if program else 0.0,
+        double=settings.dtype.itemsize == 8,
+        units=device.limits.units if device.limits.threaded else 0,
+        searches=problem.count * settings.runs,
+        starts=0 if problem.starts is None else problem.starts.shape[1],
+        budgeted=settings.budgeted,
+        max_evals=settings.max_evals,
+        max_iters=settings.max_iters,
+        side_by_side=_GROUPS_PER_UNIT * device.limits.units if device.is_gpu else 1,
+    )
+
+
+def _checked(setup: Setup) -> Setup:
+    """Refuse what the device or the method cannot hold."""
+    scheme, device = setup.scheme, setup.device
+    if setup.task.double and not device.limits.double:
+        raise ValueError(f"{device.name} ({device.model}) has no float64 arithmetic: pass dtype='float32'")
+    room = scheme.lanes * scheme.swarms if scheme.max_starts is None else scheme.max_starts
+    if setup.task.starts > room:
+        raise ValueError(f"x0 has {setup.task.starts} points, but the method starts from {room}: raise its population")
+    if scheme.swarms > _MOST_SWARMS:
+        raise ValueError(f"a run can have at most {_MOST_SWARMS:,} swarms, not {scheme.swarms:,}")
+    limit = int(0.8 * device.limits.memory)
+    if setup.search_bytes > limit or setup.layout.longest_array > _LARGEST_ARRAY:
+        raise MemoryError(
+            f"one run needs {setup.search_bytes / 2**30:,.1f} GiB, but the limit on {device.name} is"
+            f" {limit / 2**30:,.1f} GiB and 2**31 values per array: use a smaller population or dtype='float32'"
+        )
+    results = setup.searches * (8 * setup.problem.space.dim + _RESULT_BYTES)
+    if results > host_memory():
+        raise MemoryError(
+            f"the results of {setup.searches:,} searches need {results / 2**30:,.1f} GiB, but the limit is this"
+            f" machine's {host_memory() / 2**30:,.1f} GiB: use fewer runs, or pass the batch in parts"
+        )
+    return setup

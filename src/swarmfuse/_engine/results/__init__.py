@@ -1,0 +1,1 @@
+"""Gathers what the searches found, and turns it into a `Result`."""

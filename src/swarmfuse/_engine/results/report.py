@@ -1,0 +1,157 @@
+"""Turn the outcome of a job into the `Result` that the user reads."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._problem.space import Floats, unpacked
+from ..device.swarms import Status
+from ..plan.prepare import Setup
+from ..result import Record, Result
+from .outcome import Outcome
+
+_STATUSES = np.array([status.name.lower() for status in Status])
+_MESSAGES = np.array(
+    [
+        "The search is still running.",
+        "The target was reached.",
+        "The search converged.",
+        "The best value did not improve for `stall` iterations.",
+        "The budget of iterations was spent.",
+        "The budget of evaluations was spent.",
+        "The time limit was reached.",
+        "The callback stopped the search.",
+        "The search was interrupted.",
+        "No feasible point was found; x is the one that violates the constraints least.",
+        "No point had a usable value: everywhere the objective was NaN or infinite, or a constraint was NaN.",
+        "No point has been evaluated.",
+    ],
+    dtype=object,
+)
+_INFEASIBLE, _UNUSABLE, _UNSTARTED = np.arange(len(Status), len(_MESSAGES), dtype=np.int8)
+_ROOM_VALUES = range(1 << 14, 1 << 23)
+_BLOCK = 1 << 13  # values; larger temporaries come from the kernel as new pages, which costs more than the work
+
+
+def user_values(scores: NDArray[Any], sign: float = 1.0, copy: bool = True) -> Floats:
+    """Undo the kernel's way of holding NaN and infinity."""
+    values = scores.astype(np.float64, copy=copy)
+    if (odd := scores >= np.finfo(scores.dtype).max).any():
+        values[odd] = np.where(scores[odd] == np.inf, np.nan, np.inf)
+    return values if sign > 0 else np.subtract(0.0, values, out=values)
+
+
+def _decoded_type(setup: Setup) -> type | None:
+    """The type of the array that the user's variables need; None if they fit over the stored points."""
+    if setup.problem.space.integer:
+        return np.int64
+    return None if setup.task.double else np.float64
+
+
+def room_for_points(setup: Setup) -> NDArray[Any] | None:
+    """An array for the runs' points, if they need one. It is filled, because new pages cost more than decoding."""
+    kind, dim = _decoded_type(setup), setup.problem.space.dim
+    return np.ones((setup.searches, dim), kind) if kind and setup.searches * dim in _ROOM_VALUES else None
+
+
+def make_result(setup: Setup, outcome: Outcome, consume: bool = False, room: NDArray[Any] | None = None) -> Result:
+    """The best run of each problem, with every run under `runs`. `fun` is the search's own value.
+
+    With `consume` the outcome's arrays become the result's, so that a large batch is not held twice. `room` is from
+    `room_for_points`.
+    """
+    problem, runs, columns = setup.problem, setup.settings.runs, outcome.columns
+    count, dim = problem.count, problem.space.dim
+    histories = {"history": _histories(setup, outcome)} if setup.settings.history else {}
+    if not consume:
+        columns = {name: column.copy() for name, column in columns.items()}
+    if outcome.digested and not columns["evals"].all():
+        for name in (name for name, empty in outcome.digested.items() if empty.dtype.kind == "f"):
+            columns[name][columns["evals"] == 0] = np.nan
+    broken = columns["record_violation"]
+    if not problem.limits:
+        broken.fill(0)
+    best: Any = slice(None)
+    if runs > 1:
+        keys = [key.reshape(count, runs) for key in (columns["evals"] == 0, columns["record_value"], broken)]
+        first = np.lexsort(keys)[:, 0] if problem.limits or keys[0].any() else keys[1].argmin(axis=1)
+        best = np.arange(count) * runs + first
+    columns["iteration"] -= columns["iteration"] > 0
+    each: dict[str, NDArray[Any]] = {
+        "x": _decoded(setup, columns["record_x"], room),
+        "fun": user_values(columns["record_value"], problem.sign, copy=False),
+        "violation": user_values(broken, copy=False),
+        "nfev": columns["evals"],
+        "nit": columns["iteration"],
+        "status": _STATUSES.take(columns["status"]),
+        **{name: columns[name] for name in ("improved_at", *setup.scheme.reports, *outcome.digested)},
+        **histories,
+    }
+    found = {name: values[best] for name, values in each.items()}
+    found["nfev"] = each["nfev"].reshape(count, runs).sum(axis=1)
+    found["nit"] = each["nit"].reshape(count, runs).max(axis=1)
+
+    status = columns["status"][best]
+    if runs > 1:  # a job that was cut short says so, even if its best run had ended
+        every = columns["status"].reshape(count, runs)
+        status = np.where(every.max(axis=1) >= Status.MAX_TIME, every.max(axis=1), status)
+        status[(every == Status.RUNNING).any(axis=1)] = Status.RUNNING
+        found["status"] = _STATUSES[status]
+    usable = found["fun"] < np.inf if problem.sign > 0 else found["fun"] > -np.inf
+    found["success"] = usable & (found["violation"] == 0)
+    found["converged"] = found["success"] & (status >= Status.TARGET.value) & (status <= Status.STALL.value)
+    message = np.where(found["success"], status, np.where(found["violation"] > 0, _INFEASIBLE, _UNUSABLE))
+    found["message"] = _MESSAGES[np.where(found["nfev"] == 0, _UNSTARTED, message)]
+    if "agreed" in found and problem.shape is None and found["success"][0] and found["agreed"][0] > 1:
+        found["message"][0] += f" {found['agreed'][0]} independent searches agree on the best value."
+
+    shape = problem.shape or ()
+    if problem.shape is None:
+        result = Result(
+            {name: values[0].copy() if values.ndim > 1 else values.item(0) for name, values in found.items()}
+        )
+    else:
+        result = Result({name: values.reshape(*shape, *values.shape[1:]) for name, values in found.items()})
+    result["runs"] = Record({name: v.reshape(*shape, runs, *(dim,) * (v.ndim - 1)) for name, v in each.items()})
+    result.update(seed=setup.settings.seed, device=setup.device.name, compiled=setup.program is not None)
+    result.setdefault("history", None)
+    return result
+
+
+def _decoded(setup: Setup, points: NDArray[Any], x: NDArray[Any] | None) -> NDArray[Any]:
+    """The user's variables, written into `x`, or over the stored points where they fit."""
+    space, step = setup.problem.space, max(_BLOCK // setup.problem.space.dim, 1)
+    if x is None:
+        kind = _decoded_type(setup)
+        x = np.empty((len(points), space.dim), kind) if kind else points
+    if space.is_cube and space.family == "box" and space.codes is None:
+        x[...], low, high = points, float(space.low[0]), float(space.high[0])
+        return x if low <= float(points.min()) and float(points.max()) <= high else x.clip(low, high, out=x)
+    if setup.scheme.encoding == "bits":
+        x[...] = unpacked(points, space.dim)
+        return x
+    for first in range(0, len(points), step):
+        block = points[first : first + step]
+        part = space if space.low.ndim == 1 else space.part(np.arange(first, first + len(block)) // setup.settings.runs)
+        x[first : first + step] = part.decode(block, setup.scheme.encoding)
+    return x
+
+
+def _histories(setup: Setup, outcome: Outcome) -> NDArray[Any]:
+    """For each search, rows of (evaluations, best value): one for each improvement, and one for the end."""
+    columns = outcome.columns
+    ends = [np.arange(setup.searches), columns["evals"], columns["record_value"], columns["record_violation"]]
+    notes = np.concatenate([*outcome.notes, np.column_stack(ends)])
+    notes[:, 1] = np.minimum(notes[:, 1], columns["evals"][notes[:, 0].astype(np.intp)])
+    notes = notes[np.lexsort((notes[:, 2], notes[:, 3], notes[:, 1], notes[:, 0]))]
+    histories = np.empty(setup.searches, object)
+    for search, rows in enumerate(np.split(notes, np.flatnonzero(np.diff(notes[:, 0])) + 1)):
+        rank = np.lexsort((rows[:, 2], rows[:, 3])).argsort()  # swarms of one run each note their own improvements
+        kept = rank == np.minimum.accumulate(rank)
+        kept[np.argmax(rows[:, 1])] = True
+        values = user_values(rows[kept, 2].astype(setup.settings.dtype), setup.problem.sign)
+        histories[search] = np.column_stack([rows[kept, 1], values])
+    return histories

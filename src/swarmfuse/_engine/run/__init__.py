@@ -1,0 +1,1 @@
+"""The host's loop, which runs searches chunk by chunk and attends to the user between launches."""

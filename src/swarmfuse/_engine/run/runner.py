@@ -1,0 +1,240 @@
+"""Run a job's searches, chunk after chunk and slice after slice, and attend to the user between slices."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable, Generator, Iterator
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..device.snapshot import State, restore, snapshot
+from ..device.swarms import Status, Swarms
+from ..host.ask_tell import Exchange
+from ..host.evaluators import Evaluator, on_device
+from ..plan.cost_model import step_seconds
+from ..plan.layout import Layout
+from ..plan.prepare import Setup
+from ..results.outcome import Outcome
+from ..results.report import make_result, room_for_points
+from .interrupts import uninterrupted
+from .profile import Profile
+
+_SLICE_SECONDS = 0.05
+_FIRST_SLICE_SHARE = 0.2  # caution, while only the model says how long a step takes
+_CHUNK_BYTES = 1 << 30
+_CPU_BATCH_BYTES = 32 << 20
+_KEPT_BYTES = 64 << 20
+_LONGEST_STEP_SECONDS = 0.1  # by the model, which assumes more cores than a small machine has
+_GRACE_SECONDS = 0.5
+_paces: WeakKeyDictionary[Layout, dict[tuple[str, int], float]] = WeakKeyDictionary()
+"""Seconds per step in earlier calls, by device and number of swarms."""
+
+
+def chunk_size(setup: Setup) -> int:
+    """How many searches are on the device at a time."""
+    if setup.settings.chunk_size:
+        return setup.settings.chunk_size * (setup.settings.runs if setup.problem.shape else 1)
+    streamed = setup.problem.shape and setup.program and not setup.device.is_gpu
+    room = min(_CPU_BATCH_BYTES if streamed else _CHUNK_BYTES, setup.device.limits.memory // 4)
+    size, at_once = max(1, room // setup.search_bytes), max(setup.device.limits.units, setup.task.side_by_side)
+    if setup.program and setup.searches > at_once:  # Ctrl-C and the clock wait for a step of the whole chunk
+        seconds = step_seconds(setup.layout, setup.work, setup.device.limits) / setup.work.searches
+        size = min(size, max(1, int(_LONGEST_STEP_SECONDS / seconds) // at_once) * at_once)
+    return size
+
+
+class Search:
+    """One call's work."""
+
+    def __init__(self, setup: Setup, evaluator: Evaluator | None = None) -> None:
+        self.setup, self.evaluator = setup, evaluator
+        self.outcome = Outcome(setup)
+        self.swarms: Swarms | None = None
+        """The chunk on the device."""
+        self.parked: dict[range, State] = {}
+        """Chunks that have begun, and are not on the device."""
+        self._ended = False
+        """Whether `outcome` has the last word on the chunk on the device, whose swarms may not have ended."""
+        self._behind: Swarms | None = None  # a finished chunk, whose results are taken while the device runs the next
+        self.room: NDArray[Any] | None = None
+        """For the result's points. It is made while a GPU works."""
+        self._wants_room = False  # a worker that runs one chunk makes no result
+        self.watchers: list[Callable[[Search], None]] = []
+        """Called between slices, when the swarms' state is whole."""
+        settings = setup.settings
+        self.profile = Profile() if settings.profile else None
+        self._every = settings.callback and (settings.callback_every or (None if setup.program else 1))
+        self._whole = uninterrupted if settings.checkpoint else contextlib.nullcontext
+
+    @property
+    def keeps_all(self) -> bool:
+        """Whether ended chunks are parked too, so that a later call can take them further."""
+        setup = self.setup
+        return bool(setup.settings.checkpoint) and setup.searches * setup.search_bytes <= _KEPT_BYTES
+
+    def run(self) -> None:
+        """Take every unfinished search to its end."""
+        deadline = time.monotonic() + (self.setup.settings.max_time or np.inf)
+        chunks = list(self.pending(chunk_size(self.setup)))
+        remaining = sum(map(len, chunks))
+        self._wants_room = self.setup.device.limits.threaded
+        for chunk in chunks:
+            swarms = self.load(chunk)
+            now = time.monotonic()  # each chunk gets its share of the time
+            reason = self.run_chunk(swarms, now + (deadline - now) * len(chunk) / remaining)
+            remaining -= len(chunk)
+            if reason == Status.CALLBACK or time.monotonic() > deadline + _GRACE_SECONDS:
+                self.end(reason or Status.MAX_TIME)
+                return
+            if remaining and not reason and self.setup.device.limits.threaded:
+                self._catch_up()
+                self._behind, self._ended = swarms, True
+            else:
+                self.end(reason, slice(chunk.start, chunk.stop))
+
+    def load(self, chunk: range) -> Swarms:
+        """Put a chunk on the device, in place of the last one."""
+        if self.swarms and self.keeps_all:
+            self.parked[range(self.swarms.first, self.swarms.stop)] = snapshot(self.swarms)
+        self.swarms = None  # frees its memory first, unless it is behind
+        swarms = Swarms(self.setup, chunk.start, chunk.stop)
+        if chunk in self.parked:
+            restore(swarms, self.parked[chunk])
+        self.swarms, self._ended = swarms, False
+        self.parked.pop(chunk, None)
+        return swarms
+
+    def states(self) -> dict[range, State]:
+        """The state of every chunk that has one."""
+        swarms = self.swarms
+        return self.parked | ({range(swarms.first, swarms.stop): snapshot(swarms)} if swarms else {})
+
+    def pending(self, size: int) -> Iterator[range]:
+        """Chunks of the searches still to do, starting with those that have begun."""
+        status, stretches = self.outcome.columns["status"], [[0, self.setup.searches]]
+        if self.parked or status.any():
+            todo = status == Status.RUNNING
+            yield from [chunk for chunk in self.parked if todo[chunk.start : chunk.stop].any()]
+            edges = np.flatnonzero(np.diff(todo & ~self.parked_rows(), prepend=False, append=False))
+            stretches = edges.reshape(-1, 2).tolist()
+        for start, end in stretches:
+            yield from (range(first, min(first + size, end)) for first in range(start, end, size))
+
+    def parked_rows(self) -> NDArray[np.bool_]:
+        """Which searches are parked."""
+        marks = np.zeros(self.setup.searches, bool)
+        for chunk in self.parked:
+            marks[chunk.start : chunk.stop] = True
+        return marks
+
+    def so_far(self) -> Outcome:
+        """The outcome, with the latest state of the chunk under way. Heads that no kernel has filled hold no score."""
+        self._catch_up()
+        if self.swarms and not self._ended and self.swarms.heads["evals"].any():
+            self.outcome.collect(self.swarms)
+        return self.outcome
+
+    def _catch_up(self) -> None:
+        if self._behind:
+            self.outcome.collect(self._behind)
+            self._behind = None
+
+    def end(self, reason: Status | None, rows: slice = slice(None)) -> None:
+        """Close the chunk on the device, and give the host's reason to those of `rows` that are still running."""
+        if reason == Status.INTERRUPTED and self.swarms and self.setup.program:
+            self.swarms.sync()  # the launch that Ctrl-C waited for
+        self.so_far()
+        self._ended = True
+        if reason:
+            self.outcome.end(reason, rows)
+
+    def attend(self) -> None:
+        """What must follow every slice."""
+        if self.swarms and self.swarms.notes_kept:
+            self.outcome.collect_notes(self.swarms)
+        for watcher in self.watchers:
+            watcher(self)
+
+    def run_chunk(self, swarms: Swarms, deadline: float) -> Status | None:
+        """Run the chunk on the device. Returns the reason if the host ended it."""
+        if self.profile:
+            self.profile.instrument(swarms)
+        if self._every:
+            self._pause_after(swarms, int(swarms.heads["iteration"].max()) - 1)
+        slices = self._compiled(swarms, deadline) if self.setup.program else self._evaluated(swarms)
+        with contextlib.closing(slices):
+            for whole_step in slices:
+                self.attend()
+                if whole_step and self._call_back(swarms):
+                    return Status.CALLBACK
+                if time.monotonic() > deadline:
+                    return Status.MAX_TIME
+        return None
+
+    def _pause_after(self, swarms: Swarms, iteration: int) -> None:
+        """Have the swarms wait after the next iteration at which the callback is due."""
+        assert self._every
+        swarms.job["pause"] = (max(iteration, 0) // self._every + 1) * self._every + 1
+
+    def _call_back(self, swarms: Swarms) -> bool:
+        callback = self.setup.settings.callback
+        if not callback:
+            return False
+        if self._every:
+            arrived = swarms.heads["iteration"] >= swarms.job["pause"]
+            if not arrived.any() or (swarms.running & ~arrived & (swarms.heads["polishing"] == 0)).any():
+                return False
+            self._pause_after(swarms, int(swarms.job["pause"][0]) - 1)
+        return bool(callback(make_result(self.setup, self.so_far())))
+
+    def _compiled(self, swarms: Swarms, deadline: float) -> Generator[bool, None, None]:
+        """Launch slices of some 50 ms. Their length has no effect on the result."""
+        scheme, fused = self.setup.scheme, self.setup.layout.plan.fused
+        paces = _paces.setdefault(self.setup.layout, {})
+        shape, expected_seconds = (self.setup.device.name, swarms.count), swarms.step_seconds / _FIRST_SLICE_SHARE
+        steps = max(1, int(min(_SLICE_SECONDS, deadline - time.monotonic()) / paces.get(shape, expected_seconds)))
+        taken, expected, unfinished = 0, self.setup.expected_steps, swarms.unfinished
+        while unfinished:
+            start, count = time.monotonic(), steps
+            if scheme.meets or not fused:  # launches that are queued beyond the end still cost their microseconds
+                least = scheme.meeting_steps if fused else 1
+                due = self._every * scheme.steps_per_iteration if self._every else steps
+                count = min(steps, due, expected - taken + 2 * least if taken < expected else max(taken // 4, least))
+            with self._whole():
+                count = swarms.advance(count)
+                self._catch_up()
+                if self._wants_room:
+                    self.room, self._wants_room = room_for_points(self.setup), False
+                swarms.sync()
+            now, unfinished = time.monotonic(), swarms.unfinished
+            if unfinished and not taken:
+                paces[shape] = (now - start) / count
+            taken += count
+            if 2 * count > steps or now - start > _SLICE_SECONDS:
+                wanted = min(_SLICE_SECONDS, max(deadline - now, 0.002)) / max(now - start, 1e-6)
+                steps = min(max(1, int(count * min(wanted, 8))), 1 << 24)
+            yield True
+
+    def _evaluated(self, swarms: Swarms) -> Generator[bool, None, None]:
+        """Evaluate on the host, and pause after each block of values. Says whether the step is complete."""
+        assert self.evaluator
+        exchange, problem = Exchange(swarms), self.setup.problem
+        while swarms.unfinished:
+            try:
+                with self._whole():
+                    remaining = exchange.propose()
+                if remaining:
+                    points = exchange.device_points() if self.evaluator is on_device else exchange.points()
+                    for outputs in self.evaluator(problem, points, exchange.owners()):
+                        with self._whole():
+                            exchange.tell(outputs)
+                        if remaining := remaining - len(outputs):
+                            yield False
+            finally:
+                with self._whole():
+                    exchange.settle()
+            yield True

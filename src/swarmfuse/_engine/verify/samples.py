@@ -1,0 +1,107 @@
+"""Compare a compiled objective with the user's Python function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._compiler import CompileError
+from ..._problem.problem import Problem
+from ..._problem.settings import Settings
+from ..._problem.space import Floats
+from ..objective import quiet_arithmetic, score
+from ..plan.layout import Layout
+from ..plan.prepare import Setup
+from ..results.report import user_values
+from ..run.runner import Search
+
+_KNOWN = ' If "Differences from Python" in docs/compiler.md does not explain it, please report this.'
+_SAMPLES = 8
+_SAMPLE_BYTES = 64 << 20
+_typical: WeakKeyDictionary[Layout, dict[str, float]] = WeakKeyDictionary()  # by device, for each verified build
+
+
+def sample_points(problem: Problem, count: int = _SAMPLES, dtype: Any = np.float64) -> NDArray[Any]:
+    """The same few points of the first problem's space, every time."""
+    space = problem.space if problem.space.low.ndim == 1 else problem.space.part(np.zeros(count, np.intp))
+    # Multiples of an irrational number, which spares the start of a process the import of numpy.random.
+    shares = np.arange(1, count * space.dim + 1).reshape(count, space.dim) ** 1.5 * 0.6180339887498949 % 1
+    return space.decode((space.low + shares * (space.high - space.low)).astype(dtype), "box")
+
+
+def verify(setup: Setup, searcher: Callable[[Setup], Search]) -> None:
+    """Once per build, run the search kernel itself on sample points. Raises `CompileError` if Python disagrees."""
+    if setup.device.name in _typical.get(setup.layout, ()):
+        return
+    count = min(max(_SAMPLE_BYTES // setup.search_bytes, 1), _SAMPLES)
+    first = setup.problem.part(0, 1)
+    points = sample_points(first, count, setup.settings.dtype)
+    with quiet_arithmetic():
+        expected = np.array([score(first, x) for x in points])
+    found = _kernel_outputs(setup, first, points, searcher)
+    finite = np.abs(expected[:, 0][np.isfinite(expected[:, 0])])
+    scale = float(np.sort(finite)[len(finite) // 2]) if len(finite) else 0.0
+    for x, python, kernel in zip(points, expected, found, strict=True):
+        if not agrees(setup, first, x, python, kernel, scale):
+            shown = np.array2string(x, threshold=12)
+            raise CompileError(
+                f"the compiled objective gives {kernel.tolist()} where Python gives {python.tolist()}, at x = {shown}."
+                + (" It may need dtype='float64'." if not setup.task.double else _KNOWN)
+            )
+    _typical.setdefault(setup.layout, {})[setup.device.name] = scale
+
+
+def _kernel_outputs(setup: Setup, first: Problem, points: NDArray[Any], searcher: Callable[[Setup], Search]) -> Floats:
+    """A batch of searches that each start at one of the points, with a budget of one evaluation."""
+    count = len(points)
+    problem = replace(
+        first,
+        space=first.space.part(np.zeros(count, np.intp)),
+        starts=points[:, None].astype(np.float64),
+        rows=tuple(np.repeat(np.asarray(row), count, axis=0) for row in first.rows),
+        shape=(count,),
+        sign=1.0,
+    )
+    shaping = {name: getattr(setup.settings, name) for name in ("method", "polish", "dtype", "fast_math", "rng")}
+    search = searcher(replace(setup, problem=problem, settings=Settings(max_evals=1, seed=0, **shaping)))
+    search.run()
+    outputs = [user_values(search.outcome.columns[name]) for name in ("record_value", "record_violation")]
+    return np.column_stack(outputs[: 1 + bool(problem.limits)])
+
+
+def typical_size(setup: Setup) -> float:
+    """The objective's usual magnitude, against which rounding near a zero is judged."""
+    return _typical.get(setup.layout, {}).get(setup.device.name, 0.0)
+
+
+def agrees(setup: Setup, problem: Problem, x: NDArray[Any], python: Floats, kernel: Floats, scale: float) -> bool:
+    """Whether rounding can explain the difference between the two sets of outputs at `x`."""
+    double = setup.task.double
+    share = 1e-7 if double else 1e-2 if setup.settings.fast_math else 1e-3
+    if all(abs(a - b) <= share * abs(a) < np.inf for a, b in zip(python.tolist(), kernel.tolist(), strict=True)):
+        return True  # the usual case, without NumPy's cost per call
+    if np.isnan(python).any() and np.isnan(kernel).all():
+        return True
+    if not double and not (np.isfinite(kernel).all() and np.isfinite(python).all()):
+        return True  # float32 overflows and underflows on its own
+    with np.errstate(invalid="ignore"):
+        error = np.where(python == kernel, 0.0, np.abs(python - kernel))
+        tolerance = share * (np.abs(python) + scale)
+        if (error <= np.where(np.isfinite(tolerance), tolerance, 0.0)).all():
+            return True
+        if x.dtype.kind != "f":
+            return False
+        # An ill-conditioned or discontinuous objective moves as much when its argument is rounded.
+        low, high = (side.reshape(-1, len(x))[0] for side in problem.space.limits())
+        nudge = np.where(problem.space.discrete, 0, 16 * np.finfo(setup.settings.dtype).eps * x)
+        nudges = (nudge, -nudge, *(nudge * sign * (-1) ** np.arange(len(x)) for sign in (1, -1)))
+        with quiet_arithmetic():
+            nearby = np.array([score(problem, np.clip(x + step, low, high)) for step in nudges])
+        return not (error > tolerance + 100 * np.abs(nearby - python).max(axis=0)).any() and not (
+            np.isnan(error).any() and (np.isnan(nearby) == np.isnan(python)).all()
+        )

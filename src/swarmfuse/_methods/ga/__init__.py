@@ -1,0 +1,1 @@
+"""The genetic algorithm, for bits, permutations and real numbers."""

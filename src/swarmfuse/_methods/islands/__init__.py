@@ -1,0 +1,1 @@
+"""Several swarms that exchange particles, and their hybrid with a genetic algorithm."""

@@ -1,0 +1,1 @@
+"""Particle swarm optimisation, synchronous and asynchronous."""

@@ -1,0 +1,1 @@
+"""Reads columns of numbers from text files and workbooks."""

@@ -1,0 +1,45 @@
+"""Every CUDA kernel compiles. NVRTC needs no GPU."""
+
+import numpy as np
+import pytest
+
+from swarmfuse._backends import DeviceError
+from tests.devices import missing
+from tests.lowering import source_of
+from tests.registry import CALLS
+
+
+@pytest.fixture
+def nvrtc():
+    try:
+        from swarmfuse._backends.cuda import nvrtc
+
+        nvrtc.architectures()
+    except (ImportError, DeviceError) as error:
+        missing("nvrtc", f"NVRTC is not installed: {error}")
+    return nvrtc
+
+
+def kernels_in(cubin):
+    return {name for name in ("search", "review") if f".text.{name}\0".encode() in cubin}
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_every_registered_call(nvrtc, name):
+    options = CALLS[name].options
+    cubin = nvrtc.compile_cubin(source_of(CALLS[name], "cuda"), 90, options.get("fast_math", False))
+    drivers = {"fused": [{"search"}], "staged": [{"review"}], "auto": [{"search"}, {"review"}]}
+    assert kernels_in(cubin) in drivers[options.get("driver", "auto")]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_oldest_architecture(nvrtc, dtype):
+    call = CALLS["adjacency"]
+    call = call._replace(options={**call.options, "dtype": dtype})
+    assert kernels_in(nvrtc.compile_cubin(source_of(call, "cuda"), 75))
+
+
+def test_the_gather_kernel(nvrtc):
+    from swarmfuse._backends.cuda.device import gather_source
+
+    assert b".text.gather" in nvrtc.compile_cubin(gather_source(np.dtype("u2"), np.dtype("f8"), 3), 90)
