@@ -19,7 +19,7 @@ class Annealing(extend.Method):
         return extend.Scheme(
             prefix="annealing",
             sources=(HERE / "annealing.h",),
-            lanes=self.population,
+            population=self.population,
             default_evals=4000 * self.population,
             fields=(
                 extend.own_vector("place"),

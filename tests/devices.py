@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from swarmfuse._backends import DeviceError, Limits, open_device
+from swarmfuse._backends import DeviceError, DeviceProperties, open_device
 from swarmfuse._engine.distributed.shards import RemoteDevice
 
 DEVICES = tuple(os.environ.get("SWARMFUSE_TEST_DEVICES", "cpu,opencl,cuda").split(","))
@@ -19,7 +19,7 @@ def why_missing(name):
         device = open_device(name)
     except DeviceError as error:
         return str(error)
-    device.limits = dataclasses.replace(device.limits, max_team=32)  # PoCL stands in for a GPU, teams included
+    device.properties = dataclasses.replace(device.properties, max_team=32)  # PoCL stands in for a GPU, teams included
     return None
 
 
@@ -43,11 +43,11 @@ def need_quick_builds(name):
 
 
 def h100(name="cuda"):
-    """A stand-in with an H100's limits, for planning and compiling kernels where there is no GPU."""
+    """A stand-in with an H100's properties, for planning and compiling kernels where there is no GPU."""
     family = name.partition(":")[0]
-    limits = Limits(True, 132, 80 << 30, 1024, 226 << 10, cheap_teams=True)
+    properties = DeviceProperties(True, 132, 80 << 30, 1024, 226 << 10, cheap_teams=True)
     if family == "opencl":
-        limits = Limits(True, 132, 20 << 30, 512, 44 << 10, launch_seconds=1e-5)
-    device = RemoteDevice(f"{family}:0", "H100", limits, True)
+        properties = DeviceProperties(True, 132, 20 << 30, 512, 44 << 10, launch_seconds=1e-5)
+    device = RemoteDevice(f"{family}:0", "H100", properties, True)
     device.prelude = f"{family}/{family}.h"
     return device

@@ -18,7 +18,7 @@ def source_of(call, target):
     if call.function.__name__ == "fit":
         model, xdata, ydata, bounds = call.arguments
         curve = losses.Curve(model, (), ydata, xdata, None, None, True, "linear", 1.0)
-        problem = replace(parse_fit(curve, bounds, settings), terms=losses.terms, tallies=losses.TALLIES)
+        problem = parse_fit(curve, bounds, settings, absolute_sigma=False)
         settings = replace(settings, method=Levenberg())
     else:
         problem = parse_problem(*call.arguments, (), settings)

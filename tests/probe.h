@@ -2,7 +2,7 @@
 INLINE void probe_begin(Swarm *s) {}
 
 INLINE void probe_propose(Swarm *s) {
-  const slot first = ((int)s->steps * LANES + pick_slot(ME < LANES, ME, splat_slot(0))) * COORDS;
+  const slot first = ((int)s->steps * POPULATION + pick_slot(ME < POPULATION, ME, splat_slot(0))) * COORDS;
 #if PACKED
   EACH_DIM(j, d) OWN(s->x, j) = slot_to_word(READ_SLOT_AT(s->samples, first + d));
 #else
@@ -10,7 +10,7 @@ INLINE void probe_propose(Swarm *s) {
 #endif
   real out[WRITTEN + 1];
   evaluate(s, out);
-  for (int k = 0; k < WRITTEN; k++) PUT(s->answers + (s->steps * WRITTEN + k) * LANES, out[k]);
+  for (int k = 0; k < WRITTEN; k++) PUT(s->answers + (s->steps * WRITTEN + k) * POPULATION, out[k]);
 }
 
 INLINE void probe_accept(Swarm *s) {}

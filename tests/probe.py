@@ -8,54 +8,54 @@ import swarmfuse as sf
 from swarmfuse._backends import open_device
 from swarmfuse._engine.device.swarms import Swarms
 from swarmfuse._engine.plan.cost_model import Work, candidates
-from swarmfuse._engine.plan.kernel_key import draw_blueprint
+from swarmfuse._engine.plan.kernel_key import kernel_key
 from swarmfuse._engine.plan.layout import lay_out
 from swarmfuse._engine.plan.prepare import Setup
+from swarmfuse._kernel import fields as state
 from swarmfuse._kernel import scheme
 from swarmfuse._problem.problem import Problem
 from swarmfuse._problem.settings import Settings
 from swarmfuse._problem.space import parse_bounds
 
-LANES = 32
+POPULATION = 32
 STEPS = 32  # the same for any number of points, so that one build serves them all
 
 
 def prepare(program, signature, points, device="cpu", team=1, row=None):
-    """The setup of a search that evaluates up to LANES * STEPS points."""
+    """The setup of a search that evaluates up to POPULATION * STEPS points."""
     space = parse_bounds(sf.Bits(signature.dim) if signature.packed else [(0, 1)] * signature.dim)
-    table = np.resize(points, (LANES * STEPS, signature.dim)).astype(float)
+    table = np.resize(points, (POPULATION * STEPS, signature.dim)).astype(float)
     outputs = program.outputs + program.raises
     probe = scheme.Scheme(
         prefix="probe",
         sources=(Path(__file__).with_suffix(".h"),),
-        lanes=LANES,
+        population=POPULATION,
         default_evals=1,
-        fields=(scheme.array("answers", LANES * STEPS * outputs, place="bulk"),),
-        constants={"WRITTEN": outputs},
+        fields=(state.array("answers", POPULATION * STEPS * outputs, place="bulk"),),
         tables={"samples": space.encode(table, "bits").view(np.int32) if signature.packed else table},
         encoding="bits" if signature.packed else "box",
     )
     rows = () if row is None else (np.reshape(row, (1, -1)),)
     problem = Problem(None, (), space, rows=rows, shape=(1,))
     settings = Settings(
-        max_iters=(len(points) - 1) // LANES, seed=0, dtype=np.dtype("f8" if signature.double else "f4")
+        max_iters=(len(points) - 1) // POPULATION, seed=0, dtype=np.dtype("f8" if signature.double else "f4")
     )
     device = open_device(device)
-    blueprint = draw_blueprint(problem, settings, probe, program, device.limits.threaded)
+    key = kernel_key(problem, settings, probe, program, device.properties.threaded)
     work = Work(1, 1, 1, 64, 1, team)
-    plan = [plan for plan in candidates(blueprint, work, device.limits) if plan.fused][-1]
-    return Setup(problem, settings, None, probe, program, device, lay_out(blueprint, plan), work, stop_on_raise=False)
+    plan = [plan for plan in candidates(key, work, device.properties) if plan.fused][-1]
+    return Setup(problem, settings, None, probe, program, device, lay_out(key, plan), work, stop_on_raise=False)
 
 
 def evaluate(program, signature, points, device="cpu", team=1, row=None):
     """The outputs at each point, then the flag of a program that can raise. `team` is ignored on the CPU."""
     blocks = []
-    for first in range(0, len(points), LANES * STEPS):
-        some = points[first : first + LANES * STEPS]
+    for first in range(0, len(points), POPULATION * STEPS):
+        some = points[first : first + POPULATION * STEPS]
         setup = prepare(program, signature, some, device, team, row)
         swarms, slot = Swarms(setup, 0, 1), setup.layout.slots["answers"]
         swarms.advance(STEPS)
-        answers = np.empty((STEPS, program.outputs + program.raises, LANES), slot.dtype)
+        answers = np.empty((STEPS, program.outputs + program.raises, POPULATION), slot.dtype)
         swarms.body_memory.read(answers, slot.offset)
-        blocks.append(answers.transpose(0, 2, 1).reshape(LANES * STEPS, -1)[: len(some)])
+        blocks.append(answers.transpose(0, 2, 1).reshape(POPULATION * STEPS, -1)[: len(some)])
     return np.concatenate(blocks).astype(float)

@@ -18,7 +18,7 @@ def start(fun, bounds, args=(), **options):
 def step(swarms, count=1):
     for _ in range(count):
         swarms.advance(1)
-    swarms.sync()
+    swarms.fetch_heads()
 
 
 def field(swarms, name, swarm=0):
@@ -35,10 +35,10 @@ def field(swarms, name, swarm=0):
         swarms.run_memory.read(flat, swarm * layout.run_bytes + slot.offset)
     else:
         swarms.body_memory.read(flat, swarm * layout.body_bytes + slot.offset)
-    lanes = layout.blueprint.lanes
+    lanes = layout.key.population
     if slot.field.unit in ("row", "coordinate"):
         by_thread = flat.reshape(-1, layout.dims, block).transpose(0, 2, 1).reshape(-1, team, layout.dims)
-        points = by_thread.transpose(0, 2, 1).reshape(len(by_thread), -1)[:, : layout.blueprint.coords]
+        points = by_thread.transpose(0, 2, 1).reshape(len(by_thread), -1)[:, : layout.key.coords]
         return points[: (slot.field.unit == "row" and slot.field.count) or lanes]
     if slot.field.place == "own":
         return flat.reshape(-1, slot.entries, block).transpose(0, 2, 1).reshape(-1, slot.entries)[: lanes * team]

@@ -104,7 +104,7 @@ def landscape(
     ax.figure.colorbar(shades, ax=ax, format="%.3g")
     kinds = (Kind.PLAIN,) * 2 if space.codes is None else space.codes[:, 0]
     xscale, yscale = ("log" if kind == Kind.LOGARITHMIC else "linear" for kind in kinds)
-    xlim, ylim = np.transpose(space.limits())
+    xlim, ylim = np.transpose(space.bounds())
     ax.set(xlabel="x[0]", ylabel="x[1]", xscale=xscale, yscale=yscale, xlim=xlim, ylim=ylim)
     for pairs, style in marks:
         ax.scatter(*pairs.T, **style)

@@ -69,9 +69,9 @@ def method(
         bounds = np.tile(np.ravel([bounds.lb, bounds.ub]), (len(x0), 1))
     bounds = list(bounds) if isinstance(bounds, Iterator) else bounds
     space = parse_bounds(bounds)
-    start = np.clip(x0, *space.limits()) if space.dim == len(x0) else x0
+    start = np.clip(x0, *space.bounds()) if space.dim == len(x0) else x0
     report = None if callback is None else partial(_call_back, callback, False)
-    result = minimize(fun, bounds, args, x0=start, constraints=_limits(constraints), callback=report, **options)
+    result = minimize(fun, bounds, args, x0=start, constraints=_constraints(constraints), callback=report, **options)
     return _scipy_result(result, status=int(not result.success))
 
 
@@ -145,7 +145,7 @@ def differential_evolution(
     options = {"max_iters": 1000 if maxiter is None else maxiter, "progress": False, **options}
     options |= {"method": evolution, "x0": starts, "seed": seed, "polish": bool(polish)}
     args = () if args is None else tuple(args) if isinstance(args, list | np.ndarray) else args  # SciPy unpacks them
-    result = minimize(func, variables, args, constraints=_limits(constraints), **options)
+    result = minimize(func, variables, args, constraints=_constraints(constraints), **options)
     message = _MESSAGES.get(result.status, result.message) if result.success else result.message
     return _scipy_result(result, success=result.converged, message=message)
 
@@ -168,9 +168,9 @@ def _scipy_result(result: Result, **changes: Any) -> optimize.OptimizeResult:
     return optimize.OptimizeResult(fields | changes, maxcv=result.violation, constr_violation=result.violation)
 
 
-def _limits(constraints: Any) -> list[Any]:
+def _constraints(constraints: Any) -> list[Any]:
     """SciPy's dictionaries ask for `fun(x) >= 0`, the opposite of a plain callable of ours."""
-    limits = []
+    ours = []
     for given in as_list(constraints):
         if callable(given):
             raise TypeError("SciPy takes no plain function as a constraint: use NonlinearConstraint(fun, lb, ub)")
@@ -180,8 +180,8 @@ def _limits(constraints: Any) -> list[Any]:
                 raise ValueError(f"a constraint's dictionary needs a function under 'fun': {checks.quote(given)}")
             shortfall = partial(_negated, given["fun"], tuple(given.get("args", ())))
             given = Equal(shortfall) if equality else shortfall
-        limits.append(given)
-    return limits
+        ours.append(given)
+    return ours
 
 
 def _negated(fun: Callable[..., Any], own_args: tuple[Any, ...], x: Any, *objective_args: Any) -> Any:
@@ -228,7 +228,7 @@ def _variables(bounds: Any, integrality: Any) -> tuple[list[Any], Any, Any]:
         raise TypeError("differential_evolution takes plain (low, high) bounds: use integrality, or swarmfuse.minimize")
     if np.size(integrality) not in (1, space.dim):
         raise ValueError(f"integrality has {np.size(integrality)} values, but bounds has {space.dim} variables")
-    low, high = np.array(space.limits())
+    low, high = np.array(space.bounds())
     variables: list[Any] = list(zip(low, high, strict=True))
     for d in np.flatnonzero(np.broadcast_to(False if integrality is None else integrality, low.shape)):
         if math.ceil(low[d]) > math.floor(high[d]):

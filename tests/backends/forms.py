@@ -49,12 +49,12 @@ def compiler_for(target):
 def build_program(target, dtype, program):
     """The device, its module, and the threads and lanes of a group."""
     device = open_device(need(target.device))
-    if dtype is np.float64 and not device.limits.double:
+    if dtype is np.float64 and not device.properties.double:
         pytest.skip("the device has no float64")
-    vector_bytes = device.limits.vector_bytes if target.vector_bytes is None else target.vector_bytes
-    threads, width = THREADS if device.limits.threaded else 1, max(1, vector_bytes // np.dtype(dtype).itemsize)
+    vector_bytes = device.properties.vector_bytes if target.vector_bytes is None else target.vector_bytes
+    threads, width = THREADS if device.properties.threaded else 1, max(1, vector_bytes // np.dtype(dtype).itemsize)
     constants = {"DOUBLE": dtype is np.float64, "FAST_MATH": target.fast_math, "TEAM": 1, "THREADS": threads}
-    constants |= {} if device.limits.threaded else {"WIDTH": width}
+    constants |= {} if device.properties.threaded else {"WIDTH": width}
     source = sources.defines(constants) + sources.prelude(device.prelude) + program
     if target.flags or target.clang:
         return device, CpuModule(toolchain.load(compiler_for(target), source)), threads, width

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from swarmfuse._backends import BUFFERS, open_device, sources
+from swarmfuse._engine.plan.kernel_key import Generator
 from swarmfuse._kernel import INCLUDE
+from swarmfuse._kernel.component import enum_constants
 
 DRAWS = 1001
 PROGRAM = """
@@ -27,9 +29,10 @@ KERNEL(draw, THREADS) {
 def draw(device, generator, state):
     """Philox of the state's first four words under the next two, and a stream from that state."""
     device = open_device(device)
-    threads = 32 if device.limits.threaded else 1
+    threads = 32 if device.properties.threaded else 1
     constants = {"DOUBLE": 0, "FAST_MATH": 0, "TEAM": 1, "THREADS": threads, "DRAWS": DRAWS}
     constants |= {"RNG": generator, "RNG_WORDS": (4, 2, 8)[generator], **({} if threads > 1 else {"WIDTH": 8})}
+    constants |= enum_constants(Generator, "RNG")
     text = sources.defines(constants) + sources.prelude(device.prelude) + sources.read([INCLUDE / "generators.h"])
     out = np.empty(4 + DRAWS, np.uint32)
     buffer, job = device.allocate(out.nbytes), np.array([*state, *[0] * 8][:8], np.uint32)

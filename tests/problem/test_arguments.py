@@ -7,7 +7,7 @@ import pytest
 from scipy import optimize
 
 import swarmfuse as sf
-from swarmfuse._backends import Limits, open_device
+from swarmfuse._backends import DeviceProperties, open_device
 from swarmfuse._backends.cpu import toolchain
 from swarmfuse._problem.space import parse_bounds
 
@@ -129,7 +129,9 @@ def test_the_rest(make, words):
 
 
 def test_a_device_without_float64_names_float32(monkeypatch):
-    monkeypatch.setattr(open_device("cpu"), "limits", Limits(False, 1, 1 << 30, vector_bytes=16, double=False))
+    monkeypatch.setattr(
+        open_device("cpu"), "properties", DeviceProperties(False, 1, 1 << 30, vector_bytes=16, double=False)
+    )
     with pytest.raises(ValueError, match="dtype='float32'"):
         sf.minimize(lambda x: x[0], BOX, device="cpu")
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
-from .._backends.cuda.dlpack import adopt
+from .._backends import adopt
 from .._compiler import CompileError
 from .._engine.codegen.lower import lower
 from .._engine.objective import translate_problem

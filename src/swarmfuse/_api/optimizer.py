@@ -10,15 +10,15 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._engine.device.swarms import Status
-from .._engine.host.ask_tell import Exchange
+from .._engine.host.ask_tell import AskTell
 from .._engine.host.evaluators import as_values, with_violations
 from .._engine.plan.prepare import prepare
 from .._engine.result import Result
 from .._engine.results.report import make_result
 from .._engine.run.interrupts import uninterrupted
-from .._engine.run.runner import Search
-from .._engine.solve import settle
+from .._engine.run.runner import Runner
+from .._engine.solve import complete_settings
+from .._engine.status import Status
 from .._problem.problem import check_calls, parse_problem
 from .._problem.settings import Settings, parse_settings
 from .options import Options
@@ -42,23 +42,23 @@ class Optimizer:
         if refused:
             raise ValueError(f"an Optimizer has no use for {', '.join(refused)}: your own loop evaluates the points")
         problem = check_calls(parse_problem(None, bounds, (), settings))
-        settings, self._checkpoint = settle(problem, settings)
-        setup = prepare(problem, settings, False, self._checkpoint.choices if self._checkpoint else None)
-        search = Search(setup)
+        settings, self._checkpoint = complete_settings(problem, settings)
+        setup = prepare(problem, settings, False, self._checkpoint.choices(settings) if self._checkpoint else None)
+        search = Runner(setup)
         if self._checkpoint:
             self._checkpoint.attach(search)
         self._late = self._asked = False
         self._begin(search, settings.max_time or np.inf)
 
-    def _begin(self, search: Search, seconds: float) -> None:
+    def _begin(self, search: Runner, seconds: float) -> None:
         self._search, self._deadline = search, time.monotonic() + seconds
         self._swarms = search.load(range(search.setup.searches))
-        self._exchange = Exchange(self._swarms)
+        self._exchange = AskTell(self._swarms)
         self._points = self._next_points()
 
     def __getstate__(self) -> dict[str, Any]:
         """Plain data in place of the device's memory, which a copy must not share."""
-        self._exchange.settle()
+        self._exchange.flush()
         search, setup = self._search, self._search.setup
         return {
             "call": (setup.problem, replace(setup.settings, device=setup.device.name), False, setup.choices),
@@ -68,8 +68,8 @@ class Optimizer:
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        search = Search(prepare(*state["call"]))
-        search.outcome, search.parked = copy.deepcopy(state["search"])
+        search = Runner(prepare(*state["call"]))
+        search.outcome, search.swapped_out = copy.deepcopy(state["search"])
         self._checkpoint, self._late, self._asked = state["own"]
         self._begin(search, state["seconds"])
 
@@ -120,7 +120,7 @@ class Optimizer:
             wanted = self._exchange.propose()
             points = self._exchange.points()
             if self._checkpoint or not wanted:
-                self._exchange.settle()
+                self._exchange.flush()
             if wanted:
                 return points
         space = self._search.setup.problem.space

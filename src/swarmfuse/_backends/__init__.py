@@ -6,8 +6,12 @@ import os
 import re
 import threading
 from dataclasses import dataclass
+from typing import Any, cast
 
-from .base import BUFFERS, Buffer, Device, DeviceError, Launch, Limits, Module, host_memory
+import numpy as np
+
+from .base import BUFFERS, Buffer, Device, DeviceError, DeviceProperties, Launch, Module, host_memory
+from .cuda.dlpack import DLPACK_CUDA, Gpu, GpuArray, from_dlpack
 
 __all__ = [
     "BUFFERS",
@@ -15,9 +19,10 @@ __all__ = [
     "Device",
     "DeviceError",
     "DeviceInfo",
+    "DeviceProperties",
     "Launch",
-    "Limits",
     "Module",
+    "adopt",
     "devices",
     "full_name",
     "host_memory",
@@ -63,6 +68,15 @@ def open_device(name: str) -> Device:
         return _opened[name]
 
 
+def adopt(array: Any) -> Any:
+    """A `GpuArray` for an array on an NVIDIA GPU; anything else as it is."""
+    if isinstance(array, np.ndarray | GpuArray) or not hasattr(array, "__dlpack_device__"):
+        return array
+    array = array.detach() if getattr(array, "requires_grad", False) else array
+    kind, index = array.__dlpack_device__()
+    return from_dlpack(cast(Gpu, open_device(f"cuda:{index}")), array) if kind == DLPACK_CUDA else array
+
+
 def devices() -> list[DeviceInfo]:
     """What can run here, and why the rest cannot."""
     found = []
@@ -81,10 +95,12 @@ def _describe(name: str) -> DeviceInfo:
         device = open_device(name)
     except DeviceError as error:
         return DeviceInfo(name, False, reason=str(error.__cause__))
-    limits = device.limits
-    facts = [device.model, f"{limits.units} {'compute units' if limits.threaded else 'threads'}"]
-    facts.append(f"{limits.memory / 2**30:.0f} GiB" if limits.threaded else f"{8 * limits.vector_bytes}-bit SIMD")
-    return DeviceInfo(name, True, ", ".join(facts) + ("" if limits.double else ", float32 only"))
+    properties = device.properties
+    facts = [device.model, f"{properties.units} {'compute units' if properties.threaded else 'threads'}"]
+    facts.append(
+        f"{properties.memory / 2**30:.0f} GiB" if properties.threaded else f"{8 * properties.vector_bytes}-bit SIMD"
+    )
+    return DeviceInfo(name, True, ", ".join(facts) + ("" if properties.double else ", float32 only"))
 
 
 def _count(family: str) -> int:

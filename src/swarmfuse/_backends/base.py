@@ -35,7 +35,7 @@ class DeviceError(RuntimeError):
 
 
 @dataclass(frozen=True)
-class Limits:
+class DeviceProperties:
     """The facts about a device from which launches are planned."""
 
     threaded: bool
@@ -95,7 +95,7 @@ class Device(ABC):
     """As in `device=`: "cpu", "cuda:0" or "opencl:0"."""
     model: str
     prelude: str
-    limits: Limits
+    properties: DeviceProperties
     is_gpu = False
 
     @abstractmethod

@@ -1,32 +1,62 @@
-"""Kernel files, read into one self-contained text."""
+"""Kernel files, read into one self-contained text in which each line keeps its file and number."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
-_PRELUDES = Path(__file__).parent
-_INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
+_BACKENDS = Path(__file__).resolve().parent
+_PACKAGE = _BACKENDS.parent
+_INCLUDE = re.compile(r'\s*#\s*include\s+"(.+?)"')
+_BRANCH_END = re.compile(r"\s*#\s*(else|elif|endif)\b.*(?<!\\)$")
 
 
 @cache
 def _text(path: Path) -> str:
-    return path.read_text(encoding="utf-8")
+    return path.read_text(encoding="utf-8-sig")
 
 
-def read(paths: Iterable[Path]) -> str:
-    """Join kernel files, putting each file named by `#include "..."` in place the first time it is named."""
+def line_marker(name: str, number: int = 1) -> str:
+    """Makes the C compiler report the next line as this line of this file."""
+    escaped = name.replace("\\", "/").replace('"', '\\"')
+    return f'#line {number} "{escaped}"\n'
+
+
+def read(paths: Iterable[Path], include: Path | None = None, adapt: Callable[[str], str] = str) -> str:
+    """Join kernel files, putting each file named by `#include "..."` in place the first time it is named.
+
+    Such a file is sought beside the one that names it, and then in `include`. The text of each file from outside the
+    package passes through `adapt`.
+    """
     seen: set[Path] = set()
 
-    def expand(path: Path) -> str:
+    def expand(path: Path) -> Iterable[str]:
         if path in seen:
-            return ""
+            return
         seen.add(path)
-        return _INCLUDE.sub(lambda found: expand((path.parent / found[1]).resolve()), _text(path))
+        ours = path.is_relative_to(_PACKAGE)
+        name = str(path.relative_to(_PACKAGE.parent) if ours else path)  # so that builds are shared between installs
+        yield line_marker(name)
+        has_included = False
+        for number, line in enumerate((_text(path) if ours else adapt(_text(path))).split("\n"), 1):
+            if found := _INCLUDE.match(line):
+                has_included = True
+                yield from expand(_find(found[1], f"{name}:{number}", path.parent, include))
+            else:
+                yield line + "\n"
+            if found or (has_included and _BRANCH_END.match(line)):  # a skipped branch skips its markers too
+                yield line_marker(name, number + 1)
 
-    return "".join(expand(path.resolve()) for path in paths)
+    return "".join(line for path in paths for line in expand(Path(path).resolve()))
+
+
+def _find(name: str, place: str, *folders: Path | None) -> Path:
+    for folder in filter(None, folders):
+        if (folder / name).is_file():
+            return (folder / name).resolve()
+    raise FileNotFoundError(f"{place} includes {name!r}, which does not exist")
 
 
 def defines(constants: Mapping[str, int]) -> str:
@@ -34,6 +64,7 @@ def defines(constants: Mapping[str, int]) -> str:
     return "".join(f"#define {name} {int(value)}\n" for name, value in constants.items())
 
 
+@cache
 def prelude(name: str) -> str:
     """The text that gives the kernel language its meaning on one target."""
-    return read([_PRELUDES / name])
+    return read([_BACKENDS / name])

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from .._problem.outputs import OutputSpec
+
 COMPILER = __name__.rpartition(".")[0]
 """The start of the name of every module of the compiler."""
 
@@ -43,8 +45,9 @@ class Signature:
     """`x` holds only 0 and 1, and `X_WORD` exists."""
     rows: tuple[tuple[tuple[int, ...], str], ...] = ()
     """Shape and dtype kind of each per-problem array, laid end to end in C order behind `ROW`."""
-    gauss_newton: bool = False
-    """The function returns (model, loss, slope, curvature); the outputs are the loss, its gradient and Hessian."""
+    outputs: OutputSpec | None = None
+    """What to compute. If it is `constrained`, the function returns the objective and the violation. For least squares
+    the objective is the tuple of `LeastSquares.terms`. With None, each number that it returns is an output."""
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._problem.outputs import OutputSpec, Part
 from . import library  # noqa: F401 (registers itself)
 from .codegen.printer import print_program
 from .control import flow
@@ -83,7 +84,7 @@ def _row(shape: tuple[int, ...], kind: str, start: int) -> Any:
 def _program(root: tuple[Any, ...], signature: Signature) -> Program:
     function, *args = CAPTURES.stand_in(root)
     value = calls.call(function, *_inputs(signature), *args)
-    outputs = _gauss_newton(value, signature.dim) if signature.gauss_newton else _outputs(value)
+    outputs = _specified(value, signature.outputs) if signature.outputs else _outputs(value)
     failed, raised = flow.FLOW.errors
     outputs = [ops.select(failed, const(math.nan), node) for node in outputs]
     raises = raised is not const(False)
@@ -109,9 +110,15 @@ def _outputs(value: Any) -> list[Node]:
     return [_output(part) for part in (value if isinstance(value, tuple) else (value,))]
 
 
-def _gauss_newton(value: Any, dim: int) -> list[Node]:
+def _specified(value: Any, spec: OutputSpec) -> list[Node]:
+    objective, *violation = value if spec.constrained else (value,)
+    parts: dict[Part, list[Node]]
+    parts = _gauss_newton(objective, spec.dim) if spec.gauss_newton else {"value": [_output(objective)]}
+    return spec.in_order(parts | {"violation": list(map(_output, violation))})
+
+
+def _gauss_newton(value: Any, dim: int) -> dict[Part, list[Node]]:
     """The loss, its gradient, and the lower triangle of the Gauss-Newton matrix, from one loop over the points."""
-    value, *violation = value if isinstance(value[0], tuple) else (value,)
     parts = [as_tensor(part) for part in value]
     shape = np.broadcast_shapes(*(part.shape for part in parts))
     if any(part.kind == "c" for part in parts):
@@ -127,7 +134,12 @@ def _gauss_newton(value: Any, dim: int) -> list[Node]:
     def product(a: Node, b: Node) -> Node:
         return zero if zero in (a, b) else ops.mul(a, b)
 
-    terms = [loss, *(product(slope, column) for column in jacobian)]
-    terms += [product(product(curvature, jacobian[j]), jacobian[k]) for j in range(dim) for k in range(j + 1)]
-    total, *extras = [loops.reduction("sum", index, term) for term in (*terms, *tallies)]
-    return [total, *map(_output, violation), *extras]
+    terms: dict[Part, list[Node]] = {
+        "value": [loss],
+        "gradient": [product(slope, column) for column in jacobian],
+        "gauss_newton": [
+            product(product(curvature, jacobian[j]), jacobian[k]) for j in range(dim) for k in range(j + 1)
+        ],
+        "sums": tallies,
+    }
+    return {part: [loops.reduction("sum", index, term) for term in summed] for part, summed in terms.items()}

@@ -6,7 +6,7 @@ import contextlib
 import json
 import os
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._problem import checks
-from .result import Record
 
 FORMAT = 1
 Arrays = dict[str, NDArray[Any]]
+Record = Callable[[dict[str, Any]], Any]
 _UNREADABLE = (zipfile.BadZipFile, AttributeError, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError)
 
 
@@ -75,10 +75,10 @@ def _holds_checkpoint(path: Path) -> bool:
     return False
 
 
-def load_result(path: str | os.PathLike[str]) -> Record:
+def load_result(path: str | os.PathLike[str], record: Record) -> Any:
+    """`record` makes the result, and each dictionary inside it, from its entries."""
     facts, arrays = read(os.path.expanduser(path), "result")
-    record: Record = _unpack(facts["fields"], "result", arrays)
-    return record
+    return _unpack(facts["fields"], "result", arrays, record)
 
 
 def _pack(value: Any, name: str, arrays: Arrays) -> dict[str, Any]:
@@ -100,10 +100,10 @@ def _pack(value: Any, name: str, arrays: Arrays) -> dict[str, Any]:
     return {"ragged": None}
 
 
-def _unpack(packed: dict[str, Any], name: str, arrays: Arrays) -> Any:
+def _unpack(packed: dict[str, Any], name: str, arrays: Arrays, record: Record) -> Any:
     ((form, content),) = packed.items()
     if form == "record":
-        return Record({key: _unpack(item, f"{name}.{key}", arrays) for key, item in content.items()})
+        return record({key: _unpack(item, f"{name}.{key}", arrays, record) for key, item in content.items()})
     if form == "texts":
         return np.array(content, object)[arrays[name]]
     if form == "ragged":

@@ -18,17 +18,18 @@ from .._problem.problem import Problem
 def translate_problem(problem: Problem, double: bool, packed: bool = False, derivatives: bool = False) -> Program:
     """The C form of the objective, and of the violation if there are constraints. Raises `CompileError`."""
     rows = tuple((tuple(row.shape[1:]), "i" if row.dtype.kind == "u" else row.dtype.kind) for row in problem.rows)
-    signature = Signature(problem.space.dim, double, problem.space.integer, packed, rows, derivatives)
-    fun = problem.terms if derivatives else problem.fun
+    outputs = problem.outputs if derivatives else None
+    signature = Signature(problem.space.dim, double, problem.space.integer, packed, rows, outputs)
+    fun = problem.least_squares.terms if derivatives and problem.least_squares else problem.fun
     assert fun is not None
-    if problem.limits:
-        return translate(_with_violation, (fun, problem.limits, problem.args), signature)
+    if problem.constraints:
+        return translate(_with_violation, (fun, problem.constraints, problem.args), signature)
     return translate(fun, problem.args, signature)
 
 
 def _with_violation(x: Any, *rest: Any) -> tuple[Any, Any]:
-    *rows, fun, limits, args = rest
-    return fun(x.copy(), *rows, *args), violation(limits, x, (*rows, *args))
+    *rows, fun, constraints, args = rest
+    return fun(x.copy(), *rows, *args), violation(constraints, x, (*rows, *args))
 
 
 def score(problem: Problem, x: Any, index: int = 0) -> tuple[float, ...]:
@@ -36,7 +37,7 @@ def score(problem: Problem, x: Any, index: int = 0) -> tuple[float, ...]:
     assert problem.fun is not None
     args = (*problem.rows_at(index), *problem.args) if problem.rows else problem.args
     value = as_number(problem.fun(x.copy(), *args))
-    return (value, float(violation(problem.limits, x, args))) if problem.limits else (value,)
+    return (value, float(violation(problem.constraints, x, args))) if problem.constraints else (value,)
 
 
 def as_number(value: Any) -> float:

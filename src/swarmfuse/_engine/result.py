@@ -86,7 +86,7 @@ class Result(Record):
         """Read a result written by `save`."""
         from .npz import load_result
 
-        return cls(load_result(path))
+        return cls(load_result(path, Record))
 
     def __repr__(self) -> str:
         shown = {name: self[name] for name in _SHOWN if name in self}

@@ -12,14 +12,14 @@ from .._compiler import CompileError
 from .._methods import resolve
 from .._problem.problem import Problem
 from .._problem.settings import Settings, fresh_seed
-from .device.swarms import Status
 from .host import evaluators
 from .objective import quiet_arithmetic, score
 from .plan.prepare import Choices, Setup, prepare
 from .result import Result
 from .results.report import make_result
 from .run.progress import Bar
-from .run.runner import Search
+from .run.runner import Runner
+from .status import Status
 from .verify.final_point import confirm
 from .verify.samples import agrees, typical_size, verify
 from .warnings import warn
@@ -35,13 +35,13 @@ def solve(problem: Problem, settings: Settings) -> Result:
     """Run a whole job."""
     result = None
     try:
-        settings, checkpoint = settle(problem, settings)
+        settings, checkpoint = complete_settings(problem, settings)
         workers = None
         if settings.workers:
             from .distributed.workers import Workers
 
             workers = Workers(settings.workers)
-        setup = set_up(problem, settings, checkpoint.choices if checkpoint else None, workers)
+        setup = set_up(problem, settings, checkpoint.choices(settings) if checkpoint else None, workers)
         result = _run(_searcher(setup, workers), checkpoint)
         if setup.program and setup.program.raises and _raised_only_in_kernel(setup, result):
             result = _run(_searcher(replace(setup, stop_on_raise=False), workers), None)
@@ -61,7 +61,7 @@ def with_names_checked(settings: Settings) -> Settings:
     return settings if method is settings.method else replace(settings, method=method)
 
 
-def settle(problem: Problem, settings: Settings) -> tuple[Settings, Checkpoint | None]:
+def complete_settings(problem: Problem, settings: Settings) -> tuple[Settings, Checkpoint | None]:
     """Check what the options say together, and fill in the seed and whatever else a checkpoint has fixed."""
     settings = with_names_checked(settings)
     if settings.driver == "fused" and settings.evaluate not in ("auto", "compiled"):
@@ -104,22 +104,22 @@ def _in_shards(problem: Problem, settings: Settings) -> bool:
     return problem.count * settings.runs > 1 or not isinstance(settings.workers, int)
 
 
-def _searcher(setup: Setup, workers: Workers | None) -> Search:
+def _searcher(setup: Setup, workers: Workers | None) -> Runner:
     if setup.program:
         if not (workers and _in_shards(setup.problem, setup.settings)):
-            return Search(setup)
-        from .distributed.shards import ShardedSearch
+            return Runner(setup)
+        from .distributed.shards import ShardedRunner
 
-        return ShardedSearch(setup, workers)
+        return ShardedRunner(setup, workers)
     evaluator = _EVALUATORS.get(setup.settings.evaluate, evaluators.one_by_one)
     if not workers:
-        return Search(setup, evaluator)
-    from .distributed.parallel_evaluator import Spread
+        return Runner(setup, evaluator)
+    from .distributed.parallel_evaluator import ParallelEvaluator
 
-    return Search(setup, Spread(workers, evaluator, setup.problem))
+    return Runner(setup, ParallelEvaluator(workers, evaluator, setup.problem))
 
 
-def _run(search: Search, checkpoint: Checkpoint | None) -> Result:
+def _run(search: Runner, checkpoint: Checkpoint | None) -> Result:
     setup = search.setup
     if checkpoint:
         checkpoint.attach(search)
@@ -140,7 +140,7 @@ def _run(search: Search, checkpoint: Checkpoint | None) -> Result:
         bar.close(search)
         if checkpoint:
             checkpoint.save(search)
-    search.swarms, search.parked = None, {}
+    search.swarms, search.swapped_out = None, {}
     result = make_result(setup, search.outcome, consume=True, room=search.room)
     if search.profile:
         result["profile"] = search.profile.summary()

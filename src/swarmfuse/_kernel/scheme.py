@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._problem.space import Encoding
-
-Type = Literal["scalar", "whole", "int", "u32", "i64", "gene"]
-Place = Literal["shared", "bulk", "run"]
+from .component import Component, StateVersion, joined
+from .fields import Field
+from .former_names import accept_former_names
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Task:
     """How many variables take separate values."""
     constrained: bool
     compiled: bool
-    """False when Python evaluates the points, so that each one is dear."""
+    """False when Python evaluates the points, so that each one is expensive."""
     cost: float
     """Rough operations per evaluation; 0 when not compiled."""
     double: bool
@@ -47,57 +47,7 @@ class Task:
     """Whether a constraint is limited on both sides, as an equality is."""
 
 
-@dataclass(frozen=True)
-class Field:
-    """A piece of state, named `s->name` in the phases. It starts as zeros. Make one with the functions below."""
-
-    name: str
-    place: Literal["uniform", "own"] | Place
-    type: Type
-    count: int = 1
-    unit: Literal["entry", "coordinate", "particle", "score", "row"] = "entry"
-
-
-def uniform(name: str, type: Type = "int") -> Field:
-    """One value per swarm, of which every thread holds a copy. Only swarm phases may change it."""
-    return Field(name, "uniform", type)
-
-
-def own(name: str, count: int = 1, type: Type = "scalar") -> Field:
-    """`count` values that only their particle sees, with a copy in each thread of its team."""
-    return Field(name, "own", type, count)
-
-
-def own_vector(name: str) -> Field:
-    """A value per coordinate that only its particle sees."""
-    return Field(name, "own", "gene", unit="coordinate")
-
-
-def own_score(name: str) -> Field:
-    """A score that only its particle sees."""
-    return Field(name, "own", "scalar", unit="score")
-
-
-def rows(name: str, count: int = 0, place: Place = "shared") -> Field:
-    """`count` points, by default one per lane, that the whole swarm sees."""
-    return Field(name, place, "gene", count, "row")
-
-
-def scores(name: str) -> Field:
-    """A score per lane that the whole swarm sees."""
-    return Field(name, "shared", "scalar", unit="score")
-
-
-def per_particle(name: str, type: Type = "scalar", count: int = 1) -> Field:
-    """`count` arrays, `PADDED` apart, of a value per lane that the whole swarm sees."""
-    return Field(name, "shared", type, count, "particle")
-
-
-def array(name: str, count: int, type: Type = "scalar", place: Place = "shared") -> Field:
-    """A plain array: in the swarm's fast memory, in its global memory ("bulk"), or common to the swarms of a run."""
-    return Field(name, place, type, count)
-
-
+@accept_former_names
 @dataclass(frozen=True, eq=False)
 class Scheme:
     """A method, laid out for one task. Only `options` and the contents of `tables` can change without a new build."""
@@ -105,7 +55,7 @@ class Scheme:
     prefix: str
     """The phases are the C functions `<prefix>_begin`, `_propose`, `_accept` and `_update`."""
     sources: tuple[Path, ...]
-    lanes: int
+    population: int
     """The most points that one swarm proposes in a step."""
     default_evals: int
     """A run's budget when the user gives none."""
@@ -116,10 +66,10 @@ class Scheme:
     tables: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     """Constant arrays, read as `s->name`: of `scalar` or of `int`."""
     swarms: int = 1
-    meets: bool = False
-    """Whether it has `_meet` and `_after_meeting` phases. A method with several swarms must."""
-    meeting_steps: int = 50
-    """The usual number of steps between meetings."""
+    synchronises: bool = False
+    """Whether it has `_sync` and `_after_sync` phases. A method with several swarms must."""
+    sync_interval: int = 50
+    """The usual number of steps between synchronisations."""
     encoding: Encoding = "box"
     team_random: bool = False
     """Whether it draws from `s->team_rng`, which gives the same numbers to all threads of a team."""
@@ -127,18 +77,23 @@ class Scheme:
     cost: float = 16.0
     """Rough operations per coordinate of a proposal."""
     busy: float = 1.0
-    """The share of the lanes that a usual step wants."""
+    """The share of the population that a usual step wants."""
     steps_per_iteration: int = 1
     max_starts: int | None = None
-    """How many points `x0` may give, if not `lanes * swarms`."""
+    """How many points `x0` may give, if not `population * swarms`."""
     derivatives: bool = False
-    """Whether it needs a least-squares gradient and curvature in `s->extras`."""
-    settles: bool = False
+    """Whether it needs a least-squares gradient and Gauss-Newton matrix: see `outputs.h`."""
+    converges: bool = False
     """Whether it usually ends well before its default budget."""
     polish_evals: int = 0
     """The most evaluations that the `polish_` phases may take; 0 when there are none."""
     reports: Mapping[str, Literal["sum", "max", "best"]] = field(default_factory=dict)
-    """Uniform fields that the result shows, and how a run's swarms combine: "best" takes the leader's."""
+    """Uniform fields that the result shows, and how a run's swarms combine: "best" takes that of the best."""
+    versions: tuple[StateVersion, ...] = ()
+    """The versions of its state, for checkpoints."""
+
+    def __or__(self, component: Component) -> Scheme:
+        return replace(self, **joined(self, component))
 
 
 class Method(ABC):

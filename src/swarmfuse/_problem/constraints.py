@@ -28,7 +28,7 @@ class Equal:
         checks.number("Equal's tol", self.tol, 0)
 
 
-class Limit(NamedTuple):
+class Constraint(NamedTuple):
     """`low <= fun(x, *args) <= high`. A side that is None is open; args that are None are the objective's."""
 
     fun: Callable[..., Any]
@@ -37,10 +37,10 @@ class Limit(NamedTuple):
     high: Any
 
 
-def violation(limits: tuple[Limit, ...], x: Any, args: tuple[Any, ...]) -> Any:
+def violation(constraints: tuple[Constraint, ...], x: Any, args: tuple[Any, ...]) -> Any:
     """The total violation at `x`. The compiler traces this function too."""
     total = 0.0
-    for fun, own_args, low, high in limits:
+    for fun, own_args, low, high in constraints:
         value = np.asarray(fun(x.copy(), *(args if own_args is None else own_args)))
         if value.dtype.kind not in "fiu":
             _check_numbers(value, low, own_args)
@@ -73,9 +73,9 @@ def _check_numbers(value: Any, low: Any, own_args: tuple[Any, ...] | None) -> No
         raise TypeError(f"a constraint returned {checks.quote(value.tolist())}: it must return real numbers")
 
 
-def parse_constraints(constraints: Any, dim: int) -> tuple[Limit, ...]:
+def parse_constraints(constraints: Any, dim: int) -> tuple[Constraint, ...]:
     """Check one constraint or a sequence of them."""
-    return tuple(_limit(constraint, dim) for constraint in as_list(constraints))
+    return tuple(_parse_one(constraint, dim) for constraint in as_list(constraints))
 
 
 def as_list(constraints: Any) -> list[Any]:
@@ -85,24 +85,24 @@ def as_list(constraints: Any) -> list[Any]:
     return [] if constraints is None else [constraints]
 
 
-def _limit(constraint: Any, dim: int) -> Limit:
+def _parse_one(constraint: Any, dim: int) -> Constraint:
     if isinstance(constraint, Equal):
-        return Limit(constraint.h, None, -float(constraint.tol), float(constraint.tol))
+        return Constraint(constraint.h, None, -float(constraint.tol), float(constraint.tol))
     if callable(constraint):
-        return Limit(constraint, None, None, 0.0)
+        return Constraint(constraint, None, None, 0.0)
     if not (hasattr(constraint, "lb") and hasattr(constraint, "ub")):
         hint = " (SciPy's 'ineq' means fun(x) >= 0: pass its negative)" if isinstance(constraint, dict) else ""
         raise TypeError(f"a constraint must be {_FORMS}, not {checks.quote(constraint)}{hint}")
     low, high = _sides(constraint)
     if hasattr(constraint, "fun"):
-        return Limit(constraint.fun, (), low, high)
+        return Constraint(constraint.fun, (), low, high)
     if not hasattr(constraint, "A"):  # SciPy's Bounds
-        return Limit(_linear, (np.eye(dim),), low, high)
+        return Constraint(_linear, (np.eye(dim),), low, high)
     dense = constraint.A.toarray() if hasattr(constraint.A, "toarray") else constraint.A
     matrix = np.atleast_2d(checks.floats("a LinearConstraint's matrix", dense))
     if matrix.shape[1] != dim:
         raise ValueError(f"a LinearConstraint has {matrix.shape[1]} columns, but bounds has {dim} variables")
-    return Limit(_linear, (matrix,), low, high)
+    return Constraint(_linear, (matrix,), low, high)
 
 
 def _sides(constraint: Any) -> tuple[Any, Any]:

@@ -5,15 +5,31 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from . import checks
-from .constraints import Limit, parse_constraints
+from .constraints import Constraint, parse_constraints
+from .outputs import OutputSpec
 from .settings import Settings
 from .space import Floats, Space, parse_bounds
 from .variables import PerProblem
+
+
+@dataclass(frozen=True)
+class LeastSquares:
+    """What a problem adds when its objective is a sum over data points."""
+
+    terms: Callable[..., Any] | None
+    """Called like the objective. It gives arrays over the data points: the model, the loss, half its first and second
+    derivatives by the model, and `sums` more. None in a shard, which has them compiled."""
+    sums: int
+    statistics: Callable[..., dict[str, Any]]
+    """Makes further fields of the result from some searches' (space, outputs' spec, points, values, extra outputs)."""
+    diff_step: float = 1e-7
+    """The relative step of finite differences, when the host evaluates `terms`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +40,7 @@ class Problem:
     """None when the user evaluates, by ask and tell."""
     args: tuple[Any, ...]
     space: Space
-    limits: tuple[Limit, ...] = ()
+    constraints: tuple[Constraint, ...] = ()
     starts: Floats | None = None
     """Shape (1, points, dim), or (problems, points, dim)."""
     sign: float = 1.0
@@ -33,20 +49,21 @@ class Problem:
     """A batch's data: arrays whose first axis counts problems."""
     shape: tuple[int, ...] | None = None
     """The leading axes of a batch's results; None for one problem."""
-    terms: Callable[..., Any] | None = None
-    """For least squares: a function like `fun` that gives the model, and each point's loss, slope and curvature."""
-    tallies: int = 0
-    """How many more arrays `terms` gives. Their sums follow the derivatives among the extras."""
-    nudge: float = 1e-7
-    """The relative step of finite differences, when the host evaluates `terms`."""
-    digest: Callable[..., dict[str, Any]] | None = None
-    """Makes further fields of the result from some searches' (space, best points, values, extras)."""
-    facts: Mapping[str, Any] = field(default_factory=dict)
+    least_squares: LeastSquares | None = None
+    identity: Mapping[str, Any] = field(default_factory=dict)
     """A fit's data and options, by the user's names for them. A checkpoint is refused if they differ."""
 
     @property
     def count(self) -> int:
         return math.prod(self.shape or ())
+
+    @cached_property
+    def outputs(self) -> OutputSpec:
+        """What an evaluation yields."""
+        dim, constrained = self.space.dim, bool(self.constraints)
+        if self.least_squares:
+            return OutputSpec(dim, constrained, gradient=True, gauss_newton=True, sums=self.least_squares.sums)
+        return OutputSpec(dim, constrained)
 
     def rows_at(self, index: Any) -> tuple[Any, ...]:
         """Copies of the rows of one problem or several. Narrow integers are widened, as they are in a kernel."""
@@ -75,12 +92,12 @@ def parse_problem(
     """Check everything that describes a problem."""
     space = parse_bounds(bounds, shape)
     space.check_precision(settings.dtype)
-    limits = parse_constraints(settings.constraints, space.dim)
+    constraints = parse_constraints(settings.constraints, space.dim)
     starts = None if settings.x0 is None else _parse_starts(settings.x0, space, shape)
     args = args if isinstance(args, tuple) else (args,)
     if any(isinstance(value, PerProblem) for value in args):
         raise TypeError("args are shared by all problems: pass what differs between them as minimize_batch's data")
-    return Problem(fun, args, space, limits, starts, 1.0, rows, shape)
+    return Problem(fun, args, space, constraints, starts, 1.0, rows, shape)
 
 
 def check_calls(problem: Problem) -> Problem:
@@ -92,11 +109,11 @@ def check_calls(problem: Problem) -> Problem:
     elif len(problem.rows) == 1:
         how += ". Several arrays of data make a tuple, not a list"
     checks.arity("the objective", problem.fun, len(passed), how)
-    for place, limit in enumerate(problem.limits):
-        if limit.args is None:
-            checks.arity(f"constraint {place}", limit.fun, len(passed), how)
-        elif not limit.args:
-            checks.arity(f"constraint {place}", limit.fun, 1, "is called with one array of all the variables")
+    for place, constraint in enumerate(problem.constraints):
+        if constraint.args is None:
+            checks.arity(f"constraint {place}", constraint.fun, len(passed), how)
+        elif not constraint.args:
+            checks.arity(f"constraint {place}", constraint.fun, 1, "is called with one array of all the variables")
     return problem
 
 
@@ -118,7 +135,7 @@ def _parse_starts(x0: Any, space: Space, shape: tuple[int, ...] | None) -> Float
     if given.shape[-1] != space.dim:
         raise ValueError(f"x0 has {given.shape[-1]} values, but bounds has {space.dim} variables")
     starts = given.reshape(math.prod(leading), -1, space.dim)
-    low, high = (side.reshape(-1, 1, space.dim) for side in space.limits())
+    low, high = (side.reshape(-1, 1, space.dim) for side in space.bounds())
     if not (inside := (low <= starts) & (starts <= high)).all():
         where = tuple(np.argwhere(~inside)[0])
         value, least, most = (array[where] for array in np.broadcast_arrays(starts, low, high))

@@ -146,7 +146,7 @@ class Space:
                 points[..., d] = np.abs(x[..., d, None] - values).argmin(axis=-1) + 0.5
         return points
 
-    def limits(self) -> tuple[Floats, Floats]:
+    def bounds(self) -> tuple[Floats, Floats]:
         """The least and greatest value of each variable."""
         if self.family == "permutation":
             return np.zeros(self.dim), np.full(self.dim, self.dim - 1.0)

@@ -21,14 +21,14 @@ def nvrtc():
 
 
 def kernels_in(cubin):
-    return {name for name in ("search", "review") if f".text.{name}\0".encode() in cubin}
+    return {name for name in ("run_steps", "update_swarms") if f".text.{name}\0".encode() in cubin}
 
 
 @pytest.mark.parametrize("name", CALLS)
 def test_every_registered_call(nvrtc, name):
     options = CALLS[name].options
     cubin = nvrtc.compile_cubin(source_of(CALLS[name], "cuda"), 90, options.get("fast_math", False))
-    drivers = {"fused": [{"search"}], "staged": [{"review"}], "auto": [{"search"}, {"review"}]}
+    drivers = {"fused": [{"run_steps"}], "staged": [{"update_swarms"}], "auto": [{"run_steps"}, {"update_swarms"}]}
     assert kernels_in(cubin) in drivers[options.get("driver", "auto")]
 
 

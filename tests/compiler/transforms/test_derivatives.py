@@ -7,11 +7,12 @@ import pytest
 from scipy import special
 
 from swarmfuse._compiler import Signature, translate
+from swarmfuse._problem.outputs import OutputSpec
 from tests.compiler.harness import uniform
 from tests.corpus import objectives_open as corpus
 from tests.probe import evaluate
 
-SIGNATURE = Signature(3, True, gauss_newton=True)
+SIGNATURE = Signature(3, True, outputs=OutputSpec(3, gradient=True, gauss_newton=True))
 T = np.linspace(0, 2, 24)
 Y = np.cos(T)
 WEIGHTS = np.where(np.arange(24) % 5 == 4, 0.0, 1 + T)

@@ -77,7 +77,7 @@ def test_a_damaged_or_unwritable_cache_only_costs_a_build(tmp_path, monkeypatch)
 def test_a_search_leaves_the_process_alone(tmp_path, expected):
     code = """
 import logging, sys
-assert not {"pyopencl", "cuda", "scipy", "rich", "typer", "numpy.random", "swarmfuse._backends.cpu.device"} & set(sys.modules)
+assert not {"pyopencl", "cuda", "scipy", "rich", "typer", "numpy.random", "swarmfuse._backends.cpu"} & set(sys.modules)
 state = np.random.get_state()[1].copy()
 assert search(progress=True) == search()
 assert (np.random.get_state()[1] == state).all() and not logging.getLogger().handlers

@@ -167,4 +167,8 @@ def test_the_layout_follows_the_device_and_the_size_of_the_job():
     assert sum(entry.count for entry in layout(dim=4, searches=10**6).fields) < 2000
     for budget in (50, 10**4, 10**6):
         other = layout(budgeted=True, max_evals=budget)
-        assert (other.lanes, other.fields, other.constants) == (layout().lanes, layout().fields, layout().constants)
+        assert (other.population, other.fields, other.constants) == (
+            layout().population,
+            layout().fields,
+            layout().constants,
+        )

@@ -100,7 +100,7 @@ def test_the_population_shrinks_linearly_and_keeps_its_best():
         assert abs(size - (SIZE - 20 * iteration / 40)) <= 0.5
         values = field(swarms, "de_scores")[:size]
         np.testing.assert_allclose(values, rastrigin(field(swarms, "de_x")[:size]))
-        assert values.min() == field(swarms, "record_value")
+        assert values.min() == field(swarms, "incumbent_value")
 
 
 def test_adaptation_solves_a_separable_function_and_settles():

@@ -11,7 +11,7 @@ class Draws:
     def __init__(self, swarms, swarm=0):
         layout = swarms.setup.layout
         self.team, self.width = layout.plan.team, layout.plan.width
-        self.count = layout.blueprint.lanes
+        self.count = layout.key.population
         self._threads = Stream(swarms, "stream", swarm)
         self._particles = Stream(swarms, "team_stream", swarm) if "team_stream" in layout.slots else self._threads
 

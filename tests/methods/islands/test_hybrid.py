@@ -16,7 +16,7 @@ def test_the_dynamic_form_switches_exactly_when_the_twin_does(device):
     assert phases.min() == 7
     assert phases.max() > 14  # progress put this switch off more than once
     assert (swarms.heads["switches"] == len(phases)).all()
-    assert swarms.heads["meetings"].max() < 45
+    assert swarms.heads["sync_count"].max() < 45
 
 
 @pytest.mark.parametrize("switch_after", [1, 5, 10])
@@ -48,7 +48,7 @@ def test_the_result_reports_the_phases_whatever_the_length_of_a_launch():
     switches = len(twin.switched_at)
     assert (result.switches, result.ga_phases, result.pso_phases) == (switches, (switches + 1) // 2, switches // 2 + 1)
     assert (result.mutations, result.fun) == (twin.mutations, twin.guide_f.min())
-    assert result.improved_at == swarms.heads["improved_at"][swarms.heads["record_value"] == result.fun].min()
+    assert result.improved_at == swarms.heads["improved_at"][swarms.heads["incumbent_value"] == result.fun].min()
 
 
 @pytest.mark.parametrize("beyond", [-1, 0, 1])

@@ -64,10 +64,10 @@ def test_random_links_change_only_after_a_sweep_without_improvement():
     step(swarms, SIZE)
     outcomes = set()
     for _ in range(40):
-        links, record = random_links(swarms), field(swarms, "record_value").item()
+        links, record = random_links(swarms), field(swarms, "incumbent_value").item()
         step(swarms, SIZE)
         assert links.min() >= 0
-        outcomes.add((field(swarms, "record_value") < record, np.array_equal(random_links(swarms), links)))
+        outcomes.add((field(swarms, "incumbent_value") < record, np.array_equal(random_links(swarms), links)))
     assert outcomes == {(True, True), (False, False)}
 
 
@@ -127,8 +127,8 @@ class TestSideBySide:
         heads = swarms.heads[0]
         assert len(heads) == 32
         assert (heads["iteration"] == 20).all()
-        np.testing.assert_array_equal(field(swarms, "board_x").reshape(32, 8), heads["record_x"])
-        scores = np.concatenate([heads["record_value"], heads["record_violation"]])
+        np.testing.assert_array_equal(field(swarms, "board_x").reshape(32, 8), heads["incumbent_x"])
+        scores = np.concatenate([heads["incumbent_value"], heads["incumbent_violation"]])
         np.testing.assert_array_equal(field(swarms, "board_scores"), scores)
 
     def test_no_particle_starves_and_x_belongs_to_fun(self, options):

@@ -73,9 +73,9 @@ def test_links_are_redrawn_exactly_when_the_best_did_not_improve():
     state.step(swarms)
     outcomes = set()
     for _ in range(60):
-        links, record = state.field(swarms, "links"), float(state.field(swarms, "record_value"))
+        links, record = state.field(swarms, "links"), float(state.field(swarms, "incumbent_value"))
         state.step(swarms)
-        improved = bool(state.field(swarms, "record_value") < record)
+        improved = bool(state.field(swarms, "incumbent_value") < record)
         assert np.array_equal(links, state.field(swarms, "links")) == improved
         outcomes.add(improved)
     assert outcomes == {True, False}

@@ -19,7 +19,6 @@ from ..._problem.settings import Settings, parse_settings
 from ..options import Options
 from . import losses
 from .inputs import parse_fit
-from .statistics import Statistics
 
 _LAST_DESCENT_EVALS = 500
 _STATISTICS = ("rss", "stderr", "cov", "at_bound", "dof")
@@ -57,11 +56,10 @@ def fit(
         raise ValueError("fit cannot use evaluate='device': use 'auto', 'compiled', 'python' or 'vectorized'")
     checks.choice("loss", loss, losses.LOSSES)
     curve = losses.Curve(model, (), ydata, xdata, sigma, None, True, loss, checks.positive("f_scale", f_scale))
-    statistics = Statistics(checks.flag("absolute_sigma", absolute_sigma) or loss == "poisson")
+    absolute_sigma = checks.flag("absolute_sigma", absolute_sigma) or loss == "poisson"
     resolve(settings.method)
-    plain = parse_fit(curve, bounds, settings)
-    plain = replace(plain, facts={**plain.facts, "absolute_sigma": statistics.absolute})
-    squares = replace(plain, terms=losses.terms, tallies=losses.TALLIES, digest=statistics)
+    squares = parse_fit(curve, bounds, settings, absolute_sigma)
+    plain = replace(squares, least_squares=None)
 
     try:
         result = _search(plain, squares, loss in losses.ROBUST, settings)
@@ -75,11 +73,11 @@ def fit(
 
 def _search(plain: Problem, squares: Problem, robust: bool, settings: Settings) -> Result:
     automatic = isinstance(settings.method, str) and settings.method.lower() == "auto"
-    if automatic and not plain.limits and not plain.space.discrete.all():
+    if automatic and not plain.constraints and not plain.space.discrete.all():
         first = replace(settings, method=Levenberg(coded=plain.space.codes is not None), polish=False)
         return _in_two_stages(squares, first, squares, settings) if robust else solve(squares, first)
     # Descents cannot follow a constraint's edge, so only constraints leave work for a swarm's own polish.
-    return _in_two_stages(plain, settings if plain.limits else replace(settings, polish=False), squares, settings)
+    return _in_two_stages(plain, settings if plain.constraints else replace(settings, polish=False), squares, settings)
 
 
 def _in_two_stages(searched: Problem, first: Settings, squares: Problem, settings: Settings) -> Result:

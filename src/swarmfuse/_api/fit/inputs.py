@@ -8,23 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from ..._backends.cuda.dlpack import adopt
+from ..._backends import adopt
 from ..._engine.objective import quiet_arithmetic
 from ..._engine.verify.samples import sample_points
 from ..._engine.warnings import warn
 from ..._problem import checks
 from ..._problem.batch import as_rows
-from ..._problem.problem import Problem, check_calls, parse_problem
+from ..._problem.problem import LeastSquares, Problem, check_calls, parse_problem
 from ..._problem.settings import Settings
 from ..._problem.space import Floats, looks_transposed
 from ..._problem.variables import PerProblem
 from . import losses
 from .losses import Curve
+from .statistics import Statistics
 
-_FLOAT32_NUDGE = 1e-3
+_FLOAT32_DIFF_STEP = 1e-3
 
 
-def parse_fit(curve: Curve, bounds: Any, settings: Settings) -> Problem:
+def parse_fit(curve: Curve, bounds: Any, settings: Settings, absolute_sigma: bool) -> Problem:
     """The problem of minimising the loss. `curve` holds the arguments as the user gave them."""
     ydata = _numbers("ydata", curve.ydata.array if isinstance(curve.ydata, PerProblem) else curve.ydata)
     *leading, points = ydata.shape
@@ -54,24 +55,26 @@ def parse_fit(curve: Curve, bounds: Any, settings: Settings) -> Problem:
             " (lows, highs). Pass list(zip(lows, highs)) for that, or a list of the pairs to silence this.",
             UserWarning,
         )
-    free = int(np.not_equal(*problem.space.limits()).sum(axis=-1).min())
+    free = int(np.not_equal(*problem.space.bounds()).sum(axis=-1).min())
     if (present := points if shape else int((~np.isnan(curve.ydata)).sum())) < max(free, 1):
         raise ValueError(f"ydata has {present} points along its last axis, too few to fit {free} parameters")
+    least_squares = LeastSquares(losses.terms, losses.SUMS, Statistics(absolute_sigma))
     if _try_model(problem, curve, points) == np.float32:
-        problem = replace(problem, nudge=_FLOAT32_NUDGE)
+        least_squares = replace(least_squares, diff_step=_FLOAT32_DIFF_STEP)
     # A constraint is a function of the parameters alone.
-    limits = tuple(limit._replace(args=limit.args or ()) for limit in problem.limits)
-    return check_calls(replace(problem, limits=limits, facts=_facts(curve)))
+    constraints = tuple(constraint._replace(args=constraint.args or ()) for constraint in problem.constraints)
+    identity = {**_identity(curve), "absolute_sigma": absolute_sigma}
+    return check_calls(replace(problem, constraints=constraints, least_squares=least_squares, identity=identity))
 
 
 def _as_in_curve_fit(bounds: Any) -> bool:
-    """Two lists in a tuple, which for two parameters may be sound limits whether read by rows or by columns."""
+    """Two lists in a tuple, which for two parameters may be sound bounds whether read by rows or by columns."""
     if not isinstance(bounds, tuple) or not all(isinstance(side, list | np.ndarray) for side in bounds):
         return False
     return looks_transposed(bounds) and bool(bounds[0][1] != bounds[1][0])
 
 
-def _facts(curve: Curve) -> dict[str, Any]:
+def _identity(curve: Curve) -> dict[str, Any]:
     return {
         "xdata": curve.xdata if curve.numeric else None,
         "sigma": curve.sigma if curve.whitening is None else curve.whitening,

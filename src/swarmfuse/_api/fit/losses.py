@@ -1,7 +1,7 @@
 """How far a model is from the data. The compiler traces these functions, and the host calls them when it cannot.
 
-For each point they give what to differentiate, its loss, and half of that loss's slope and curvature. So the loss near
-a point is loss + 2 g.d + d.H d, and for plain least squares H is the inverse of the covariance.
+For each point they give what to differentiate, its loss, and half of that loss's first and second derivatives. So the
+loss near a point is loss + 2 g.d + d.H d, and for plain least squares H is the inverse of the covariance.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ import numpy as np
 
 ROBUST = ("soft_l1", "huber", "cauchy", "arctan")
 LOSSES = ("linear", *ROBUST, "poisson")
-TALLIES = 2
+SUMS = 2
 """The arrays that `terms` adds: whether a point is present, and its squared residual."""
 
 _EPSILON = float(np.finfo(np.float64).eps)
@@ -44,7 +44,7 @@ def loss(params: Any, *data: Any) -> Any:
 
 
 def terms(params: Any, *data: Any) -> tuple[Any, ...]:
-    """Per point: what to differentiate, the loss, its half slope, its half curvature, and the tallies."""
+    """Per point: what to differentiate, the loss, half its first and second derivatives, and the arrays of `SUMS`."""
     *rows, curve = data
     observed = rows.pop(0) if "ydata" in curve.own else curve.ydata
     xdata = rows.pop(0) if "xdata" in curve.own else curve.xdata

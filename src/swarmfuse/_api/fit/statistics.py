@@ -8,30 +8,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._problem.outputs import OutputSpec
 from ..._problem.space import Floats, Space
 
 
 @dataclass(frozen=True)
 class Statistics:
-    """A `Problem.digest`. It works with the problems along the last axis, where NumPy's loops are long."""
+    """A `LeastSquares.statistics`. It works with the problems along the last axis, where NumPy's loops are long."""
 
     absolute: bool
     """Whether the errors of the data are known, so that the covariance is not scaled by the residuals."""
 
     def __call__(
-        self, space: Space, points: NDArray[Any], losses: NDArray[Any], extras: NDArray[Any]
+        self, space: Space, spec: OutputSpec, points: NDArray[Any], losses: NDArray[Any], extras: NDArray[Any]
     ) -> dict[str, NDArray[Any]]:
-        dim, sums = space.dim, np.array(extras.T, np.float64, order="C")
-        low, high = (np.atleast_2d(side).T for side in space.limits())
+        outputs = np.array(extras.T, np.float64, order="C")
+        low, high = (np.atleast_2d(side).T for side in space.bounds())
         held = low == high
         losses = losses.copy()
         failed = ~(losses < np.finfo(losses.dtype).max)
-        counts, rss = sums[-2:]
+        counts, rss = outputs[spec.among_extras("sums")]
         dof = np.fmax(counts, 0) - (~held).sum(axis=0)
         with np.errstate(all="ignore"):
             variance = 1.0 if self.absolute else np.where(dof > 0, np.maximum(losses, 0) / dof, np.inf)
             left_out, epsilon = held | space.discrete[:, None], float(np.finfo(extras.dtype).eps)
-            cov = _covariance(sums[dim:-2], variance, left_out, epsilon)
+            cov = _covariance(outputs[spec.among_extras("gauss_newton")], variance, left_out, epsilon)
         for chosen, value in ((space.discrete[:, None], np.nan), (held, 0.0)):
             if chosen.any():
                 np.copyto(cov, value, where=chosen[:, None] | chosen[None, :])

@@ -23,15 +23,15 @@ typedef integer slot;
 typedef integer mask;
 
 #define INLINE static inline __attribute__((always_inline))
-#define OUTLINED static __attribute__((noinline, unused))
-#define APART OUTLINED
+#define NOINLINE static __attribute__((noinline, unused))
+#define NOINLINE_ON_CPU NOINLINE
 // The assembly hides where the address came from. Otherwise GCC asks the loader for it at every use, even in loops.
 #define SCRATCH(type, name, count)                                            \
   static _Thread_local type name##_store[count] __attribute__((aligned(64))); \
   type *name = name##_store;                                                  \
   __asm__("" : "+r"(name))
 #define UNROLL _Pragma("GCC unroll 8")
-#define RARELY(condition) __builtin_expect(condition, 0)
+#define UNLIKELY(condition) __builtin_expect(condition, 0)
 #define GLOBAL
 #define LOCAL
 #define K(a) ((scalar)(a))
@@ -49,11 +49,11 @@ typedef integer mask;
 
 #define THREAD 0
 #define BLOCK WIDTH
-#define SQUAD 1
+#define WARP 1
 #define BARRIER
 #define TEAM_SYNC
-#define REJOIN
-#define AWAIT_TURN
+#define RECONVERGE
+#define GRID_DEPENDENCY_WAIT
 #define FENCE
 #define READ_ONLY(place) (place)
 typedef int Team;
@@ -112,5 +112,5 @@ EXPORTED void run_stages(const Stage *stages, int count, i64 rounds, i64 *counte
     first += stage->groups;
   }
 }
-#define CROWDED_KERNEL(name, threads, crowd) KERNEL(name, threads)
+#define KERNEL_WITH_OCCUPANCY(name, threads, min_groups) KERNEL(name, threads)
 #define BUFFER(k) buffers[k]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base import Buffer, Device, DeviceError, Launch, Limits, Module, host_memory
+from ..base import Buffer, Device, DeviceError, DeviceProperties, Launch, Module, host_memory
 from . import toolchain
 
 if TYPE_CHECKING:
@@ -122,7 +122,7 @@ class CpuDevice(Device):
     def __init__(self) -> None:
         self.compiler = toolchain.find_compiler()
         self.model = toolchain.cpu_model()[0]
-        self.limits = Limits(False, usable_cores(), host_memory(), vector_bytes=toolchain.vector_bytes())
+        self.properties = DeviceProperties(False, usable_cores(), host_memory(), vector_bytes=toolchain.vector_bytes())
 
     def build(self, source: str, fast_math: bool = False) -> Module:
         return CpuModule(toolchain.load(self.compiler, source))

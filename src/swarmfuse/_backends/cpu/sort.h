@@ -66,14 +66,14 @@ INLINE void sort_keys(const scalar *values, int n, real *keys) {
 
 // The rank of each of n values, none of them NaN; of equals the earlier comes first. All three arrays are used in whole
 // registers, and the spare ranks are 0.
-OUTLINED void rank_values(const scalar *values, int n, real *keys, int *ranks) {
+NOINLINE void rank_values(const scalar *values, int n, real *keys, int *ranks) {
   typedef whole __attribute__((may_alias)) key_bits;
   key_bits *order = (key_bits *)keys;
   sort_keys(values, n, keys);
   for (int rank = 0; rank < n; rank++) {
     const whole i = order[rank] & sort_index_bits(n);
     int place = rank;
-    for (; place > 0 && RARELY(values[i] < values[order[place - 1]]); place--) order[place] = order[place - 1];
+    for (; place > 0 && UNLIKELY(values[i] < values[order[place - 1]]); place--) order[place] = order[place - 1];
     order[place] = i;
   }
   store_slot(ranks + (n - 1) / WIDTH * WIDTH, splat_slot(0));

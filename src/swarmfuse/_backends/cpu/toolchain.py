@@ -19,7 +19,10 @@ from ..base import DeviceError
 _X86 = platform.machine().lower() in ("x86_64", "amd64")
 _SUFFIX = ".dll" if sys.platform == "win32" else ".so"
 # Contraction to FMA is the only freedom taken with the user's arithmetic. Integers wrap, as they do in NumPy.
-_FLAGS = ("-std=gnu11", "-O2", "-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math", "-fwrapv", "-fPIC", "-w")
+_FLAGS = (
+    *("-std=gnu11", "-O2", "-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math", "-fwrapv", "-fPIC"),
+    *("-Werror=implicit-function-declaration", "-Wno-psabi"),
+)
 
 
 @cache

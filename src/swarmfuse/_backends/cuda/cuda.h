@@ -4,22 +4,22 @@ typedef long long i64;
 typedef unsigned long long u64;
 
 #define INLINE __device__ __forceinline__
-#define OUTLINED __device__ __noinline__
-#define APART INLINE
+#define NOINLINE __device__ __noinline__
+#define NOINLINE_ON_CPU INLINE
 #define GLOBAL
 #define LOCAL
-#define CROWDED_KERNEL(name, ...) extern "C" __global__ __launch_bounds__(__VA_ARGS__) void name(KERNEL_PARAMETERS)
-#define KERNEL CROWDED_KERNEL
+#define KERNEL_WITH_OCCUPANCY(name, ...) extern "C" __global__ __launch_bounds__(__VA_ARGS__) void name(KERNEL_PARAMETERS)
+#define KERNEL KERNEL_WITH_OCCUPANCY
 #define THREAD ((int)threadIdx.x)
 #define GROUP ((int)blockIdx.x)
-#define SQUAD 32
+#define WARP 32
 #define BARRIER __syncthreads()
 #define TEAM_SYNC __syncwarp()
 // After a branch that only some threads take. The compiler would otherwise treat all that follows as divergent.
-#define REJOIN __syncwarp()
+#define RECONVERGE __syncwarp()
 #define FENCE __threadfence()
 #define READ_ONLY(place) __ldg(&(place))
-#define KEEP(a) asm volatile("" : "+r"(a))  // the compiler may not compute it again where it is used
+#define OPTIMISATION_BARRIER(a) asm volatile("" : "+r"(a))  // the compiler may not compute it again where it is used
 #define FAST(name) __##name##f
 #define INF ((scalar)__int_as_float(0x7f800000))
 #define NOT_A_NUMBER ((scalar)__int_as_float(0x7fc00000))
@@ -34,23 +34,23 @@ typedef unsigned long long u64;
 #define high_product_u32 __umulhi
 #define swap_if_equal atomicCAS
 #define byte_pair(a, base, high) __byte_perm(a, base, (high) ? 0x7632 : 0x7610)
-#define squad_swap(a, distance) __shfl_xor_sync(~0u, a, distance)
-#define squad_any(flag) __any_sync(~0u, flag)
+#define warp_swap(a, distance) __shfl_xor_sync(~0u, a, distance)
+#define warp_any(flag) __any_sync(~0u, flag)
 #if __CUDA_ARCH__ >= 800
-#define squad_min(a) __reduce_min_sync(~0u, a)
+#define warp_min(a) __reduce_min_sync(~0u, a)
 #else
-INLINE u32 squad_min(u32 a) {
-  for (int distance = 16; distance; distance /= 2) a = min(a, squad_swap(a, distance));
+INLINE u32 warp_min(u32 a) {
+  for (int distance = 16; distance; distance /= 2) a = min(a, warp_swap(a, distance));
   return a;
 }
 #endif
 // The vote changes nothing, but tells the compiler that the whole warp has the same answer.
-#define barrier_any(team, flag, stamp) squad_any(__syncthreads_or(flag))
+#define barrier_any(team, flag, stamp) warp_any(__syncthreads_or(flag))
 // In a graph a kernel starts before the last has ended. It waits here, and then lets the next one start.
 #if __CUDA_ARCH__ >= 900
-#define AWAIT_TURN asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory")
+#define GRID_DEPENDENCY_WAIT asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory")
 #else
-#define AWAIT_TURN
+#define GRID_DEPENDENCY_WAIT
 #endif
 
 typedef double *Team;  // an entry per warp, for collectives over the whole group
@@ -60,20 +60,20 @@ typedef double *Team;  // an entry per warp, for collectives over the whole grou
 #define DECLARE_LOCAL(name, bytes)                                 \
   extern __shared__ __align__(16) char name##_memory[];            \
   u32 name##_address = __cvta_generic_to_shared(name##_memory);    \
-  KEEP(name##_address);                                            \
+  OPTIMISATION_BARRIER(name##_address);                                            \
   char *const name = (char *)__builtin_assume_aligned(__cvta_shared_to_generic(name##_address), 16)
 
 #define TEAM_REDUCTION(name, type, combine)                               \
   INLINE type name(Team, type a) {                                        \
     UNROLL for (int distance = TEAM / 2; distance; distance /= 2) {       \
-      const type other = squad_swap(a, distance);                         \
+      const type other = warp_swap(a, distance);                         \
       a = combine(a, other);                                              \
     }                                                                     \
     return a;                                                             \
   }
 #define GROUP_REDUCTION(name, combine)                                                                   \
   INLINE scalar name(Team team, scalar a) {                                                              \
-    UNROLL for (int distance = 16; distance; distance /= 2) a = combine(a, squad_swap(a, distance));     \
+    UNROLL for (int distance = 16; distance; distance /= 2) a = combine(a, warp_swap(a, distance));     \
     if (THREADS > 32) {                                                                                  \
       scalar *parts = (scalar *)team;                                                                    \
       if (THREAD % 32 == 0) parts[THREAD / 32] = a;                                                      \

@@ -14,7 +14,7 @@ from cuda.bindings import driver
 from numpy.typing import NDArray
 
 from .. import sources
-from ..base import Buffer, Device, DeviceError, Launch, Limits, Module
+from ..base import Buffer, Device, DeviceError, DeviceProperties, Launch, Module
 from ..pool import Pool
 from . import nvrtc
 from .dlpack import GpuArray
@@ -191,7 +191,7 @@ class CudaDevice(Device):
         if self._architecture not in (known := nvrtc.architectures()):
             remedy = "install the `cuda12` extra" if self._architecture < min(known) else "update NVRTC"
             raise DeviceError(f"this NVRTC cannot build for {self.model} (sm_{self._architecture}): {remedy}")
-        self.limits = Limits(
+        self.properties = DeviceProperties(
             threaded=True,
             units=self.attribute("MULTIPROCESSOR_COUNT"),
             memory=_check(driver.cuDeviceTotalMem(self._handle)),
@@ -200,7 +200,7 @@ class CudaDevice(Device):
             cheap_teams=True,
         )
         self.overlaps_launches = self._architecture >= 90 and _check(driver.cuDriverGetVersion()) >= 12030
-        """Whether a graph's kernels may start early. Each must then begin with `AWAIT_TURN`."""
+        """Whether a graph's kernels may start early. Each must then begin with `GRID_DEPENDENCY_WAIT`."""
         self._context: Any = None
         self._stream: Any = None
         self._starting = threading.Lock()

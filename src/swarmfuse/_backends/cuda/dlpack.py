@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import ctypes
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .. import open_device
+from ..base import Buffer
 
-if TYPE_CHECKING:
-    from .device import CudaDevice
-
-_CUDA = 2
+DLPACK_CUDA = 2
 _KINDS = {0: "i", 1: "u", 2: "f", 6: "b"}
 
 
@@ -46,11 +44,24 @@ def _tensor_in(capsule: object) -> _Tensor:
     return _Tensor.from_address(_capsule_pointer(capsule, b"dltensor"))
 
 
+class Gpu(Protocol):
+    """What an array needs of the device that holds it."""
+
+    index: int
+
+    @property
+    def stream(self) -> Any: ...
+
+    def gather(self, arrays: Sequence[GpuArray], dtype: np.dtype[Any]) -> tuple[Buffer, GpuArray]: ...
+
+    def wait(self) -> None: ...
+
+
 @dataclass(frozen=True, eq=False)
 class GpuArray:
     """A strided view of GPU memory. Slices of its first axis stay on the GPU; any other use copies to the host."""
 
-    device: CudaDevice
+    device: Gpu
     address: int
     shape: tuple[int, ...]
     strides: tuple[int, ...]
@@ -95,7 +106,7 @@ class GpuArray:
         return array if dtype is None else array.astype(dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return _CUDA, self.device.index
+        return DLPACK_CUDA, self.device.index
 
     def __dlpack__(self, **requests: Any) -> object:
         """NumPy describes the memory as if it were the host's, and keeps it alive; only the device needs correcting."""
@@ -122,15 +133,8 @@ def dense_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
-def adopt(array: Any) -> Any:
-    """A `GpuArray` for an array on an NVIDIA GPU; anything else as it is."""
-    if isinstance(array, np.ndarray | GpuArray) or not hasattr(array, "__dlpack_device__"):
-        return array
-    array = array.detach() if getattr(array, "requires_grad", False) else array
-    kind, index = array.__dlpack_device__()
-    if kind != _CUDA:
-        return array
-    device: Any = open_device(f"cuda:{index}")
+def from_dlpack(device: Gpu, array: Any) -> GpuArray:
+    """A view of another library's array on this device."""
     capsule = array.__dlpack__(stream=int(device.stream))  # the producer orders its work before ours
     tensor = _tensor_in(capsule)
     if tensor.code not in _KINDS or (tensor.code == 2 and tensor.bits < 32):

@@ -16,7 +16,7 @@ typedef bool mask;
 #define BLOCK 32
 #define SCRATCH(type, name, count) type name[count]
 #define UNROLL _Pragma("unroll")
-#define RARELY(condition) __builtin_expect(condition, 0)
+#define UNLIKELY(condition) __builtin_expect(condition, 0)
 #define K(a) ((scalar)(a))
 #define NOT(m) (!(m))
 #define LANE_OF(a, i) (a)

@@ -5,7 +5,7 @@
 #define LARGEST_ANGLE 0x1p18f
 #define ROUNDER 0x1.8p23f
 
-OUTLINED real sine_of_huge(real x, int quarter_turns) { return quarter_turns ? cos(x) : sin(x); }
+NOINLINE real sine_of_huge(real x, int quarter_turns) { return quarter_turns ? cos(x) : sin(x); }
 
 // sin(x + quarter_turns pi/2), from x = n pi/2 + r, for x up to LARGEST_ANGLE.
 INLINE real sine_of_usual(real x, int quarter_turns) {
@@ -18,14 +18,14 @@ INLINE real sine_of_usual(real x, int quarter_turns) {
 
 INLINE real sine_of_any(real x, int quarter_turns) {
   real result = sine_of_usual(x, quarter_turns);
-  if (RARELY(fabs(x) > LARGEST_ANGLE)) result = sine_of_huge(x, quarter_turns);
+  if (UNLIKELY(fabs(x) > LARGEST_ANGLE)) result = sine_of_huge(x, quarter_turns);
   return result;
 }
 INLINE real sf_sin(real x) { return sine_of_any(x, 0); }
 INLINE real sf_cos(real x) { return sine_of_any(x, 1); }
 
 // Without the branch, several sines overlap. The caller must check `*largest` afterwards.
-INLINE real hasty_sine(real x, int quarter_turns, real *largest) {
+INLINE real speculative_sine(real x, int quarter_turns, real *largest) {
   *largest = fmax(*largest, fabs(x));
   return sine_of_usual(x, quarter_turns);
 }

@@ -13,7 +13,7 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from .. import cache
-from ..base import Buffer, Device, DeviceError, Launch, Limits, Module
+from ..base import Buffer, Device, DeviceError, DeviceProperties, Launch, Module
 from ..pool import Pool
 
 # A kernel that needs many registers may be refused a larger group, and OpenCL says so only after the build.
@@ -123,7 +123,7 @@ class OpenClDevice(Device):
         self.model = self.handle.name.strip()
         self.is_gpu = bool(self.handle.type & cl.device_type.GPU)
         threads = min(self.handle.max_work_group_size, _GROUP_THREADS if self.is_gpu else _CPU_GROUP_THREADS)
-        self.limits = Limits(
+        self.properties = DeviceProperties(
             threaded=True,
             units=self.handle.max_compute_units,
             memory=min(self.handle.global_mem_size, self.handle.max_mem_alloc_size),

@@ -8,28 +8,28 @@ typedef long i64;
 typedef ulong u64;
 
 #define INLINE static inline __attribute__((always_inline))
-#define OUTLINED static
+#define NOINLINE static
 #ifdef POCL_DEVICE_ADDRESS_BITS  // PoCL leaves alone only a function that has neither a barrier nor THREAD
-#define APART static __attribute__((noinline))
-#define PHASES_APART
+#define NOINLINE_ON_CPU static __attribute__((noinline))
+#define NOINLINE_PHASES
 #else
-#define APART INLINE
+#define NOINLINE_ON_CPU INLINE
 #endif
 #define GLOBAL __global
 #define LOCAL __local
 #define KERNEL(name, threads) \
   __kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void name(KERNEL_PARAMETERS)
-#define CROWDED_KERNEL(name, threads, crowd) KERNEL(name, threads)
+#define KERNEL_WITH_OCCUPANCY(name, threads, min_groups) KERNEL(name, threads)
 #define THREAD ((int)get_local_id(0))
 #define GROUP ((int)get_group_id(0))
-#define SQUAD 1
+#define WARP 1
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define TEAM_SYNC BARRIER
-#define REJOIN
-#define AWAIT_TURN
+#define RECONVERGE
+#define GRID_DEPENDENCY_WAIT
 #define FENCE mem_fence(CLK_GLOBAL_MEM_FENCE)
 #define READ_ONLY(place) (place)
-#define KEEP(a)
+#define OPTIMISATION_BARRIER(a)
 #define FAST(name) FAST_##name
 #define FAST_sin native_sin
 #define FAST_cos native_cos
@@ -51,7 +51,7 @@ typedef float team_entry;
 #define popcount_word popcount
 #define high_product_u32(a, b) mul_hi((u32)(a), (u32)(b))
 #define swap_if_equal atomic_cmpxchg
-#define squad_any(flag) (flag)
+#define warp_any(flag) (flag)
 #define byte_pair(a, base, high) (((high) ? (a) >> 16 : (a) & 0xffff) | (base))
 
 typedef LOCAL team_entry *Team;  // an entry per thread, after one for barrier_any

@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from ... import functions
-from ..._api import minimize
+from ..._api.minimize import minimize
 from ..._methods import resolve
 from ..._problem import checks
 from .. import flags
@@ -139,7 +139,7 @@ def _cases(name: str, dim: int, m: int, bound: list[str] | None, dtype: str) -> 
 
 def _measure(case: _Case, method: str, tolerance: float, options: dict[str, Any]) -> dict[str, Any]:
     started = time.perf_counter()
-    result = minimize.minimize(case.function, case.bounds, method=method, **options)
+    result = minimize(case.function, case.bounds, method=method, **options)
     seconds = time.perf_counter() - started
     errors = result.runs.fun - case.minimum
     with np.errstate(invalid="ignore", over="ignore"):

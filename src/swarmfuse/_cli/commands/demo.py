@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ... import _backends
-from ..._api import minimize
+from ..._api.minimize import minimize
 from .. import flags
 from ..output import print_table
 
@@ -45,7 +45,7 @@ def demo(device: flags.Device = "auto", seed: flags.Seed = 0) -> None:
     seconds = []
     for _ in range(2):
         started = time.perf_counter()
-        result = minimize.minimize(
+        result = minimize(
             weight, list(_VARIABLES.values()), constraints=requirements, runs=16, device=chosen, seed=seed
         )
         seconds.append(time.perf_counter() - started)
@@ -61,6 +61,6 @@ def demo(device: flags.Device = "auto", seed: flags.Seed = 0) -> None:
 def _best_device() -> str:
     """The option's own "auto" would keep so small a job on the CPU."""
     for found in _backends.devices():
-        if found.available and (opened := _backends.open_device(found.name)).is_gpu and opened.limits.double:
+        if found.available and (opened := _backends.open_device(found.name)).is_gpu and opened.properties.double:
             return found.name
     return "cpu"

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..._api import minimize
+from ..._api.minimize import minimize
 from .. import flags
 from ..loading import load_function
 from ..output import print_json, print_table
@@ -46,7 +46,7 @@ def profile(
         function, module = load_function(objective)
         bounds = flags.find_bounds(bound, dim, function, module)[0]
         for driver in ("fused", "staged"):
-            result = minimize.minimize(function, bounds, **options, driver=driver, profile=True)  # type: ignore[arg-type]
+            result = minimize(function, bounds, **options, driver=driver, profile=True)  # type: ignore[arg-type]
             profiles[driver] = result["profile"] | {"iterations": result.nit + 1, "device": result.device}
             options["device"] = result.device
     if json:

@@ -14,14 +14,16 @@ from ..._problem.problem import Problem
 from ..._problem.settings import Settings
 from .. import npz
 from ..device.snapshot import divided, joined, reopen
-from ..device.swarms import Status
 from ..objective import quiet_arithmetic, score
-from ..plan.layout import Plan
 from ..plan.prepare import Choices, Setup
-from ..run.runner import Search
+from ..plan.schemes import scheme_for
+from ..run.runner import Runner
+from ..status import Status
 from ..verify.samples import sample_points
 from ..warnings import warn
 from .identity import identify, identify_code
+from .migrations import current_state, must_restart, versions_of
+from .stored_names import arrays_from_stored, arrays_to_stored, plan_from_stored, plan_to_stored
 
 _RULES = ("max_iters", "max_evals", "target", "stall", "budgeted")
 _LEAST_SECONDS = 0.2
@@ -42,16 +44,20 @@ class Checkpoint:
         self._path, self._identity = settings.checkpoint, identify(problem, settings)
         self._code, self._trusted = identify_code(problem), settings.trust_checkpoint
         self._facts, self._arrays = read_checkpoint(self._path)
-        self._fitting = bool(problem.facts)
+        self._fitting = bool(problem.identity)
         self._due = 0.0
         self._samples: list[Any] | None = None
         self._failing = False
         if self._facts:
             self._compare(settings)
 
-    @property
-    def choices(self) -> Choices | None:
-        return Choices(Task(**self._facts["task"]), Plan(**self._facts["plan"])) if self._facts else None
+    def choices(self, settings: Settings) -> Choices | None:
+        """What the stored search had decided. One that must restart is planned afresh."""
+        if not self._facts:
+            return None
+        task = Task(**self._facts["task"])
+        restarts = must_restart(scheme_for(settings.method, task, settings.polish), self._facts.get("versions", {}))
+        return Choices(task, None if restarts else plan_from_stored(self._facts["plan"]))
 
     def settings(self, settings: Settings) -> Settings:
         """The call's options, with the seed, device and way of evaluating that the stored search had."""
@@ -93,7 +99,7 @@ class Checkpoint:
             * may_trust
         )
 
-    def attach(self, search: Search) -> None:
+    def attach(self, search: Runner) -> None:
         """Put the stored state, if any, into a new search, and save that search from now on."""
         setup = search.setup
         if setup.program:  # a pure function's values show edits to data that its code only refers to
@@ -109,30 +115,34 @@ class Checkpoint:
         self._arrays = {}
         search.watchers.append(self.save_if_due)
 
-    def _resume(self, search: Search) -> None:
+    def _resume(self, search: Runner) -> None:
         setup, outcome, facts = search.setup, search.outcome, self._facts
+        arrays = arrays_from_stored(self._arrays, setup.layout)
         for name, column in outcome.columns.items():
-            column[...] = self._arrays[f"outcome.{name}"]
-        outcome.notes = [self._arrays["notes"]]
+            column[...] = arrays.get(f"outcome.{name}", column)  # a later version may report more
+        outcome.notes = [arrays["notes"]]
         changed = facts["rules"] != _rules(setup)
-        state = {name: array for name, array in self._arrays.items() if name.startswith(("head.", "state.", "values"))}
-        if state and changed:
-            reopen(state, setup)
-        search.parked = divided(state, [range(*ends) for ends in facts["chunks"]])
-        status, parked = outcome.columns["status"], search.parked_rows()
-        status[parked & (changed | (status >= Status.MAX_TIME))] = Status.RUNNING
+        if chunks := [range(*ends) for ends in facts["chunks"]]:
+            stored = {name: a for name, a in self._arrays.items() if name.startswith(("head.", "state.", "values"))}
+            rows = [row for chunk in chunks for row in chunk]
+            state = current_state(stored, facts.get("versions", {}), setup, outcome, rows)
+            if changed:
+                reopen(state, setup)
+            search.swapped_out = divided(state, chunks)
+        status, swapped_out = outcome.columns["status"], search.swapped_out_rows()
+        status[swapped_out & (changed | (status >= Status.MAX_TIME))] = Status.RUNNING
         # A search whose state was not kept can only run again from the start.
         timed_out = (status == Status.MAX_TIME) & (outcome.columns["evals"] > 0)
         final = (status > Status.RUNNING) & (status < Status.MAX_TIME)
         final |= timed_out & (facts["max_time"] == setup.settings.max_time)
-        outcome.forget(~parked & (changed | ~final))
+        outcome.forget(~swapped_out & (changed | ~final))
 
-    def save_if_due(self, search: Search) -> None:
+    def save_if_due(self, search: Runner) -> None:
         """Save, unless that would take more than a twentieth of the time."""
         if time.monotonic() >= self._due:
             self.save(search)
 
-    def save(self, search: Search) -> None:
+    def save(self, search: Runner) -> None:
         """A disk that fills up or drops out must not end the search, or cost its result."""
         start = time.monotonic()
         try:
@@ -145,7 +155,7 @@ class Checkpoint:
         end = time.monotonic()
         self._due = end + max(_LEAST_SECONDS, (end - start) / _SAVING_SHARE)
 
-    def _write(self, search: Search) -> None:
+    def _write(self, search: Runner) -> None:
         setup, outcome, states = search.setup, search.so_far(), search.states()
         facts = {
             "identity": self._identity,
@@ -154,14 +164,17 @@ class Checkpoint:
             "seed": setup.settings.seed,
             "device": setup.device.name,
             "task": asdict(setup.task),
-            "plan": asdict(setup.layout.plan),
+            "plan": plan_to_stored(setup.layout.plan),
+            "versions": versions_of(setup.scheme),
             "rules": _rules(setup),
             "max_time": setup.settings.max_time,
             "chunks": [(chunk.start, chunk.stop) for chunk in states],
         }
         arrays = {f"outcome.{name}": column for name, column in outcome.columns.items()}
         arrays["notes"] = np.concatenate([np.zeros((0, 4)), *outcome.notes])
-        npz.write(self._path, "checkpoint", facts, arrays | joined(list(states.values())))
+        npz.write(
+            self._path, "checkpoint", facts, arrays_to_stored(arrays | joined(list(states.values())), setup.layout)
+        )
 
 
 def _rules(setup: Setup) -> dict[str, Any]:

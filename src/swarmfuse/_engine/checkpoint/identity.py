@@ -25,9 +25,9 @@ def identify(problem: Problem, settings: Settings) -> dict[str, Any]:
     options = dataclasses.asdict(method) if dataclasses.is_dataclass(method) else vars(method)
     return {
         "bounds": _digest((space.family, space.integer, space.low, space.high, space.codes, space.listed)),
-        "the number of constraints": len(problem.limits),
+        "the number of constraints": len(problem.constraints),
         "data": _digest((problem.shape, *problem.rows)),
-        **{name: _plain(value) for name, value in problem.facts.items()},
+        **{name: _plain(value) for name, value in problem.identity.items()},
         "x0": _digest([problem.starts]),
         "the direction": "minimize" if problem.sign > 0 else "maximize",
         "method": type(method).__name__,
@@ -44,7 +44,7 @@ def identify_code(problem: Problem) -> dict[str, str]:
         "the objective": problem.fun,
         "the number of args": len(problem.args),
         **{f"args[{place}]": value for place, value in enumerate(problem.args)},
-        **{f"constraints[{place}]": tuple(limit) for place, limit in enumerate(problem.limits)},
+        **{f"constraints[{place}]": tuple(constraint) for place, constraint in enumerate(problem.constraints)},
     }
     groups: dict[Path, list[Any]] = {}
     for path, value in captured(roots, problem.fun):

@@ -4,79 +4,111 @@ from __future__ import annotations
 
 import hashlib
 import os
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from ..._backends import Device, Module, sources
 from ..._kernel import INCLUDE
+from ..._kernel.component import enum_constants
+from ..._kernel.former_names import own_macro, with_current_words
+from ..._problem.space import Kind
+from ..plan.kernel_key import Decode, Generator, KernelKey
 from ..plan.layout import Layout
+from ..status import Status
+from .macros import check_conditions, check_constants
 
 _DRIVERS = Path(__file__).parent / "drivers"
-_KERNEL_API = ("particles.h", "generators.h", "normals.h", "scores.h", "swarm.h")
+_KERNEL_API = ("particles.h", "generators.h", "normals.h", "scores.h", "collectives.h", "swarm.h", "outputs.h")
+_ENUMS = (
+    enum_constants(Status)
+    | enum_constants(Decode)
+    | enum_constants(Generator, "RNG")
+    | enum_constants(Kind, "VARIABLE")
+)
 _BOX_REGISTERS = 16
-_SCORED = {"extras", "variables"}  # the last own fields, which evaluation fills
+_SCORED = {"extra_outputs", "variables"}  # the last own fields, which evaluation fills
 _LONGEST_COPY = 8000  # characters of an objective that is still quick to build twice
 
 
 def program_text(layout: Layout, prelude: str) -> str:
-    """The whole source, as the device's compiler gets it."""
-    blueprint, plan = layout.blueprint, layout.plan
-    box_words = 2 * layout.dims * (2 if blueprint.double else 1)
-    scored = [slot.offset for name, slot in layout.slots.items() if name in _SCORED]
-    constants = {
-        "DOUBLE": blueprint.double,
-        "FAST_MATH": blueprint.fast_math,
+    """The whole source, as the device's compiler gets it. Raises `ValueError` for a method whose macros are unsound."""
+    key = layout.key
+    driver_constants = _driver_constants(layout)
+    method_constants = {own_macro(name): value for name, value in key.method_constants}
+    method = _method_text(key)
+    before = [
+        f"#define METHOD(phase) {key.prefix}_##phase\n" + layout.macros(),
+        sources.prelude(prelude),
+        _read(INCLUDE, *_KERNEL_API),
+        *(_objective_parts(layout) if key.objective else ()),
+    ]
+    driver = _read(_DRIVERS, "step.h", "fused.h" if layout.plan.fused else "staged.h", *["sync.h"] * key.synchronises)
+    check_constants(key.prefix, method_constants, driver_constants, "\n".join([*before, driver]))
+    constants = sources.line_marker("<constants and fields>") + sources.defines(driver_constants | method_constants)
+    program = "\n".join([constants, *before, method, driver])
+    check_conditions(method, program)
+    return program
+
+
+def _method_text(key: KernelKey) -> str:
+    """The driver's fields are not among the names that a method declares, so their former names are translated."""
+    declared = {*(field.name for field in key.fields), *dict((*key.options, *key.tables))}
+    adapt = partial(with_current_words, declared=declared, constants=dict(key.method_constants))
+    return sources.read(key.sources, INCLUDE, adapt)
+
+
+def _driver_constants(layout: Layout) -> dict[str, int]:
+    key, plan, slots = layout.key, layout.plan, layout.slots
+    box_words = 2 * layout.dims * (2 if key.double else 1)
+    scored = [slot.offset for name, slot in slots.items() if name in _SCORED]
+    return {
+        **_ENUMS,
+        "IS_CPU": not plan.threaded,
+        "DOUBLE": key.double,
+        "FAST_MATH": key.fast_math,
         **({} if plan.threaded else {"WIDTH": plan.width}),
         "TEAM": plan.team,
         "THREADS": plan.threads,
         "TILE": plan.tile,
-        "CROWD": plan.crowd,
+        "MIN_GROUPS": plan.min_groups,
         "FUSED": plan.fused,
         "IN_REGISTERS": plan.in_registers,
         "IN_LOCAL": plan.in_local,
-        "BOX_IN_REGISTERS": plan.fused and plan.in_registers and not blueprint.packed and box_words <= _BOX_REGISTERS,
-        "LANES": blueprint.lanes,
+        "BOX_IN_REGISTERS": plan.fused and plan.in_registers and not key.packed and box_words <= _BOX_REGISTERS,
+        "POPULATION": key.population,
         "PADDED": layout.padded,
-        "SWARMS": blueprint.swarms,
-        "MEETS": blueprint.meets,
-        "COORDS": blueprint.coords,
-        "PACKED": blueprint.packed,
+        "SWARMS": key.swarms,
+        "SYNCHRONISES": key.synchronises,
+        "POLISH": key.polishes,
+        "COORDS": key.coords,
+        "PACKED": key.packed,
         "DECODE": layout.decode,
-        "READS_ALL": blueprint.reads_all,
-        "CONSTRAINED": blueprint.constrained,
-        "OUTPUTS": blueprint.outputs,
-        "EXTERNAL": not blueprint.objective,
+        "READS_ALL": key.reads_all,
+        "EXTERNAL": not key.objective,
         "SHARED_BYTES": layout.shared_bytes,
         "BODY_BYTES": layout.body_bytes,
         "RUN_BYTES": layout.run_bytes,
         "SCORED_OFFSET": min(scored, default=layout.body_bytes),
-        "X_OFFSET": layout.slots["x"].offset,
-        **({"EXTRAS_OFFSET": layout.slots["extras"].offset} if "extras" in layout.slots else {}),
-        **dict(blueprint.constants),
+        "X_OFFSET": slots["x"].offset,
+        **({"EXTRA_OUTPUTS_OFFSET": slots["extra_outputs"].offset} if "extra_outputs" in slots else {}),
+        **key.outputs.constants(),
+        **dict(key.driver_constants),
     }
-    driver = ["step.h", "fused.h" if plan.fused else "staged.h", *["sync.h"] * blueprint.meets]
-    parts = [
-        sources.defines(constants) + f"#define METHOD(phase) {blueprint.prefix}_##phase\n" + layout.macros(),
-        sources.prelude(prelude),
-        sources.read(INCLUDE / name for name in _KERNEL_API),
-        *(_objective_parts(layout) if blueprint.objective else ()),
-        sources.read(blueprint.sources),
-        _read(*driver),
-    ]
-    return "\n".join(parts)
 
 
 def _objective_parts(layout: Layout) -> list[str]:
     """The objective amid its support. A short one with accurate float32 sines comes twice: see `fast_trig.h`."""
-    blueprint, source = layout.blueprint, layout.blueprint.objective or ""
-    own_sines = layout.plan.threaded and not (blueprint.double or blueprint.fast_math)
-    hasty = own_sines and len(source) <= _LONGEST_COPY and ("sf_sin(" in source or "sf_cos(" in source)
-    copy = [_read("fast_trig.h"), source, "#undef objective\n#undef sf_sin\n#undef sf_cos"] if hasty else []
-    return [_read("point.h"), source, *copy, _read("evaluate.h")]
+    key, source = layout.key, layout.key.objective or ""
+    own_sines = layout.plan.threaded and not (key.double or key.fast_math)
+    speculates = own_sines and len(source) <= _LONGEST_COPY and ("sf_sin(" in source or "sf_cos(" in source)
+    source = sources.line_marker("<objective>") + source
+    copy = [_read(_DRIVERS, "fast_trig.h"), source, "#undef objective\n#undef sf_sin\n#undef sf_cos"]
+    return [_read(_DRIVERS, "point.h"), source, *(copy if speculates else ()), _read(_DRIVERS, "evaluate.h")]
 
 
-def _read(*names: str) -> str:
-    return sources.read(_DRIVERS / name for name in names)
+@cache
+def _read(folder: Path, *names: str) -> str:
+    return sources.read(folder / name for name in names)
 
 
 @lru_cache(maxsize=256)
@@ -86,5 +118,5 @@ def build(device: Device, layout: Layout) -> Module:
     if folder := os.environ.get("SWARMFUSE_DUMP"):
         digest = hashlib.sha256(source.encode()).hexdigest()[:12]
         Path(folder).mkdir(parents=True, exist_ok=True)
-        Path(folder, f"{layout.blueprint.prefix}-{digest}.c").write_text(source, encoding="utf-8")
-    return device.build(source, layout.blueprint.fast_math)
+        Path(folder, f"{layout.key.prefix}-{digest}.c").write_text(source, encoding="utf-8")
+    return device.build(source, layout.key.fast_math)

@@ -51,7 +51,7 @@ def describe_job(setup: Setup, first_search: int) -> dict[str, Any]:
         "runs": settings.runs,
         "start_count": 0 if problem.starts is None else problem.starts.shape[1],
         "stop_on_raise": setup.stop_on_raise,
-        "may_settle": not settings.budgeted,
+        "may_converge": not settings.budgeted,
         **setup.scheme.options,
     }
 
@@ -83,7 +83,7 @@ def _joined_tables(setup: Setup, part: Problem, job: dict[str, Any]) -> NDArray[
     layout, space, program = setup.layout, part.space, setup.program
     low, high = space.box(setup.settings.dtype)
     job["cube_low"], job["cube_high"] = low.flat[0], high.flat[0]
-    starts = np.zeros((1, 1, layout.blueprint.coords))
+    starts = np.zeros((1, 1, layout.key.coords))
     if part.starts is not None:
         starts = space.encode(part.starts, setup.scheme.encoding)
         if setup.scheme.encoding == "box":
@@ -94,7 +94,7 @@ def _joined_tables(setup: Setup, part: Problem, job: dict[str, Any]) -> NDArray[
 
     pieces, offset = [], 0
     with np.errstate(over="ignore"):
-        for name, kind in layout.blueprint.tables:
+        for name, kind in layout.key.tables:
             table = np.ascontiguousarray(tables[name], layout.dtype(kind))
             job[f"{name}_at"] = offset
             job[f"{name}_stride"] = table.strides[0] if per_problem.get(name) and len(table) > 1 else 0

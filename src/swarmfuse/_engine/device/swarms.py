@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,9 @@ from numpy.typing import NDArray
 from ..._backends import Launch
 from ..codegen.assemble import build
 from ..plan.cost_model import step_seconds
-from ..plan.layout import round_up
+from ..plan.layout import Layout, round_up
 from ..plan.prepare import Setup
+from ..status import Status
 from .arguments import describe_job, upload_rows, upload_tables
 
 _WORTH_THREADS = 1e-4  # seconds of work, below which waking other cores costs more than it saves
@@ -22,18 +22,9 @@ _ALL_CORES = 1 << 16
 _NOTES = 1 << 18
 
 
-class Status(IntEnum):
-    """Why a search ended. The kernels set the first six."""
-
-    RUNNING = 0
-    TARGET = 1
-    CONVERGED = 2
-    STALL = 3
-    MAX_ITERS = 4
-    MAX_EVALS = 5
-    MAX_TIME = 6
-    CALLBACK = 7
-    INTERRUPTED = 8
+def blank_outputs(layout: Layout, swarms: int) -> NDArray[Any]:
+    """An array for the outputs that the host computes: a row for each particle of each swarm."""
+    return np.zeros((swarms, layout.key.population, layout.key.outputs.size), layout.dtype("scalar"))
 
 
 class Swarms:
@@ -43,10 +34,10 @@ class Swarms:
         self.setup, self.first, self.stop = setup, first, stop
         layout, scheme, device, runs = setup.layout, setup.scheme, setup.device, setup.settings.runs
         self.count = (stop - first) * scheme.swarms
-        self.notes_seen = np.zeros((stop - first, scheme.swarms), np.int64)
+        self.history_read = np.zeros((stop - first, scheme.swarms), np.int64)
         self._heads: NDArray[Any] | None = None
         work = setup.work if setup.work.searches == stop - first else replace(setup.work, searches=stop - first)
-        self.step_seconds = step_seconds(layout, work, device.limits)
+        self.step_seconds = step_seconds(layout, work, device.properties)
 
         job = describe_job(setup, first)
         part = setup.problem.part(first // runs, -(-stop // runs))
@@ -64,16 +55,16 @@ class Swarms:
 
     def _lay_out_exchange(self, job: dict[str, Any]) -> int:
         """Notes of improvements, then what the host needs to evaluate points itself. Returns the size."""
-        layout, lanes = self.setup.layout, self.count * self.setup.scheme.lanes
-        self.notes_kept = 0
+        layout, lanes = self.setup.layout, self.count * self.setup.scheme.population
+        self.history_capacity = 0
         if self.setup.settings.history:
-            self.notes_kept = 1 << (min(max(_NOTES // self.count, 16), 4096).bit_length() - 1)
-        job["notes_kept"] = self.notes_kept
-        size = self.count * self.notes_kept * layout.note.itemsize
+            self.history_capacity = 1 << (min(max(_NOTES // self.count, 16), 4096).bit_length() - 1)
+        job["history_capacity"] = self.history_capacity
+        size = self.count * self.history_capacity * layout.history_entry.itemsize
         if not self.setup.program:
             for name, added in (
-                ("points_at", lanes * layout.blueprint.coords * layout.dtype("gene").itemsize),
-                ("values_at", lanes * layout.blueprint.outputs * layout.dtype("scalar").itemsize),
+                ("points_at", lanes * layout.key.coords * layout.dtype("gene").itemsize),
+                ("values_at", lanes * layout.key.outputs.size * layout.dtype("scalar").itemsize),
                 ("counts_at", self.count * 4),
             ):
                 job[name] = round_up(size, 256)
@@ -85,63 +76,69 @@ class Swarms:
         layout, scheme, module = self.setup.layout, self.setup.scheme, self.module
         plan, tiles = layout.plan, self.count * layout.padded * layout.plan.team // layout.plan.tile
         if plan.fused:
-            shapes = {"search": (self.count, plan.threads)}
+            shapes = {"run_steps": (self.count, plan.threads)}
         else:
-            shapes = {"move": (tiles, plan.tile), "keep": (tiles, plan.tile), "review": (self.count, plan.threads)}
-        if scheme.meets:
-            shapes["meet"] = (self.stop - self.first, plan.threads)
+            shapes = {
+                "propose_points": (tiles, plan.tile),
+                "accept_points": (tiles, plan.tile),
+                "update_swarms": (self.count, plan.threads),
+            }
+        if scheme.synchronises:
+            shapes["sync_swarms"] = (self.stop - self.first, plan.threads)
         if not plan.fused:
-            shapes["ready"] = (self.count, plan.threads)
+            shapes["init_swarms"] = (self.count, plan.threads)
         if not plan.threaded:
             cores = _ALL_CORES if self._repays_threads() else 1
-            shapes = {name: (groups, 1 if name == "meet" else cores) for name, (groups, _) in shapes.items()}
+            shapes = {name: (groups, 1 if name == "sync_swarms" else cores) for name, (groups, _) in shapes.items()}
         local_bytes = layout.shared_bytes if plan.in_local else 0
-        self.shapes = {name: (*shape, local_bytes if name == "search" else 0) for name, shape in shapes.items()}
+        self.shapes = {name: (*shape, local_bytes if name == "run_steps" else 0) for name, shape in shapes.items()}
         return {name: module.bind(name, self.job, self._buffers, *shape) for name, shape in self.shapes.items()}
 
     def _repays_threads(self) -> bool:
         """CPU threads wake once for a slice of a compiled search, but for every kernel when the host evaluates."""
         scheme, fused = self.setup.scheme, self.setup.layout.plan.fused
         seconds = self.step_seconds * (self.setup.expected_steps if self.setup.program else 0.25)
-        between_waits = self.step_seconds * (scheme.meeting_steps if fused else 1)
-        waits = scheme.meets or not fused
+        between_waits = self.step_seconds * (scheme.sync_interval if fused else 1)
+        waits = scheme.synchronises or not fused
         return seconds > _WORTH_THREADS and not (waits and between_waits < _WORTH_WAITING)
 
     def get_ready(self) -> None:
         """The staged driver starts its swarms in a kernel of its own."""
         if not self._ready:
-            self.kernels["ready"]()
+            self.kernels["init_swarms"]()
             self.launch_meeting()
             self._ready = True
 
     def launch_meeting(self) -> None:
         """What the staged driver does between two steps."""
-        if self.setup.scheme.meets:
-            self.kernels["meet"]()
-            self.kernels["ready"]()
+        if self.setup.scheme.synchronises:
+            self.kernels["sync_swarms"]()
+            self.kernels["init_swarms"]()
 
     def advance(self, steps: int) -> int:
         """Queue about `steps` steps, or fewer if the notes of improvements could overflow, and return how many."""
         scheme = self.setup.scheme
-        steps = min(steps, self.notes_kept or 1 << 30)
+        steps = min(steps, self.history_capacity or 1 << 30)
         self.get_ready()
         per_round = (
-            1 if not self.setup.layout.plan.fused else min(steps, scheme.meeting_steps if scheme.meets else steps)
+            1
+            if not self.setup.layout.plan.fused
+            else min(steps, scheme.sync_interval if scheme.synchronises else steps)
         )
         self.job["steps"] = per_round
-        launches = [launch for name, launch in self.kernels.items() if name != "ready" or scheme.meets]
+        launches = [launch for name, launch in self.kernels.items() if name != "init_swarms" or scheme.synchronises]
         self.setup.device.repeat(launches, steps // per_round, per_round * self.step_seconds)
         return steps // per_round * per_round
 
-    def sync(self) -> None:
+    def fetch_heads(self) -> None:
         """Wait for the device, and fetch the heads."""
         self.head_memory.read(self.heads)
 
     @property
     def heads(self) -> NDArray[Any]:
-        """The host's copy, a row per search, as of the last `sync`."""
+        """The host's copy, a row per search, as of the last `fetch_heads`."""
         if self._heads is None:  # made late, while the device works
-            self._heads = self.setup.device.host_array(self.notes_seen.shape, self.setup.layout.head)
+            self._heads = self.setup.device.host_array(self.history_read.shape, self.setup.layout.head)
         return self._heads
 
     @property
@@ -155,13 +152,8 @@ class Swarms:
         running: NDArray[np.bool_] = self.heads["status"] == Status.RUNNING.value
         return running
 
-    def blank_values(self) -> NDArray[Any]:
-        """An array for the outputs that the host computes: a row for each lane of each swarm."""
-        layout = self.setup.layout
-        return np.zeros((self.count, layout.blueprint.lanes, layout.blueprint.outputs), layout.dtype("scalar"))
-
     def notes(self) -> NDArray[Any]:
         """Each swarm's ring of improvements."""
-        notes = np.empty((*self.heads.shape, self.notes_kept), self.setup.layout.note)
+        notes = np.empty((*self.heads.shape, self.history_capacity), self.setup.layout.history_entry)
         self.exchange.read(notes)
         return notes

@@ -1,4 +1,4 @@
-"""Spread the evaluations of a Python objective over workers."""
+"""ParallelEvaluator the evaluations of a Python objective over workers."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _SMALL_BYTES = 1 << 16
 _unpacked: dict[str, Problem] = {}  # in a worker: the objective that it last ran
 
 
-class Spread:
+class ParallelEvaluator:
     """An evaluator that gives blocks of points to workers. How they are divided has no effect on the result."""
 
     def __init__(self, workers: Workers, evaluator: Evaluator, problem: Problem) -> None:
@@ -45,7 +45,7 @@ class Spread:
         def task(number: int, with_parcel: bool) -> Task:
             some = slice(number * size, (number + 1) * size)
             rows = tuple(row[owners[some]] for row in problem.rows)
-            own = {"rows": rows, **({"space": problem.space.part(owners[some])} if problem.terms else {})}
+            own = {"rows": rows, **({"space": problem.space.part(owners[some])} if problem.least_squares else {})}
             return _evaluate, self._key, self._parcel if with_parcel else None, self._evaluator, points[some], own
 
         done: dict[int, Floats] = {}

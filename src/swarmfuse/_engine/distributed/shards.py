@@ -1,4 +1,4 @@
-"""Spread the runs and problems of a compiled job over workers, each on its own device.
+"""ParallelEvaluator the runs and problems of a compiled job over workers, each on its own device.
 
 A shard carries the translated objective and the plan of the whole job, so it needs neither the user's code nor its
 source, and gives the bits that an unsharded job gives on the same kind of device. It runs in legs of about
@@ -15,17 +15,17 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ..._backends import Device, DeviceError, Limits, open_device
+from ..._backends import Device, DeviceError, DeviceProperties, open_device
 from ..._compiler import Program
 from ..._problem.problem import Problem
 from ..._problem.settings import Settings
 from ..device.snapshot import State, snapshot
-from ..device.swarms import Status
 from ..plan.prepare import Choices, Opener, Setup, assemble
 from ..results.outcome import Outcome
 from ..results.report import make_result
 from ..run.interrupts import uninterrupted
-from ..run.runner import Search, chunk_size
+from ..run.runner import Runner, chunk_size
+from ..status import Status
 from .workers import Task, Workers
 
 _SHARDS_PER_WORKER = 4
@@ -54,8 +54,8 @@ class Shard:
 def _run_leg(shard: Shard) -> tuple[Outcome, State | None, float]:
     """In a worker: the outcome so far, the state, and the seconds spent."""
     setup = assemble(open_device(shard.settings.device), shard.problem, shard.settings, shard.program, shard.choices)
-    search = Search(replace(setup, first_problem=shard.first_problem, stop_on_raise=shard.stop_on_raise))
-    search.parked = {shard.span: shard.state} if shard.state else {}
+    search = Runner(replace(setup, first_problem=shard.first_problem, stop_on_raise=shard.stop_on_raise))
+    search.swapped_out = {shard.span: shard.state} if shard.state else {}
     swarms = search.load(shard.span)  # builds, which the clock does not count
     start = time.monotonic()
     search.run_chunk(swarms, start + shard.seconds)
@@ -63,7 +63,7 @@ def _run_leg(shard: Shard) -> tuple[Outcome, State | None, float]:
     return search.so_far(), snapshot(swarms) if shard.keep_state or swarms.unfinished else None, seconds
 
 
-class ShardedSearch(Search):
+class ShardedRunner(Runner):
     """A search whose chunks run elsewhere. Watchers and the callback are called after each leg."""
 
     def __init__(self, setup: Setup, workers: Workers) -> None:
@@ -109,9 +109,9 @@ class ShardedSearch(Search):
             if not has_time:
                 self.outcome.end(Status.MAX_TIME, rows)
             goes_on = not self.outcome.columns["status"][rows].all()
-            self.parked.pop(span, None)
+            self.swapped_out.pop(span, None)
             if state and (goes_on or self.keeps_all):
-                self.parked[span] = state
+                self.swapped_out[span] = state
         return goes_on
 
     def _shard(self, span: range, seconds_left: float) -> Shard:
@@ -119,12 +119,22 @@ class ShardedSearch(Search):
         assert setup.program
         first = span.start // runs
         part = setup.problem.part(first, -(-span.stop // runs))
-        limits = tuple(limit._replace(fun=abs, args=None) for limit in part.limits)  # the program has them compiled in
-        problem = replace(part, fun=None, terms=None, args=(), limits=limits, rows=tuple(map(np.asarray, part.rows)))
+        constraints = tuple(
+            c._replace(fun=abs, args=None) for c in part.constraints
+        )  # the program has them compiled in
+        fitted = part.least_squares and replace(part.least_squares, terms=None)
+        problem = replace(
+            part,
+            fun=None,
+            least_squares=fitted,
+            args=(),
+            constraints=constraints,
+            rows=tuple(map(np.asarray, part.rows)),
+        )
         local: dict[str, Any] = dict.fromkeys(("workers", "callback", "checkpoint", "constraints", "x0"))
         seconds = min(seconds_left, _LEG_SECONDS * max(1, len(span) * setup.search_bytes / _LEG_BYTES))
         settings = replace(setup.settings, device=setup.device.name, **local)
-        state = self.parked.get(span)
+        state = self.swapped_out.get(span)
         span = range(span.start - first * runs, span.stop - first * runs)
         return Shard(
             problem,
@@ -143,8 +153,8 @@ class ShardedSearch(Search):
 class RemoteDevice(Device):
     """A worker's device, as far as planning needs it. This machine need not have one like it."""
 
-    def __init__(self, name: str, model: str, limits: Limits, is_gpu: bool) -> None:
-        self.name, self.model, self.limits, self.is_gpu = name, model, limits, is_gpu
+    def __init__(self, name: str, model: str, properties: DeviceProperties, is_gpu: bool) -> None:
+        self.name, self.model, self.properties, self.is_gpu = name, model, properties, is_gpu
 
     def _elsewhere(self, *arguments: Any, **options: Any) -> NoReturn:
         raise DeviceError(f"{self.name} belongs to a worker")
@@ -154,7 +164,7 @@ class RemoteDevice(Device):
 
 def _describe(name: str) -> RemoteDevice:
     device = open_device(name)
-    return RemoteDevice(device.name, device.model, device.limits, device.is_gpu)
+    return RemoteDevice(device.name, device.model, device.properties, device.is_gpu)
 
 
 def remote_opener(workers: Workers) -> Opener:

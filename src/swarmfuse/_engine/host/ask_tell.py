@@ -7,29 +7,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..device.swarms import Swarms
+from ..device.swarms import Swarms, blank_outputs
 
 _SIT_OUT = -1  # the count of a swarm that has finished its step while others still wait for values
 
 
-class Exchange:
+class AskTell:
     """The points of one step, swarm after swarm. Their values may come back in several parts, in order."""
 
     def __init__(self, swarms: Swarms) -> None:
         self.swarms = swarms
         layout = swarms.setup.layout
-        shape = (swarms.count, layout.blueprint.lanes)
-        self._points = np.empty((*shape, layout.blueprint.coords), layout.dtype("gene"))
-        self._values = swarms.blank_values()
-        self._lanes = np.arange(layout.blueprint.lanes)
+        shape = (swarms.count, layout.key.population)
+        self._points = np.empty((*shape, layout.key.coords), layout.dtype("gene"))
+        self._values = blank_outputs(layout, swarms.count)
+        self._lanes = np.arange(layout.key.population)
         self._points_at, self._values_at, self._counts_at = (
             int(swarms.job[name][0]) for name in ("points_at", "values_at", "counts_at")
         )
         self._swarm = self._lane = np.zeros(0, np.intp)
         self._filled = np.zeros(swarms.count, np.int32)
-        self._unsettled = False
+        self._needs_flush = False
         swarms.get_ready()
-        swarms.sync()
+        swarms.fetch_heads()
         if swarms.heads["done"].any():  # a resumed search, part of whose step has its values already
             swarms.exchange.read(self._values, self._values_at)
 
@@ -37,13 +37,17 @@ class Exchange:
         """Have the swarms choose their next points, and return how many need values."""
         swarms = self.swarms
         heads = swarms.heads.reshape(-1)
-        limit = np.minimum(heads["until"], swarms.job["pause"]) if swarms.setup.scheme.meets else swarms.job["pause"]
+        limit = (
+            np.minimum(heads["pause_at"], swarms.job["pause"])
+            if swarms.setup.scheme.synchronises
+            else swarms.job["pause"]
+        )
         stepping = swarms.running.reshape(-1) & ((heads["iteration"] < limit) | (heads["polishing"] > 0))
         self._filled = heads["done"].copy()
         upto = np.minimum(heads["wanted"], heads["budget"] - heads["evals"] + self._filled) * stepping
         self._swarm, self._lane = np.nonzero((self._lanes >= self._filled[:, None]) & (self._lanes < upto[:, None]))
-        swarms.kernels["move"]()
-        self._unsettled = True
+        swarms.kernels["propose_points"]()
+        self._needs_flush = True
         return len(self._swarm)
 
     def owners(self) -> NDArray[np.intp]:
@@ -77,9 +81,9 @@ class Exchange:
         device.wait()
         return GpuArray(device, buffer.address + offset, shape, dense_strides(shape), dtype, buffer)  # type: ignore[attr-defined]
 
-    def settle(self) -> None:
+    def flush(self) -> None:
         """Make the state whole if points were proposed and none has its value, as in a step that has no points."""
-        if self._unsettled:
+        if self._needs_flush:
             self.tell(self._values[0, :0].astype(np.float64))
 
     def tell(self, outputs: NDArray[np.float64]) -> None:
@@ -92,11 +96,11 @@ class Exchange:
         self._filled[swarm] = lane + 1
         swarms.exchange.write(self._values, self._values_at)
         swarms.exchange.write(self._filled, self._counts_at)
-        swarms.kernels["keep"]()
-        swarms.kernels["review"]()
-        self._unsettled = False
+        swarms.kernels["accept_points"]()
+        swarms.kernels["update_swarms"]()
+        self._needs_flush = False
         if len(self._swarm):
             self._filled[np.bincount(self._swarm, minlength=swarms.count) == 0] = _SIT_OUT
         else:
             swarms.launch_meeting()
-        swarms.sync()
+        swarms.fetch_heads()

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._backends import adopt
 from ..._problem.checks import as_array, quote
 from ..._problem.constraints import violation
 from ..._problem.problem import Problem
 from ..._problem.space import Floats
 from ..objective import quiet_arithmetic, score
-from .finite_differences import with_slopes
+from .finite_differences import least_squares_outputs
 
 Evaluator = Callable[[Problem, Any, NDArray[np.intp]], Iterator[Floats]]
 """From points, and the problem that each belongs to, to blocks of outputs."""
@@ -27,7 +28,7 @@ def one_by_one(problem: Problem, points: NDArray[Any], owners: NDArray[np.intp])
     """A call per point. Gives rows of outputs in order, in one block or several; those done come before any error."""
     pending = zip(points, owners.tolist(), strict=True)
     remaining = len(points)
-    measure = _score_with_slopes if problem.terms else score
+    measure = _least_squares_row if problem.least_squares else score
     while remaining:
         block, due = [], time.monotonic() + REPORT_SECONDS
         try:
@@ -44,24 +45,29 @@ def one_by_one(problem: Problem, points: NDArray[Any], owners: NDArray[np.intp])
         yield np.array(block)
 
 
-def _score_with_slopes(problem: Problem, x: NDArray[Any], owner: int) -> Floats:
-    outputs = with_slopes(problem, x, owner)
-    return _violations_inserted(problem, outputs[None], x[None], np.array([owner])).ravel()
+def _least_squares_row(problem: Problem, x: NDArray[Any], owner: int) -> Floats:
+    return _violations_filled(
+        problem, least_squares_outputs(problem, x, owner)[None], x[None], np.array([owner])
+    ).ravel()
 
 
-def _violations_inserted(problem: Problem, outputs: Floats, points: NDArray[Any], owners: NDArray[np.intp]) -> Floats:
-    if not problem.limits:
-        return outputs
-    return np.hstack([with_violations(problem, outputs[:, 0], points, owners), outputs[:, 1:]])
+def _violations_filled(problem: Problem, outputs: Floats, points: NDArray[Any], owners: NDArray[np.intp]) -> Floats:
+    if problem.constraints:
+        with quiet_arithmetic():
+            outputs[:, problem.outputs.slices["violation"]] = [
+                [violation(problem.constraints, x, (*problem.rows_at(owner), *problem.args))]
+                for x, owner in zip(points, owners, strict=True)
+            ]
+    return outputs
 
 
 def vectorized(problem: Problem, points: NDArray[Any], owners: NDArray[np.intp]) -> Iterator[Floats]:
     """One call for all points; in a batch each data array comes with a row per point. Constraints take one point."""
     assert problem.fun is not None
-    if problem.terms:
+    if problem.least_squares:
         with quiet_arithmetic():
-            outputs = with_slopes(problem, points, owners)
-        yield _violations_inserted(problem, outputs, points, owners)
+            outputs = least_squares_outputs(problem, points, owners)
+        yield _violations_filled(problem, outputs, points, owners)
         return
     with quiet_arithmetic():
         values = problem.fun(points.copy(), *problem.rows_at(owners), *problem.args)
@@ -70,10 +76,8 @@ def vectorized(problem: Problem, points: NDArray[Any], owners: NDArray[np.intp])
 
 def on_device(problem: Problem, points: Any, owners: NDArray[np.intp]) -> Iterator[Floats]:
     """One call for all points, as a DLPack array on the search's device. The values may come back on either side."""
-    from ..._backends.cuda.dlpack import adopt
-
     assert problem.fun is not None
-    on_host = np.array(points) if problem.limits else points
+    on_host = np.array(points) if problem.constraints else points
     with quiet_arithmetic():
         values = adopt(problem.fun(points, *problem.rows_at(owners), *problem.args))
     yield with_violations(problem, as_values(values, len(points), "the objective returned"), on_host, owners)
@@ -91,11 +95,6 @@ def as_values(values: Any, count: int, source: str) -> Floats:
 
 def with_violations(problem: Problem, values: Floats, points: NDArray[Any], owners: NDArray[np.intp]) -> Floats:
     """Rows of outputs from the objective's values."""
-    if not problem.limits:
-        return values[:, None]
-    with quiet_arithmetic():
-        broken = [
-            violation(problem.limits, x, (*problem.rows_at(owner), *problem.args))
-            for x, owner in zip(points, owners, strict=True)
-        ]
-    return np.column_stack([values, broken])
+    outputs = np.empty((len(values), problem.outputs.size))
+    outputs[:, problem.outputs.slices["value"]] = values[:, None]
+    return _violations_filled(problem, outputs, points, owners)

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from ..._backends import Limits
-from .kernel_key import Blueprint, Decode
+from ..._backends import DeviceProperties
+from .kernel_key import Decode, KernelKey
 from .layout import WARP, Layout, Plan, lay_out, round_up
 
 _CPU_OPERATIONS = 5e9  # per second and core, each on a whole register
@@ -47,79 +47,77 @@ class Work:
 
 
 @lru_cache(maxsize=512)
-def choose_plan(blueprint: Blueprint, work: Work, limits: Limits, driver: str) -> Plan:
+def choose_plan(key: KernelKey, work: Work, properties: DeviceProperties, driver: str) -> Plan:
     """The plan that the model finds fastest."""
     plans = [
-        plan for plan in candidates(blueprint, work, limits) if driver == "auto" or plan.fused == (driver == "fused")
+        plan for plan in candidates(key, work, properties) if driver == "auto" or plan.fused == (driver == "fused")
     ]
-    return min(plans, key=lambda plan: step_seconds(lay_out(blueprint, plan), work, limits))
+    return min(plans, key=lambda plan: step_seconds(lay_out(key, plan), work, properties))
 
 
-def candidates(blueprint: Blueprint, work: Work, limits: Limits) -> Iterator[Plan]:
+def candidates(key: KernelKey, work: Work, properties: DeviceProperties) -> Iterator[Plan]:
     """Every plan worth considering."""
-    if not limits.threaded:
-        width = min(limits.vector_bytes // (8 if blueprint.double else 4), 1 << (blueprint.lanes - 1).bit_length())
-        if blueprint.objective:
+    if not properties.threaded:
+        width = min(properties.vector_bytes // (8 if key.double else 4), 1 << (key.population - 1).bit_length())
+        if key.objective:
             yield Plan(True, False, width)
-        registers = max(1, int(_CPU_TILE_OPERATIONS / _operations(blueprint, work, 1)))
-        yield Plan(False, False, width, tile=min(registers * width, round_up(blueprint.lanes, width)))
+        registers = max(1, int(_CPU_TILE_OPERATIONS / _operations(key, work, 1)))
+        yield Plan(False, False, width, tile=min(registers * width, round_up(key.population, width)))
         return
-    most = 1 if blueprint.packed or blueprint.decode == Decode.KEYS else min(work.max_team, limits.max_team)
-    for team in (
-        team for team in (1, 2, 4, 8, 16, 32) if team <= most and team < 2 * max(blueprint.coords, work.widest)
-    ):
-        if blueprint.objective:
-            yield _fused(blueprint, work, limits, team)
-        yield _staged(blueprint, work, limits, team)
+    most = 1 if key.packed or key.decode == Decode.KEYS else min(work.max_team, properties.max_team)
+    for team in (team for team in (1, 2, 4, 8, 16, 32) if team <= most and team < 2 * max(key.coords, work.widest)):
+        if key.objective:
+            yield _fused(key, work, properties, team)
+        yield _staged(key, work, properties, team)
 
 
-def _fused(blueprint: Blueprint, work: Work, limits: Limits, team: int) -> Plan:
-    busy = round_up(blueprint.lanes * team, WARP)
-    turns = -(-busy // (limits.group_threads // WARP * WARP))
+def _fused(key: KernelKey, work: Work, properties: DeviceProperties, team: int) -> Plan:
+    busy = round_up(key.population * team, WARP)
+    turns = -(-busy // (properties.group_threads // WARP * WARP))
     plan = Plan(True, True, 1, team, round_up(-(-busy // turns), WARP), in_registers=turns == 1)
     room = min(_REGISTER_FILE // plan.threads, 224) - _SPARE_REGISTERS
-    if plan.in_registers and lay_out(blueprint, plan).own_words > room:
+    if plan.in_registers and lay_out(key, plan).own_words > room:
         plan = replace(plan, in_registers=False)
-    layout = lay_out(blueprint, plan)
+    layout = lay_out(key, plan)
     # Many swarms hide each other's waits, if few enough registers let several share a multiprocessor.
-    copied = layout.dims if blueprint.packed and layout.decode else 0  # the objective's copy takes no registers
-    light = not (blueprint.double or blueprint.polishes) and work.serial + work.shared < _LIGHT_OPERATIONS
-    frugal = blueprint.packed and light  # breeding bits takes few registers
+    copied = layout.dims if key.packed and layout.decode else 0  # the objective's copy takes no registers
+    light = not (key.double or key.polishes) and work.serial + work.shared < _LIGHT_OPERATIONS
+    frugal = key.packed and light  # breeding bits takes few registers
     registers = (layout.own_words - copied if plan.in_registers else 0) + _WORKING_REGISTERS // (2 if frugal else 1)
     resident = min(_REGISTER_FILE // registers, _RESIDENT_THREADS * 3 // 2 if frugal else _RESIDENT_THREADS)
-    crowd = resident // plan.threads if work.searches * blueprint.swarms > limits.units else 1
-    in_local = layout.shared_bytes <= limits.local_bytes
-    crowd = min(crowd, 16, limits.local_bytes // (layout.shared_bytes + 1024) if in_local else crowd)
-    return replace(plan, in_local=in_local, crowd=max(crowd, 1))
+    min_groups = resident // plan.threads if work.searches * key.swarms > properties.units else 1
+    in_local = layout.shared_bytes <= properties.local_bytes
+    min_groups = min(min_groups, 16, properties.local_bytes // (layout.shared_bytes + 1024) if in_local else min_groups)
+    return replace(plan, in_local=in_local, min_groups=max(min_groups, 1))
 
 
-def _staged(blueprint: Blueprint, work: Work, limits: Limits, team: int) -> Plan:
-    busy, largest = round_up(blueprint.lanes * team, WARP), limits.group_threads // WARP * WARP
-    per_unit = busy * work.searches * blueprint.swarms / limits.units
-    threads = min(round_up(max(blueprint.lanes, min(blueprint.coords, 2 * _TILE)), WARP), largest)
+def _staged(key: KernelKey, work: Work, properties: DeviceProperties, team: int) -> Plan:
+    busy, largest = round_up(key.population * team, WARP), properties.group_threads // WARP * WARP
+    per_unit = busy * work.searches * key.swarms / properties.units
+    threads = min(round_up(max(key.population, min(key.coords, 2 * _TILE)), WARP), largest)
     tile = WARP if per_unit <= WARP else min(_TILE, busy, largest)  # a small job spreads over more multiprocessors
     plan = Plan(False, True, 1, team, threads, tile, in_registers=True)
-    fits = bool(blueprint.objective) and lay_out(blueprint, plan).own_words <= _STAGED_REGISTERS
+    fits = bool(key.objective) and lay_out(key, plan).own_words <= _STAGED_REGISTERS
     # Where memory is the limit, more warps beat more registers. A long serial objective needs the registers.
     crowded = per_unit > _STAGED_THREADS and work.serial < _LIGHT_OPERATIONS
-    return replace(plan, in_registers=fits, crowd=min(_STAGED_THREADS // tile, 16) if crowded else 1)
+    return replace(plan, in_registers=fits, min_groups=min(_STAGED_THREADS // tile, 16) if crowded else 1)
 
 
-def _operations(blueprint: Blueprint, work: Work, team: int) -> float:
+def _operations(key: KernelKey, work: Work, team: int) -> float:
     """What one thread does for its particle in a step."""
     shared = work.shared * -(-work.widest // team) / work.widest
     return (
         100
-        + (work.serial + shared) * (0.5 if blueprint.fast_math and not blueprint.double else 1)
-        + work.per_coordinate * -(-blueprint.coords // team)
+        + (work.serial + shared) * (0.5 if key.fast_math and not key.double else 1)
+        + work.per_coordinate * -(-key.coords // team)
     )
 
 
-def step_seconds(layout: Layout, work: Work, limits: Limits) -> float:
+def step_seconds(layout: Layout, work: Work, properties: DeviceProperties) -> float:
     """The time for all of a job's swarms to take one step."""
-    blueprint, plan = layout.blueprint, layout.plan
-    swarms = work.searches * blueprint.swarms
-    operations = _operations(blueprint, work, plan.team)
+    key, plan = layout.key, layout.plan
+    swarms = work.searches * key.swarms
+    operations = _operations(key, work, plan.team)
     if not plan.threaded:
         lanes = swarms * round_up(math.ceil(layout.padded * work.busy), plan.width)
         seconds = operations * lanes / plan.width / _CPU_OPERATIONS
@@ -127,25 +125,27 @@ def step_seconds(layout: Layout, work: Work, limits: Limits) -> float:
             return seconds / min(swarms, _NOMINAL_CORES)
         return 1.1 * seconds / min(-(-lanes // plan.tile), _NOMINAL_CORES) + (_CPU_WAITS if lanes > plan.tile else 1e-6)
 
-    operations += 8 * (plan.team.bit_length() - 1) if limits.cheap_teams else 3 * (plan.team - 1)
-    if blueprint.double:
+    operations += 8 * (plan.team.bit_length() - 1) if properties.cheap_teams else 3 * (plan.team - 1)
+    if key.double:
         operations *= 2
     warps = layout.padded * plan.team / WARP
     if plan.fused:
-        warps *= -(-swarms // limits.units)
+        warps *= -(-swarms // properties.units)
         if plan.in_registers:  # long vectors in registers leave room for few warps, and fill the instruction cache
-            tolerated = 150 if blueprint.double and not limits.cheap_teams else 400  # only CUDA lets `crowd` cap them
+            tolerated = (
+                150 if key.double and not properties.cheap_teams else 400
+            )  # only CUDA lets `min_groups` cap them
             operations *= 1 + max(layout.own_words - 20, 0) / tolerated
         else:
             operations *= 2
         operations *= 1 if plan.in_local else 1.3
-        overlapped = plan.in_registers and limits.cheap_teams and not blueprint.double
+        overlapped = plan.in_registers and properties.cheap_teams and not key.double
         return operations * max(_OVERLAPPED_LATENCY if overlapped else _LATENCY, warps / _SCHEDULERS) / _GPU_CLOCK
-    warps = max(warps * swarms / limits.units, plan.tile / WARP)
-    traffic = 2 * layout.body_bytes * swarms / limits.units / _GPU_BYTES
-    if blueprint.coords > 8:  # a particle that is copied or read alone uses 32-byte sectors only if its team fills them
+    warps = max(warps * swarms / properties.units, plan.tile / WARP)
+    traffic = 2 * layout.body_bytes * swarms / properties.units / _GPU_BYTES
+    if key.coords > 8:  # a particle that is copied or read alone uses 32-byte sectors only if its team fills them
         traffic *= 1 + 1 / plan.team
     traffic *= 1 + max(layout.dims - 16, 0) / 120 if plan.in_registers else 1.4
     waiting = (30 if plan.in_registers else 600) * layout.dims
     clocks = max(operations * max(_LATENCY, warps / _SCHEDULERS) + waiting, traffic)
-    return clocks / _GPU_CLOCK + (5 if blueprint.meets else 3) * limits.launch_seconds
+    return clocks / _GPU_CLOCK + (5 if key.synchronises else 3) * properties.launch_seconds

@@ -9,26 +9,24 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..._compiler import Program
-from ..._kernel import scheme as fields
-from ..._kernel.scheme import Field, Scheme, Type
+from ..._kernel.fields import Field, Type
+from ..._kernel.scheme import Scheme
+from ..._problem.outputs import OutputSpec
 from ..._problem.problem import Problem
-from ..._problem.settings import GENERATORS, Settings
+from ..._problem.settings import Settings
+from . import driver_state
+from .names import check_names
 
-_STREAM_WORDS = {"xoshiro": 4, "mwc64x": 2, "philox": 8}
 
-_MEETING_FIELDS = ("until", "due", "met", "meetings", "closed")
-_POLISH_FIELDS = ("polishing", "ending", "held")
-_DRIVER_FIELDS = (
-    *(
-        fields.uniform(name, "i64")
-        for name in ("steps", "iteration", "evals", "budget", "improved_at", "until", "due", "notes")
-    ),
-    *(fields.uniform(name, "scalar") for name in ("record_value", "record_violation")),
-    *map(fields.uniform, ("status", "begun", "wanted", "done", "proposed", "improved", "settled")),
-    *map(fields.uniform, (*_POLISH_FIELDS, "met", "meetings", "closed")),
-    fields.own_vector("x"),
-    fields.scores("scores"),
-)
+class Generator(IntEnum):
+    """The random number generator behind each particle's stream."""
+
+    XOSHIRO = 0
+    MWC64X = 1
+    PHILOX = 2
+
+
+_STREAM_WORDS = {Generator.XOSHIRO: 4, Generator.MWC64X: 2, Generator.PHILOX: 8}
 
 
 class Decode(IntEnum):
@@ -41,131 +39,134 @@ class Decode(IntEnum):
 
 
 @dataclass(frozen=True)
-class Blueprint:
+class KernelKey:
     prefix: str
     sources: tuple[Path, ...]
     objective: str | None
     """The translated objective; None when the host evaluates."""
     fields: tuple[Field, ...]
-    constants: tuple[tuple[str, int], ...]
+    driver_constants: tuple[tuple[str, int], ...]
+    method_constants: tuple[tuple[str, int], ...]
     options: tuple[tuple[str, Type], ...]
     tables: tuple[tuple[str, Type], ...]
-    lanes: int
+    population: int
     swarms: int
-    meets: bool
+    synchronises: bool
+    polishes: bool
     coords: int
     """Stored values per point: the variables, or the words that hold them."""
     packed: bool
     decode: Decode
     reads_all: bool
-    constrained: bool
-    outputs: int
+    outputs: OutputSpec
     double: bool
     fast_math: bool
 
     def __hash__(self) -> int:
-        """From the parts that are quick to hash and tell most blueprints apart."""
-        return hash((self.prefix, self.objective, self.constants, self.lanes, self.swarms, self.double))
+        """From the parts that are quick to hash and tell most keys apart."""
+        constants = (self.driver_constants, self.method_constants)
+        return hash((self.prefix, self.objective, constants, self.population, self.swarms, self.double))
 
     @property
-    def polishes(self) -> bool:
-        return bool(dict(self.constants)["POLISH"])
-
-    @property
-    def idle(self) -> set[str]:
+    def unused_fields(self) -> set[str]:
         """The driver's fields that this kernel has no use for. Never saving them frees their registers."""
-        return {*(() if self.meets else _MEETING_FIELDS), *(() if self.polishes else _POLISH_FIELDS)}
+        sync, polish = driver_state.SYNC_FIELDS, driver_state.POLISH_FIELDS
+        return {*(() if self.synchronises else sync), *(() if self.polishes else polish)}
 
 
-class _Setting(NamedTuple):
-    """What a blueprint takes from the problem, the options and the device."""
+class _Traits(NamedTuple):
+    """What a key takes from the problem, the options and the device."""
 
-    dim: int
+    outputs: OutputSpec
     cube: bool
+    coded: bool
+    discrete: bool
     decode: Decode
-    constrained: bool
-    extras: int
     objective: str | None
     reads_all: bool
     raises: bool
-    generator: str
+    written: int
+    generator: Generator
     double: bool
     fast_math: bool
 
 
-def draw_blueprint(
+def kernel_key(
     problem: Problem, settings: Settings, scheme: Scheme, program: Program | None, threaded: bool
-) -> Blueprint:
+) -> KernelKey:
     """Combine a method's needs with those of the problem and the driver."""
     space, decode = problem.space, Decode.NONE
     if program and scheme.encoding == "box":
         decode = Decode.KEYS if space.family == "permutation" else Decode(space.codes is not None)
     # A GPU multiplies 32 by 32 bits in one instruction and is short of logic units; SIMD lanes are the other way round.
     generator = settings.rng if settings.rng != "auto" else "mwc64x" if threaded else "xoshiro"
-    setting = _Setting(
-        dim=space.dim,
+    if scheme.derivatives and not problem.least_squares:
+        raise ValueError(f"the method {scheme.prefix!r} needs least-squares derivatives, which only `fit` has")
+    traits = _Traits(
+        outputs=problem.outputs,
         cube=threaded and space.is_cube,
+        coded=space.codes is not None,
+        discrete=space.codes is not None and bool(space.discrete.any()),
         decode=decode,
-        constrained=bool(problem.limits),
-        extras=space.dim * (space.dim + 3) // 2 + problem.tallies if scheme.derivatives else 0,
         objective=program.source if program else None,
         reads_all=bool(program and program.reads_all),
         raises=bool(program and program.raises),
-        generator=generator,
+        written=program.outputs + program.raises if program else problem.outputs.size,
+        generator=Generator[generator.upper()],
         double=settings.dtype.itemsize == 8,
         fast_math=settings.fast_math,
     )
-    return _draw(scheme, setting)
+    return _key(scheme, traits)
 
 
 @lru_cache(maxsize=64)
-def _draw(scheme: Scheme, setting: _Setting) -> Blueprint:
-    packed, words = scheme.encoding == "bits", _STREAM_WORDS[setting.generator]
-    state = (*_DRIVER_FIELDS, fields.own("stream", words, "u32"), *scheme.fields)
+def _key(scheme: Scheme, traits: _Traits) -> KernelKey:
+    check_names(scheme)
+    packed, words, dim = scheme.encoding == "bits", _STREAM_WORDS[traits.generator], traits.outputs.dim
+    fields = (*driver_state.FIELDS, driver_state.stream("stream", words), *scheme.fields)
     if scheme.team_random:
-        state += (fields.own("team_stream", words, "u32"),)
-    if setting.extras:
-        state += (fields.own("extras", setting.extras),)
-    outputs = 1 + setting.constrained + setting.extras
+        fields += (driver_state.stream("team_stream", words),)
+    if traits.outputs.extra_size:
+        fields += (driver_state.extra_outputs(traits.outputs.extra_size),)
     constants = {
-        "DIM": setting.dim,
-        "RNG": GENERATORS.index(setting.generator),
-        "CUBE": setting.cube,
+        "DIM": dim,
+        "RNG": traits.generator,
+        "CUBE": traits.cube,
+        "HAS_CODED_VARIABLES": traits.coded,
+        "HAS_DISCRETE_VARIABLES": traits.discrete,
         "RNG_WORDS": words,
         "TEAM_RANDOM": scheme.team_random,
-        "POLISH": scheme.polish_evals > 0,
-        "RAISES": setting.raises,
-        "WRITTEN": outputs + setting.raises,
-        **scheme.constants,
+        "RAISES": traits.raises,
+        "WRITTEN": traits.written,
     }
-    tables: dict[str, Type] = {"low": "scalar", "high": "scalar", "starts": "gene", "codes": "scalar", "data": "scalar"}
-    tables |= {name: "scalar" if table.dtype.kind == "f" else "int" for name, table in scheme.tables.items()}
-    blueprint = Blueprint(
+    own: dict[str, Type] = {name: "scalar" if t.dtype.kind == "f" else "int" for name, t in scheme.tables.items()}
+    key = KernelKey(
         prefix=scheme.prefix,
         sources=scheme.sources,
-        objective=setting.objective,
-        fields=state,
-        constants=tuple(constants.items()),
+        objective=traits.objective,
+        fields=fields,
+        driver_constants=tuple(constants.items()),
+        method_constants=tuple(scheme.constants.items()),
         options=tuple(
             (name, "scalar" if isinstance(value, float) else "int") for name, value in scheme.options.items()
         ),
-        tables=(*tables.items(), ("ints", "whole")),
-        lanes=scheme.lanes,
+        tables=(*driver_state.TABLES.items(), *own.items()),
+        population=scheme.population,
         swarms=scheme.swarms,
-        meets=scheme.meets,
-        coords=-(-setting.dim // 32) if packed else setting.dim,
+        synchronises=scheme.synchronises,
+        polishes=scheme.polish_evals > 0,
+        coords=-(-dim // 32) if packed else dim,
         packed=packed,
-        decode=setting.decode,
-        reads_all=setting.reads_all,
-        constrained=setting.constrained,
-        outputs=outputs,
-        double=setting.double,
-        fast_math=setting.fast_math,
+        decode=traits.decode,
+        reads_all=traits.reads_all,
+        outputs=traits.outputs,
+        double=traits.double,
+        fast_math=traits.fast_math,
     )
-    return _first_equal(blueprint)
+    return _first_equal(key)
 
 
 @lru_cache(maxsize=512)
-def _first_equal(blueprint: Blueprint) -> Blueprint:
-    """One object for equal blueprints, so that the caches of plans and layouts need not compare their fields."""
-    return blueprint
+def _first_equal(key: KernelKey) -> KernelKey:
+    """One object for equal keys, so that the caches of plans and layouts need not compare their fields."""
+    return key

@@ -8,21 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ..._kernel import scheme
-from ..._kernel.scheme import Field, Type
-from .kernel_key import Blueprint, Decode
+from ..._kernel.fields import Field, Type
+from . import driver_state
+from .kernel_key import Decode, KernelKey
 
 WARP = 32
 _ALIGNMENT = 128
 _LANE_TYPES = {"scalar": "real", "whole": "integer", "int": "slot", "u32": "word", "gene": "genes"}
-_JOB_FIELDS: tuple[tuple[str, Type], ...] = (
-    *((name, "i64") for name in ("max_iters", "max_evals", "reserve", "polish_evals", "stall", "pause")),
-    *((name, "i64") for name in ("points_at", "values_at", "counts_at")),
-    *((name, "scalar") for name in ("target", "sign", "cube_low", "cube_high")),
-    *((name, "u32") for name in ("seed0", "seed1", "first_problem")),
-    *((name, "int") for name in ("first_run", "runs", "steps", "start_count", "row_stride")),
-    *((name, "int") for name in ("notes_kept", "stop_on_raise", "may_settle")),
-)
 
 
 @dataclass(frozen=True)
@@ -41,7 +33,7 @@ class Plan:
     """Threads (on a CPU, lanes) in a group of the staged driver's particle kernels."""
     in_registers: bool = False
     in_local: bool = False
-    crowd: int = 1
+    min_groups: int = 1
     """How many groups of the kernel that evaluates a multiprocessor should hold, which caps their registers."""
 
 
@@ -62,26 +54,26 @@ def round_up(count: int, step: int) -> int:
 
 
 class Layout:
-    """A swarm has a head (uniform fields and the record) and a body (shared, then bulk, then own fields)."""
+    """A swarm has a head (uniform fields and the incumbent) and a body (shared, then bulk, then own fields)."""
 
-    def __init__(self, blueprint: Blueprint, plan: Plan) -> None:
-        self.blueprint, self.plan = blueprint, plan
-        size = 8 if blueprint.double else 4
-        gene = "u4" if blueprint.packed else f"f{size}"
+    def __init__(self, key: KernelKey, plan: Plan) -> None:
+        self.key, self.plan = key, plan
+        size = 8 if key.double else 4
+        gene = "u4" if key.packed else f"f{size}"
         names = {"scalar": f"f{size}", "whole": f"i{size}", "int": "i4", "u32": "u4", "i64": "i8", "gene": gene}
         self._dtypes: dict[str, np.dtype[Any]] = {kind: np.dtype(name) for kind, name in names.items()}
         self.block = WARP if plan.threaded else plan.width
-        self.dims = -(-blueprint.coords // plan.team)
+        self.dims = -(-key.coords // plan.team)
         grain = plan.tile if not plan.fused else plan.threads if plan.threaded else plan.width
-        self.padded = round_up(blueprint.lanes * plan.team, grain) // plan.team
-        self.decode = blueprint.decode
-        if not self.decode and plan.in_registers and plan.team == 1 and blueprint.reads_all:
+        self.padded = round_up(key.population * plan.team, grain) // plan.team
+        self.decode = key.decode
+        if not self.decode and plan.in_registers and plan.team == 1 and key.reads_all:
             self.decode = Decode.COPY
-        fields = list(blueprint.fields)
+        fields = list(key.fields)
         if self.decode:
-            fields.append(scheme.own_vector("variables"))
-        if plan.in_registers and plan.team > 1 and blueprint.reads_all:
-            fields.append(scheme.rows("shown"))
+            fields.append(driver_state.VARIABLES)
+        if plan.in_registers and plan.team > 1 and key.reads_all:
+            fields.append(driver_state.TEAM_COPY)
         self.slots: dict[str, Slot] = {}
         self.shared_bytes = self._place(fields, "shared", 0)
         self.body_bytes = self._place(fields, "own", self._place(fields, "bulk", self.shared_bytes))
@@ -90,15 +82,23 @@ class Layout:
         self.own_words = sum(s.entries * s.dtype.itemsize // 4 for s in self.slots.values() if s.field.place == "own")
 
         self.uniforms = self._widest_first([(f.name, f.type) for f in fields if f.place == "uniform"])
-        record = [("nominee", self.dtype("int"), ()), ("record_x", self.dtype("gene"), (blueprint.coords,))]
-        if "extras" in self.slots:
-            record.append(("record_extras", self.dtype("scalar"), (self.slots["extras"].entries,)))
-        self.head = np.dtype([(name, self.dtype(kind)) for name, kind in self.uniforms] + record, align=True)
-        places: list[tuple[str, Type]] = [(f"{name}_at", "i64") for name, _ in blueprint.tables]
-        strides: list[tuple[str, Type]] = [(f"{name}_stride", "int") for name, _ in blueprint.tables]
-        self.job_fields = self._widest_first([*_JOB_FIELDS, *blueprint.options, *places, *strides])
+        incumbent = [("best_candidate", self.dtype("int"), ()), ("incumbent_x", self.dtype("gene"), (key.coords,))]
+        if "extra_outputs" in self.slots:
+            incumbent.append(("incumbent_outputs", self.dtype("scalar"), (self.slots["extra_outputs"].entries,)))
+        self.head = np.dtype([(name, self.dtype(kind)) for name, kind in self.uniforms] + incumbent, align=True)
+        places: list[tuple[str, Type]] = [(f"{name}_at", "i64") for name, _ in key.tables]
+        strides: list[tuple[str, Type]] = [(f"{name}_stride", "int") for name, _ in key.tables]
+        self.job_fields = self._widest_first([*driver_state.ARGUMENTS.items(), *key.options, *places, *strides])
         self.job = np.dtype([(name, self.dtype(kind)) for name, kind in self.job_fields], align=True)
-        self.note = np.dtype([("evals", "i8"), ("value", self.dtype("scalar")), ("violation", self.dtype("scalar"))])
+        self.history_entry = np.dtype(
+            [("evals", "i8"), ("value", self.dtype("scalar")), ("violation", self.dtype("scalar"))]
+        )
+
+    @property
+    def stored_names(self) -> tuple[dict[str, str], dict[str, str]]:
+        """What checkpoints call each entry of the head, and each field of the body or the run."""
+        head = {f.name: f.stored or f.name for f in self.key.fields if f.place == "uniform"} | driver_state.HEAD_ENTRIES
+        return head, {name: slot.field.stored or name for name, slot in self.slots.items()}
 
     def dtype(self, kind: Type) -> np.dtype[Any]:
         """NumPy's name for a type of the kernel language."""
@@ -109,8 +109,8 @@ class Layout:
         lists = {
             "JOB": [f"{kind}, {name}" for name, kind in self.job_fields],
             "UNIFORM": [f"{kind}, {name}" for name, kind in self.uniforms],
-            "CHANGING": [f"{kind}, {name}" for name, kind in self.uniforms if name not in self.blueprint.idle],
-            "TABLE": [f"{kind}, {name}" for name, kind in self.blueprint.tables],
+            "CHANGING": [f"{kind}, {name}" for name, kind in self.uniforms if name not in self.key.unused_fields],
+            "TABLE": [f"{kind}, {name}" for name, kind in self.key.tables],
             **{place: [] for place in ("OWN", "SHARED", "BULK", "RUN")},
         }
         for name, slot in self.slots.items():
@@ -129,7 +129,7 @@ class Layout:
         for field in fields:
             if field.place != place:
                 continue
-            entries = {"coordinate": self.dims, "score": 1 + self.blueprint.constrained}.get(field.unit, field.count)
+            entries = {"coordinate": self.dims, "score": self.key.outputs.score_size}.get(field.unit, field.count)
             if place == "own":
                 count = entries * self.padded * self.plan.team
             elif field.unit == "row":

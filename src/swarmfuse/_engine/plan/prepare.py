@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._backends import Device, DeviceError, Limits, full_name, host_memory, open_device
+from ..._backends import Device, DeviceError, DeviceProperties, full_name, host_memory, open_device
 from ..._compiler import Program
 from ..._kernel.scheme import Scheme, Task
 from ..._methods import resolve
@@ -15,13 +15,13 @@ from ..._problem.problem import Problem
 from ..._problem.settings import UNLIMITED, Settings
 from ..objective import translate_problem
 from .cost_model import Work, choose_plan, step_seconds
-from .kernel_key import draw_blueprint
+from .kernel_key import kernel_key
 from .layout import Layout, Plan, lay_out
 from .schemes import scheme_for
 
 _GPU_START_SECONDS = 1.5  # a context, and a slower compiler
-_NOMINAL_CPU = Limits(False, 1, 1 << 40, vector_bytes=32)
-_NOMINAL_GPU = Limits(True, 64, 1 << 40, 1024, 48 << 10, cheap_teams=True)
+_NOMINAL_CPU = DeviceProperties(False, 1, 1 << 40, vector_bytes=32)
+_NOMINAL_GPU = DeviceProperties(True, 64, 1 << 40, 1024, 48 << 10, cheap_teams=True)
 _LARGEST_ARRAY = 2**31 - 1
 _MOST_SWARMS = 2**24
 _RESULT_BYTES = 100  # of a search, apart from its point
@@ -35,7 +35,7 @@ class Choices:
     """What was decided from the whole job's shape. A shard or a resumed search must decide the same."""
 
     task: Task
-    plan: Plan
+    plan: Plan | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,17 +73,17 @@ class Setup:
     @property
     def reserve(self) -> int:
         """The evaluations that the method must leave for the polish. The first step is never cut for it."""
-        after_start = self.max_evals - self.scheme.lanes * self.scheme.swarms
+        after_start = self.max_evals - self.scheme.population * self.scheme.swarms
         most = self.max_evals // 10 if self.settings.budgeted else self.max_evals
         return max(0, min(self.scheme.polish_evals, most, after_start))
 
     @property
     def expected_steps(self) -> int:
         """About how many steps a run will take if nothing stops it early."""
-        steps = self.max_evals // (max(int(self.scheme.lanes * self.scheme.busy), 1) * self.scheme.swarms) + 1
+        steps = self.max_evals // (max(int(self.scheme.population * self.scheme.busy), 1) * self.scheme.swarms) + 1
         if self.settings.max_iters is not None:
             return min(steps, (self.settings.max_iters + 1) * self.scheme.steps_per_iteration)
-        return steps // 16 + 1 if self.scheme.settles and not self.settings.budgeted else steps
+        return steps // 16 + 1 if self.scheme.converges and not self.settings.budgeted else steps
 
     @property
     def search_bytes(self) -> int:
@@ -91,7 +91,7 @@ class Setup:
         layout, scheme = self.layout, self.scheme
         swarm = layout.head.itemsize + layout.body_bytes
         if not self.program:
-            swarm += 8 * scheme.lanes * (layout.blueprint.coords + layout.blueprint.outputs)
+            swarm += 8 * scheme.population * (layout.key.coords + layout.key.outputs.size)
         row = sum(row.size // len(row) for row in self.problem.rows) if self.program else 0
         return int(swarm * scheme.swarms + layout.run_bytes + 8 * row)
 
@@ -123,10 +123,10 @@ def _on_best_device(problem: Problem, settings: Settings, program: Program | Non
 
 
 def _repays_gpu(on_cpu: Setup) -> bool:
-    def seconds(limits: Limits) -> float:
-        blueprint, work = on_cpu.layout.blueprint, on_cpu.work
-        layout = lay_out(blueprint, choose_plan(blueprint, work, limits, on_cpu.settings.driver))
-        return step_seconds(layout, work, limits) * on_cpu.expected_steps
+    def seconds(properties: DeviceProperties) -> float:
+        key, work = on_cpu.layout.key, on_cpu.work
+        layout = lay_out(key, choose_plan(key, work, properties, on_cpu.settings.driver))
+        return step_seconds(layout, work, properties) * on_cpu.expected_steps
 
     cpu = seconds(_NOMINAL_CPU)
     if min(cpu, on_cpu.settings.max_time or cpu) < _GPU_START_SECONDS:
@@ -140,7 +140,7 @@ def _first_gpu(settings: Settings, opener: Opener) -> Device | None:
             device = opener(name)
         except DeviceError:
             continue
-        if device.is_gpu and (device.limits.double or settings.dtype.itemsize == 4):
+        if device.is_gpu and (device.properties.double or settings.dtype.itemsize == 4):
             return device
     return None
 
@@ -153,15 +153,17 @@ def assemble(
     scheme = scheme_for(resolve(settings.method), task, settings.polish)
     if program and problem.fun is not None and (scheme.encoding == "bits" or scheme.derivatives):
         program = translate_problem(problem, task.double, scheme.encoding == "bits", scheme.derivatives)
-    blueprint = draw_blueprint(problem, settings, scheme, program, task.units > 0)
+    key = kernel_key(problem, settings, scheme, program, task.units > 0)
     serial, shared, widest = (
         (program.serial_cost, program.shared_cost, max(program.widest, 1)) if program else (0, 0, 1)
     )
     work = Work(task.searches, serial, shared, widest, scheme.cost, scheme.max_team, scheme.busy)
     plan = (
-        choices.plan if choices else choose_plan(blueprint, work, device.limits, settings.driver if program else "auto")
+        choices.plan
+        if choices and choices.plan
+        else choose_plan(key, work, device.properties, settings.driver if program else "auto")
     )
-    return Setup(problem, settings, task, scheme, program, device, lay_out(blueprint, plan), work)
+    return Setup(problem, settings, task, scheme, program, device, lay_out(key, plan), work)
 
 
 def _describe(problem: Problem, settings: Settings, program: Program | None, device: Device) -> Task:
@@ -169,32 +171,32 @@ def _describe(problem: Problem, settings: Settings, program: Program | None, dev
         dim=problem.space.dim,
         family=problem.space.family,
         discrete=int(np.count_nonzero(problem.space.discrete)),
-        constrained=bool(problem.limits),
-        equalities=any(limit.low is not None and limit.high is not None for limit in problem.limits),
+        constrained=bool(problem.constraints),
+        equalities=any(c.low is not None and c.high is not None for c in problem.constraints),
         compiled=program is not None,
         cost=float(program.serial_cost + program.shared_cost) if program else 0.0,
         double=settings.dtype.itemsize == 8,
-        units=device.limits.units if device.limits.threaded else 0,
+        units=device.properties.units if device.properties.threaded else 0,
         searches=problem.count * settings.runs,
         starts=0 if problem.starts is None else problem.starts.shape[1],
         budgeted=settings.budgeted,
         max_evals=settings.max_evals,
         max_iters=settings.max_iters,
-        side_by_side=_GROUPS_PER_UNIT * device.limits.units if device.is_gpu else 1,
+        side_by_side=_GROUPS_PER_UNIT * device.properties.units if device.is_gpu else 1,
     )
 
 
 def _checked(setup: Setup) -> Setup:
     """Refuse what the device or the method cannot hold."""
     scheme, device = setup.scheme, setup.device
-    if setup.task.double and not device.limits.double:
+    if setup.task.double and not device.properties.double:
         raise ValueError(f"{device.name} ({device.model}) has no float64 arithmetic: pass dtype='float32'")
-    room = scheme.lanes * scheme.swarms if scheme.max_starts is None else scheme.max_starts
+    room = scheme.population * scheme.swarms if scheme.max_starts is None else scheme.max_starts
     if setup.task.starts > room:
         raise ValueError(f"x0 has {setup.task.starts} points, but the method starts from {room}: raise its population")
     if scheme.swarms > _MOST_SWARMS:
         raise ValueError(f"a run can have at most {_MOST_SWARMS:,} swarms, not {scheme.swarms:,}")
-    limit = int(0.8 * device.limits.memory)
+    limit = int(0.8 * device.properties.memory)
     if setup.search_bytes > limit or setup.layout.longest_array > _LARGEST_ARRAY:
         raise MemoryError(
             f"one run needs {setup.search_bytes / 2**30:,.1f} GiB, but the limit on {device.name} is"

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..device.swarms import Status, Swarms
+from ..device.swarms import Swarms
 from ..plan.prepare import Setup
+from ..status import Status
 
 _BLOCK = 8192  # heads that stay in the cache while their fields are copied one by one
 _MOST_THREADS = 5  # more would only queue for the GIL
@@ -22,24 +23,24 @@ class Outcome:
         layout, count = setup.layout, setup.searches
         self._reports = setup.scheme.reports
         self.columns: dict[str, NDArray[Any]] = {
-            "record_x": np.zeros((count, layout.blueprint.coords), layout.dtype("gene")),
-            "record_value": np.full(count, np.inf, layout.dtype("scalar")),
-            "record_violation": np.full(count, np.inf, layout.dtype("scalar")),
+            "incumbent_x": np.zeros((count, layout.key.coords), layout.dtype("gene")),
+            "incumbent_value": np.full(count, np.inf, layout.dtype("scalar")),
+            "incumbent_violation": np.full(count, np.inf, layout.dtype("scalar")),
             "status": np.zeros(count, np.int8),
             **{name: np.zeros(count, np.int64) for name in ("evals", "iteration", "improved_at")},
             **{name: np.zeros(count, layout.head[name]) for name in self._reports},
         }
         self._taken = tuple(self.columns)
-        self.digested = self._digest(setup, np.zeros(0, layout.head), 0)
-        """The fields that the problem's `digest` makes, without rows."""
-        self.columns |= {name: np.zeros((count, *v.shape[1:]), v.dtype) for name, v in self.digested.items()}
+        self.statistics = self._statistics(setup, np.zeros(0, layout.head), 0)
+        """The fields that a fit's statistics add, without rows."""
+        self.columns |= {name: np.zeros((count, *v.shape[1:]), v.dtype) for name, v in self.statistics.items()}
         self.notes: list[NDArray[np.float64]] = []
         """Blocks of improvements, a row each: search, evaluations, value, violation."""
 
     def collect(self, swarms: Swarms) -> None:
-        """Take the state of some searches, as of their last `sync`."""
+        """Take the state of some searches, as of their last `fetch_heads`."""
         heads, rows = swarms.heads, slice(swarms.first, swarms.stop)
-        if swarms.notes_kept:
+        if swarms.history_capacity:
             self.collect_notes(swarms)
         if heads.shape[1] == 1:
             if len(heads) <= _BLOCK:
@@ -50,7 +51,7 @@ class Outcome:
             on_cores(partial(self._collect_block, swarms), range(0, len(heads), _BLOCK), _MOST_THREADS)
             return
         order = np.lexsort(
-            (heads["improved_at"], heads["evals"] == 0, heads["record_value"], heads["record_violation"])
+            (heads["improved_at"], heads["evals"] == 0, heads["incumbent_value"], heads["incumbent_violation"])
         )
         leaders = heads[np.arange(len(heads)), order[:, 0]]
         combine = {"evals": "sum", "iteration": "max", **self._reports}
@@ -61,26 +62,28 @@ class Outcome:
 
     def _collect_block(self, swarms: Swarms, first: int) -> None:
         block, start = swarms.heads[first : first + _BLOCK, 0], swarms.first + first
-        found = {name: block[name] for name in self._taken} | self._digest(swarms.setup, block, start)
+        found = {name: block[name] for name in self._taken} | self._statistics(swarms.setup, block, start)
         for name, values in found.items():
             self.columns[name][start : start + len(block)] = values
 
     @staticmethod
-    def _digest(setup: Setup, heads: NDArray[Any], first: int) -> dict[str, NDArray[Any]]:
+    def _statistics(setup: Setup, heads: NDArray[Any], first: int) -> dict[str, NDArray[Any]]:
         problem = setup.problem
-        if not problem.digest:
+        if not problem.least_squares:
             return {}
         space = problem.space.part(np.arange(first, first + len(heads)) // setup.settings.runs)
-        return problem.digest(space, heads["record_x"], heads["record_value"], heads["record_extras"])
+        return problem.least_squares.statistics(
+            space, problem.outputs, heads["incumbent_x"], heads["incumbent_value"], heads["incumbent_outputs"]
+        )
 
     def collect_notes(self, swarms: Swarms) -> None:
         """Take the improvements that are new since the last call."""
-        seen, fresh = swarms.notes_seen, swarms.heads["notes"] - swarms.notes_seen
+        seen, fresh = swarms.history_read, swarms.heads["history_count"] - swarms.history_read
         if not fresh.any():
             return
-        swarms.notes_seen = swarms.heads["notes"].copy()
-        search, swarm, later = np.nonzero(np.arange(swarms.notes_kept) < fresh[..., None])
-        notes = swarms.notes()[search, swarm, (seen[search, swarm] + later) % swarms.notes_kept]
+        swarms.history_read = swarms.heads["history_count"].copy()
+        search, swarm, later = np.nonzero(np.arange(swarms.history_capacity) < fresh[..., None])
+        notes = swarms.notes()[search, swarm, (seen[search, swarm] + later) % swarms.history_capacity]
         # Swarms advance together, so one's count of evaluations stands for all. The polish runs in one swarm only.
         evals = notes["evals"] * swarms.heads.shape[1]
         self.notes.append(np.column_stack([swarms.first + search, evals, notes["value"], notes["violation"]]))
@@ -94,7 +97,7 @@ class Outcome:
     def forget(self, searches: NDArray[np.bool_]) -> None:
         """Mark some searches as not yet started."""
         for name, column in self.columns.items():
-            column[searches] = np.inf if name in ("record_value", "record_violation") else 0
+            column[searches] = np.inf if name in ("incumbent_value", "incumbent_violation") else 0
         self.notes = [block[~searches[block[:, 0].astype(np.intp)]] for block in self.notes]
 
     def end(self, status: Status, rows: slice = slice(None)) -> None:

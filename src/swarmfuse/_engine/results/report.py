@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._problem.space import Floats, unpacked
-from ..device.swarms import Status
 from ..plan.prepare import Setup
 from ..result import Record, Result
+from ..status import Status
 from .outcome import Outcome
 
 _STATUSES = np.array([status.name.lower() for status in Status])
@@ -68,26 +68,26 @@ def make_result(setup: Setup, outcome: Outcome, consume: bool = False, room: NDA
     histories = {"history": _histories(setup, outcome)} if setup.settings.history else {}
     if not consume:
         columns = {name: column.copy() for name, column in columns.items()}
-    if outcome.digested and not columns["evals"].all():
-        for name in (name for name, empty in outcome.digested.items() if empty.dtype.kind == "f"):
+    if outcome.statistics and not columns["evals"].all():
+        for name in (name for name, empty in outcome.statistics.items() if empty.dtype.kind == "f"):
             columns[name][columns["evals"] == 0] = np.nan
-    broken = columns["record_violation"]
-    if not problem.limits:
+    broken = columns["incumbent_violation"]
+    if not problem.constraints:
         broken.fill(0)
     best: Any = slice(None)
     if runs > 1:
-        keys = [key.reshape(count, runs) for key in (columns["evals"] == 0, columns["record_value"], broken)]
-        first = np.lexsort(keys)[:, 0] if problem.limits or keys[0].any() else keys[1].argmin(axis=1)
+        keys = [key.reshape(count, runs) for key in (columns["evals"] == 0, columns["incumbent_value"], broken)]
+        first = np.lexsort(keys)[:, 0] if problem.constraints or keys[0].any() else keys[1].argmin(axis=1)
         best = np.arange(count) * runs + first
     columns["iteration"] -= columns["iteration"] > 0
     each: dict[str, NDArray[Any]] = {
-        "x": _decoded(setup, columns["record_x"], room),
-        "fun": user_values(columns["record_value"], problem.sign, copy=False),
+        "x": _decoded(setup, columns["incumbent_x"], room),
+        "fun": user_values(columns["incumbent_value"], problem.sign, copy=False),
         "violation": user_values(broken, copy=False),
         "nfev": columns["evals"],
         "nit": columns["iteration"],
         "status": _STATUSES.take(columns["status"]),
-        **{name: columns[name] for name in ("improved_at", *setup.scheme.reports, *outcome.digested)},
+        **{name: columns[name] for name in ("improved_at", *setup.scheme.reports, *outcome.statistics)},
         **histories,
     }
     found = {name: values[best] for name, values in each.items()}
@@ -143,7 +143,7 @@ def _decoded(setup: Setup, points: NDArray[Any], x: NDArray[Any] | None) -> NDAr
 def _histories(setup: Setup, outcome: Outcome) -> NDArray[Any]:
     """For each search, rows of (evaluations, best value): one for each improvement, and one for the end."""
     columns = outcome.columns
-    ends = [np.arange(setup.searches), columns["evals"], columns["record_value"], columns["record_violation"]]
+    ends = [np.arange(setup.searches), columns["evals"], columns["incumbent_value"], columns["incumbent_violation"]]
     notes = np.concatenate([*outcome.notes, np.column_stack(ends)])
     notes[:, 1] = np.minimum(notes[:, 1], columns["evals"][notes[:, 0].astype(np.intp)])
     notes = notes[np.lexsort((notes[:, 2], notes[:, 3], notes[:, 1], notes[:, 0]))]

@@ -9,6 +9,16 @@ from ..._backends import Launch
 from ..device.swarms import Swarms
 from ..result import Record
 
+_LABELS = {
+    "run_steps": "search",
+    "init_swarms": "ready",
+    "propose_points": "move",
+    "accept_points": "keep",
+    "update_swarms": "review",
+    "sync_swarms": "meet",
+}
+"""The keys of `result.profile.kernels`, which programs rely on."""
+
 
 class Profile:
     """Waits for every launch, so a profiled search is slower than the sum of its kernels."""
@@ -33,10 +43,10 @@ class Profile:
         setup, kernels = self._swarms.setup, Record()
         for name, seconds in self._seconds.items():
             groups, threads, local_bytes = self._swarms.shapes[name]
-            kernels[name] = Record(seconds=seconds, launches=self._launches[name], groups=groups)
+            kernel = kernels[_LABELS[name]] = Record(seconds=seconds, launches=self._launches[name], groups=groups)
             if setup.layout.plan.threaded:
-                kernels[name].update(threads=threads, local_bytes=local_bytes)
-            kernels[name].update(self._swarms.module.resources(name, threads, local_bytes))
+                kernel.update(threads=threads, local_bytes=local_bytes)
+            kernel.update(self._swarms.module.resources(name, threads, local_bytes))
         plan = setup.layout.plan
         state = "registers" if plan.in_registers else "memory"
         return Record(

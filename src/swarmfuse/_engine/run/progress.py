@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..results.report import user_values
-from .runner import Search
+from .runner import Runner
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -27,7 +27,7 @@ class Bar:
         self._progress: Progress | None = None
         self._first: tuple[float, int] | None = None
 
-    def show(self, search: Search) -> None:
+    def show(self, search: Runner) -> None:
         if (now := time.monotonic()) < self._due:
             return
         self._due = now + _REFRESH_SECONDS
@@ -37,7 +37,7 @@ class Bar:
         else:
             self._due = np.inf
 
-    def close(self, search: Search) -> None:
+    def close(self, search: Runner) -> None:
         if self._progress:
             self._draw(self._progress, search)
             self._progress.stop()
@@ -63,7 +63,7 @@ class Bar:
             return None
         return bar
 
-    def _draw(self, bar: Progress, search: Search) -> None:
+    def _draw(self, bar: Progress, search: Runner) -> None:
         setup, columns, now = search.setup, search.so_far().columns, time.monotonic()
         settings, evals = setup.settings, int(columns["evals"].sum())
         share = columns["evals"] / setup.max_evals
@@ -71,9 +71,9 @@ class Bar:
             share = np.maximum(share, columns["iteration"] / (settings.max_iters + 1))
         done = max(np.where(columns["status"], 1.0, share).mean(), (now - self._start) / (settings.max_time or np.inf))
         if setup.problem.shape is None:
-            best = np.lexsort((columns["record_value"], columns["record_violation"]))[:1]
-            text = f"best {user_values(columns['record_value'][best], setup.problem.sign)[0]:.8g}"
-            text += " (infeasible)" if setup.problem.limits and columns["record_violation"][best[0]] else ""
+            best = np.lexsort((columns["incumbent_value"], columns["incumbent_violation"]))[:1]
+            text = f"best {user_values(columns['incumbent_value'][best], setup.problem.sign)[0]:.8g}"
+            text += " (infeasible)" if setup.problem.constraints and columns["incumbent_violation"][best[0]] else ""
         else:
             text = f"{np.count_nonzero(columns['status']) // settings.runs:,} of {setup.problem.count:,} problems"
         since, before = self._first = self._first or (now, evals)  # a resumed search did not do it all just now

@@ -12,14 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..device.snapshot import State, restore, snapshot
-from ..device.swarms import Status, Swarms
-from ..host.ask_tell import Exchange
+from ..device.swarms import Swarms
+from ..host.ask_tell import AskTell
 from ..host.evaluators import Evaluator, on_device
 from ..plan.cost_model import step_seconds
 from ..plan.layout import Layout
 from ..plan.prepare import Setup
 from ..results.outcome import Outcome
 from ..results.report import make_result, room_for_points
+from ..status import Status
 from .interrupts import uninterrupted
 from .profile import Profile
 
@@ -39,15 +40,15 @@ def chunk_size(setup: Setup) -> int:
     if setup.settings.chunk_size:
         return setup.settings.chunk_size * (setup.settings.runs if setup.problem.shape else 1)
     streamed = setup.problem.shape and setup.program and not setup.device.is_gpu
-    room = min(_CPU_BATCH_BYTES if streamed else _CHUNK_BYTES, setup.device.limits.memory // 4)
-    size, at_once = max(1, room // setup.search_bytes), max(setup.device.limits.units, setup.task.side_by_side)
+    room = min(_CPU_BATCH_BYTES if streamed else _CHUNK_BYTES, setup.device.properties.memory // 4)
+    size, at_once = max(1, room // setup.search_bytes), max(setup.device.properties.units, setup.task.side_by_side)
     if setup.program and setup.searches > at_once:  # Ctrl-C and the clock wait for a step of the whole chunk
-        seconds = step_seconds(setup.layout, setup.work, setup.device.limits) / setup.work.searches
+        seconds = step_seconds(setup.layout, setup.work, setup.device.properties) / setup.work.searches
         size = min(size, max(1, int(_LONGEST_STEP_SECONDS / seconds) // at_once) * at_once)
     return size
 
 
-class Search:
+class Runner:
     """One call's work."""
 
     def __init__(self, setup: Setup, evaluator: Evaluator | None = None) -> None:
@@ -55,7 +56,7 @@ class Search:
         self.outcome = Outcome(setup)
         self.swarms: Swarms | None = None
         """The chunk on the device."""
-        self.parked: dict[range, State] = {}
+        self.swapped_out: dict[range, State] = {}
         """Chunks that have begun, and are not on the device."""
         self._ended = False
         """Whether `outcome` has the last word on the chunk on the device, whose swarms may not have ended."""
@@ -63,7 +64,7 @@ class Search:
         self.room: NDArray[Any] | None = None
         """For the result's points. It is made while a GPU works."""
         self._wants_room = False  # a worker that runs one chunk makes no result
-        self.watchers: list[Callable[[Search], None]] = []
+        self.watchers: list[Callable[[Runner], None]] = []
         """Called between slices, when the swarms' state is whole."""
         settings = setup.settings
         self.profile = Profile() if settings.profile else None
@@ -72,7 +73,7 @@ class Search:
 
     @property
     def keeps_all(self) -> bool:
-        """Whether ended chunks are parked too, so that a later call can take them further."""
+        """Whether ended chunks are swapped_out too, so that a later call can take them further."""
         setup = self.setup
         return bool(setup.settings.checkpoint) and setup.searches * setup.search_bytes <= _KEPT_BYTES
 
@@ -81,7 +82,7 @@ class Search:
         deadline = time.monotonic() + (self.setup.settings.max_time or np.inf)
         chunks = list(self.pending(chunk_size(self.setup)))
         remaining = sum(map(len, chunks))
-        self._wants_room = self.setup.device.limits.threaded
+        self._wants_room = self.setup.device.properties.threaded
         for chunk in chunks:
             swarms = self.load(chunk)
             now = time.monotonic()  # each chunk gets its share of the time
@@ -90,7 +91,7 @@ class Search:
             if reason == Status.CALLBACK or time.monotonic() > deadline + _GRACE_SECONDS:
                 self.end(reason or Status.MAX_TIME)
                 return
-            if remaining and not reason and self.setup.device.limits.threaded:
+            if remaining and not reason and self.setup.device.properties.threaded:
                 self._catch_up()
                 self._behind, self._ended = swarms, True
             else:
@@ -99,35 +100,35 @@ class Search:
     def load(self, chunk: range) -> Swarms:
         """Put a chunk on the device, in place of the last one."""
         if self.swarms and self.keeps_all:
-            self.parked[range(self.swarms.first, self.swarms.stop)] = snapshot(self.swarms)
+            self.swapped_out[range(self.swarms.first, self.swarms.stop)] = snapshot(self.swarms)
         self.swarms = None  # frees its memory first, unless it is behind
         swarms = Swarms(self.setup, chunk.start, chunk.stop)
-        if chunk in self.parked:
-            restore(swarms, self.parked[chunk])
+        if chunk in self.swapped_out:
+            restore(swarms, self.swapped_out[chunk])
         self.swarms, self._ended = swarms, False
-        self.parked.pop(chunk, None)
+        self.swapped_out.pop(chunk, None)
         return swarms
 
     def states(self) -> dict[range, State]:
         """The state of every chunk that has one."""
         swarms = self.swarms
-        return self.parked | ({range(swarms.first, swarms.stop): snapshot(swarms)} if swarms else {})
+        return self.swapped_out | ({range(swarms.first, swarms.stop): snapshot(swarms)} if swarms else {})
 
     def pending(self, size: int) -> Iterator[range]:
         """Chunks of the searches still to do, starting with those that have begun."""
         status, stretches = self.outcome.columns["status"], [[0, self.setup.searches]]
-        if self.parked or status.any():
+        if self.swapped_out or status.any():
             todo = status == Status.RUNNING
-            yield from [chunk for chunk in self.parked if todo[chunk.start : chunk.stop].any()]
-            edges = np.flatnonzero(np.diff(todo & ~self.parked_rows(), prepend=False, append=False))
+            yield from [chunk for chunk in self.swapped_out if todo[chunk.start : chunk.stop].any()]
+            edges = np.flatnonzero(np.diff(todo & ~self.swapped_out_rows(), prepend=False, append=False))
             stretches = edges.reshape(-1, 2).tolist()
         for start, end in stretches:
             yield from (range(first, min(first + size, end)) for first in range(start, end, size))
 
-    def parked_rows(self) -> NDArray[np.bool_]:
-        """Which searches are parked."""
+    def swapped_out_rows(self) -> NDArray[np.bool_]:
+        """Which searches are swapped_out."""
         marks = np.zeros(self.setup.searches, bool)
-        for chunk in self.parked:
+        for chunk in self.swapped_out:
             marks[chunk.start : chunk.stop] = True
         return marks
 
@@ -146,7 +147,7 @@ class Search:
     def end(self, reason: Status | None, rows: slice = slice(None)) -> None:
         """Close the chunk on the device, and give the host's reason to those of `rows` that are still running."""
         if reason == Status.INTERRUPTED and self.swarms and self.setup.program:
-            self.swarms.sync()  # the launch that Ctrl-C waited for
+            self.swarms.fetch_heads()  # the launch that Ctrl-C waited for
         self.so_far()
         self._ended = True
         if reason:
@@ -154,7 +155,7 @@ class Search:
 
     def attend(self) -> None:
         """What must follow every slice."""
-        if self.swarms and self.swarms.notes_kept:
+        if self.swarms and self.swarms.history_capacity:
             self.outcome.collect_notes(self.swarms)
         for watcher in self.watchers:
             watcher(self)
@@ -200,8 +201,10 @@ class Search:
         taken, expected, unfinished = 0, self.setup.expected_steps, swarms.unfinished
         while unfinished:
             start, count = time.monotonic(), steps
-            if scheme.meets or not fused:  # launches that are queued beyond the end still cost their microseconds
-                least = scheme.meeting_steps if fused else 1
+            if (
+                scheme.synchronises or not fused
+            ):  # launches that are queued beyond the end still cost their microseconds
+                least = scheme.sync_interval if fused else 1
                 due = self._every * scheme.steps_per_iteration if self._every else steps
                 count = min(steps, due, expected - taken + 2 * least if taken < expected else max(taken // 4, least))
             with self._whole():
@@ -209,7 +212,7 @@ class Search:
                 self._catch_up()
                 if self._wants_room:
                     self.room, self._wants_room = room_for_points(self.setup), False
-                swarms.sync()
+                swarms.fetch_heads()
             now, unfinished = time.monotonic(), swarms.unfinished
             if unfinished and not taken:
                 paces[shape] = (now - start) / count
@@ -222,7 +225,7 @@ class Search:
     def _evaluated(self, swarms: Swarms) -> Generator[bool, None, None]:
         """Evaluate on the host, and pause after each block of values. Says whether the step is complete."""
         assert self.evaluator
-        exchange, problem = Exchange(swarms), self.setup.problem
+        exchange, problem = AskTell(swarms), self.setup.problem
         while swarms.unfinished:
             try:
                 with self._whole():
@@ -236,5 +239,5 @@ class Search:
                             yield False
             finally:
                 with self._whole():
-                    exchange.settle()
+                    exchange.flush()
             yield True

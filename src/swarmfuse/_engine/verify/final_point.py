@@ -33,7 +33,7 @@ def _neighbourhood(setup: Setup, x: Floats) -> Iterator[Floats]:
     """The point itself, then points ever further from it."""
     yield x
     space, rng = setup.problem.space, np.random.default_rng(0)
-    low, high = space.limits()
+    low, high = space.bounds()
     unit = np.finfo(setup.settings.dtype).eps * x * (~space.discrete & (x > low) & (x < high))
     for reach in np.geomspace(1, _FURTHEST, _TRIES if unit.any() else 0):
         yield np.clip(x + reach * unit * rng.standard_normal(len(x)), low, high)

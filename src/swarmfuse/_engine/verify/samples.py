@@ -18,7 +18,7 @@ from ..objective import quiet_arithmetic, score
 from ..plan.layout import Layout
 from ..plan.prepare import Setup
 from ..results.report import user_values
-from ..run.runner import Search
+from ..run.runner import Runner
 
 _KNOWN = ' If "Differences from Python" in docs/compiler.md does not explain it, please report this.'
 _SAMPLES = 8
@@ -34,7 +34,7 @@ def sample_points(problem: Problem, count: int = _SAMPLES, dtype: Any = np.float
     return space.decode((space.low + shares * (space.high - space.low)).astype(dtype), "box")
 
 
-def verify(setup: Setup, searcher: Callable[[Setup], Search]) -> None:
+def verify(setup: Setup, searcher: Callable[[Setup], Runner]) -> None:
     """Once per build, run the search kernel itself on sample points. Raises `CompileError` if Python disagrees."""
     if setup.device.name in _typical.get(setup.layout, ()):
         return
@@ -56,7 +56,7 @@ def verify(setup: Setup, searcher: Callable[[Setup], Search]) -> None:
     _typical.setdefault(setup.layout, {})[setup.device.name] = scale
 
 
-def _kernel_outputs(setup: Setup, first: Problem, points: NDArray[Any], searcher: Callable[[Setup], Search]) -> Floats:
+def _kernel_outputs(setup: Setup, first: Problem, points: NDArray[Any], searcher: Callable[[Setup], Runner]) -> Floats:
     """A batch of searches that each start at one of the points, with a budget of one evaluation."""
     count = len(points)
     problem = replace(
@@ -70,8 +70,8 @@ def _kernel_outputs(setup: Setup, first: Problem, points: NDArray[Any], searcher
     shaping = {name: getattr(setup.settings, name) for name in ("method", "polish", "dtype", "fast_math", "rng")}
     search = searcher(replace(setup, problem=problem, settings=Settings(max_evals=1, seed=0, **shaping)))
     search.run()
-    outputs = [user_values(search.outcome.columns[name]) for name in ("record_value", "record_violation")]
-    return np.column_stack(outputs[: 1 + bool(problem.limits)])
+    outputs = [user_values(search.outcome.columns[name]) for name in ("incumbent_value", "incumbent_violation")]
+    return np.column_stack(outputs[: 1 + bool(problem.constraints)])
 
 
 def typical_size(setup: Setup) -> float:
@@ -97,7 +97,7 @@ def agrees(setup: Setup, problem: Problem, x: NDArray[Any], python: Floats, kern
         if x.dtype.kind != "f":
             return False
         # An ill-conditioned or discontinuous objective moves as much when its argument is rounded.
-        low, high = (side.reshape(-1, len(x))[0] for side in problem.space.limits())
+        low, high = (side.reshape(-1, len(x))[0] for side in problem.space.bounds())
         nudge = np.where(problem.space.discrete, 0, 16 * np.finfo(setup.settings.dtype).eps * x)
         nudges = (nudge, -nudge, *(nudge * sign * (-1) ** np.arange(len(x)) for sign in (1, -1)))
         with quiet_arithmetic():

@@ -1,4 +1,4 @@
-// Random number generators. RNG chooses the one behind each particle's stream: 0 xoshiro128++, 1 MWC64X, 2 Philox.
+// Random number generators. RNG chooses the one behind each particle's stream.
 
 // Philox4x32-10 (Salmon et al., 2011) turns the counter c into four random words, in place.
 #define DEFINE_PHILOX(name, type, high)                                           \
@@ -18,7 +18,7 @@ typedef struct {
   word state[RNG_WORDS];
 } Rng;
 
-#if RNG == 0  // Blackman and Vigna, 2021
+#if RNG == RNG_XOSHIRO  // Blackman and Vigna, 2021
 INLINE void seed_from(Rng *g, const word *noise) {
   UNROLL for (int k = 0; k < 4; k++) g->state[k] = noise[k];
   g->state[0] |= 1;  // all zeros is a fixed point
@@ -32,7 +32,7 @@ INLINE word random_word(Rng *g) {
   return result;
 }
 
-#elif RNG == 1  // David Thomas's multiply-with-carry generator; the state is (x, c)
+#elif RNG == RNG_MWC64X  // David Thomas's multiply-with-carry generator; the state is (x, c)
 #define MWC_MULTIPLIER 4294883355u
 INLINE void seed_from(Rng *g, const word *noise) {
   g->state[0] = noise[0];

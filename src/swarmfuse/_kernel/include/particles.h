@@ -25,7 +25,7 @@ typedef real genes;
 #else
 #define OWNED GLOBAL
 #define OWN_STRIDE (BLOCK / WIDTH)
-#if BLOCK == WIDTH
+#if IS_CPU
 #define UNROLL_OWN
 #else  // several loads in flight at once
 #define UNROLL_OWN _Pragma("unroll 8")
@@ -34,9 +34,9 @@ typedef real genes;
 
 #define CEILING(n, step) (((n) + (step) - 1) / (step))
 #define DIMS CEILING(COORDS, TEAM)
-#ifdef PHASES_APART  // PoCL builds several times sooner if it does not look into the particle phases
+#ifdef NOINLINE_PHASES  // PoCL builds several times sooner if it does not look into the particle phases
 #define MY_THREAD s->thread
-#define PARTICLE_PHASE APART
+#define PARTICLE_PHASE NOINLINE_ON_CPU
 #else
 #define MY_THREAD THREAD
 #define PARTICLE_PHASE INLINE
@@ -59,14 +59,14 @@ typedef real genes;
 #define MINE(field) OWN(field, 0)
 #define MY_ROW(rows, j) LANES_OF(genes, (rows) + s->my_row + (j) * BLOCK)
 #define PEER_ROW(who) ((who) * TEAM + MEMBER + ((who) & -(BLOCK / TEAM)) * (TEAM * (DIMS - 1)))
-#if BLOCK == WIDTH
+#if IS_CPU
 #define PEER_AMONG(rows, count, who, j) GATHER_GENES((rows) + (j) * BLOCK, who, CEILING(count, BLOCK), DIMS * BLOCK)
 #elif FUSED
 #define PEER_AMONG(rows, count, who, j) (rows)[PEER_ROW(who) + (j) * BLOCK]
 #else  // no kernel writes rows that it reads, and saying so lets these loads overtake earlier stores
 #define PEER_AMONG(rows, count, who, j) READ_ONLY((rows)[PEER_ROW(who) + (j) * BLOCK])
 #endif
-#define PEER(rows, who, j) PEER_AMONG(rows, LANES, who, j)
+#define PEER(rows, who, j) PEER_AMONG(rows, POPULATION, who, j)
 #define MY(array) LANES_OF(real, (array) + s->me)
 #define MY_SLOT(array) load_slot((array) + s->me)
 #define PUT(array, value)               \
@@ -79,8 +79,8 @@ typedef real genes;
     const slot put_ = (value);                           \
     if (MEMBER == 0) store_slot((array) + s->me, put_);  \
   } while (0)
-#if BLOCK == WIDTH
-#define PEER_VALUE(array, who) GATHER_BLOCKED(array, who, CEILING(LANES, BLOCK), BLOCK)
+#if IS_CPU
+#define PEER_VALUE(array, who) GATHER_BLOCKED(array, who, CEILING(POPULATION, BLOCK), BLOCK)
 #else
 #define PEER_VALUE READ_AT
 #endif
@@ -96,7 +96,7 @@ typedef real genes;
 #endif
 
 // ---- In swarm phases
-#if SQUAD == 1 && THREADS > 1  // PoCL 3.1 can lose the exit of a loop before a barrier, if threads leave it at different turns
+#if WARP == 1 && THREADS > 1  // PoCL 3.1 can lose the exit of a loop before a barrier, if threads leave it at different turns
 #define EACH_ITEM(i, n) for (int first_ = 0, i = THREAD; first_ < (n); first_ += THREADS, i += THREADS) if (i < (n))
 #else
 #define EACH_ITEM(i, n) for (int i = THREAD; i < (n); i += THREADS)

@@ -15,15 +15,15 @@ enum {
   }
 
 #define EPSILON (DOUBLE ? K(0x1p-52) : K(0x1p-23))
-#if BLOCK == WIDTH  // a true lane of a CPU's mask is -1
+#if IS_CPU  // a true lane of a CPU's mask is -1
 #define ONE_IF(m) (-(m))
 #else
 #define ONE_IF(m) ((slot)(m))
 #endif
-#define LEAST(a, b) ((a) < (b) ? (a) : (b))
-#define MOST(a, b) ((a) > (b) ? (a) : (b))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
 
-// Loops that the group shares, an entry or a register of entries at a time. A function that is APART cannot use THREAD.
+// Loops that the group shares, an entry or a register of entries at a time. A function that is NOINLINE_ON_CPU cannot use THREAD.
 #define EACH_ENTRY(i, n) for (int i = MY_THREAD; i < (n); i += THREADS)
 #define EACH_REGISTER(first, n) for (int first = MY_THREAD * WIDTH; first < (n); first += THREADS * WIDTH)
 #define REGISTER_AT(place) LANES_OF(real, place)

@@ -1,5 +1,5 @@
 // A swarm's state, built from the lists of fields that the engine defines, and its trips to and from global memory.
-enum { RUNNING, TARGET, CONVERGED, STALL, MAX_ITERS, MAX_EVALS };
+enum { POLISH_OFF, POLISH_STARTING, POLISH_RUNNING };  // the values of `polishing`
 
 #define VALUE_MEMBER(type, name) type name;
 #define OWN_MEMBER(type, name, entries, offset) OWNED type *name;
@@ -11,15 +11,13 @@ typedef struct {
   JOB_FIELDS(VALUE_MEMBER)
 } Job;
 
-#define EXTRAS (OUTPUTS - 1 - CONSTRAINED)
-
 // The part of a swarm that the host reads.
 typedef struct {
   UNIFORM_FIELDS(VALUE_MEMBER)
-  int nominee;
-  gene record_x[COORDS];
-#if EXTRAS
-  scalar record_extras[EXTRAS];
+  int best_candidate;
+  gene incumbent_x[COORDS];
+#if EXTRA_OUTPUTS
+  scalar incumbent_outputs[EXTRA_OUTPUTS];
 #endif
 } Head;
 
@@ -33,12 +31,12 @@ typedef struct {
   Job job;
   Team team;
   int index;  // among the swarms of this launch
-  int thread;  // THREAD, for functions that are APART
+  int thread;  // THREAD, for functions that are NOINLINE_ON_CPU
   int swarm;  // among the swarms of its run
   u32 key0, key1;
   int starting;  // in particle phases, a cheaper `steps == 0`
   GLOBAL Head *heads;  // of its run
-  GLOBAL gene *record_x;
+  GLOBAL gene *incumbent_x;
   GLOBAL char *body, *exchange;
   GLOBAL const scalar *row;
   // The particles at hand:
@@ -52,12 +50,12 @@ typedef struct {
 
 INLINE void open_swarm(Swarm *s, Job job, int index, Team team, SHARED char *shared, GLOBAL char *heads, GLOBAL char *bodies,
                        GLOBAL char *runs, GLOBAL char *tables, GLOBAL char *rows, GLOBAL char *exchange) {
-  AWAIT_TURN;
+  GRID_DEPENDENCY_WAIT;
   const int search = index / SWARMS;
   const u32 problem = (u32)(job.first_run + search) / (u32)job.runs;
   s->job = job, s->thread = THREAD, s->team = team, s->index = index, s->swarm = index % SWARMS;
   s->heads = (GLOBAL Head *)heads + search * SWARMS;
-  s->record_x = s->heads[s->swarm].record_x;
+  s->incumbent_x = s->heads[s->swarm].incumbent_x;
   s->body = bodies + (i64)index * BODY_BYTES;
   s->exchange = exchange;
   s->row = (GLOBAL const scalar *)rows + (i64)problem * job.row_stride;
@@ -110,7 +108,12 @@ INLINE void select_particles(Swarm *s, int thread) {
 #endif
 }
 
-INLINE Score record_of(const Swarm *s) { return make_score(s->record_value, s->record_violation); }
+INLINE Score incumbent_of(const Swarm *s) { return make_score(s->incumbent_value, s->incumbent_violation); }
+
+// How a coordinate becomes a variable: one of the VARIABLE_ constants. Each variable has a row of `Space.codes`.
+#define CODE_ROW(d) (s->codes + 5 * (d))
+#define KIND_OF_VARIABLE(d) (HAS_CODED_VARIABLES ? (int)CODE_ROW(d)[0] : VARIABLE_PLAIN)
+#define IS_DISCRETE_VARIABLE(d) (HAS_DISCRETE_VARIABLES && CODE_ROW(d)[0] >= VARIABLE_GRID)
 
 // ---- Streams. Philox's counter is (who, swarm and purpose, step), under a key that belongs to the run.
 
@@ -124,7 +127,7 @@ INLINE void swarm_random(const Swarm *s, int purpose, u32 who, u32 *words) {
 }
 
 INLINE void open_stream(const Swarm *s, Rng *g, OWNED const word *saved, u32 purpose, slot who) {
-  if (RARELY(s->starting)) {
+  if (UNLIKELY(s->starting)) {
     word noise[4] = {slot_to_word(who), splat_word((u32)s->swarm | purpose << 24), splat_word(0), splat_word(0)};
     philox_lanes(noise, splat_word(s->key0), splat_word(s->key1));
     seed_from(g, noise);
@@ -153,4 +156,4 @@ INLINE void start_point(Swarm *s, slot number) {
     OWN(s->x, j) = x;
   }
 }
-#define MY_NUMBER (s->swarm * LANES + ME)
+#define MY_NUMBER (s->swarm * POPULATION + ME)

@@ -8,10 +8,10 @@ enum { AUTO_CHOOSE = OWNER_PASSES };
 
 // The first step is a sample of the box, with this swarm's part of `x0`.
 INLINE void auto_begin(Swarm *s) {
-  const int given = s->job.start_count - s->swarm * LANES;
-  s->auto_kind = DE_KIND, s->auto_favourite = KINDS, s->due = AUTO_MEETING;
+  const int given = s->job.start_count - s->swarm * POPULATION;
+  s->auto_kind = DE_KIND, s->auto_favourite = KINDS, s->next_sync = AUTO_MEETING;
   bowl_begin(s);
-  s->de_fresh = 1, s->wanted = LEAST(MOST(s->job.auto_sample, given), LANES);
+  s->de_fresh = 1, s->wanted = MIN(MAX(s->job.auto_sample, given), POPULATION);
   // Swarms start at different sizes, so that a run has small and large searches from the first.
   s->auto_wide = s->auto_de = s->swarm / KINDS % 7;
   EACH_ITEM(kind, KINDS) {
@@ -38,7 +38,7 @@ INLINE scalar auto_progress(const Swarm *s) { return (scalar)(s->evals - s->sear
 INLINE int auto_de_pass(Swarm *s, int pass) {
   if (pass == DE_RENEW) {
     de_learn(s);
-    de_shrink(s, s->auto_de_size, LEAST(s->job.auto_de_last, s->auto_de_size), auto_progress(s));
+    de_shrink(s, s->auto_de_size, MIN(s->job.auto_de_last, s->auto_de_size), auto_progress(s));
     return READY;
   }
   if (pass == DE_JUDGE) {
@@ -59,11 +59,11 @@ INLINE int auto_de_pass(Swarm *s, int pass) {
 INLINE int auto_polish_on(Swarm *s) {
   const int next = s->auto_kind == LOCAL_KIND ? refine_go_on(s) : READY;
   if (next != READY) return next;
-  s->settled = s->job.may_settle || s->ending != MAX_EVALS;
-  return s->settled ? READY : AUTO_CHOOSE;
+  s->has_converged = s->job.may_converge || s->method_status != STATUS_MAX_EVALS;
+  return s->has_converged ? READY : AUTO_CHOOSE;
 }
 
-APART int auto_pass(Swarm *s, int pass) {
+NOINLINE_ON_CPU int auto_pass(Swarm *s, int pass) {
   if (pass == FINISHED && s->polishing) return auto_polish_on(s);
   if (pass == FINISHED) return auto_conclude(s), AUTO_CHOOSE;
   if (pass == AUTO_CHOOSE) return auto_choose(s);
@@ -78,31 +78,31 @@ INLINE bool auto_update(Swarm *s) {
   if (s->polishing == 1) s->auto_kind = LOCAL_KIND, s->auto_independent = 0;
   const int resumed = !AUTO_RUNS_DE ? refine_resume(s) : s->steps % 4 ? DE_RENEW : DE_REVIEW;
   RUN_PASSES(s->steps ? resumed : AUTO_CHOOSE, auto_pass)
-  if (!MEETS && !s->polishing) s->agreed = SEARCH_AGREED(s);
+  if (!SYNCHRONISES && !s->polishing) s->agreed = SEARCH_AGREED(s);
   return true;
 }
 
-#if MEETS
+#if SYNCHRONISES
 // The swarms exchange no points, so that they stay independent. They only count the searches that agree.
-INLINE i64 auto_meet(Swarm *s, int leader) {
-  const Score best = record_of(s);
+INLINE i64 auto_sync(Swarm *s, int leader) {
+  const Score best = incumbent_of(s);
   const scalar allowed = s->heads[leader].search_blur + 4 * rounding_near(level_of(best));
   int agreed = 0, finished = 0;
   bool contested = false;
   i64 found_at = s->evals;
   for (int k = 0; k < SWARMS; k++) {
     GLOBAL const Head *head = s->heads + k;
-    const Score record = make_score(head->record_value, head->record_violation);
-    const bool alike = (record.violation > 0) == (best.violation > 0) && SEARCH_AGREED(head) > 0;
-    const bool same = alike && shortfall(record, best) <= allowed + head->search_blur;
-    if (same) agreed += head->search_matches, found_at = LEAST(found_at, head->auto_found_at * SWARMS);
+    const Score incumbent = make_score(head->incumbent_value, head->incumbent_violation);
+    const bool alike = (incumbent.violation > 0) == (best.violation > 0) && SEARCH_AGREED(head) > 0;
+    const bool same = alike && shortfall(incumbent, best) <= allowed + head->search_blur;
+    if (same) agreed += head->search_matches, found_at = MIN(found_at, head->auto_found_at * SWARMS);
     contested |= head->auto_contested || (!same && head->search_resolved);
     finished += head->auto_searches > 0;
   }
   EACH_ITEM(k, SWARMS) s->heads[k].agreed = agreed;
-  s->settled = 4 * finished >= 3 * SWARMS && auto_is_sure(s, agreed, contested, found_at);
+  s->has_converged = 4 * finished >= 3 * SWARMS && auto_is_sure(s, agreed, contested, found_at);
   return s->iteration + AUTO_MEETING;
 }
 
-INLINE void auto_after_meeting(Swarm *s) {}
+INLINE void auto_after_sync(Swarm *s) {}
 #endif

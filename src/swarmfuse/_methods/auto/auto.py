@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
-from ..._kernel import scheme
+from ..._kernel import fields as state
 from ..._kernel.scheme import Method, Scheme, Task
 from ..cmaes.cmaes import largest_size
 from ..de.de import DE
@@ -35,14 +35,14 @@ class Auto(Method):
         lanes, swarms, evolution = _lanes(task), _swarms(task), DE()
         own = Part(
             (
-                scheme.uniform("agreed"),
-                scheme.uniform("auto_found_at", "i64"),
-                scheme.uniform("auto_allowance", "scalar"),
+                state.uniform("agreed"),
+                state.uniform("auto_found_at", "i64"),
+                state.uniform("auto_allowance", "scalar"),
                 *uniforms("auto", "int", "kind favourite independent contested searches wide de de_size leader"),
                 *uniforms("auto", "int", "locals tried unfinished"),
                 *uniforms("auto", "scalar", "local_value local_violation wide_value wide_violation"),
                 *uniforms("bowl", "scalar", "ripple curvature"),
-                scheme.array("auto_spent", 4, place="bulk"),
+                state.array("auto_spent", 4, place="bulk"),
             ),
             {"AUTO_MEETING": _MEETING, "METHOD_POLISHES": True},
             _recipe(task, lanes),
@@ -52,19 +52,19 @@ class Auto(Method):
         return Scheme(
             prefix="auto",
             sources=(Path(__file__).with_suffix(".h"),),
-            lanes=lanes,
+            population=lanes,
             default_evals=_default_evals(task) * swarms,
             fields=part.fields,
             constants=part.constants,
             options=part.options,
             swarms=swarms,
-            meets=swarms > 1,
-            meeting_steps=_MEETING,
+            synchronises=swarms > 1,
+            sync_interval=_MEETING,
             team_random=True,
             max_team=4 if task.dim > 32 or task.cost > 2000 else 1,  # fewer threads leave each more registers
             cost=40.0 + task.dim * part.constants["CMA_FULL"],
             busy=min(1.0, 24 / lanes),
-            settles=True,
+            converges=True,
             reports={"agreed": "best"},
         )
 
@@ -74,9 +74,9 @@ def _rounds(task: Task) -> Scheme:
     sparing, swarms = is_sparing(task), _swarms(task)
     ga = GA(max(32 if sparing else 64, task.starts)).scheme(task)
     neighbours = task.dim if task.family == "bits" else task.dim**2 // 2
-    patience = min(10 + 8 * neighbours // ga.lanes, 100_000)
+    patience = min(10 + 8 * neighbours // ga.population, 100_000)
     fields = (
-        *map(scheme.uniform, ("agreed", "rounds", "rounds_agreed", "round_age", "round_improved")),
+        *map(state.uniform, ("agreed", "rounds", "rounds_agreed", "round_age", "round_improved")),
         *uniforms("round", "scalar", "value violation"),
         *uniforms("rounds", "scalar", "value violation"),
     )
@@ -89,9 +89,9 @@ def _rounds(task: Task) -> Scheme:
         constants={**ga.constants, "ROUNDS_MEETING": _MEETING},
         options={**ga.options, "rounds_patience": patience, "rounds_least": 3 if sparing else 10},
         swarms=swarms,
-        meets=swarms > 1,
-        meeting_steps=_MEETING,
-        settles=True,
+        synchronises=swarms > 1,
+        sync_interval=_MEETING,
+        converges=True,
         reports={"agreed": "best"},
     )
 

@@ -13,7 +13,7 @@ INLINE void bowl_begin(Swarm *s) { s->bowl_ripple = K(0.03); }  // box widths; c
 
 // After a window that did not end the search. Returns whether a large population has passed all known ripples.
 INLINE bool bowl_is_entered(Swarm *s) {
-  const int count = LEAST(s->cma_size, BOWL_SAMPLES);
+  const int count = MIN(s->cma_size, BOWL_SAMPLES);
   scalar mean = 0, spread = 0;
   for (int k = 0; k < count; k++) mean += s->search_scores[k] / count;
   for (int k = 0; k < count; k++) spread += fabs(s->search_scores[k] - mean) / count;
@@ -21,7 +21,7 @@ INLINE bool bowl_is_entered(Swarm *s) {
   if (s->search_windows == 1) s->bowl_curvature = INF;
   if (!(curvature < INF) || extent < BOWL_FINEST || spread <= BOWL_FLATTEST * fabs(mean)) return false;
   const bool rises = curvature > BOWL_RISE * s->bowl_curvature;
-  if (rises) s->bowl_ripple = LEAST(s->bowl_ripple, extent);
+  if (rises) s->bowl_ripple = MIN(s->bowl_ripple, extent);
   if (rises || curvature < s->bowl_curvature) s->bowl_curvature = curvature;
   return s->cma_size >= 2 * s->job.cma_first_size && extent < s->job.bowl_margin * s->bowl_ripple;
 }

@@ -13,10 +13,10 @@ enum { LOCAL_KIND, WIDE_KIND, DE_KIND, NARROW_KIND, KINDS };
 // About how many evaluations are left.
 INLINE scalar auto_left(const Swarm *s) {
   const scalar evals = (scalar)(s->budget - s->evals), steps = (scalar)(s->job.max_iters - s->iteration + 1);
-  return MOST(LEAST(evals, steps * (LANES / 4)), 2);
+  return MAX(MIN(evals, steps * (POPULATION / 4)), 2);
 }
 
-// The kind that set the record gets more. So do local searches, as long as their best beats the worst wide search.
+// The kind that set the incumbent gets more. So do local searches, as long as their best beats the worst wide search.
 INLINE scalar auto_share(const Swarm *s, int kind) {
   const bool promising = s->auto_locals < 3 || beats(AUTO_SCORE(local), AUTO_SCORE(wide));
   const scalar share = kind == LOCAL_KIND  ? s->job.auto_local_share * (promising ? 4 : 1)
@@ -42,11 +42,11 @@ INLINE int auto_size(int first, scalar growth, int turn, int room, scalar afford
   bool filled = false;
   for (int k = 0; k < turn && !filled; k++) filled = size >= room, size *= k < 3 ? growth : K(1.5);
   if (filled) size = room * (K(0.1) + K(0.9) * chance);
-  size = LEAST(LEAST(size, affordable), room);
-  return MOST((int)size / 2 * 2, first);
+  size = MIN(MIN(size, affordable), room);
+  return MAX((int)size / 2 * 2, first);
 }
 
-// A search starts at the record, anywhere, or a hop from the record: a random distance, or anywhere in a few
+// A search starts at the incumbent, anywhere, or a hop from the incumbent: a random distance, or anywhere in a few
 // coordinates. Returns whether it hops.
 INLINE bool auto_place(Swarm *s, int kind) {
   scalar choice, distance;
@@ -54,7 +54,7 @@ INLINE bool auto_place(Swarm *s, int kind) {
   const bool wide = kind == WIDE_KIND, follows_x0 = wide && s->auto_wide == 0 && s->job.start_count > 0;
   const bool stays = s->auto_searches == 0 || s->auto_unfinished || follows_x0;
   const scalar wide_hops = s->auto_wide < 2 ? 0 : seeks_agreement(s) ? K(0.4) : K(0.8);
-  const bool hops = !stays && s->record_value < LARGEST && choice < (kind == DE_KIND ? 0 : wide ? wide_hops : K(0.5));
+  const bool hops = !stays && s->incumbent_value < LARGEST && choice < (kind == DE_KIND ? 0 : wide ? wide_hops : K(0.5));
   const bool in_few = hops && !wide && choice < K(0.25);
   const scalar chance = stays ? 0 : in_few ? (1 + 3 * distance) / (DIM + 2) : 1;
   search_open(s, chance, hops && !in_few ? K(0.02) + K(0.3) * distance * distance : 1);
@@ -65,9 +65,9 @@ INLINE bool auto_place(Swarm *s, int kind) {
 // Populations start with a low crossover rate and a high one in turn. Later ones may also live longer.
 INLINE void auto_start_de(Swarm *s, scalar size_chance, scalar life_chance) {
   const scalar left = auto_left(s), generations = s->job.auto_de_generations;
-  s->auto_de_size = auto_size(s->job.auto_de_first, 2, s->auto_de, LANES, left / generations, size_chance);
+  s->auto_de_size = auto_size(s->job.auto_de_first, 2, s->auto_de, POPULATION, left / generations, size_chance);
   const scalar life = generations * s->auto_de_size * (s->auto_de > 4 ? 1 + 4 * life_chance : 1);
-  s->auto_allowance = LEAST(K(0.8) * left, life);
+  s->auto_allowance = MIN(K(0.8) * left, life);
   de_start(s, s->auto_de_size, s->auto_de++ % 2 ? K(0.8) : K(0.2));
 }
 
@@ -79,7 +79,7 @@ INLINE int auto_choose(Swarm *s) {
   const bool hops = auto_place(s, kind);
   s->refine_newton = kind == LOCAL_KIND;
   if (kind == LOCAL_KIND) {
-    s->auto_allowance = LEAST(auto_left(s) / 2, K(DIM + 8) * (60 + 10 * DIM));
+    s->auto_allowance = MIN(auto_left(s) / 2, K(DIM + 8) * (60 + 10 * DIM));
     return newton_start(s, false);
   }
   if (kind == DE_KIND) return auto_start_de(s, u, v), READY;
@@ -90,7 +90,7 @@ INLINE int auto_choose(Swarm *s) {
   return cma_plan(s, size, s->auto_wide++ < 2 ? K(0.2) : K(0.1));
 }
 
-// Once searches have disagreed, more evaluations must pass: a fixed number, and twice those that the record took.
+// Once searches have disagreed, more evaluations must pass: a fixed number, and twice those that the incumbent took.
 INLINE bool auto_is_sure(const Swarm *s, int agreed, bool contested, i64 found_at) {
   const scalar patience = contested ? s->job.auto_patience + 2 * (scalar)found_at : s->job.auto_patience / 16;
   return seeks_agreement(s) && agreed >= s->job.auto_quorum && (scalar)s->evals >= patience;
@@ -114,11 +114,11 @@ INLINE void auto_conclude(Swarm *s) {
   const int outcome = search_conclude(s, s->auto_independent, thorough);
   const bool disagrees = outcome == WORSE ? thorough : outcome == BETTER && was_resolved;
   const bool plateau = thorough && s->search_windows == 1 && s->search_range == 0;  // agreement there proves nothing
-  s->auto_contested |= disagrees || plateau || record_of(s).violation > 0;
+  s->auto_contested |= disagrees || plateau || incumbent_of(s).violation > 0;
   s->auto_unfinished = kind == DE_KIND && outcome == BETTER && !s->search_resolved;
   if (outcome == BETTER) s->auto_found_at = s->evals;
   auto_keep_accounts(s, kind, outcome);
   const bool unanimous = !s->auto_contested && s->search_matches >= 3 * s->job.auto_quorum;
   const bool varied = AUTO_HAS_TRIED(WIDE_KIND) && (AUTO_HAS_TRIED(DE_KIND) || unanimous);
-  s->settled = !MEETS && varied && auto_is_sure(s, s->search_matches, s->auto_contested, s->auto_found_at);
+  s->has_converged = !SYNCHRONISES && varied && auto_is_sure(s, s->search_matches, s->auto_contested, s->auto_found_at);
 }

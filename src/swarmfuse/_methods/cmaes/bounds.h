@@ -1,6 +1,6 @@
 // How CMA-ES keeps to the box: it is mirrored at its walls, and the folds are rounded, so that an optimum on a bound is a
 // smooth one.
-#include "../../_kernel/include/passes.h"
+#include "passes.h"
 
 #define CMA_MARGIN K(0.01)  // of the box's width, on each side of a bound, in which the fold is a parabola
 
@@ -18,7 +18,7 @@ INLINE real cma_fold(real x, scalar low, scalar high) {
 }
 
 INLINE scalar cma_unfold(scalar x, scalar low, scalar high) {
-  const scalar margin = CMA_MARGIN * (high - low), inside = LEAST(x - low, high - x);
+  const scalar margin = CMA_MARGIN * (high - low), inside = MIN(x - low, high - x);
   if (inside >= margin) return x;
   const scalar depth = margin * (2 * sqrt(inside / margin) - 1);
   return x - low < high - x ? low + depth : high - depth;

@@ -22,20 +22,20 @@ INLINE int cmaes_restart(Swarm *s) {
     scalar u, v;
     search_random(s, DIM, &u, &v);
     const scalar growth = pow((scalar)s->cmaes_large / (scalar)(2 * usual), u * u);
-    return cma_plan(s, MOST((int)(usual * growth), usual), s->job.cmaes_sigma * pow(K(0.01), v));
+    return cma_plan(s, MAX((int)(usual * growth), usual), s->job.cmaes_sigma * pow(K(0.01), v));
   }
-  s->cmaes_large = s->steps == 0 || s->job.cmaes_restarts == SAME_SIZE ? usual : LEAST(2 * s->cmaes_large, CMA_ROOM);
+  s->cmaes_large = s->steps == 0 || s->job.cmaes_restarts == SAME_SIZE ? usual : MIN(2 * s->cmaes_large, CMA_ROOM);
   return cma_plan(s, s->cmaes_large, s->job.cmaes_sigma);
 }
 
 INLINE int cmaes_conclude(Swarm *s) {
   search_conclude(s, true, true);
   s->cmaes_credit += s->cmaes_small ? s->search_began - s->evals : s->evals - s->search_began;
-  s->settled = s->job.cmaes_restarts == SAME_SIZE ? s->job.may_settle : seeks_agreement(s) && s->search_matches >= 3;
+  s->has_converged = s->job.cmaes_restarts == SAME_SIZE ? s->job.may_converge : seeks_agreement(s) && s->search_matches >= 3;
   return CMAES_RESTART;
 }
 
-APART int cmaes_pass(Swarm *s, int pass) {
+NOINLINE_ON_CPU int cmaes_pass(Swarm *s, int pass) {
   return pass == FINISHED ? cmaes_conclude(s) : pass == CMAES_RESTART ? cmaes_restart(s) : cma_pass(s, pass);
 }
 

@@ -13,7 +13,7 @@ import math
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
-from ..._kernel import scheme
+from ..._kernel import fields as state
 from ..._kernel.scheme import Method, Scheme, Task
 from ..._problem import checks
 from ..restarts.restarts import WIDEST_REGISTER, Part, bulk, is_crowded, search_part, stride, uniforms
@@ -61,14 +61,14 @@ class CMAES(Method):
         room = max(size, largest_size(task)) if self.restarts else size
         lanes = max(size, task.starts, 0 if self.population or is_crowded(task) else min(room, 64))
         own = Part(
-            (scheme.uniform("agreed"), scheme.uniform("cmaes_credit", "i64"), *uniforms("cmaes", "int", "large small")),
+            (state.uniform("agreed"), state.uniform("cmaes_credit", "i64"), *uniforms("cmaes", "int", "large small")),
             options={"cmaes_sigma": float(self.sigma), "cmaes_restarts": RESTARTS.index(self.restarts)},
         )
         part = covariance_part(task, size, room, full) | own
         return Scheme(
             prefix="cmaes",
             sources=(Path(__file__).with_suffix(".h"),),
-            lanes=lanes,
+            population=lanes,
             default_evals=max(20_000 * task.dim, 1000 * size),
             fields=part.fields,
             constants=part.constants,
@@ -77,7 +77,7 @@ class CMAES(Method):
             max_team=max(1, 512 // lanes),
             cost=60.0 + 2 * task.dim * full,
             busy=size / lanes,
-            settles=True,
+            converges=True,
             reports={"agreed": "best"},
         )
 

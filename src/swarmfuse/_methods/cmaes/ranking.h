@@ -19,9 +19,9 @@ INLINE void cma_tighten(Swarm *s) {
     s->cma_least_slack = s->cma_slack * (DOUBLE ? K(1e-8) : K(1e-5));
   } else if (4 * within >= s->cma_size) {
     i64 generations = (s->budget - s->evals) / s->cma_size;
-    if (!s->polishing) generations = LEAST(generations, s->job.max_iters - s->iteration);
+    if (!s->polishing) generations = MIN(generations, s->job.max_iters - s->iteration);
     const bool slowly = s->job.cma_equalities || s->search_rival_violation == 0;  // else a feasible point comes first
-    const scalar rate = fmax((slowly ? K(0.3) : K(1.2)) / (DIM + 3), K(25) / (scalar)MOST(generations, 1));
+    const scalar rate = fmax((slowly ? K(0.3) : K(1.2)) / (DIM + 3), K(25) / (scalar)MAX(generations, 1));
     s->cma_slack *= 1 - fmin(rate, K(0.5));
     if (s->cma_slack < s->cma_least_slack || 4 * feasible >= s->cma_size) s->cma_slack = 0;
     s->cma_tightened = 1;
@@ -36,7 +36,7 @@ INLINE Scores cma_relaxed(const Swarm *s, Scores a) {
 INLINE slot cma_count_betters(const Swarm *s, int first) {
   GLOBAL const scalar *values = s->search_scores + first;
   const Scores mine = cma_relaxed(s, make_scores(REGISTER_AT(values), REGISTER_AT(values + CONSTRAINED * SEARCH_ROOM)));
-  const int size = s->cma_size, after = LEAST(first + WIDTH, size);
+  const int size = s->cma_size, after = MIN(first + WIDTH, size);
   slot rank = splat_slot(first), odd = splat_slot(0);  // two counts, so that neither waits for itself
 #define CMA_OTHER(k) cma_relaxed(s, splat_score(LISTED_SCORE(k)))
   UNROLL for (int k = 1; k < first; k += 2)

@@ -93,7 +93,7 @@ INLINE int cma_start(Swarm *s) {
   EACH_ENTRY(d, DIM) {
     const scalar deviation = s->cma_sigma * width_of(s, d);
     s->cma_mean[d] = cma_unfold(s->search_x[d], s->low[d], s->high[d]);
-    s->cma_deviation[d] = is_discrete(s, d) ? MOST(deviation, K(0.4)) : deviation;
+    s->cma_deviation[d] = is_discrete(s, d) ? MAX(deviation, K(0.4)) : deviation;
     s->cma_sigma_path[d] = s->cma_path[d] = 0;
   }
 #if CMA_FULL
@@ -138,7 +138,7 @@ INLINE scalar cma_squared_length(GLOBAL const scalar *row) {
 INLINE int cma_rank(Swarm *s) {
   cma_tighten(s);
   EACH_REGISTER(first, s->cma_size) {
-    for (int k = first; !CMA_FULL && k < LEAST(first + WIDTH, s->cma_size); k++)
+    for (int k = first; !CMA_FULL && k < MIN(first + WIDTH, s->cma_size); k++)
       CMA_SQUARES(s)[k] = cma_squared_length(s->cma_y + k * STRIDE);
     const real w = READ_AT(s->cma_weights, cma_ranks(s, first)), squares = REGISTER_AT(CMA_SQUARES(s) + first);
     const real scale = pick(w > K(0), splat(s->cma_good), s->cma_bad * DIM / (squares + EPSILON));
@@ -168,7 +168,7 @@ INLINE int cma_gather(Swarm *s) {
 INLINE int cma_adapt(Swarm *s) {
   const scalar n = DIM, cs = s->cma_cs, cc = s->cma_cc, length = sqrt(cma_squared_length(s->cma_sigma_path));
   const scalar expected = sqrt(n) * (1 - 1 / (4 * n) + 1 / (21 * n * n));
-  const scalar exponent = cs / s->cma_damping * (length / expected - 1), growth = exp(LEAST(exponent, 1));
+  const scalar exponent = cs / s->cma_damping * (length / expected - 1), growth = exp(MIN(exponent, 1));
   s->cma_unfilled = s->cma_unfilled > EPSILON ? s->cma_unfilled * (1 - cs) * (1 - cs) : 0;
   const bool steady = length < (K(1.4) + 2 / (n + 1)) * expected * sqrt(1 - s->cma_unfilled);  // h_sigma
   const scalar gain = steady ? sqrt(cc * (2 - cc) * s->cma_mu) : 0;
@@ -176,10 +176,10 @@ INLINE int cma_adapt(Swarm *s) {
   EACH_ENTRY(d, DIM) {
     const scalar shift = s->cma_shift[d], path = (1 - cc) * s->cma_path[d] + gain * shift;
     const scalar variance = s->cma_decay + s->cma_c1 * path * path + s->cma_rescale[d];
-    const scalar scale = sqrt(MOST(variance, EPSILON));
+    const scalar scale = sqrt(MAX(variance, EPSILON));
     const scalar mean = s->cma_mean[d] + s->cma_deviation[d] * shift, deviation = s->cma_deviation[d] * scale * growth;
     const scalar least = cma_narrowest(s, d, mean), most = CMA_WIDEST * width_of(s, d);
-    s->cma_mean[d] = mean, s->cma_deviation[d] = LEAST(MOST(deviation, least), most);
+    s->cma_mean[d] = mean, s->cma_deviation[d] = MIN(MAX(deviation, least), most);
     s->cma_path[d] = path / scale, s->cma_rescale[d] = 1 / scale;
   }
   s->cma_generation++;
@@ -188,7 +188,7 @@ INLINE int cma_adapt(Swarm *s) {
 
 #if CMA_FULL
 #define CMA_REGISTERS CEILING(DIM, WIDTH)
-#define CMA_TILE LEAST(LEAST(WIDTH, 8), DIM)
+#define CMA_TILE MIN(MIN(WIDTH, 8), DIM)
 
 // The rank-one and rank-mu updates, above the diagonal. On a CPU, a tile of rows shares each load of a sample.
 INLINE int cma_correlate(Swarm *s) {
@@ -220,7 +220,7 @@ INLINE int cma_factor(Swarm *s) {
   GLOBAL const scalar *column = s->cma_factor + row;
   scalar pivot = 1 + 4 * EPSILON;
   for (int k = 0; k < row; k++) pivot -= column[k * STRIDE] * column[k * STRIDE];
-  const scalar root = sqrt(MOST(pivot, 4 * EPSILON)), inverse = pivot > 2 * EPSILON ? 1 / root : 0;
+  const scalar root = sqrt(MAX(pivot, 4 * EPSILON)), inverse = pivot > 2 * EPSILON ? 1 / root : 0;
   EACH_REGISTER(first, DIM) {
     if (first + WIDTH <= row) continue;
     real sum = REGISTER_AT(s->cma_correlation + row * STRIDE + first);

@@ -6,7 +6,7 @@ enum { NO_SENDER = -1, FIRST_SWEEP = 32 };
 
 // tau, how far the step has gone from its first size to its last. With no end in sight, sweeps double in length.
 INLINE scalar sweep_share(const Swarm *s) {
-  const i64 affordable = s->budget / LANES - 1;
+  const i64 affordable = s->budget / POPULATION - 1;
   i64 length = affordable < s->job.max_iters ? affordable : s->job.max_iters, done = s->iteration;
   if (length > s->job.longest_sweep)
     for (length = FIRST_SWEEP; done >= length; length *= 2) done -= length;
@@ -18,9 +18,9 @@ INLINE void choose_abandoned(Swarm *s, bool flown) {
   const int groups = s->job.groups;
   EACH_ITEM(group, groups) {
     int worst = group;
-    for (int i = group + groups; i < LANES; i += groups)
+    for (int i = group + groups; i < POPULATION; i += groups)
       if (!beats(SCORE_AT(s->nest_scores, i), SCORE_AT(s->nest_scores, worst))) worst = i;
-    for (int i = group; i < LANES; i += groups) s->abandoned[i] = flown & (i == worst);
+    for (int i = group; i < POPULATION; i += groups) s->abandoned[i] = flown & (i == worst);
   }
 }
 
@@ -28,9 +28,9 @@ INLINE void choose_abandoned(Swarm *s, bool flown) {
 INLINE void choose_senders(Swarm *s, bool flown) {
   u32 words[4];
   swarm_random(s, 0, 0, words);
-  const u32 offset = high_product_u32(words[0], LANES), distance = 1 + high_product_u32(words[1], LANES / 2);
-  EACH_ITEM(nest, LANES) {
-    const u32 k = (nest + LANES - distance) % LANES;
+  const u32 offset = high_product_u32(words[0], POPULATION), distance = 1 + high_product_u32(words[1], POPULATION / 2);
+  EACH_ITEM(nest, POPULATION) {
+    const u32 k = (nest + POPULATION - distance) % POPULATION;
     const bool sends = flown & ((k + offset) / distance % 2 == 0);
     s->senders[nest] = sends & beats(SCORE_AT(s->scores, k), SCORE_AT(s->nest_scores, nest)) ? (int)k : NO_SENDER;
   }

@@ -13,7 +13,7 @@ import math
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
-from ..._kernel import scheme
+from ..._kernel import fields as state
 from ..._kernel.scheme import Method, Scheme, Task
 from ..._problem import checks
 
@@ -25,7 +25,7 @@ _DEFAULTS = {
 }
 _YANG_STEP = 0.01
 _LONGEST_SWEEP = 64  # in default budgets: a longer one is taken for a cap that the user does not mean to reach
-_NEST_FIELDS = (scheme.rows("nests"), scheme.own_score("my_nest"))
+_NEST_FIELDS = (state.rows("nests"), state.own_score("my_nest"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,15 +84,15 @@ class Cuckoo(Method):
         return Scheme(
             prefix="cuckoo",
             sources=(Path(__file__).with_suffix(".h"),),
-            lanes=lanes,
+            population=lanes,
             default_evals=lanes * iterations,
             fields=(
                 *_NEST_FIELDS,
-                scheme.rows("eggs"),
-                scheme.scores("nest_scores"),
-                scheme.per_particle("senders", "int"),
-                scheme.per_particle("abandoned", "int"),
-                scheme.uniform("step", "scalar"),
+                state.rows("eggs"),
+                state.scores("nest_scores"),
+                state.per_particle("senders", "int"),
+                state.per_particle("abandoned", "int"),
+                state.uniform("step", "scalar"),
             ),
             constants={
                 "CUCKOO_ALONG_ONE": flight == "one",
@@ -117,9 +117,9 @@ class Cuckoo(Method):
         return Scheme(
             prefix="yang",
             sources=(Path(__file__).with_name("cuckoo_yang.h"),),
-            lanes=lanes,
+            population=lanes,
             default_evals=lanes * iterations,
-            fields=(*_NEST_FIELDS, scheme.uniform("stride", "scalar")),
+            fields=(*_NEST_FIELDS, state.uniform("stride", "scalar")),
             options={
                 **_levy_options(self.beta),
                 "first_step": float(self.step or _YANG_STEP),

@@ -7,13 +7,13 @@ INLINE void fly_by_distance(Swarm *s) {
   EACH_DIM(j, d) {
     const real x = MY_ROW(s->nests, j), length = levy_length(s, &s->rng);
     const real factor = clamp_real(s->job.first_step * length * random_normal(&s->rng), -longest, longest);
-    OWN(s->x, j) = clamp_real(x + factor * (x - s->record_x[d]), LOW(j, d), HIGH(j, d));
+    OWN(s->x, j) = clamp_real(x + factor * (x - s->incumbent_x[d]), LOW(j, d), HIGH(j, d));
   }
 }
 
 // y = x + r (x_a - x_b), on the coordinates whose draw exceeds p_a
 INLINE void rebuild_nests(Swarm *s) {
-  const slot a = random_below(&s->team_rng, LANES), b = random_below(&s->team_rng, LANES);
+  const slot a = random_below(&s->team_rng, POPULATION), b = random_below(&s->team_rng, POPULATION);
   EACH_DIM(j, d) {
     const real x = MY_ROW(s->nests, j), y = x + s->stride * (PEER(s->nests, a, j) - PEER(s->nests, b, j));
     OWN(s->x, j) = pick(random_unit(&s->rng) >= s->job.abandon, clamp_real(y, LOW(j, d), HIGH(j, d)), x);

@@ -10,8 +10,8 @@ INLINE void de_accept(Swarm *s) { de_select(s); }
 // The share of the budget that is spent. A limit on time alone gives no schedule.
 INLINE scalar de_progress(const Swarm *s) {
   const scalar of_evals = (scalar)s->evals / (scalar)s->budget;
-  const scalar of_iterations = (scalar)s->iteration / (scalar)MOST(s->job.max_iters, 1);
-  return MOST(of_evals, of_iterations);
+  const scalar of_iterations = (scalar)s->iteration / (scalar)MAX(s->job.max_iters, 1);
+  return MAX(of_evals, of_iterations);
 }
 
 INLINE bool de_has_converged(const Swarm *s) {
@@ -21,14 +21,14 @@ INLINE bool de_has_converged(const Swarm *s) {
   return survey.worst.value - best <= rounding_near(best) || de_extent(s, survey.leader) <= K(1e-14);
 }
 
-APART int de_pass(Swarm *s, int pass) {
-  if (pass == DE_REVIEW) return s->settled = de_has_converged(s), DE_RENEW;
+NOINLINE_ON_CPU int de_pass(Swarm *s, int pass) {
+  if (pass == DE_REVIEW) return s->has_converged = de_has_converged(s), DE_RENEW;
   de_learn(s);
   de_shrink(s, s->job.de_first_size, s->job.de_last_size, de_progress(s));
   return READY;
 }
 
 INLINE bool de_update(Swarm *s) {
-  RUN_PASSES(s->job.may_settle && s->iteration % 16 == 15 ? DE_REVIEW : DE_RENEW, de_pass)
+  RUN_PASSES(s->job.may_converge && s->iteration % 16 == 15 ? DE_REVIEW : DE_RENEW, de_pass)
   return true;
 }

@@ -13,8 +13,9 @@ from __future__ import annotations
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
-from ..._kernel import scheme
-from ..._kernel.scheme import Field, Method, Scheme, Task
+from ..._kernel import fields as state
+from ..._kernel.fields import Field
+from ..._kernel.scheme import Method, Scheme, Task
 from ..._problem import checks
 
 STRATEGIES = ("rand/1", "best/1", "current-to-pbest/1")
@@ -65,7 +66,7 @@ class DE(Method):
         return Scheme(
             prefix="de",
             sources=(Path(__file__).with_suffix(".h"),),
-            lanes=lanes,
+            population=lanes,
             default_evals=max(10_000 * task.dim, 1000 * lanes if self.population else 0),
             fields=self.fields(lanes),
             constants=self.constants(lanes),
@@ -81,12 +82,12 @@ class DE(Method):
     def fields(self, lanes: int) -> tuple[Field, ...]:
         """The state that `differences.h` works on."""
         return (
-            scheme.uniform("de_fresh"),
-            scheme.rows("de_x", (1 + self._archives) * _shelf(lanes)),
-            scheme.scores("de_scores"),
-            scheme.own_score("de_parent"),
-            scheme.per_particle("de_rates", count=3),  # F, CR and the gain
-            scheme.array("de_memory", 2 * _MEMORY + 1),
+            state.uniform("de_fresh"),
+            state.rows("de_x", (1 + self._archives) * _shelf(lanes)),
+            state.scores("de_scores"),
+            state.own_score("de_parent"),
+            state.per_particle("de_rates", count=3),  # F, CR and the gain
+            state.array("de_memory", 2 * _MEMORY + 1),
         )
 
     def constants(self, lanes: int) -> dict[str, int]:

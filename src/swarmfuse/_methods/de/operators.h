@@ -1,5 +1,5 @@
 // A population that evolves by differences. Member i is lane i; row DE_SHELF + i holds its last replaced parent.
-#include "../../_kernel/include/passes.h"
+#include "passes.h"
 
 enum { DE_RAND, DE_BEST, DE_PBEST };
 enum { DE_REVIEW = DE_PASSES, DE_JUDGE, DE_RENEW };
@@ -42,7 +42,7 @@ INLINE slot de_tournament(Swarm *s, int size) {
   slot entrant = random_below(&s->team_rng, size), winner = entrant;
   const slot gap = random_below(&s->team_rng, size - 1) + 1;
   Scores best = PEER_SCORE(s->de_scores, winner);
-  for (int round = 1; round < LEAST(s->job.de_entrants, size / 2); round++) {
+  for (int round = 1; round < MIN(s->job.de_entrants, size / 2); round++) {
     entrant = de_wrap(entrant + gap, size);
     const Scores score = PEER_SCORE(s->de_scores, entrant);
     const mask wins = better(score, best);
@@ -77,7 +77,7 @@ INLINE void de_make_trials(Swarm *s) {
   const slot forced = random_below(&s->team_rng, DIM);
   EACH_DIM(j, d) {
     const real parent = MY_ROW(s->de_x, j), low = LOW(j, d), high = HIGH(j, d);
-    real mutant = DE_STRATEGY == DE_BEST ? splat(s->record_x[d]) : PEER(s->de_x, base, j);
+    real mutant = DE_STRATEGY == DE_BEST ? splat(s->incumbent_x[d]) : PEER(s->de_x, base, j);
     if (DE_STRATEGY == DE_PBEST) mutant = parent + f * (mutant - parent);
     mutant += f * (PEER(s->de_x, plus, j) - PEER_AMONG(s->de_x, DE_ROWS, minus, j));
     const real wall = clamp_real(mutant, low, high);
@@ -115,7 +115,7 @@ INLINE void de_learn(Swarm *s) {
   s->de_fresh = 0;
   if (!DE_ADAPTS || MY_THREAD != 0) return;
   real sum_f = splat(0), squares_f = sum_f, sum_cr = sum_f, squares_cr = sum_f;
-  for (int first = 0; first < LEAST(s->wanted, DE_SAMPLE); first += WIDTH) {
+  for (int first = 0; first < MIN(s->wanted, DE_SAMPLE); first += WIDTH) {
     const real f = REGISTER_AT(s->de_rates + first), cr = REGISTER_AT(s->de_rates + PADDED + first);
     const real gain = REGISTER_AT(s->de_rates + 2 * PADDED + first);
     sum_f += gain * f, squares_f += gain * f * f, sum_cr += gain * cr, squares_cr += gain * cr * cr;
@@ -130,8 +130,8 @@ INLINE void de_learn(Swarm *s) {
 
 // Move the size linearly from `first` to `last`. A member beyond it replaces the worst of its own few, if better.
 INLINE void de_shrink(Swarm *s, int first, int last, scalar progress) {
-  const int planned = first - (int)((scalar)(first - last) * LEAST(progress, 1) + K(0.5));
-  const int size = MOST(MOST(planned, last), (s->wanted + 1) / 2), leaving = s->wanted - size;
+  const int planned = first - (int)((scalar)(first - last) * MIN(progress, 1) + K(0.5));
+  const int size = MAX(MAX(planned, last), (s->wanted + 1) / 2), leaving = s->wanted - size;
   if (leaving <= 0) return;
   EACH_ENTRY(k, leaving) {
     int worst = k;
@@ -152,7 +152,7 @@ typedef struct {
 
 INLINE Survey de_survey(const Swarm *s) {
   Survey survey = {SCORE_AT(s->de_scores, 0), SCORE_AT(s->de_scores, 0), 0};
-  for (int i = 1; i < LEAST(s->wanted, DE_SAMPLE); i++) {
+  for (int i = 1; i < MIN(s->wanted, DE_SAMPLE); i++) {
     const Score score = SCORE_AT(s->de_scores, i);
     if (beats(score, survey.best)) survey.best = score, survey.leader = i;
     if (beats(survey.worst, score)) survey.worst = score;
@@ -165,7 +165,7 @@ INLINE scalar de_extent(const Swarm *s, int leader) {
   scalar extent = 0;
   for (int d = 0; d < DIM; d++) {
     const scalar width = s->high[d] - s->low[d], centre = ROW_ENTRY(s->de_x, leader, d);
-    for (int i = 0; i < LEAST(s->wanted, 8); i++) {
+    for (int i = 0; i < MIN(s->wanted, 8); i++) {
       const scalar distance = fabs(ROW_ENTRY(s->de_x, i, d) - centre) - 2 * EPSILON * fabs(centre);
       if (distance > extent * width) extent = distance / width;
     }

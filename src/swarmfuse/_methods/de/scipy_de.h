@@ -15,14 +15,14 @@ INLINE void scipy_accept(Swarm *s) { de_accept(s); }
 // It has converged when every member is feasible and std(values) <= atol + tol |mean(values)|.
 INLINE bool scipy_update(Swarm *s) {
   scalar sum = 0, squares = 0;
-  EACH_ITEM(i, LANES) {
+  EACH_ITEM(i, POPULATION) {
     const Score member = SCORE_AT(s->de_scores, i);
-    const scalar excess = member.violation > 0 || member.value >= LARGEST ? INF : member.value - s->record_value;
+    const scalar excess = member.violation > 0 || member.value >= LARGEST ? INF : member.value - s->incumbent_value;
     sum += excess, squares += excess * excess;
   }
-  const scalar excess = group_sum(s->team, sum) / LANES, variance = group_sum(s->team, squares) / LANES - excess * excess;
-  const scalar deviation = excess < INF ? sqrt(fabs(variance)) : INF, size = fabs(s->record_value + excess);
+  const scalar excess = group_sum(s->team, sum) / POPULATION, variance = group_sum(s->team, squares) / POPULATION - excess * excess;
+  const scalar deviation = excess < INF ? sqrt(fabs(variance)) : INF, size = fabs(s->incumbent_value + excess);
   s->convergence = excess < INF ? s->job.tol / (deviation / (size + K(2.2e-16)) + K(2.2e-16)) : 0;
-  s->settled = s->iteration > 0 && excess < INF && deviation <= s->job.atol + s->job.tol * size;
+  s->has_converged = s->iteration > 0 && excess < INF && deviation <= s->job.atol + s->job.tol * size;
   return de_update(s);
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..._kernel import scheme
+from ..._kernel import fields as state
 from ..._kernel.scheme import Method, Scheme, Task
 from .de import DE
 
@@ -27,7 +27,7 @@ class SciPyDE(Method):
             plain,
             prefix="scipy",
             sources=(Path(__file__).with_suffix(".h"),),
-            fields=(*plain.fields, scheme.uniform("convergence", "scalar")),
+            fields=(*plain.fields, state.uniform("convergence", "scalar")),
             options={**plain.options, "least_weight": low, "most_weight": high, "tol": self.tol, "atol": self.atol},
             reports={"convergence": "best"},
         )

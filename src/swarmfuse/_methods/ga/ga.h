@@ -28,17 +28,17 @@ INLINE void ga_draw_cuts(Swarm *s, slot *first, slot *second) {
 #include "real.h"
 #endif
 
-// The entrants are the leading digits, in base LANES, of a random fraction: a word holds several.
-#define GA_ENTRANTS_PER_WORD (LANES <= 128 ? 4 : LANES <= 16384 ? 2 : 1)
+// The entrants are the leading digits, in base POPULATION, of a random fraction: a word holds several.
+#define GA_ENTRANTS_PER_WORD (POPULATION <= 128 ? 4 : POPULATION <= 16384 ? 2 : 1)
 
 // The best of GA_TOURNAMENT parents, drawn with replacement. The earlier entrant wins a tie.
 INLINE slot ga_tournament(Swarm *s) {
   word fraction = random_word(GA_CHOICES);
-  slot winner = word_to_slot(high_product(fraction, LANES));
+  slot winner = word_to_slot(high_product(fraction, POPULATION));
   Scores best = PEER_SCORE(s->parent_scores, winner);
   for (int k = 1; k < GA_TOURNAMENT; k++) {
-    fraction = k % GA_ENTRANTS_PER_WORD ? fraction * (u32)LANES : random_word(GA_CHOICES);
-    const slot entrant = word_to_slot(high_product(fraction, LANES));
+    fraction = k % GA_ENTRANTS_PER_WORD ? fraction * (u32)POPULATION : random_word(GA_CHOICES);
+    const slot entrant = word_to_slot(high_product(fraction, POPULATION));
     const Scores score = PEER_SCORE(s->parent_scores, entrant);
     const mask wins = better(score, best);
     winner = pick_slot(wins, entrant, winner), best = pick_scores(wins, score, best);
@@ -48,13 +48,13 @@ INLINE slot ga_tournament(Swarm *s) {
 
 INLINE void ga_breed(Swarm *s) {
   const slot father = ga_tournament(s);
-  const slot mother = GA_IN_TURN ? pick_slot(ME < LANES, ME, father) : ga_tournament(s);
+  const slot mother = GA_IN_TURN ? pick_slot(ME < POPULATION, ME, father) : ga_tournament(s);
   const mask crossing = random_unit(GA_CHOICES) < s->job.crossover_rate;
   ga_cross(s, pick_slot(crossing, mother, father), father);  // every crossover of a parent with itself copies it
   ga_mutate(s);
 }
 
-#define ga_starts_apart 1
+#define ga_peels_start 1
 
 INLINE void ga_begin(Swarm *s) {}
 
@@ -70,7 +70,7 @@ INLINE void ga_accept(Swarm *s) {
 }
 
 INLINE void ga_find_elite(Swarm *s) {
-  if (GA_ELITISM) s->elite = best_of(s->team, s->parent_scores, LANES);  // which stay until after the next barrier
+  if (GA_ELITISM) s->elite = best_of(s->team, s->parent_scores, POPULATION);  // which stay until after the next barrier
 }
 
 INLINE bool ga_update(Swarm *s) {

@@ -15,8 +15,9 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from ..._kernel import scheme
-from ..._kernel.scheme import Field, Method, Place, Scheme, Task
+from ..._kernel import fields as state
+from ..._kernel.fields import Field, Place
+from ..._kernel.scheme import Method, Scheme, Task
 from ..._problem import checks
 from ..._problem.space import Encoding
 
@@ -93,15 +94,15 @@ class GA(Method):
         lanes = int(self.population or min(max(64, 32 * math.ceil(task.dim / 16)), 256))
         fields = (*parent_fields("shared"), *GA_FIELDS)
         if encoding == "order":
-            fields += (scheme.own_vector("spare"), scheme.own_vector("taken"))
+            fields += (state.own_vector("spare"), state.own_vector("taken"))
         words = math.ceil(task.dim / 32)
         workbench = encoding == "bits" and task.units > 0 and words > 2 and lanes * words <= _WORKBENCH_WORDS
         if workbench:
-            fields += (scheme.rows("workbench"),)
+            fields += (state.rows("workbench"),)
         return Scheme(
             prefix="ga",
             sources=(Path(__file__).with_suffix(".h"),),
-            lanes=lanes,
+            population=lanes,
             default_evals=lanes * max(1000, (20 if encoding == "bits" else 100) * task.dim),
             fields=fields,
             constants={**ga_constants(self, task, encoding), "GA_WORKBENCH": workbench},
@@ -113,13 +114,13 @@ class GA(Method):
         )
 
 
-GA_FIELDS = (scheme.uniform("elite"),)
+GA_FIELDS = (state.uniform("elite"),)
 """The state that `ga.h` needs beside the parents."""
 
 
 def parent_fields(place: Place) -> tuple[Field, ...]:
     """The state that `parents.h` works on."""
-    return scheme.rows("parents", place=place), scheme.scores("parent_scores"), scheme.own_score("parent_score")
+    return state.rows("parents", place=place), state.scores("parent_scores"), state.own_score("parent_score")
 
 
 def ga_constants(ga: GA, task: Task, encoding: Encoding) -> dict[str, int]:

@@ -57,11 +57,11 @@ INLINE void switch_algorithm(Swarm *s) {
 INLINE void hybrid_begin(Swarm *s) {
   mpso_begin(s);
   start_phase(s, s->starts_genetic[s->swarm]);
-  s->due = meeting_or_switch(s, 0);
+  s->next_sync = meeting_or_switch(s, 0);
 }
 
 // This works on a copy of the first swarm's fields, so only the verdict lasts.
-INLINE i64 hybrid_meet(Swarm *s, int leader) {
+INLINE i64 hybrid_sync(Swarm *s, int leader) {
   for (int k = 1; k < SWARMS; k++)
     if (s->heads[k].progress_at > s->progress_at) s->progress_at = s->heads[k].progress_at;
   if (s->iteration >= earliest_switch(s, s->progress_at)) switch_algorithm(s);
@@ -69,7 +69,7 @@ INLINE i64 hybrid_meet(Swarm *s, int leader) {
   return meeting_or_switch(s, s->progress_at);
 }
 
-INLINE void hybrid_after_meeting(Swarm *s) {
+INLINE void hybrid_after_sync(Swarm *s) {
   welcome_migrants(s);
   if (s->switches < s->switches_due[0]) switch_algorithm(s);
   plan_crossover(s);

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._kernel import scheme
+from ..._kernel import fields as state
 from ..._kernel.scheme import Scheme, Task
 from ..._problem import checks
 from ..ga.ga import GA, GA_FIELDS, ga_constants, ga_options
@@ -66,12 +66,12 @@ class Hybrid(MultiSwarm):
 
     def scheme(self, task: Task) -> Scheme:
         base = swarms_scheme(self, task, "shared")
-        counters = map(scheme.uniform, ("genetic", *_COUNTS))
+        counters = map(state.uniform, ("genetic", *_COUNTS))
         return replace(
             base,
             prefix="hybrid",
             sources=(Path(__file__).with_suffix(".h"),),
-            fields=(*base.fields, *GA_FIELDS, *counters, scheme.array("switches_due", 1, "int", "run")),
+            fields=(*base.fields, *GA_FIELDS, *counters, state.array("switches_due", 1, "int", "run")),
             constants={**base.constants, **ga_constants(self.ga, task, "box")},
             options={
                 **base.options,

@@ -2,17 +2,17 @@
 // These are swarm phases, so they see a particle's position and velocity in `parents` and `parent_velocity`.
 
 // Each swarm has a tray for this meeting, and one for the last that a slower swarm may still be reading.
-INLINE int tray(const Swarm *s, int swarm, bool incoming) { return ((s->meetings + incoming) & 1) * SWARMS + swarm; }
+INLINE int tray(const Swarm *s, int swarm, bool incoming) { return ((s->sync_count + incoming) & 1) * SWARMS + swarm; }
 
 #if MPSO_CROSSOVER == MPSO_NEXT_SWARM
 INLINE void send_personal_bests(Swarm *s) {
-  GLOBAL scalar *out = s->sent_bests + tray(s, s->swarm, false) * LANES * DIM;
-  EACH_ITEM(i, LANES * DIM) out[i] = ROW_ENTRY(s->best_x, i % LANES, i / LANES);
+  GLOBAL scalar *out = s->sent_bests + tray(s, s->swarm, false) * POPULATION * DIM;
+  EACH_ITEM(i, POPULATION * DIM) out[i] = ROW_ENTRY(s->best_x, i % POPULATION, i / POPULATION);
 }
 
 // For a particle phase.
 INLINE real next_swarms_best(const Swarm *s, slot who, int d) {
-  return READ_AT(s->sent_bests + (tray(s, (s->swarm + 1) % SWARMS, true) * DIM + d) * LANES, who);
+  return READ_AT(s->sent_bests + (tray(s, (s->swarm + 1) % SWARMS, true) * DIM + d) * POPULATION, who);
 }
 #endif
 
@@ -29,7 +29,7 @@ INLINE Score read_score(GLOBAL const scalar *place) { return make_score(place[0]
 
 // Particles rank by their present score, not by their personal best.
 INLINE void send_migrants(Swarm *s) {
-  const int ranked = s->exchanging ? LANES : 0;  // a barrier under a condition makes PoCL copy all that follows it
+  const int ranked = s->exchanging ? POPULATION : 0;  // a barrier under a condition makes PoCL copy all that follows it
   sort_scores(s->parent_scores, ranked, s->ranking);
   if (s->exchanging) EACH_ITEM(i, MPSO_MIGRANTS * DIM) {
     const int rank = i / DIM, d = i % DIM, particle = s->ranking[rank];
@@ -54,7 +54,7 @@ INLINE GLOBAL const scalar *arrival(const Swarm *s, int k) {
 // The arrivals overwrite the worst particles. Returns the one with the best personal best.
 INLINE GLOBAL const scalar *receive_migrants(Swarm *s) {
   EACH_ITEM(i, MPSO_MIGRANTS * DIM) {
-    const int k = i / DIM, d = i % DIM, particle = s->ranking[LANES - 1 - k];
+    const int k = i / DIM, d = i % DIM, particle = s->ranking[POPULATION - 1 - k];
     GLOBAL const scalar *in = arrival(s, k);
     ROW_ENTRY(s->parents, particle, d) = in[AT_X + d];
     ROW_ENTRY(s->parent_velocity, particle, d) = in[AT_VELOCITY + d];

@@ -26,7 +26,7 @@ INLINE i64 next_meeting(const Swarm *s) {
   const i64 exchange = next_exchange(s, s->iteration + 1), crossover = next_crossover(s, s->iteration + 1);
   return MPSO_CROSSOVER && crossover < exchange ? crossover : exchange;
 }
-INLINE bool meeting_follows(const Swarm *s) { return s->iteration + 1 == s->due; }
+INLINE bool meeting_follows(const Swarm *s) { return s->iteration + 1 == s->next_sync; }
 
 // ---- Particle phases
 
@@ -43,11 +43,11 @@ INLINE void take_particles_back(Swarm *s) {
 
 // Go half-way between two personal bests. The partners are a random rotation, so each serves once.
 INLINE void cross_personal_bests(Swarm *s) {
-  const int least = MPSO_CROSSOVER == MPSO_OWN_SWARM && LANES > 1;
+  const int least = MPSO_CROSSOVER == MPSO_OWN_SWARM && POPULATION > 1;
   u32 noise[4];
   swarm_random(s, 0, 0, noise);
-  const slot ahead = pick_slot(ME < LANES, ME, splat_slot(0)) + (least + (int)high_product_u32(noise[0], LANES - least));
-  const slot partner = pick_slot(ahead < LANES, ahead, ahead - LANES);
+  const slot ahead = pick_slot(ME < POPULATION, ME, splat_slot(0)) + (least + (int)high_product_u32(noise[0], POPULATION - least));
+  const slot partner = pick_slot(ahead < POPULATION, ahead, ahead - POPULATION);
   EACH_DIM(j, d) {
 #if MPSO_CROSSOVER == MPSO_NEXT_SWARM
     const real other = next_swarms_best(s, partner, d);
@@ -121,7 +121,7 @@ INLINE void offer_guide(Swarm *s, GLOBAL const scalar *x, Score score) {
 // An iteration is unhealthy if too many particles found no new personal best. Ends with a barrier.
 INLINE void check_health(Swarm *s) {
   int failures = 0;
-  EACH_ITEM(i, LANES) failures += s->failures[i];
+  EACH_ITEM(i, POPULATION) failures += s->failures[i];
   const bool unhealthy = group_sum(s->team, (scalar)failures) > s->job.most_failures;
   s->mutations += s->mutating;
   s->unhealthy = unhealthy ? (s->mutating ? 1 : s->unhealthy + 1) : 0;
@@ -130,9 +130,9 @@ INLINE void check_health(Swarm *s) {
 
 INLINE void review_swarm(Swarm *s, bool exchanges) {
   const bool meeting = meeting_follows(s);
-  if (s->improved) offer_guide(s, s->record_x, record_of(s));
+  if (s->improved) offer_guide(s, s->incumbent_x, incumbent_of(s));
   s->aside = MPSO_MUTATION && s->mutating, s->crossing = 0;
-  s->exchanging = meeting && exchanges && next_exchange(s, s->due) == s->due;
+  s->exchanging = meeting && exchanges && next_exchange(s, s->next_sync) == s->next_sync;
 #if MPSO_MIGRANTS
   send_migrants(s);
 #endif
@@ -150,10 +150,10 @@ INLINE bool mpso_update(Swarm *s) {
 
 INLINE void mpso_begin(Swarm *s) {
   s->phase_start = 1;
-  s->due = next_meeting(s);
+  s->next_sync = next_meeting(s);
 }
 
-INLINE i64 mpso_meet(Swarm *s, int leader) { return next_meeting(s); }
+INLINE i64 mpso_sync(Swarm *s, int leader) { return next_meeting(s); }
 
 INLINE void welcome_migrants(Swarm *s) {
   s->aside = 1;
@@ -171,7 +171,7 @@ INLINE void plan_crossover(Swarm *s) {
   if (s->crossing) s->mutating = 0;
 }
 
-INLINE void mpso_after_meeting(Swarm *s) {
+INLINE void mpso_after_sync(Swarm *s) {
   welcome_migrants(s);
   plan_crossover(s);
 }

@@ -12,8 +12,9 @@ import math
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
-from ..._kernel import scheme
-from ..._kernel.scheme import Field, Method, Place, Scheme, Task
+from ..._kernel import fields as state
+from ..._kernel.fields import Field, Place
+from ..._kernel.scheme import Method, Scheme, Task
 from ..._problem import checks
 from ..ga.ga import parent_fields
 from ..pso.pso import PARTICLE_FIELDS, Flight, flight_constants, flight_options
@@ -89,14 +90,14 @@ def swarms_scheme(method: MultiSwarm, task: Task, parents: Place) -> Scheme:
     exchange, crossover = int(method.exchange_interval), int(method.crossover_interval)
     fields = (*PARTICLE_FIELDS, *parent_fields(parents), *_swarm_fields(task.dim))
     if migrants:
-        trays = scheme.array("migrants", 2 * swarms * migrants * (3 * task.dim + 4), place="run")
-        fields += (trays, scheme.per_particle("ranking", "int"), scheme.uniform("next_donor"))
+        trays = state.array("migrants", 2 * swarms * migrants * (3 * task.dim + 4), place="run")
+        fields += (trays, state.per_particle("ranking", "int"), state.uniform("next_donor"))
     if method.crossover == "next":
-        fields += (scheme.array("sent_bests", 2 * swarms * lanes * task.dim, place="run"),)
+        fields += (state.array("sent_bests", 2 * swarms * lanes * task.dim, place="run"),)
     return Scheme(
         prefix="mpso",
         sources=(Path(__file__).with_suffix(".h"),),
-        lanes=lanes,
+        population=lanes,
         default_evals=lanes * swarms * max(1000, 200 * task.dim),
         fields=fields,
         constants={
@@ -117,8 +118,8 @@ def swarms_scheme(method: MultiSwarm, task: Task, parents: Place) -> Scheme:
             "unhealthy_iterations": int(method.unhealthy_iterations),
         },
         swarms=swarms,
-        meets=True,
-        meeting_steps=min((min(exchange, crossover) + 1) // 2 if method.crossover else exchange, 128),
+        synchronises=True,
+        sync_interval=min((min(exchange, crossover) + 1) // 2 if method.crossover else exchange, 128),
         cost=24.0,
         reports={"mutations": "sum"},
     )
@@ -126,10 +127,10 @@ def swarms_scheme(method: MultiSwarm, task: Task, parents: Place) -> Scheme:
 
 def _swarm_fields(dim: int) -> tuple[Field, ...]:
     return (
-        scheme.rows("parent_velocity", place="bulk"),
-        scheme.array("guide_x", dim),
-        scheme.per_particle("failures", "int"),
-        *(scheme.uniform(name, "scalar") for name in ("guide_value", "guide_violation")),
-        *(scheme.uniform(name, "i64") for name in ("phase_start", "progress_at", "mutations")),
-        *map(scheme.uniform, ("aside", "crossing", "exchanging", "mutating", "unhealthy")),
+        state.rows("parent_velocity", place="bulk"),
+        state.array("guide_x", dim),
+        state.per_particle("failures", "int"),
+        *(state.uniform(name, "scalar") for name in ("guide_value", "guide_violation")),
+        *(state.uniform(name, "i64") for name in ("phase_start", "progress_at", "mutations")),
+        *map(state.uniform, ("aside", "crossing", "exchanging", "mutating", "unhealthy")),
     )

@@ -44,12 +44,12 @@ INLINE int newton_probe(Swarm *s) {
   const scalar share = s->newton_central ? (DOUBLE ? K(4e-6) : K(2e-3)) : (DOUBLE ? K(1e-8) : K(2e-4));
   EACH_ENTRY(d, DIM) {
     const scalar x = s->search_x[d], low = s->low[d], high = s->high[d], width = high - low;
-    const scalar least = s->newton_reach < 1 ? LEAST(K(0.01) * width, 1) : K(0.01) * width;  // for a vast box
-    const scalar size = LEAST(MOST(fabs(x), least), width);
-    const scalar h = is_discrete(s, d) ? 1 : MOST(s->newton_reach * share * size, 4 * EPSILON * fabs(x));
+    const scalar least = s->newton_reach < 1 ? MIN(K(0.01) * width, 1) : K(0.01) * width;  // for a vast box
+    const scalar size = MIN(MAX(fabs(x), least), width);
+    const scalar h = is_discrete(s, d) ? 1 : MAX(s->newton_reach * share * size, 4 * EPSILON * fabs(x));
     const scalar first = x + h <= high ? x + h : x - h;
     const scalar second = x + h > high ? x - 2 * h : x - h >= low ? x - h : x + 2 * h;
-    s->newton_sides[d] = MOST(first, low), s->newton_sides[DIM + d] = MOST(LEAST(second, high), low);
+    s->newton_sides[d] = MAX(first, low), s->newton_sides[DIM + d] = MAX(MIN(second, high), low);
   }
   s->newton_ladder = 0;
   search_list(s, s->search_top_value < INF, 1 + DIM + DIM * s->newton_central);
@@ -129,11 +129,11 @@ INLINE void newton_steer(Swarm *s) {
   scalar largest = 0;
   for (int d = 0; d < DIM; d++) {
     q[d] = s->newton_metric[d] > 0 ? -s->newton_slope[d] : 0;
-    largest = MOST(fabs(q[d]), largest);
+    largest = MAX(fabs(q[d]), largest);
   }
   if (s->newton_pairs == 0) NEWTON_GAMMA = s->newton_central || largest == 0 ? 1 : K(0.02) / largest;
   else if (s->newton_moved) newton_weigh(s);
-  const int kept = LEAST(s->newton_pairs, NEWTON_PAIRS);
+  const int kept = MIN(s->newton_pairs, NEWTON_PAIRS);
   for (int turn = -kept; turn <= kept; turn++) {
     if (turn == 0) {
       NEWTON_ALONG(first) REGISTER_AT(q + first) *= NEWTON_GAMMA * REGISTER_AT(s->newton_metric + first);
@@ -150,7 +150,7 @@ INLINE void newton_steer(Swarm *s) {
   largest = K(0.25);
   for (int d = 0; d < DIM; d++) {
     if (!(s->newton_metric[d] > 0 && fabs(q[d]) < INF)) q[d] = 0;
-    largest = MOST(fabs(q[d]), largest);
+    largest = MAX(fabs(q[d]), largest);
   }
   for (int d = 0; d < DIM; d++) q[d] *= K(0.25) / largest * width_of(s, d);
 }
@@ -182,7 +182,7 @@ INLINE int newton_step(Swarm *s) {
     const scalar length = newton_rung(s, best);
     EACH_ENTRY(d, DIM) {
       const scalar from = s->search_x[d], aim = from + length * s->newton_direction[d];
-      const scalar to = MOST(LEAST(aim, s->high[d]), s->low[d]);
+      const scalar to = MAX(MIN(aim, s->high[d]), s->low[d]);
       NEWTON_MOVE(s->newton_pairs)[d] = to == from ? 0 : (to - from) / width_of(s, d);
       s->search_x[d] = to;
     }

@@ -34,12 +34,12 @@ INLINE void move_to_trial(Swarm *s, mask moved) {
   mask sound[DIM];
   EACH_VARIABLE(i) {
     scale[i] = coordinate_scale(s, i, OWN(s->trial, i));
-    const real slope = OWN(s->extras, i) * scale[i];
-    sound[i] = sf_abs(slope) + OWN(s->extras, DIM + LOWER(i, i)) * scale[i] * scale[i] < INF;
+    const real slope = OUTPUT_GRADIENT(i) * scale[i];
+    sound[i] = sf_abs(slope) + OUTPUT_GAUSS_NEWTON(i, i) * scale[i] * scale[i] < INF;
     OWN(s->here, i) = pick(moved, OWN(s->trial, i), OWN(s->here, i));
     GRADIENT(i) = pick(moved, pick(sound[i], slope, splat(0)), GRADIENT(i));
     EACH_BELOW(k, i + 1) {
-      const real entry = OWN(s->extras, DIM + LOWER(i, k)) * scale[i] * scale[k];
+      const real entry = OUTPUT_GAUSS_NEWTON(i, k) * scale[i] * scale[k];
       CURVATURE(i, k) = pick(moved, pick(sound[i] & sound[k], entry, splat(0)), CURVATURE(i, k));
     }
   }

@@ -10,7 +10,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..._kernel import scheme
+from ..._kernel import fields as state
 from ..._kernel.scheme import Method, Scheme, Task
 
 _SPARE_OPERATIONS = 4e6  # searches times cost, below which a job is so short that more care costs nothing noticeable
@@ -39,24 +39,24 @@ class Levenberg(Method):
         return Scheme(
             prefix="multistart",
             sources=(Path(__file__).with_name("multistart.h"),),
-            lanes=lanes,
+            population=lanes,
             default_evals=self.local_evals or _EVALS_PER_START * (2 * patience + lanes),
             fields=(
-                *(scheme.own(name, task.dim) for name in ("here", "trial")),
-                scheme.own("slopes", task.dim * (task.dim + 3) // 2),
-                scheme.own_score("height"),
-                *map(scheme.own, ("damping", "growth", "promised", "age", "milestone")),
-                scheme.own("origin", type="int"),
-                scheme.per_particle("endings", "int"),
-                *map(scheme.per_particle, ("end_values", "end_blurs")),
-                *(scheme.uniform(name, "scalar") for name in ("lowest", "level", "blur")),
-                *map(scheme.uniform, ("pioneers", "voters", "agreed", "fruitless")),
+                *(state.own(name, task.dim) for name in ("here", "trial")),
+                state.own("slopes", task.dim * (task.dim + 3) // 2),
+                state.own_score("height"),
+                *map(state.own, ("damping", "growth", "promised", "age", "milestone")),
+                state.own("origin", type="int"),
+                state.per_particle("endings", "int"),
+                *map(state.per_particle, ("end_values", "end_blurs")),
+                *(state.uniform(name, "scalar") for name in ("lowest", "level", "blur")),
+                *map(state.uniform, ("pioneers", "voters", "agreed", "fruitless")),
             ),
             constants={"LEVENBERG_CODED": self.coded},
             options={"patience": patience, "quorum": 8.0 * effort, "haste": 0.1 / effort},
             team_random=True,
             cost=20.0 * task.dim,
             derivatives=True,
-            settles=True,
+            converges=True,
             reports={"agreed": "best"},
         )

@@ -1,7 +1,7 @@
 // Where descents start, when they are given up, and when a search has seen enough of them.
 #include "levenberg.h"
 
-// A start's origin. A pioneer is a lane's first; a variation is built from the record, so its result is no evidence.
+// A start's origin. A pioneer is a lane's first; a variation is built from the incumbent, so its result is no evidence.
 enum { PIONEER, INDEPENDENT, VARIATION };
 // What a lane tells its swarm, as bits.
 enum { ENDED = 1, WAS_PIONEER = 2, VOTES = 4, DETERMINED = 8 };
@@ -11,10 +11,10 @@ enum { ENDED = 1, WAS_PIONEER = 2, VOTES = 4, DETERMINED = 8 };
 #define VARYING K(0.5)  // the shares of starts of each kind
 #define SHRINKING K(0.25)
 
-INLINE void multistart_begin(Swarm *s) { s->lowest = s->level = INF, s->pioneers = LANES; }
+INLINE void multistart_begin(Swarm *s) { s->lowest = s->level = INF, s->pioneers = POPULATION; }
 
 // Boxes are often far wider than their parameters, so some starts shrink some variables towards the value nearest 0.
-// Once the pioneers have disagreed, other starts keep the record but for a few variables, moved by any distance.
+// Once the pioneers have disagreed, other starts keep the incumbent but for a few variables, moved by any distance.
 INLINE void draw_starts(Swarm *s, mask fresh) {
   Rng *g = &s->team_rng;
   const real kind = random_unit(g);
@@ -31,7 +31,7 @@ INLINE void draw_starts(Swarm *s, mask fresh) {
     const real anchor = clamp_real(splat(0), low, high);
     if (!LEVENBERG_CODED || s->codes[5 * d] == 0) x = pick(shrinks & (chance < K(0.75)), anchor + (x - anchor) * reach, x);
     if (any_lane(varies)) {
-      const real best = splat(s->record_x[d]);
+      const real best = splat(s->incumbent_x[d]);
       const real moved = pick(kind < K(0.5) * VARYING, x, best + (x - best) * reach);
       x = pick(varies, pick((surely == d) | (chance < K(1.5) / (DIM + 1)), moved, best), x);
     }
@@ -48,7 +48,7 @@ INLINE void multistart_propose(Swarm *s) {
   EACH_DIM(j, d) EACH_VARIABLE(k) if (k == d) OWN(s->x, j) = OWN(s->trial, k);  // constant indices keep registers
 }
 
-// A descent ends when it has converged, has arrived where another did, or gains too little to catch up with the record.
+// A descent ends when it has converged, has arrived where another did, or gains too little to catch up with the incumbent.
 // One from the user's x0 is never given up for being behind.
 INLINE mask is_over(Swarm *s, real noise) {
   const real height = MINE(s->height), floor = TOLERANCE * sf_abs(height) + noise;
@@ -97,12 +97,12 @@ INLINE void count_ending(Swarm *s, int ending, scalar value, scalar blur) {
 }
 
 INLINE bool multistart_update(Swarm *s) {
-  for (int i = 0; i < LANES; i++)
+  for (int i = 0; i < POPULATION; i++)
     if (s->endings[i]) count_ending(s, s->endings[i], s->end_values[i], s->end_blurs[i]);
-  s->lowest = s->record_value;
+  s->lowest = s->incumbent_value;
   // The smaller the share of starts that agree, the more minima there are, and the more votes it takes.
   const bool elected = s->agreed > 0 && (scalar)s->agreed * s->agreed >= s->job.quorum * s->voters;
-  const bool descending = s->job.patience && s->record_value < s->level;
-  s->settled = s->job.may_settle && s->pioneers == 0 && !descending && (elected || s->fruitless >= s->job.patience);
+  const bool descending = s->job.patience && s->incumbent_value < s->level;
+  s->has_converged = s->job.may_converge && s->pioneers == 0 && !descending && (elected || s->fruitless >= s->job.patience);
   return true;
 }

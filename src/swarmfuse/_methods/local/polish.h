@@ -7,7 +7,7 @@ INLINE void polish_propose(Swarm *s) {
 
 INLINE void polish_accept(Swarm *s) { search_keep_scores(s); }
 
-APART int polish_pass(Swarm *s, int pass) {
+NOINLINE_ON_CPU int polish_pass(Swarm *s, int pass) {
   return pass == FINISHED ? refine_go_on(s) : refine_pass(s, pass, refine_allowance(s));
 }
 

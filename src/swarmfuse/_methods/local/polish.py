@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from ..._kernel import scheme as fields
+from ..._kernel import fields
 from ..._kernel.scheme import Scheme, Task
 from ..cmaes.cmaes import FULL_UP_TO, covariance_part, usual_size
 from ..restarts.restarts import Part, is_sparing, newton_part

@@ -1,4 +1,4 @@
-// Refine the record: a quasi-Newton search, then a narrow CMA-ES for what slopes cannot do (constraints, kinks, grids).
+// Refine the incumbent: a quasi-Newton search, then a narrow CMA-ES for what slopes cannot do (constraints, kinks, grids).
 #include "../cmaes/update.h"
 #include "lbfgs.h"
 
@@ -26,7 +26,7 @@ INLINE int refine_go_on(Swarm *s) {
   if (s->refine_newton) return REFINE_BY_CMA;
 #endif
   if (s->refine_newton && s->job.refine_widely && !s->search_resolved) return REFINE_BY_CMA;
-  s->settled = 1;
+  s->has_converged = 1;
   return READY;
 }
 

@@ -2,7 +2,7 @@
 // Either each particle is a swarm of its own, or (IN_TURN) one swarm takes up the particles one after another.
 //
 // Side by side, a reader may catch a row of the board half written. That is still a point in the box and only serves
-// as an attractor: what is reported comes from each swarm's own record.
+// as an attractor: what is reported comes from each swarm's own incumbent.
 #include "velocity.h"
 
 #if IN_TURN
@@ -17,7 +17,7 @@
 
 INLINE Score posted_score(const Swarm *s, int particle) {
   const scalar value = BOARD(scalar, board_scores)[particle];
-  return make_score(value, CONSTRAINED ? BOARD(scalar, board_scores)[POPULATION + particle] : 0);
+  return make_score(value, CONSTRAINED ? BOARD(scalar, board_scores)[ASYNC_PARTICLES + particle] : 0);
 }
 
 INLINE Score personal_best(const Swarm *s) {
@@ -33,8 +33,8 @@ INLINE void hear(const Swarm *s, int informant, Entry *guide) {
 }
 
 #if PSO_TOPOLOGY == 0  // ring
-#define LEFT (PARTICLE ? PARTICLE - 1 : POPULATION - 1)
-#define RIGHT (PARTICLE < POPULATION - 1 ? PARTICLE + 1 : 0)
+#define LEFT (PARTICLE ? PARTICLE - 1 : ASYNC_PARTICLES - 1)
+#define RIGHT (PARTICLE < ASYNC_PARTICLES - 1 ? PARTICLE + 1 : 0)
 INLINE void hear_informants(const Swarm *s, Entry *guide) {
   hear(s, LEFT, guide);
   hear(s, RIGHT, guide);
@@ -60,12 +60,12 @@ INLINE void hear_informants(const Swarm *s, Entry *guide) {
 
 // Draw all links after the start, and after each sweep with no improvement.
 INLINE void tend_links(Swarm *s) {
-  if (THREAD == 0 && PARTICLE == POPULATION - 1 && (s->iteration == 0 || s->improved_at < s->iteration)) {
+  if (THREAD == 0 && PARTICLE == ASYNC_PARTICLES - 1 && (s->iteration == 0 || s->improved_at < s->iteration)) {
     u32 words[4];
-    for (int i = 0; i < POPULATION; i++) s->first_link[i] = NO_LINK;
-    for (int link = 0; link < POPULATION * PSO_INFORMANTS; link++) {
+    for (int i = 0; i < ASYNC_PARTICLES; i++) s->first_link[i] = NO_LINK;
+    for (int link = 0; link < ASYNC_PARTICLES * PSO_INFORMANTS; link++) {
       if (link % 4 == 0) swarm_random(s, 0, link, words);
-      const int listener = high_product_u32(words[link % 4], POPULATION);
+      const int listener = high_product_u32(words[link % 4], ASYNC_PARTICLES);
       s->next_link[link] = s->first_link[listener], s->first_link[listener] = link;
     }
   }
@@ -115,7 +115,7 @@ INLINE void put_down_particle(Swarm *s) {
 // ---- Phases
 
 // The first meeting follows the start, so that no particle reads an empty board.
-INLINE void async_begin(Swarm *s) { s->due = 1; }
+INLINE void async_begin(Swarm *s) { s->next_sync = 1; }
 
 INLINE void async_propose(Swarm *s) {
   if (s->iteration == 0) {
@@ -146,20 +146,20 @@ INLINE void async_accept(Swarm *s) {
   if (!IN_TURN) FENCE;  // the point goes out before the score that draws others to it
   if (MEMBER > 0) return;
   BOARD(scalar, board_scores)[PARTICLE] = LANE_OF(s->score.value, 0);
-  if (CONSTRAINED) BOARD(scalar, board_scores)[POPULATION + PARTICLE] = LANE_OF(s->score.violation, 0);
+  if (CONSTRAINED) BOARD(scalar, board_scores)[ASYNC_PARTICLES + PARTICLE] = LANE_OF(s->score.violation, 0);
 }
 
 INLINE bool async_update(Swarm *s) {
   tend_links(s);
 #if IN_TURN
-  s->turn = s->turn == POPULATION - 1 ? 0 : s->turn + 1;
+  s->turn = s->turn == ASYNC_PARTICLES - 1 ? 0 : s->turn + 1;
   return s->turn == 0;
 #else
   return true;
 #endif
 }
 
-#if MEETS  // meetings carry nothing: they bound how far one particle can get ahead of another
-INLINE i64 async_meet(Swarm *s, int leader) { return s->iteration + s->job.drift; }
-INLINE void async_after_meeting(Swarm *s) {}
+#if SYNCHRONISES  // meetings carry nothing: they bound how far one particle can get ahead of another
+INLINE i64 async_sync(Swarm *s, int leader) { return s->iteration + s->job.drift; }
+INLINE void async_after_sync(Swarm *s) {}
 #endif

@@ -12,7 +12,7 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from ..._kernel import scheme
+from ..._kernel import fields as state
 from ..._kernel.scheme import Scheme, Task
 
 _FREE_ITERATIONS = 500
@@ -21,35 +21,37 @@ _GROUPS_PER_ITERATION = 64
 
 def made_asynchronous(synchronous: Scheme, task: Task) -> Scheme:
     """The asynchronous form of a PSO, with the same population, topology and options."""
-    population, informants = synchronous.lanes, synchronous.constants.get("PSO_INFORMANTS", 0)
+    population, informants = synchronous.population, synchronous.constants.get("PSO_INFORMANTS", 0)
     # Random links are redrawn after a sweep with no improvement, and only particles that take turns have sweeps.
     in_turn = not (task.units and task.compiled) or informants > 0
     fields = (
-        scheme.own_vector("velocity"),
-        scheme.own_vector("best_x"),
-        scheme.own_score("my_best"),
-        scheme.array("board_x", population * task.dim, place="run"),
-        scheme.array("board_scores", population * (1 + task.constrained), place="run"),
-        scheme.array("leader", 1, "int", "run"),
+        state.own_vector("velocity"),
+        state.own_vector("best_x"),
+        state.own_score("my_best"),
+        state.array("board_x", population * task.dim, place="run"),
+        state.array("board_scores", population * (1 + task.constrained), place="run"),
+        state.array("leader", 1, "int", "run"),
     )
     common = replace(
         synchronous,
         prefix="async",
         sources=(Path(__file__).with_suffix(".h"),),
-        lanes=1,
-        constants={**synchronous.constants, "POPULATION": population, "IN_TURN": in_turn},
+        population=1,
+        constants={**synchronous.constants, "ASYNC_PARTICLES": population, "IN_TURN": in_turn},
         team_random=False,
         max_starts=population,
     )
     if not in_turn:
         drift = _drift(population, task)
         options = {**common.options, "drift": drift}
-        return replace(common, fields=fields, options=options, swarms=population, meets=True, meeting_steps=drift)
-    waiting = [scheme.array(name, population * task.dim, place="bulk") for name in ("resting_x", "resting_velocity")]
+        return replace(
+            common, fields=fields, options=options, swarms=population, synchronises=True, sync_interval=drift
+        )
+    waiting = [state.array(name, population * task.dim, place="bulk") for name in ("resting_x", "resting_velocity")]
     if informants:
-        waiting.append(scheme.array("first_link", population, "int", "bulk"))
-        waiting.append(scheme.array("next_link", population * informants, "int", "bulk"))
-    return replace(common, fields=(*fields, scheme.uniform("turn"), *waiting), steps_per_iteration=population)
+        waiting.append(state.array("first_link", population, "int", "bulk"))
+        waiting.append(state.array("next_link", population * informants, "int", "bulk"))
+    return replace(common, fields=(*fields, state.uniform("turn"), *waiting), steps_per_iteration=population)
 
 
 def _drift(population: int, task: Task) -> int:

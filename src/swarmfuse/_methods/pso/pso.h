@@ -15,7 +15,7 @@ INLINE void pso_find_guides(Swarm *s) {}
 INLINE slot pso_guide(Swarm *s) { return splat_slot(s->leader); }
 INLINE void pso_find_guides(Swarm *s) {
   if (!s->improved) return;
-  s->leader = best_of(s->team, s->best_scores, LANES);  // which nothing changes before the next barrier
+  s->leader = best_of(s->team, s->best_scores, POPULATION);  // which nothing changes before the next barrier
 }
 
 #else
@@ -29,9 +29,9 @@ INLINE bool pso_prefers(const Swarm *s, int listener, int offered, int held) {
 #if PSO_TOPOLOGY == 2  // each particle informs K others, drawn again after an iteration with no improvement
 INLINE void pso_find_guides(Swarm *s) {
   const bool redraw = s->steps == 0 || !s->improved;
-  EACH_ITEM(i, LANES) s->guides[i] = i;
+  EACH_ITEM(i, POPULATION) s->guides[i] = i;
   BARRIER;
-  EACH_ITEM(informant, LANES) for (int link = informant; link < PSO_INFORMANTS * PADDED; link += PADDED) {
+  EACH_ITEM(informant, POPULATION) for (int link = informant; link < PSO_INFORMANTS * PADDED; link += PADDED) {
     if (redraw) s->links[link] = s->spare_links[link];
     // The preference is a total order, so the outcome does not depend on which thread comes first.
     const int listener = s->links[link];
@@ -42,7 +42,7 @@ INLINE void pso_find_guides(Swarm *s) {
 }
 #else  // the user's matrix, as a list of those that each particle hears
 INLINE void pso_find_guides(Swarm *s) {
-  EACH_ITEM(listener, LANES) {
+  EACH_ITEM(listener, POPULATION) {
     int guide = listener;
     for (int k = s->first_heard[listener]; k < s->first_heard[listener + 1]; k++)
       if (pso_prefers(s, listener, s->heard[k], guide)) guide = s->heard[k];
@@ -53,21 +53,21 @@ INLINE void pso_find_guides(Swarm *s) {
 #endif
 #endif
 
-#define pso_starts_apart 1
+#define pso_peels_start 1
 
 INLINE void pso_begin(Swarm *s) {}
 
 INLINE void pso_propose(Swarm *s) {
-  if (RARELY(s->starting)) scatter_particles(s);
+  if (UNLIKELY(s->starting)) scatter_particles(s);
   else move_particles(s, pso_guide(s));
 #if PSO_TOPOLOGY == 0
-  if (RARELY(s->starting)) {
-    OWN(s->neighbours, 0) = pick_slot(ME == 0, splat_slot(LANES - 1), ME - 1);
-    OWN(s->neighbours, 1) = pick_slot(ME >= LANES - 1, splat_slot(0), ME + 1);
+  if (UNLIKELY(s->starting)) {
+    OWN(s->neighbours, 0) = pick_slot(ME == 0, splat_slot(POPULATION - 1), ME - 1);
+    OWN(s->neighbours, 1) = pick_slot(ME >= POPULATION - 1, splat_slot(0), ME + 1);
   }
 #endif
 #ifdef PSO_INFORMANTS  // only this phase can draw, so the next links are drawn before it is known if they are needed
-  for (int k = 0; k < PSO_INFORMANTS; k++) PUT_SLOT(s->spare_links + k * PADDED, random_below(&s->team_rng, LANES));
+  for (int k = 0; k < PSO_INFORMANTS; k++) PUT_SLOT(s->spare_links + k * PADDED, random_below(&s->team_rng, POPULATION));
 #endif
 }
 

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..._kernel import scheme
+from ..._kernel import fields as state
 from ..._kernel.scheme import Method, Scheme, Task
 from ..._problem import checks
 from .async_pso import made_asynchronous
@@ -72,11 +72,11 @@ def flight_options(flight: Flight) -> dict[str, float | int]:
     }
 
 
-PARTICLE_FIELDS: tuple[scheme.Field, ...] = (
-    scheme.own_vector("velocity"),
-    scheme.own_score("my_best"),
-    scheme.rows("best_x"),
-    scheme.scores("best_scores"),
+PARTICLE_FIELDS: tuple[state.Field, ...] = (
+    state.own_vector("velocity"),
+    state.own_score("my_best"),
+    state.rows("best_x"),
+    state.scores("best_scores"),
 )
 """The state that `particle.h` works on."""
 
@@ -118,18 +118,18 @@ class PSO(Flight, Method):
             tables = {"heard": heard, "first_heard": np.searchsorted(listeners, np.arange(usual + 1))}
         if constants["PSO_TOPOLOGY"] == TOPOLOGIES.index("random"):
             constants["PSO_INFORMANTS"] = count = int(self.informants)
-            fields += (scheme.per_particle("links", "int", count), scheme.per_particle("spare_links", "int", count))
+            fields += (state.per_particle("links", "int", count), state.per_particle("spare_links", "int", count))
         if constants["PSO_TOPOLOGY"] >= TOPOLOGIES.index("random"):
-            fields += (scheme.per_particle("guides", "int"),)
+            fields += (state.per_particle("guides", "int"),)
         elif self.topology == "global":
-            fields += (scheme.uniform("leader"),)
+            fields += (state.uniform("leader"),)
         else:
-            fields += (scheme.own("neighbours", 2, "int"),)
+            fields += (state.own("neighbours", 2, "int"),)
         lanes = int(self.population or usual)
         synchronous = Scheme(
             prefix="pso",
             sources=(Path(__file__).with_suffix(".h"),),
-            lanes=lanes,
+            population=lanes,
             default_evals=lanes * max(1000, 200 * task.dim),
             fields=fields,
             constants=constants,

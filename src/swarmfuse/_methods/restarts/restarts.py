@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ..._kernel import scheme
-from ..._kernel.scheme import Field, Task
+from ..._kernel import fields as state
+from ..._kernel.fields import Field
+from ..._kernel.scheme import Task
 
 WIDEST_REGISTER = 16
 """Lanes. A list of points has this much room to spare, since a register is written whole."""
@@ -43,12 +44,12 @@ def stride(task: Task) -> int:
 
 def bulk(sizes: dict[str, int]) -> tuple[Field, ...]:
     """Arrays of numbers in global memory."""
-    return tuple(scheme.array(name, size, place="bulk") for name, size in sizes.items())
+    return tuple(state.array(name, size, place="bulk") for name, size in sizes.items())
 
 
-def uniforms(prefix: str, kind: scheme.Type, names: str) -> tuple[Field, ...]:
+def uniforms(prefix: str, kind: state.Type, names: str) -> tuple[Field, ...]:
     """A uniform field for each word of `names`."""
-    return tuple(scheme.uniform(f"{prefix}_{name}", kind) for name in names.split())
+    return tuple(state.uniform(f"{prefix}_{name}", kind) for name in names.split())
 
 
 def search_part(task: Task, points: int) -> Part:

@@ -1,7 +1,7 @@
 // One search among several that follow each other in a swarm: its points, its end, and whether it agrees with the
-// record that it found at its start, the rival. No rule here changes when a constant is added to the objective, or
+// incumbent that it found at its start, the rival. No rule here changes when a constant is added to the objective, or
 // when it is scaled, beyond what rounding does.
-#include "../../_kernel/include/passes.h"
+#include "passes.h"
 
 // Why a search ends.
 enum {
@@ -25,7 +25,7 @@ INLINE scalar width_of(const Swarm *s, int d) { return s->high[d] - s->low[d]; }
 #define MY_PLACE (s->search_done + ME)
 
 INLINE void search_list(Swarm *s, int first, int count) {
-  s->search_done = first, s->search_count = count, s->wanted = LEAST(count - first, LANES);
+  s->search_done = first, s->search_count = count, s->wanted = MIN(count - first, POPULATION);
 }
 
 INLINE bool search_lists_me(const Swarm *s) { return any_lane(ACTIVE & (MY_PLACE < s->search_count)); }
@@ -61,17 +61,17 @@ INLINE void search_random(const Swarm *s, int who, scalar *first, scalar *second
   *first = (scalar)(words[0] >> 8) * K(0x1p-24), *second = (scalar)(words[1] >> 8) * K(0x1p-24);
 }
 
-// Put `search_x` at the record, and move each coordinate, with this `chance`, to anywhere within `reach` box widths.
+// Put `search_x` at the incumbent, and move each coordinate, with this `chance`, to anywhere within `reach` box widths.
 INLINE void search_open(Swarm *s, scalar chance, scalar reach) {
   EACH_ENTRY(d, DIM) {
-    const scalar x = s->record_x[d], span = reach * width_of(s, d);
-    const scalar low = MOST(x - span, s->low[d]), high = LEAST(x + span, s->high[d]);
+    const scalar x = s->incumbent_x[d], span = reach * width_of(s, d);
+    const scalar low = MAX(x - span, s->low[d]), high = MIN(x + span, s->high[d]);
     scalar moves = 1, place = 0;
     if (chance > 0) search_random(s, d, &moves, &place);
     s->search_rival_x[d] = x;
-    s->search_x[d] = moves < chance ? LEAST(low + (high - low) * place, high) : x;
+    s->search_x[d] = moves < chance ? MIN(low + (high - low) * place, high) : x;
   }
-  SET_SEARCH_SCORE(rival, record_of(s));
+  SET_SEARCH_SCORE(rival, incumbent_of(s));
   SET_SEARCH_SCORE(top, worst_score());
   SET_SEARCH_SCORE(former, worst_score());
   s->search_age = s->search_idle = s->search_windows = 0, s->search_began = s->evals;
@@ -81,7 +81,7 @@ INLINE void search_open(Swarm *s, scalar chance, scalar reach) {
 // ---- The end. A search is judged after each window of a few generations.
 
 // Agreement ends a run that has no budget, unless the user has named a better value as the target.
-INLINE bool seeks_agreement(const Swarm *s) { return s->job.may_settle && !(s->job.target > -INF); }
+INLINE bool seeks_agreement(const Swarm *s) { return s->job.may_converge && !(s->job.target > -INF); }
 
 // What a search is lowering: the violation until it is feasible, then the value.
 INLINE scalar level_of(Score a) { return a.violation > 0 ? a.violation : a.value; }
@@ -116,7 +116,7 @@ INLINE int search_judge(Swarm *s, scalar extent) {
   const scalar range = (best.violation > 0) == (worst.violation > 0) ? level_of(worst) - level_of(best) : INF;
   const scalar gap = shortfall(best, SEARCH_SCORE(rival));
   // Towards 0 rounding never ends a descent, so one that has come down by 40 digits ends too.
-  if (s->search_windows++ == 0) s->search_floor = DOUBLE ? K(1e-40) * LEAST(range, 1) : 0;
+  if (s->search_windows++ == 0) s->search_floor = DOUBLE ? K(1e-40) * MIN(range, 1) : 0;
   s->search_range = range;
   s->search_idle += !beats(best, SEARCH_SCORE(former));
   SET_SEARCH_SCORE(former, best);
@@ -128,17 +128,17 @@ INLINE int search_judge(Swarm *s, scalar extent) {
   return s->search_idle >= 5 ? STUCK : GOING;
 }
 
-// How many finished searches agree on the record of a swarm or a head: none, once the current one has outdone them.
+// How many finished searches agree on the incumbent of a swarm or a head: none, once the current one has outdone them.
 #define SEARCH_AGREED(swarm)                                                                               \
   (shortfall(make_score((swarm)->search_rival_value, (swarm)->search_rival_violation),                     \
-             make_score((swarm)->record_value, (swarm)->record_violation)) >                               \
-           (swarm)->search_blur + 4 * rounding_near((swarm)->record_value)                                 \
+             make_score((swarm)->incumbent_value, (swarm)->incumbent_violation)) >                               \
+           (swarm)->search_blur + 4 * rounding_near((swarm)->incumbent_value)                                 \
        ? 0                                                                                                 \
        : (swarm)->search_matches)
 
 enum { WORSE, SAME, BETTER };
 
-// Compare a finished search with its rival, and count the `independent` ones that found what the record holds.
+// Compare a finished search with its rival, and count the `independent` ones that found what the incumbent holds.
 INLINE int search_conclude(Swarm *s, bool independent, bool thorough) {
   const Score top = SEARCH_SCORE(top), rival = SEARCH_SCORE(rival);
   if (!(top.value < LARGEST)) return WORSE;

@@ -1,22 +1,20 @@
 // From a particle's coordinates to the user's variables, and on to the objective's outputs.
 // `Space.decode` is the host's twin of this decoding.
-#if DECODE == 1
-enum { PLAIN, LOGARITHMIC, GRID, LISTED };
-
-INLINE real decode(GLOBAL const scalar *codes, int d, real x) {
-  GLOBAL const scalar *code = codes + 5 * d;
+#if DECODE == DECODE_TABLE
+INLINE real decode(const Swarm *s, int d, real x) {
+  GLOBAL const scalar *code = CODE_ROW(d);
   const int kind = (int)code[0];
   const scalar first = code[1], last = code[2], spacing = code[3], top_index = code[4];
-  if (kind == PLAIN) return x;
-  if (kind == LOGARITHMIC) return clamp_real(sf_exp(x), splat(first), splat(last));
+  if (kind == VARIABLE_PLAIN) return x;
+  if (kind == VARIABLE_LOGARITHMIC) return clamp_real(sf_exp(x), splat(first), splat(last));
   const real index = clamp_real(sf_floor(x), splat(0), splat(top_index));
-  if (kind == GRID) return lesser(first + index * spacing, splat(last));
-  return READ_AT(codes + (int)first, to_slot(index));
+  if (kind == VARIABLE_GRID) return lesser(first + index * spacing, splat(last));
+  return READ_AT(s->codes + (int)first, to_slot(index));
 }
 
-INLINE void fill_variables(Swarm *s) { EACH_DIM(j, d) OWN(s->variables, j) = decode(s->codes, d, OWN(s->x, j)); }
+INLINE void fill_variables(Swarm *s) { EACH_DIM(j, d) OWN(s->variables, j) = decode(s, d, OWN(s->x, j)); }
 
-#elif DECODE == 2  // random keys: the permutation that sorts them, stably
+#elif DECODE == DECODE_KEYS  // random keys: the permutation that sorts them, stably
 INLINE void fill_variables(Swarm *s) {
   for (int d = 0; d < DIM; d++) {
     const real key = OWN(s->x, d);
@@ -27,13 +25,13 @@ INLINE void fill_variables(Swarm *s) {
   }
 }
 
-#elif DECODE == 3  // a copy, so that a computed index cannot push the method's own x out of the registers
+#elif DECODE == DECODE_COPY  // a copy, so that a computed index cannot push the method's own x out of the registers
 INLINE void fill_variables(Swarm *s) { EACH_DIM(j, d) OWN(s->variables, j) = OWN(s->x, j); }
 #endif
 
-#if BLOCK == WIDTH  // a CPU compiler allocates registers better, and sooner, in two smaller functions
-OUTLINED void call_objective(Point point, real *out) { objective(&point, out); }
-#elif !defined(HASTY)
+#if IS_CPU  // a CPU compiler allocates registers better, and sooner, in two smaller functions
+NOINLINE void call_objective(Point point, real *out) { objective(&point, out); }
+#elif !defined(SPECULATIVE_TRIG)
 INLINE void call_objective(Point point, real *out) { objective(&point, out); }
 #endif
 
@@ -47,8 +45,8 @@ INLINE void evaluate(Swarm *s, real *out) {
 #endif
 #if TEAM > 1 && IN_REGISTERS
 #if READS_ALL
-  EACH_DIM(j, d) MY_ROW(s->shown, j) = OWN(p.mine, j);
-  p.all = s->shown + s->my_row - MEMBER;
+  EACH_DIM(j, d) MY_ROW(s->team_x, j) = OWN(p.mine, j);
+  p.all = s->team_x + s->my_row - MEMBER;
 #else
   p.all = 0;
 #endif
@@ -61,7 +59,7 @@ INLINE void evaluate(Swarm *s, real *out) {
   // A raise counts as an unbeatable score. That ends the search, and the host repeats the call in Python.
   if (RAISES && s->job.stop_on_raise) {
     const mask raised = out[OUTPUTS] != K(0);
-    out[0] = pick(raised, splat(-INF * s->job.sign), out[0]);
-    if (CONSTRAINED) out[1] = pick(raised, splat(0), out[1]);
+    out[OUTPUT_VALUE_AT] = pick(raised, splat(-INF * s->job.sign), out[OUTPUT_VALUE_AT]);
+    if (CONSTRAINED) out[OUTPUT_VIOLATION_AT] = pick(raised, splat(0), out[OUTPUT_VIOLATION_AT]);
   }
 }

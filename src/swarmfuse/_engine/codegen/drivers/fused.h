@@ -2,8 +2,8 @@
 #if IN_REGISTERS
 #define EACH_PARTICLE(thread)
 #define TURN_TO(thread)
-#elif BLOCK == WIDTH
-#define EACH_PARTICLE(thread) for (int thread = 0; thread < BUSY_LANES; thread += WIDTH)
+#elif IS_CPU
+#define EACH_PARTICLE(thread) for (int thread = 0; thread < BUSY_PARTICLES; thread += WIDTH)
 #else
 #define EACH_PARTICLE(thread) for (int turn_ = 0, thread = THREAD; turn_ < PADDED * TEAM / THREADS; turn_++, thread += THREADS)
 #endif
@@ -12,17 +12,17 @@
 #endif
 
 // A method whose first proposal is a branch of its own can have it moved out of the loop, with the registers it needs.
-#if METHOD(starts_apart) && IN_REGISTERS && !POLISH && !defined(PHASES_APART)
-#define STARTS_APART 1
+#if METHOD(peels_start) && IN_REGISTERS && !POLISH && !defined(NOINLINE_PHASES)
+#define PEELS_START 1
 #else
-#define STARTS_APART 0
+#define PEELS_START 0
 #endif
 
-// How many steps can pass, if none sets a record, before any stop rule or pause could apply. At least one.
-INLINE int calm_steps(const Swarm *s, int most) {
-  i64 steps = (s->budget - s->evals) / LANES;
+// How many steps can pass, if none sets an incumbent, before any stop rule or pause could apply. At least one.
+INLINE int steps_before_stop_check(const Swarm *s, int most) {
+  i64 steps = (s->budget - s->evals) / POPULATION;
   if (!POLISHING) {
-    const i64 stalls_at = MEETS ? s->until : s->improved_at + s->job.stall + 1;
+    const i64 stalls_at = SYNCHRONISES ? s->pause_at : s->improved_at + s->job.stall + 1;
     const i64 last = s->job.max_iters < s->job.pause ? s->job.max_iters + 1 : s->job.pause;
     const i64 iterations = (stalls_at < last ? stalls_at : last) - s->iteration;
     steps = iterations < steps ? iterations : steps;
@@ -32,17 +32,17 @@ INLINE int calm_steps(const Swarm *s, int most) {
 
 // Take steps until one needs the stop rules, and return how many of `left` remain. A step of a small swarm lasts a few
 // hundred instructions, so the loop does no bookkeeping that can wait.
-INLINE int take_calm_steps(Swarm *s, int left) {
+INLINE int run_until_stop_check(Swarm *s, int left) {
   s->evals -= s->done, s->done = 0;
   int first = s->evals == 0;
-  const int most = s->budget - s->evals < LANES ? (int)(s->budget - s->evals) : LANES;
-  const int last = left - (first || s->proposed ? 1 : calm_steps(s, left));
+  const int most = s->budget - s->evals < POPULATION ? (int)(s->budget - s->evals) : POPULATION;
+  const int last = left - (first || s->proposed ? 1 : steps_before_stop_check(s, left));
   s->starting = s->steps == 0;
 #if IN_REGISTERS
-  KEEP(s->starting);
-  KEEP(first);
+  OPTIMISATION_BARRIER(s->starting);
+  OPTIMISATION_BARRIER(first);
 #endif
-  if (STARTS_APART && RARELY(s->starting)) s->starting = 1, propose(s), s->proposed = 1;
+  if (PEELS_START && UNLIKELY(s->starting)) s->starting = 1, propose(s), s->proposed = 1;
   bool improved;
   do {
     const int upto = most < s->wanted ? most : s->wanted;
@@ -50,14 +50,14 @@ INLINE int take_calm_steps(Swarm *s, int left) {
     EACH_PARTICLE(thread) {
       TURN_TO(thread);
       const int starting = s->starting;
-      if (STARTS_APART) s->starting = 0;
+      if (PEELS_START) s->starting = 0;
       propose(s);
       s->starting = starting;
       score_points(s, upto);
-      improved |= any_lane(better(s->score, splat_score(record_of(s))));
+      improved |= any_lane(better(s->score, splat_score(incumbent_of(s))));
     }
     improved = barrier_any(s->team, improved, left);
-    if (RARELY(improved)) keep_record(s, best_of(s->team, s->scores, upto));
+    if (UNLIKELY(improved)) update_incumbent(s, best_of(s->team, s->scores, upto));
     const bool complete = upto == s->wanted;
     if (complete) EACH_PARTICLE(thread) {
         TURN_TO(thread);
@@ -68,13 +68,13 @@ INLINE int take_calm_steps(Swarm *s, int left) {
     s->evals += upto, s->proposed = !complete;
     s->done = complete ? 0 : upto;
     if (complete) end_step(s);
-  } while (--left > last && !improved && !s->settled);
-  if (improved) note_improvement(s);
+  } while (--left > last && !improved && !s->has_converged);
+  if (improved) append_history(s);
   apply_stop_rules(s);
   return left;
 }
 
-CROWDED_KERNEL(search, THREADS, CROWD) {
+KERNEL_WITH_OCCUPANCY(run_steps, THREADS, MIN_GROUPS) {
   Swarm swarm, *s = &swarm;
   DECLARE_TEAM(team, THREADS);
 #if IN_LOCAL
@@ -83,7 +83,7 @@ CROWDED_KERNEL(search, THREADS, CROWD) {
 #else
   open_swarm(s, job, GROUP, team, 0, BUFFERS);
 #endif
-  if (s->status != RUNNING) return;
+  if (s->status != STATUS_RUNNING) return;
 #if IN_LOCAL
   EACH_ITEM(i, SHARED_BYTES / 4) ((LOCAL u32 *)shared)[i] = ((GLOBAL u32 *)s->body)[i];
   BARRIER;
@@ -93,8 +93,8 @@ CROWDED_KERNEL(search, THREADS, CROWD) {
   OWN_FIELDS(DECLARE_OWN)
   OWN_FIELDS(LOAD_OWN)
   select_particles(s, thread);
-  KEEP(s->me);
-  KEEP(s->my_row);
+  OPTIMISATION_BARRIER(s->me);
+  OPTIMISATION_BARRIER(s->my_row);
 #endif
 #if BOX_IN_REGISTERS
   real low[DIMS], high[DIMS];
@@ -103,7 +103,7 @@ CROWDED_KERNEL(search, THREADS, CROWD) {
 #endif
 
   get_ready(s);
-  for (int left = job.steps; left > 0 && may_step(s);) left = take_calm_steps(s, left);
+  for (int left = job.steps; left > 0 && may_step(s);) left = run_until_stop_check(s, left);
 
   close_swarm(s);
 #if IN_REGISTERS

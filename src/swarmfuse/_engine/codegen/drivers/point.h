@@ -11,7 +11,7 @@ typedef struct {
   GLOBAL const scalar *data, *row;
   GLOBAL const whole *ints;
   Team team;
-#if BLOCK != WIDTH
+#if !IS_CPU
   real largest_angle;
 #endif
 } Point;

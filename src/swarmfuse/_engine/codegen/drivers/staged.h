@@ -1,9 +1,9 @@
 // The staged driver: a kernel per phase, over state in global memory. Particle phases take a group per TILE threads,
 // so one swarm can fill a device. With EXTERNAL, the host evaluates the points between the first two kernels.
 #define TILES (PADDED * TEAM / TILE)
-#if BLOCK == WIDTH
+#if IS_CPU
 #define EACH_OF_TILE(thread, tile) \
-  for (int thread = (tile) * TILE; thread < ((tile) + 1) * TILE && thread < BUSY_LANES; thread += WIDTH)
+  for (int thread = (tile) * TILE; thread < ((tile) + 1) * TILE && thread < BUSY_PARTICLES; thread += WIDTH)
 #else
 #define EACH_OF_TILE(thread, tile) for (int thread = (tile) * TILE + THREAD, once_ = 1; once_; once_ = 0)
 #endif
@@ -42,20 +42,20 @@
 #endif
 
 #if EXTERNAL
-// The exchange buffer holds, for each swarm: LANES points; LANES rows of outputs; how many of those are filled,
+// The exchange buffer holds, for each swarm: POPULATION points; POPULATION rows of outputs; how many of those are filled,
 // or -1 if it has finished its step while other swarms still wait for values.
-#define POINTS ((GLOBAL gene *)(s->exchange + s->job.points_at) + (i64)s->index * LANES * COORDS)
-#define VALUES ((GLOBAL const scalar *)(s->exchange + s->job.values_at) + (i64)s->index * LANES * OUTPUTS)
+#define POINTS ((GLOBAL gene *)(s->exchange + s->job.points_at) + (i64)s->index * POPULATION * COORDS)
+#define VALUES ((GLOBAL const scalar *)(s->exchange + s->job.values_at) + (i64)s->index * POPULATION * OUTPUTS)
 #define UPTO ((GLOBAL const int *)(s->exchange + s->job.counts_at))[s->index]
 
 INLINE void show_points(Swarm *s) {
-  for (int i = 0; i < WIDTH && s->me + i < LANES; i++)
+  for (int i = 0; i < WIDTH && s->me + i < POPULATION; i++)
     EACH_DIM(j, d) POINTS[(s->me + i) * COORDS + d] = LANE_OF(OWN(s->x, j), i);
 }
 
 INLINE void read_values(Swarm *s) {
   real out[OUTPUTS];
-  const slot first = pick_slot(ME < LANES, ME, splat_slot(0)) * OUTPUTS;
+  const slot first = pick_slot(ME < POPULATION, ME, splat_slot(0)) * OUTPUTS;
   for (int k = 0; k < OUTPUTS; k++) out[k] = READ_AT(VALUES, first + k);
   take_outputs(s, out, UPTO);
 }
@@ -63,30 +63,30 @@ INLINE void read_values(Swarm *s) {
 #define UPTO affordable(s)
 #endif
 
-// One group would take long to search a large swarm's scores. Instead the few particles that beat the record put the best
+// One group would take long to search a large swarm's scores. Instead the few particles that beat the incumbent put the best
 // of themselves forward. The order is total, so the outcome does not depend on which comes first.
-#define NOMINATES (!EXTERNAL && BLOCK != WIDTH && LANES > 128)
-#if NOMINATES
-INLINE void nominate(Swarm *s) {
+#define OFFERS_CANDIDATES (!EXTERNAL && !IS_CPU && POPULATION > 128)
+#if OFFERS_CANDIDATES
+INLINE void offer_candidate(Swarm *s) {
   const Score mine = SCORE_AT(s->scores, s->me);
-  if (MEMBER != 0 || !(beats(mine, record_of(s)) || (s->evals == 0 && s->me == 0))) return;
-  GLOBAL int *nominee = &s->heads[s->swarm].nominee;  // 0 for nobody
+  if (MEMBER != 0 || !(beats(mine, incumbent_of(s)) || (s->evals == 0 && s->me == 0))) return;
+  GLOBAL int *best_candidate = &s->heads[s->swarm].best_candidate;  // 0 for nobody
   for (int held = 0, found; !held || ranks_before(mine, s->me, SCORE_AT(s->scores, held - 1), held - 1); held = found)
-    if ((found = swap_if_equal(nominee, held, s->me + 1)) == held) break;
+    if ((found = swap_if_equal(best_candidate, held, s->me + 1)) == held) break;
 }
 #endif
 
-KERNEL(ready, THREADS) {
+KERNEL(init_swarms, THREADS) {
   OPEN(GROUP, THREADS);
-  if (s->status != RUNNING) return;
+  if (s->status != STATUS_RUNNING) return;
   get_ready(s);
   close_swarm(s);
 }
 
 // A GPU's cache holds the end of a large swarm, so each pass over it starts where the last one ended.
-#define TILE_AT_HAND(backwards) (BLOCK != WIDTH && (backwards) ? TILES - 1 - GROUP % TILES : GROUP % TILES)
+#define TILE_AT_HAND(backwards) (!IS_CPU && (backwards) ? TILES - 1 - GROUP % TILES : GROUP % TILES)
 
-CROWDED_KERNEL(move, TILE, CROWD) {
+KERNEL_WITH_OCCUPANCY(propose_points, TILE, MIN_GROUPS) {
   OPEN(GROUP / TILES, TILE);
   if (!may_step(s)) return;
   EACH_OF_TILE(thread, TILE_AT_HAND(s->steps & 1)) {
@@ -99,13 +99,13 @@ CROWDED_KERNEL(move, TILE, CROWD) {
 #else
     score_points(s, UPTO);
 #endif
-#if IN_REGISTERS && EXTRAS
-    SAVE_OWN(real, extras, EXTRAS, EXTRAS_OFFSET)
+#if IN_REGISTERS && EXTRA_OUTPUTS
+    SAVE_OWN(real, extra_outputs, EXTRA_OUTPUTS, EXTRA_OUTPUTS_OFFSET)
 #endif
   }
 }
 
-KERNEL(keep, TILE) {
+KERNEL(accept_points, TILE) {
   OPEN(GROUP / TILES, TILE);
   if (!may_step(s) || UPTO < 0) return;
   EACH_OF_TILE(thread, TILE_AT_HAND(~s->steps & 1)) {
@@ -120,29 +120,29 @@ KERNEL(keep, TILE) {
       accept(s);
       EACH_OWN(SAVE_CHANGED)
     }
-#if NOMINATES  // last, so that the compiler may load a vector only for the particles that accept it
-    nominate(s);
+#if OFFERS_CANDIDATES  // last, so that the compiler may load a vector only for the particles that accept it
+    offer_candidate(s);
 #endif
   }
 }
 
-KERNEL(review, THREADS) {
+KERNEL(update_swarms, THREADS) {
   OPEN(GROUP, THREADS);
   const int upto = UPTO;
   if (!may_step(s) || upto < 0) return;
-#if NOMINATES
-  const int winner = s->heads[s->swarm].nominee - 1;
+#if OFFERS_CANDIDATES
+  const int winner = s->heads[s->swarm].best_candidate - 1;
 #else
   const int winner = best_of(s->team, s->scores, upto > 0 ? upto : 1);
 #endif
-  if (upto > 0 && winner >= 0) keep_record(s, winner);
+  if (upto > 0 && winner >= 0) update_incumbent(s, winner);
   BARRIER;
-  if (THREAD == 0) s->heads[s->swarm].nominee = 0;
+  if (THREAD == 0) s->heads[s->swarm].best_candidate = 0;
   const bool complete = upto == s->wanted;
   s->evals += upto - s->done;
   s->done = complete ? 0 : upto, s->proposed = !complete;
   if (complete || s->evals >= s->budget) {
-    if (s->improved) note_improvement(s);
+    if (s->improved) append_history(s);
     if (complete) end_step(s);
     apply_stop_rules(s);
   }

@@ -1,4 +1,4 @@
-// The parts of one step that both drivers share: propose, score, keep the record, accept, update, apply the stop rules.
+// The parts of one step that both drivers share: propose, score, keep the incumbent, accept, update, apply the stop rules.
 #define POLISHING (POLISH && s->polishing)
 #if POLISH && !defined(METHOD_POLISHES)
 #define PHASE(phase) (POLISHING ? polish_##phase(s) : METHOD(phase)(s))
@@ -7,7 +7,7 @@
 #endif
 
 // A CPU skips the registers that hold no wanted lane, except in the first step, which seeds every stream.
-#define BUSY_LANES (s->steps ? s->wanted : LANES)
+#define BUSY_PARTICLES (s->steps ? s->wanted : POPULATION)
 
 // A swarm's part of its run's evaluations, less those held back for the polish.
 INLINE i64 share_of_budget(const Swarm *s) {
@@ -21,23 +21,23 @@ INLINE i64 share_of_budget(const Swarm *s) {
   do {                                                                                        \
     const i64 grant_ = (spare) < (job).polish_evals ? (spare) : (job).polish_evals;           \
     (swarm)->status = (why);                                                                  \
-    if (POLISH && (why) != TARGET && grant_ > 0 && (swarm)->record_value < LARGEST) {         \
-      (swarm)->ending = (why), (swarm)->status = RUNNING, (swarm)->polishing = 1;             \
-      (swarm)->held = (swarm)->wanted, (swarm)->budget = (swarm)->evals + grant_;             \
-      (swarm)->wanted = (swarm)->done = (swarm)->proposed = (swarm)->settled = 0;             \
+    if (POLISH && (why) != STATUS_TARGET && grant_ > 0 && (swarm)->incumbent_value < LARGEST) {         \
+      (swarm)->method_status = (why), (swarm)->status = STATUS_RUNNING, (swarm)->polishing = POLISH_STARTING;             \
+      (swarm)->method_wanted = (swarm)->wanted, (swarm)->budget = (swarm)->evals + grant_;             \
+      (swarm)->wanted = (swarm)->done = (swarm)->proposed = (swarm)->has_converged = 0;             \
       (swarm)->improved = 0;                                                                  \
     }                                                                                         \
   } while (0)
 
 INLINE void apply_stop_rules(Swarm *s) {
-  const bool on_target = s->record_value <= s->job.target && (!CONSTRAINED || s->record_violation == 0);
-  const bool stalled = !MEETS && s->iteration - s->improved_at > s->job.stall;
+  const bool on_target = s->incumbent_value <= s->job.target && (!CONSTRAINED || s->incumbent_violation == 0);
+  const bool stalled = !SYNCHRONISES && s->iteration - s->improved_at > s->job.stall;
   const bool out_of_iterations = s->iteration > s->job.max_iters, spent = s->evals >= s->budget;
-  if (!(on_target | s->settled | spent | (!POLISHING & (stalled | out_of_iterations)))) return;
-  const int why = on_target ? TARGET : s->settled ? CONVERGED : stalled ? STALL : out_of_iterations ? MAX_ITERS : MAX_EVALS;
+  if (!(on_target | s->has_converged | spent | (!POLISHING & (stalled | out_of_iterations)))) return;
+  const int why = on_target ? STATUS_TARGET : s->has_converged ? STATUS_CONVERGED : stalled ? STATUS_STALL : out_of_iterations ? STATUS_MAX_ITERS : STATUS_MAX_EVALS;
   if (POLISHING) {
-    s->status = on_target ? TARGET : s->ending;
-  } else if (MEETS) {
+    s->status = on_target ? STATUS_TARGET : s->method_status;
+  } else if (SYNCHRONISES) {
     s->status = why;  // the run's fate is decided when its swarms meet
   } else {
     END_SEARCH(s, why, s->job.max_evals - s->evals, s->job);
@@ -45,25 +45,25 @@ INLINE void apply_stop_rules(Swarm *s) {
 }
 
 INLINE bool may_step(const Swarm *s) {
-  return s->status == RUNNING && (POLISHING || (s->iteration < s->job.pause && (!MEETS || s->iteration < s->until)));
+  return s->status == STATUS_RUNNING && (POLISHING || (s->iteration < s->job.pause && (!SYNCHRONISES || s->iteration < s->pause_at)));
 }
 
 // The swarm's work before any step of a launch: its start, or what follows a meeting.
 INLINE void get_ready(Swarm *s) {
   if (!s->begun) {
-    s->begun = 1, s->wanted = LANES, s->budget = share_of_budget(s);
-    s->record_value = s->record_violation = INF;
+    s->begun = 1, s->wanted = POPULATION, s->budget = share_of_budget(s);
+    if (s->evals == 0) s->incumbent_value = s->incumbent_violation = INF;  // a migrated checkpoint has an incumbent
     METHOD(begin)(s);
-    s->until = s->due <= s->job.stall ? s->due : s->job.stall + 1;
+    s->pause_at = s->next_sync <= s->job.stall ? s->next_sync : s->job.stall + 1;
   }
-#if MEETS
-  if (s->met && !POLISHING) {
-    s->met = 0;
-    METHOD(after_meeting)(s);
+#if SYNCHRONISES
+  if (s->sync_pending && !POLISHING) {
+    s->sync_pending = 0;
+    METHOD(after_sync)(s);
   }
   BARRIER;
 #endif
-  if (s->status == RUNNING && (!s->proposed || s->evals >= s->budget)) apply_stop_rules(s);
+  if (s->status == STATUS_RUNNING && (!s->proposed || s->evals >= s->budget)) apply_stop_rules(s);
 }
 
 // How many of this step's points the budget covers.
@@ -74,7 +74,7 @@ INLINE int affordable(const Swarm *s) {
 
 // A step that was cut short keeps its points, so that it can go on as if it never was.
 PARTICLE_PHASE void propose(Swarm *s) {
-  if (RARELY(s->proposed)) return;
+  if (UNLIKELY(s->proposed)) return;
   open_stream(s, &s->rng, s->stream, THREAD_STREAM, ME * TEAM + MEMBER);
 #if TEAM_RANDOM
   open_stream(s, &s->team_rng, s->team_stream, TEAM_STREAM, ME);
@@ -90,11 +90,11 @@ PARTICLE_PHASE void accept(Swarm *s) { PHASE(accept); }
 
 // Take the objective's outputs for the particles at hand, of which those before `upto` count.
 INLINE void take_outputs(Swarm *s, const real *out, int upto) {
-  const Scores scores = scores_of(out[0] * s->job.sign, CONSTRAINED ? out[CONSTRAINED] : splat(0));
+  const Scores scores = scores_of(out[OUTPUT_VALUE_AT] * s->job.sign, CONSTRAINED ? out[OUTPUT_VIOLATION_AT] : splat(0));
   s->score = pick_scores(ME < upto, scores, worst_scores());
   PUT_SCORE(s->scores, s->score);
-#if OUTPUTS > 1 + CONSTRAINED
-  UNROLL_OWN for (int k = 1 + CONSTRAINED; k < OUTPUTS; k++) OWN(s->extras, k - 1 - CONSTRAINED) = out[k];
+#if EXTRA_OUTPUTS
+  UNROLL_OWN for (int k = FIRST_EXTRA_OUTPUT; k < OUTPUTS; k++) EXTRA_OUTPUT(k) = out[k];
 #endif
 }
 
@@ -106,55 +106,55 @@ INLINE void score_points(Swarm *s, int upto) {
 }
 #endif
 
-// The record's derivatives stay with it, for the host's statistics.
-INLINE void keep_extras(Swarm *s, int winner) {
-#if EXTRAS
-  GLOBAL scalar *kept = s->heads[s->swarm].record_extras;
+// The incumbent's derivatives stay with it, for the host's statistics.
+INLINE void save_extra_outputs(Swarm *s, int winner) {
+#if EXTRA_OUTPUTS
+  GLOBAL scalar *kept = s->heads[s->swarm].incumbent_outputs;
 #if IN_REGISTERS && FUSED
-  if (THREAD == winner * TEAM) UNROLL for (int k = 0; k < EXTRAS; k++) kept[k] = s->extras[k];
+  if (THREAD == winner * TEAM) UNROLL for (int k = 0; k < EXTRA_OUTPUTS; k++) kept[k] = s->extra_outputs[k];
 #else
-  EACH_ITEM(k, EXTRAS) kept[k] = ((GLOBAL const scalar *)(s->body + EXTRAS_OFFSET))[BLOCKED(winner * TEAM, EXTRAS) + k * BLOCK];
+  EACH_ITEM(k, EXTRA_OUTPUTS) kept[k] = ((GLOBAL const scalar *)(s->body + EXTRA_OUTPUTS_OFFSET))[BLOCKED(winner * TEAM, EXTRA_OUTPUTS) + k * BLOCK];
 #endif
 #endif
 }
 
-// The record is the best point evaluated; the first point takes it even with a NaN.
-INLINE void keep_record(Swarm *s, int winner) {
+// The incumbent is the best point evaluated; the first point takes it even with a NaN.
+INLINE void update_incumbent(Swarm *s, int winner) {
   const Score score = SCORE_AT(s->scores, winner);
-  if (!beats(score, record_of(s)) && s->evals > 0) return;
-  s->record_value = score.value, s->record_violation = score.violation, s->improved = 1;
+  if (!beats(score, incumbent_of(s)) && s->evals > 0) return;
+  s->incumbent_value = score.value, s->incumbent_violation = score.violation, s->improved = 1;
   if (!POLISHING) s->improved_at = s->iteration;
-  keep_extras(s, winner);
+  save_extra_outputs(s, winner);
 #if IN_REGISTERS && FUSED
-  if (s->me == winner) EACH_DIM(j, d) s->record_x[d] = OWN(s->x, j);
-  REJOIN;
+  if (s->me == winner) EACH_DIM(j, d) s->incumbent_x[d] = OWN(s->x, j);
+  RECONVERGE;
 #else
-  EACH_ITEM(d, COORDS) s->record_x[d] = ROW_ENTRY((GLOBAL const gene *)(s->body + X_OFFSET), winner, d);
+  EACH_ITEM(d, COORDS) s->incumbent_x[d] = ROW_ENTRY((GLOBAL const gene *)(s->body + X_OFFSET), winner, d);
 #endif
   // After the barriers in best_of, PoCL 3.1 would let the first thread decide the branch above for all.
-  if (SQUAD == 1 && LANES > SEARCHED_ALONE) BARRIER;
+  if (WARP == 1 && POPULATION > SEARCHED_ALONE) BARRIER;
 }
 
 typedef struct {
   i64 evals;
   scalar value, violation;
-} Note;
+} HistoryEntry;
 
 // Improvements go into a ring that the host empties before it can fill.
-INLINE void note_improvement(Swarm *s) {
-  if (!s->job.notes_kept) return;
+INLINE void append_history(Swarm *s) {
+  if (!s->job.history_capacity) return;
   if (THREAD == 0) {
-    const Note note = {s->evals, s->record_value, s->record_violation};
-    ((GLOBAL Note *)s->exchange)[(i64)s->index * s->job.notes_kept + (s->notes & (s->job.notes_kept - 1))] = note;
+    const HistoryEntry entry = {s->evals, s->incumbent_value, s->incumbent_violation};
+    ((GLOBAL HistoryEntry *)s->exchange)[(i64)s->index * s->job.history_capacity + (s->history_count & (s->job.history_capacity - 1))] = entry;
   }
-  REJOIN;
-  s->notes++;
+  RECONVERGE;
+  s->history_count++;
 }
 
 // Methods only ever see whole steps.
 INLINE void end_step(Swarm *s) {
   const bool ends_iteration = PHASE(update);
   s->steps++, s->improved = 0;
-  if (POLISHING) s->polishing = 2;
+  if (POLISHING) s->polishing = POLISH_RUNNING;
   else s->iteration += ends_iteration;
 }

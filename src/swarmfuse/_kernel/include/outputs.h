@@ -1,0 +1,9 @@
+// What the evaluation of this particle yielded beyond its score, for `accept`. The offsets come from `OutputSpec`.
+#define FIRST_EXTRA_OUTPUT (OUTPUTS - EXTRA_OUTPUTS)
+#define EXTRA_OUTPUT(place) OWN(s->extra_outputs, (place) - FIRST_EXTRA_OUTPUT)
+
+#define OUTPUT_OBJECTIVE(k) EXTRA_OUTPUT(OUTPUT_OBJECTIVES_AT + (k))
+#define OUTPUT_CONSTRAINT(i) EXTRA_OUTPUT(OUTPUT_CONSTRAINTS_AT + (i))
+#define OUTPUT_GRADIENT(d) EXTRA_OUTPUT(OUTPUT_GRADIENT_AT + (d))
+#define OUTPUT_JACOBIAN(i, d) EXTRA_OUTPUT(OUTPUT_JACOBIAN_AT + (i) * DIM + (d))
+#define OUTPUT_GAUSS_NEWTON(i, k) EXTRA_OUTPUT(OUTPUT_GAUSS_NEWTON_AT + (i) * ((i) + 1) / 2 + (k))  // for k <= i
