@@ -155,8 +155,8 @@ def _seed(given: Any, checkpoint: Any) -> int:
     settings = parse_settings({"seed": given, "checkpoint": checkpoint})
     if settings.seed is not None:
         return settings.seed
-    facts = read_checkpoint(settings.checkpoint)[0] if settings.checkpoint else {}
-    return int(facts.get("seed", fresh_seed()))
+    metadata = read_checkpoint(settings.checkpoint)[0] if settings.checkpoint else {}
+    return int(metadata.get("seed", fresh_seed()))
 
 
 def _cannot_honour(what: str, instead: str) -> None:

@@ -1,8 +1,12 @@
 """The calls behind the stored files. Editing one makes its files foreign, so only add to them.
 
-`python -m tests.stored.searches` writes the files of the current format that are missing.
+`python -m tests.stored.searches` writes the files of the current format that are missing. `extended<N>.json`
+holds the `extended_values` that the release of format N itself gave.
 """
 
+import json
+import shutil
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +51,14 @@ def search(name, **options):
 
 NAMES = (*PRESETS, "multiswarm", "hybrid", "bits", "order", "python", "batch", "fit")
 BUDGET = 101
+EXTENDED_BUDGET = 10 * BUDGET
+
+
+def extended_values(name, checkpoint):
+    """What a copy of a checkpoint gives with a larger budget."""
+    result = search(name, max_evals=EXTENDED_BUDGET, checkpoint=checkpoint)
+    return {field: np.asarray(result[field]).tolist() for field in ("x", "fun", "nfev")}
+
 
 if __name__ == "__main__":
     folder = FOLDER / f"format{FORMAT}"
@@ -56,3 +68,8 @@ if __name__ == "__main__":
             search(name, max_evals=BUDGET, checkpoint=checkpoint).save(folder / f"{name}.result.npz")
             for path in folder.glob(f"{name}.*"):  # the same arrays, in less room
                 np.savez_compressed(path, **dict(np.load(path)))
+    if not (values := FOLDER / f"extended{FORMAT}.json").exists():
+        with tempfile.TemporaryDirectory() as scratch:
+            copies = {name: shutil.copy(folder / f"{name}.checkpoint.npz", scratch) for name in NAMES}
+            lines = [f'  "{name}": {json.dumps(extended_values(name, copy))}' for name, copy in copies.items()]
+        values.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -1,5 +1,6 @@
 """Files that earlier versions wrote still open, whole."""
 
+import json
 import shutil
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 import swarmfuse as sf
 from swarmfuse._engine.npz import FORMAT
 from tests.objectives import same_bits
-from tests.stored.searches import BUDGET, FOLDER, NAMES, search
+from tests.stored.searches import BUDGET, EXTENDED_BUDGET, FOLDER, NAMES, search
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -21,7 +22,12 @@ def test_a_checkpoint_gives_its_result_and_goes_on(version, name, tmp_path):
     assert set(stored) <= set(resumed)
     for ours, theirs in zip(resumed.runs.history.flat, stored.runs.history.flat, strict=True):
         np.testing.assert_array_equal(ours, theirs)
-    extended = search(name, max_evals=10 * BUDGET, checkpoint=path)
+    extended = search(name, max_evals=EXTENDED_BUDGET, checkpoint=path)
     assert np.all(extended.nfev >= stored.nfev)
     assert np.sum(extended.nfev) > np.sum(stored.nfev)
     assert np.all(extended.success)
+    # Other compilers round differently, so this cannot ask for the same bits.
+    released = json.loads((FOLDER / f"extended{version}.json").read_text())[name]
+    np.testing.assert_allclose(extended.fun, released["fun"], rtol=1e-6, atol=1e-12)
+    np.testing.assert_allclose(extended.x, released["x"], atol=1e-6)
+    np.testing.assert_allclose(extended.nfev, released["nfev"], rtol=0.1)

@@ -44,37 +44,37 @@ class Optimizer:
         problem = check_calls(parse_problem(None, bounds, (), settings))
         settings, self._checkpoint = complete_settings(problem, settings)
         setup = prepare(problem, settings, False, self._checkpoint.choices(settings) if self._checkpoint else None)
-        search = Runner(setup)
+        runner = Runner(setup)
         if self._checkpoint:
-            self._checkpoint.attach(search)
+            self._checkpoint.attach(runner)
         self._late = self._asked = False
-        self._begin(search, settings.max_time or np.inf)
+        self._begin(runner, settings.max_time or np.inf)
 
-    def _begin(self, search: Runner, seconds: float) -> None:
-        self._search, self._deadline = search, time.monotonic() + seconds
-        self._swarms = search.load(range(search.setup.searches))
-        self._exchange = AskTell(self._swarms)
+    def _begin(self, runner: Runner, seconds: float) -> None:
+        self._runner, self._deadline = runner, time.monotonic() + seconds
+        self._swarms = runner.load(range(runner.setup.searches))
+        self._ask_tell = AskTell(self._swarms)
         self._points = self._next_points()
 
     def __getstate__(self) -> dict[str, Any]:
         """Plain data in place of the device's memory, which a copy must not share."""
-        self._exchange.flush()
-        search, setup = self._search, self._search.setup
+        self._ask_tell.flush()
+        runner, setup = self._runner, self._runner.setup
         return {
             "call": (setup.problem, replace(setup.settings, device=setup.device.name), False, setup.choices),
-            "search": (search.so_far(), search.states()),
+            "runner": (runner.so_far(), runner.states()),
             "seconds": self._deadline - time.monotonic(),
             "own": (self._checkpoint, self._late, self._asked),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        search = Runner(prepare(*state["call"]))
-        search.outcome, search.swapped_out = copy.deepcopy(state["search"])
+        runner = Runner(prepare(*state["call"]))
+        runner.outcome, runner.swapped_out = copy.deepcopy(state["runner"])
         self._checkpoint, self._late, self._asked = state["own"]
-        self._begin(search, state["seconds"])
+        self._begin(runner, state["seconds"])
 
     def __repr__(self) -> str:
-        result, setup = self.result, self._search.setup
+        result, setup = self.result, self._runner.setup
         return (
             f"<Optimizer: {type(setup.settings.method).__name__}, dim={setup.problem.space.dim},"
             f" nfev={result.nfev}, fun={result.fun:.6g}, status={result.status!r}>"
@@ -88,10 +88,10 @@ class Optimizer:
     @property
     def result(self) -> Result:
         """The best so far."""
-        outcome = self._search.so_far()
+        outcome = self._runner.so_far()
         if self._late:
             outcome.end(Status.MAX_TIME)
-        return make_result(self._search.setup, outcome)
+        return make_result(self._runner.setup, outcome)
 
     def ask(self) -> NDArray[Any]:
         """The next points, one per row. Until `tell` is called they stay the same."""
@@ -105,23 +105,23 @@ class Optimizer:
         checked = as_values(values, len(self._points), "tell() got")
         if self.done:
             return
-        outputs = with_violations(self._search.setup.problem, checked, self._points, self._exchange.owners())
+        outputs = with_violations(self._runner.setup.problem, checked, self._points, self._ask_tell.owners())
         with uninterrupted():
-            self._exchange.tell(outputs)
+            self._ask_tell.tell(outputs)
             self._asked, self._late = False, time.monotonic() > self._deadline
-            self._search.outcome.collect(self._swarms)
+            self._runner.outcome.collect(self._swarms)
             self._points = self._next_points()
             if self._checkpoint:
-                self._checkpoint.save(self._search)
+                self._checkpoint.save(self._runner)
 
     def _next_points(self) -> NDArray[Any]:
         """Pass over steps that have no points, and leave the state whole, so that it can be saved."""
         while not self._late and self._swarms.unfinished:
-            wanted = self._exchange.propose()
-            points = self._exchange.points()
+            wanted = self._ask_tell.propose()
+            points = self._ask_tell.points()
             if self._checkpoint or not wanted:
-                self._exchange.flush()
+                self._ask_tell.flush()
             if wanted:
                 return points
-        space = self._search.setup.problem.space
+        space = self._runner.setup.problem.space
         return np.empty((0, space.dim), np.int64 if space.integer else np.float64)

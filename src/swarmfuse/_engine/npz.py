@@ -21,10 +21,10 @@ Record = Callable[[dict[str, Any]], Any]
 _UNREADABLE = (zipfile.BadZipFile, AttributeError, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError)
 
 
-def write(path: str | os.PathLike[str], kind: str, facts: Mapping[str, Any], arrays: Arrays) -> None:
+def write(path: str | os.PathLike[str], kind: str, metadata: Mapping[str, Any], arrays: Arrays) -> None:
     """Replace `path` in one step: after a crash at any moment it holds the old content or the new."""
     path = Path(os.path.realpath(path))  # a link stays, and its target is replaced
-    description = json.dumps({"swarmfuse": kind, "format": FORMAT, **facts}, default=_plain)
+    description = json.dumps({"swarmfuse": kind, "format": FORMAT, **metadata}, default=_plain)
     draft = path.with_name(f".{path.name}.part")
     try:
         with draft.open("wb") as file:
@@ -43,13 +43,13 @@ def _plain(value: Any) -> Any:
 
 
 def read(path: str | os.PathLike[str], kind: str) -> tuple[dict[str, Any], Arrays]:
-    """The facts and arrays of a file of this kind. Raises `ValueError` for any other file."""
+    """The metadata and arrays of a file of this kind. Raises `ValueError` for any other file."""
     with open(path, "rb") as file:
         try:
             with np.lib.npyio.NpzFile(file) as archive:
                 arrays = {name: archive[name] for name in archive.files}
-            facts = json.loads(arrays.pop("description").tobytes())
-            found, version = facts["swarmfuse"], int(facts["format"])
+            metadata = json.loads(arrays.pop("description").tobytes())
+            found, version = metadata["swarmfuse"], int(metadata["format"])
         except _UNREADABLE as error:
             raise ValueError(
                 f"{path} is damaged, or is not a swarmfuse {kind}. It was left as it is: name another file"
@@ -58,7 +58,7 @@ def read(path: str | os.PathLike[str], kind: str) -> tuple[dict[str, Any], Array
         raise ValueError(f"{path} holds a {found}, not a {kind}. It was left as it is: name another file")
     if version > FORMAT:
         raise ValueError(f"{path} has format {version}, and this version reads up to {FORMAT}: upgrade swarmfuse")
-    return facts, arrays
+    return metadata, arrays
 
 
 def save_result(result: Mapping[str, Any], path: str | os.PathLike[str]) -> None:
@@ -77,8 +77,8 @@ def _holds_checkpoint(path: Path) -> bool:
 
 def load_result(path: str | os.PathLike[str], record: Record) -> Any:
     """`record` makes the result, and each dictionary inside it, from its entries."""
-    facts, arrays = read(os.path.expanduser(path), "result")
-    return _unpack(facts["fields"], "result", arrays, record)
+    metadata, arrays = read(os.path.expanduser(path), "result")
+    return _unpack(metadata["fields"], "result", arrays, record)
 
 
 def _pack(value: Any, name: str, arrays: Arrays) -> dict[str, Any]:

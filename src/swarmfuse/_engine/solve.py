@@ -42,9 +42,9 @@ def solve(problem: Problem, settings: Settings) -> Result:
 
             workers = Workers(settings.workers)
         setup = set_up(problem, settings, checkpoint.choices(settings) if checkpoint else None, workers)
-        result = _run(_searcher(setup, workers), checkpoint)
+        result = _run(_runner_for(setup, workers), checkpoint)
         if setup.program and setup.program.raises and _raised_only_in_kernel(setup, result):
-            result = _run(_searcher(replace(setup, stop_on_raise=False), workers), None)
+            result = _run(_runner_for(replace(setup, stop_on_raise=False), workers), None)
         if setup.program and problem.shape is None:
             _report_python_value(setup, result)
     except KeyboardInterrupt as interrupt:
@@ -90,7 +90,7 @@ def set_up(
             setup = prepare(problem, settings, True, choices, remote_opener(workers))
         else:
             setup, workers = prepare(problem, settings, True, choices), None
-        verify(setup, lambda trial: _searcher(trial, workers))
+        verify(setup, lambda trial: _runner_for(trial, workers))
     except CompileError as error:
         if settings.evaluate == "compiled" or settings.driver == "fused":
             raise
@@ -104,7 +104,7 @@ def _in_shards(problem: Problem, settings: Settings) -> bool:
     return problem.count * settings.runs > 1 or not isinstance(settings.workers, int)
 
 
-def _searcher(setup: Setup, workers: Workers | None) -> Runner:
+def _runner_for(setup: Setup, workers: Workers | None) -> Runner:
     if setup.program:
         if not (workers and _in_shards(setup.problem, setup.settings)):
             return Runner(setup)
@@ -119,31 +119,31 @@ def _searcher(setup: Setup, workers: Workers | None) -> Runner:
     return Runner(setup, ParallelEvaluator(workers, evaluator, setup.problem))
 
 
-def _run(search: Runner, checkpoint: Checkpoint | None) -> Result:
-    setup = search.setup
+def _run(runner: Runner, checkpoint: Checkpoint | None) -> Result:
+    setup = runner.setup
     if checkpoint:
-        checkpoint.attach(search)
+        checkpoint.attach(runner)
     bar = Bar(asked=bool(setup.settings.progress))
     if setup.settings.progress is not False:
-        search.watchers.append(bar.show)
+        runner.watchers.append(bar.show)
     try:
-        search.run()
+        runner.run()
     except KeyboardInterrupt as interrupt:
-        search.end(Status.INTERRUPTED)
-        interrupt.result = make_result(setup, search.outcome)  # type: ignore[attr-defined]
+        runner.end(Status.INTERRUPTED)
+        interrupt.result = make_result(setup, runner.outcome)  # type: ignore[attr-defined]
         raise
     except RuntimeError as error:
         if isinstance(error.__cause__, StopIteration) and error.args == ("generator raised StopIteration",):
             raise error.__cause__ from None  # the objective's own, which Python renamed on its way through our loops
         raise
     finally:
-        bar.close(search)
+        bar.close(runner)
         if checkpoint:
-            checkpoint.save(search)
-    search.swarms, search.swapped_out = None, {}
-    result = make_result(setup, search.outcome, consume=True, room=search.room)
-    if search.profile:
-        result["profile"] = search.profile.summary()
+            checkpoint.save(runner)
+    runner.swarms, runner.swapped_out = None, {}
+    result = make_result(setup, runner.outcome, consume=True, points=runner.points_buffer)
+    if runner.profile:
+        result["profile"] = runner.profile.summary()
     return result
 
 

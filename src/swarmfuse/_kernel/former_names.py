@@ -21,7 +21,6 @@ KERNEL_WORDS = {
     "RARELY": "UNLIKELY",
     "due": "next_sync",
     "extras": "extra_outputs",
-    "may_settle": "may_converge",
     "meetings": "sync_count",
     "record_of": "incumbent_of",
     "record_value": "incumbent_value",
@@ -29,6 +28,7 @@ KERNEL_WORDS = {
     "record_x": "incumbent_x",
     "settled": "has_converged",
 }
+JOB_MEMBERS = {"may_settle": "may_converge"}
 PHASE_SUFFIXES = {"_meet": "_sync", "_after_meeting": "_after_sync", "_starts_apart": "_peels_start"}
 
 _WORD = re.compile(r"\b[A-Za-z_]\w*")
@@ -63,6 +63,8 @@ def with_current_words(source: str, declared: Collection[str], constants: Collec
         word = found[0]
         if word in macros and not word.endswith(tuple(PHASE_SUFFIXES)):
             return own_macro(word)
+        if source.endswith("job.", 0, found.start()):
+            return JOB_MEMBERS.get(word, word)
         if word in declared:
             return word
         for former, suffix in PHASE_SUFFIXES.items():

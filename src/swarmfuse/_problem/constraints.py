@@ -56,7 +56,7 @@ def _excess(value: Any, high: Any) -> Any:
         return np.sum(np.maximum(value - high, 0.0))
     if value.size != 1 and high.size != 1 and value.shape[-1] != high.shape[-1]:
         raise ValueError(f"a constraint gives {value.shape[-1]} values, but its lb and ub have {high.shape[-1]}")
-    return np.sum(np.where(value <= high, 0.0, value - high))  # an infinite value may meet an infinite limit
+    return np.sum(np.where(value <= high, 0.0, value - high))  # an infinite value may meet an infinite bound
 
 
 def _check_numbers(value: Any, low: Any, own_args: tuple[Any, ...] | None) -> None:
@@ -106,7 +106,7 @@ def _parse_one(constraint: Any, dim: int) -> Constraint:
 
 
 def _sides(constraint: Any) -> tuple[Any, Any]:
-    """SciPy's limits, with room for an equality."""
+    """SciPy's `lb` and `ub`, with room for an equality."""
     low, high = (checks.floats("a constraint's limit", side) for side in (constraint.lb, constraint.ub))
     if low.size != high.size and 1 not in (low.size, high.size):
         raise ValueError(f"a constraint has {low.size} values in lb, but {high.size} in ub")

@@ -58,7 +58,7 @@ class Space:
 
     @cached_property
     def is_cube(self) -> bool:
-        """Whether all coordinates of all problems have the same limits."""
+        """Whether all coordinates of all problems have the same bounds."""
         return self.low.ndim == 1 and len(set(self.low.tolist())) == 1 and len(set(self.high.tolist())) == 1
 
     def part(self, problems: slice | NDArray[np.intp]) -> Space:
@@ -66,7 +66,7 @@ class Space:
         return self if self.low.ndim == 1 else replace(self, low=self.low[problems], high=self.high[problems])
 
     def box(self, dtype: np.dtype[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The coordinates' limits in the search's precision, rounded inward where a value lies between them."""
+        """The coordinates' bounds in the search's precision, rounded inward where a value lies between them."""
         if dtype == np.float64:
             return self.low, self.high
         low, high = self.low.astype(dtype), self.high.astype(dtype)
@@ -79,14 +79,14 @@ class Space:
         """Refuse bounds that the search's precision cannot work with."""
         if dtype in self._passed:
             return
-        facts = np.finfo(dtype)
+        precision = np.finfo(dtype)
         remedy = "use dtype='float64'" if dtype != np.float64 else "rescale the variable"
         size = np.maximum(np.abs(self.low), np.abs(self.high)).reshape(-1, self.dim).max(axis=0)
-        limit = np.full(self.dim, float(facts.max) / 1024)  # room for velocities and long flights
+        limit = np.full(self.dim, float(precision.max) / 1024)  # room for velocities and long flights
         if self.codes is not None:
             ends = np.abs(self.codes[:, 1:3]).max(axis=1)
             size = np.maximum(size, ends)
-            limit[self.discrete & (self.codes[:, 3] == 1)] = 2.0**facts.nmant
+            limit[self.discrete & (self.codes[:, 3] == 1)] = 2.0**precision.nmant
         if (size > limit).any():
             where = int(np.argmax(size > limit))
             raise ValueError(f"variable {where} reaches {size[where]:g}, too large for {dtype}: {remedy}")
@@ -255,7 +255,7 @@ def _check_pair(name: str, entry: Any) -> tuple[float, float]:
 
 
 def _mixed(entries: Any) -> Space:
-    rows: list[tuple[float, ...]] = []  # the coordinate's limits, then the code
+    rows: list[tuple[float, ...]] = []  # the coordinate's bounds, then the code
     listed: list[float] = []
     for where, entry in enumerate(entries):
         if isinstance(entry, Integer):

@@ -78,7 +78,7 @@ def test_no_evaluation_is_lost_to_an_error(error, method, path, monkeypatch):
 
 
 KILLED = """
-from swarmfuse._engine import checkpoint
+from swarmfuse._engine.checkpoint import checkpoint
 checkpoint._LEAST_SECONDS, checkpoint._SAVING_SHARE = 0, 1  # so that many kills fall on a write
 print(flush=True)
 sf.minimize(bowl, BOX, shape(), checkpoint={path!r}, **{options})

@@ -159,7 +159,7 @@ def test_unfinished_shards_outlast_ctrl_c_and_move_between_here_and_workers(work
     def interrupt(result):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(shards, "_LEG_SECONDS", 0.002)
+    monkeypatch.setattr(shards, "_SLICE_SECONDS", 0.002)
     path = tmp_path / "state"
     search(5, checkpoint=path)
     with pytest.raises(KeyboardInterrupt) as caught:
@@ -173,7 +173,7 @@ def test_unfinished_shards_outlast_ctrl_c_and_move_between_here_and_workers(work
 
 
 def test_shards_share_the_time(monkeypatch):
-    monkeypatch.setattr(shards, "_LEG_SECONDS", 0.01)
+    monkeypatch.setattr(shards, "_SLICE_SECONDS", 0.01)
     with ThreadPoolExecutor(2) as pool:
         result = sf.minimize(bowl, BOX, shape(), runs=3, max_time=0.1, workers=pool, **PSO | {"max_iters": None})
     assert (result.runs.status.tolist(), result.runs.nfev.all()) == (["max_time"] * 3, True)

@@ -20,9 +20,9 @@ class Statistics:
     """Whether the errors of the data are known, so that the covariance is not scaled by the residuals."""
 
     def __call__(
-        self, space: Space, spec: OutputSpec, points: NDArray[Any], losses: NDArray[Any], extras: NDArray[Any]
+        self, space: Space, spec: OutputSpec, points: NDArray[Any], losses: NDArray[Any], extra_outputs: NDArray[Any]
     ) -> dict[str, NDArray[Any]]:
-        outputs = np.array(extras.T, np.float64, order="C")
+        outputs = np.array(extra_outputs.T, np.float64, order="C")
         low, high = (np.atleast_2d(side).T for side in space.bounds())
         held = low == high
         losses = losses.copy()
@@ -31,7 +31,7 @@ class Statistics:
         dof = np.fmax(counts, 0) - (~held).sum(axis=0)
         with np.errstate(all="ignore"):
             variance = 1.0 if self.absolute else np.where(dof > 0, np.maximum(losses, 0) / dof, np.inf)
-            left_out, epsilon = held | space.discrete[:, None], float(np.finfo(extras.dtype).eps)
+            left_out, epsilon = held | space.discrete[:, None], float(np.finfo(extra_outputs.dtype).eps)
             cov = _covariance(outputs[spec.among_extras("gauss_newton")], variance, left_out, epsilon)
         for chosen, value in ((space.discrete[:, None], np.nan), (held, 0.0)):
             if chosen.any():

@@ -26,9 +26,9 @@ import numpy as np
 
 from . import bytecode
 
-Path = tuple[str, ...]
+AccessPath = tuple[str, ...]
 """A root's name, then the variables, attributes and keys that lead from it."""
-Leaves = Iterator[tuple[Path, Any]]
+Leaves = Iterator[tuple[AccessPath, Any]]
 
 _LIBRARIES = ("numpy", "scipy", "swarmfuse")
 _SET_UP = ("__init__", "__post_init__")
@@ -38,7 +38,7 @@ _PRINTABLE = (pathlib.PurePath, numbers.Number, datetime.date, datetime.time, da
 _PARAMETERS = ("args", "kwds", "_eval_args", "_delegate_to", "_grid")
 
 
-def captured(roots: Mapping[str, Any], objective: Any = None) -> list[tuple[Path, Any]]:
+def captured(roots: Mapping[str, Any], objective: Any = None) -> list[tuple[AccessPath, Any]]:
     """Numbers, texts and arrays, each with its path. The objective's package is the user's even if it is installed."""
     walk = _Walk(str(getattr(objective, "__module__", "")).partition(".")[0])
     while True:  # each function that is found may name more attributes, which may be methods
@@ -55,7 +55,7 @@ class _Walk:
         self.whole = set[str]()  # the variables whose every entry is used
         self.seen: dict[int, Any] = {}  # holds each object, so that its id is not given to another
 
-    def leaves(self, value: Any, path: Path) -> Leaves:
+    def leaves(self, value: Any, path: AccessPath) -> Leaves:
         """An empty list or dictionary has none, so a log that was empty at first is never compared."""
         value = value.item() if isinstance(value, np.generic) else value
         if isinstance(value, enum.Enum):
@@ -72,16 +72,16 @@ class _Walk:
             self.seen[id(value)] = value
             yield from self._inside(value, path)
 
-    def _each(self, values: Iterable[Any], path: Path) -> Leaves:
+    def _each(self, values: Iterable[Any], path: AccessPath) -> Leaves:
         for value in values:
             yield from self.leaves(value, path)
 
-    def _named(self, values: Mapping[str, Any], path: Path) -> Leaves:
+    def _named(self, values: Mapping[str, Any], path: AccessPath) -> Leaves:
         for name in sorted(values):
             if name not in self.changed or isinstance(values[name], types.ModuleType):  # `np.append` changes nothing
                 yield from self.leaves(values[name], (*path, name))
 
-    def _inside(self, value: Any, path: Path) -> Leaves:
+    def _inside(self, value: Any, path: AccessPath) -> Leaves:
         if isinstance(value, list | collections.deque):
             return self._each(value, path)
         if isinstance(value, set | frozenset):  # whose order differs between processes
@@ -101,10 +101,10 @@ class _Walk:
             return self._function(value, path)
         return self._object(value, path)
 
-    def _is_whole(self, path: Path) -> bool:
+    def _is_whole(self, path: AccessPath) -> bool:
         return path[-1] in self.whole or (path[-1].startswith("args[") and _A_PARAMETER in self.whole)
 
-    def _function(self, function: types.FunctionType, path: Path) -> Leaves:
+    def _function(self, function: types.FunctionType, path: AccessPath) -> Leaves:
         module, variables = str(function.__globals__.get("__name__")), bytecode.variables(function)
         code = function.__code__
         if self._is_library(module):
@@ -122,7 +122,7 @@ class _Walk:
         defaults = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
         yield from self._named(variables | defaults | (function.__kwdefaults__ or {}), path)
 
-    def _object(self, value: Any, path: Path) -> Leaves:
+    def _object(self, value: Any, path: AccessPath) -> Leaves:
         """A module, a class or an instance."""
         kind = value if isinstance(value, type) else type(value)
         is_module = isinstance(value, types.ModuleType)

@@ -43,40 +43,40 @@ class Checkpoint:
         assert settings.checkpoint
         self._path, self._identity = settings.checkpoint, identify(problem, settings)
         self._code, self._trusted = identify_code(problem), settings.trust_checkpoint
-        self._facts, self._arrays = read_checkpoint(self._path)
+        self._metadata, self._arrays = read_checkpoint(self._path)
         self._fitting = bool(problem.identity)
         self._due = 0.0
         self._samples: list[Any] | None = None
         self._failing = False
-        if self._facts:
+        if self._metadata:
             self._compare(settings)
 
     def choices(self, settings: Settings) -> Choices | None:
         """What the stored search had decided. One that must restart is planned afresh."""
-        if not self._facts:
+        if not self._metadata:
             return None
-        task = Task(**self._facts["task"])
-        restarts = must_restart(scheme_for(settings.method, task, settings.polish), self._facts.get("versions", {}))
-        return Choices(task, None if restarts else plan_from_stored(self._facts["plan"]))
+        task = Task(**self._metadata["task"])
+        restarts = must_restart(scheme_for(settings.method, task, settings.polish), self._metadata.get("versions", {}))
+        return Choices(task, None if restarts else plan_from_stored(self._metadata["plan"]))
 
     def settings(self, settings: Settings) -> Settings:
         """The call's options, with the seed, device and way of evaluating that the stored search had."""
-        if not self._facts:
+        if not self._metadata:
             return settings
-        device = self._facts["device"] if settings.device == "auto" else settings.device
-        evaluate = "compiled" if self._facts["task"]["compiled"] else settings.evaluate.replace("auto", "python")
-        return replace(settings, seed=self._facts["seed"], device=device, evaluate=evaluate, driver="auto")
+        device = self._metadata["device"] if settings.device == "auto" else settings.device
+        evaluate = "compiled" if self._metadata["task"]["compiled"] else settings.evaluate.replace("auto", "python")
+        return replace(settings, seed=self._metadata["seed"], device=device, evaluate=evaluate, driver="auto")
 
     def _compare(self, settings: Settings) -> None:
-        stored, given = dict(self._facts["identity"]), dict(self._identity)
+        stored, given = dict(self._metadata["identity"]), dict(self._identity)
         if settings.seed is not None:
-            stored["seed"], given["seed"] = self._facts["seed"], settings.seed
+            stored["seed"], given["seed"] = self._metadata["seed"], settings.seed
         if settings.device != "auto":
             stored["device"], given["device"] = (
-                name.partition(":")[0] for name in (self._facts["device"], settings.device)
+                name.partition(":")[0] for name in (self._metadata["device"], settings.device)
             )
         if settings.evaluate != "auto":
-            stored["compiled"], given["compiled"] = self._facts["task"]["compiled"], settings.evaluate == "compiled"
+            stored["compiled"], given["compiled"] = self._metadata["task"]["compiled"], settings.evaluate == "compiled"
         if stored["method"] != given["method"]:
             stored = {"method": stored["method"]}
         differing = [
@@ -84,12 +84,12 @@ class Checkpoint:
             for name, then in stored.items()
             if then != given.get(name)
         ]
-        edited = [name for name, then in self._facts["code"].items() if then != self._code.get(name)]
+        edited = [name for name, then in self._metadata["code"].items() if then != self._code.get(name)]
         if differing or (edited and not self._trusted):
             named = [name.replace("args[0]", "the model") for name in edited] if self._fitting else edited
             self._refuse(differing or named, may_trust=not differing)
         if not edited:
-            self._code = self._facts["code"]  # a log that has filled since must not come to count
+            self._code = self._metadata["code"]  # a log that has filled since must not come to count
 
     def _refuse(self, differences: list[str], may_trust: bool) -> None:
         raise ValueError(
@@ -99,54 +99,54 @@ class Checkpoint:
             * may_trust
         )
 
-    def attach(self, search: Runner) -> None:
+    def attach(self, runner: Runner) -> None:
         """Put the stored state, if any, into a new search, and save that search from now on."""
-        setup = search.setup
+        setup = runner.setup
         if setup.program:  # a pure function's values show edits to data that its code only refers to
             with quiet_arithmetic():
                 self._samples = [score(setup.problem, x) for x in sample_points(setup.problem, 4)]
-        if self._facts:
-            now, then = self._samples, self._facts["samples"]
+        if self._metadata:
+            now, then = self._samples, self._metadata["samples"]
             if now and not self._trusted and not np.allclose(now, then, 1e-9, 0, equal_nan=True):
                 self._refuse(["the objective's values"], may_trust=False)
-            self._resume(search)
+            self._resume(runner)
         else:
-            self._write(search)  # a folder that cannot be written to should fail now, not after a night's work
+            self._write(runner)  # a folder that cannot be written to should fail now, not after a night's work
         self._arrays = {}
-        search.watchers.append(self.save_if_due)
+        runner.watchers.append(self.save_if_due)
 
-    def _resume(self, search: Runner) -> None:
-        setup, outcome, facts = search.setup, search.outcome, self._facts
+    def _resume(self, runner: Runner) -> None:
+        setup, outcome, metadata = runner.setup, runner.outcome, self._metadata
         arrays = arrays_from_stored(self._arrays, setup.layout)
         for name, column in outcome.columns.items():
             column[...] = arrays.get(f"outcome.{name}", column)  # a later version may report more
-        outcome.notes = [arrays["notes"]]
-        changed = facts["rules"] != _rules(setup)
-        if chunks := [range(*ends) for ends in facts["chunks"]]:
+        outcome.history = [arrays["notes"]]
+        changed = metadata["rules"] != _rules(setup)
+        if chunks := [range(*ends) for ends in metadata["chunks"]]:
             stored = {name: a for name, a in self._arrays.items() if name.startswith(("head.", "state.", "values"))}
             rows = [row for chunk in chunks for row in chunk]
-            state = current_state(stored, facts.get("versions", {}), setup, outcome, rows)
+            state = current_state(stored, metadata.get("versions", {}), setup, outcome, rows)
             if changed:
                 reopen(state, setup)
-            search.swapped_out = divided(state, chunks)
-        status, swapped_out = outcome.columns["status"], search.swapped_out_rows()
+            runner.swapped_out = divided(state, chunks)
+        status, swapped_out = outcome.columns["status"], runner.swapped_out_rows()
         status[swapped_out & (changed | (status >= Status.MAX_TIME))] = Status.RUNNING
         # A search whose state was not kept can only run again from the start.
         timed_out = (status == Status.MAX_TIME) & (outcome.columns["evals"] > 0)
         final = (status > Status.RUNNING) & (status < Status.MAX_TIME)
-        final |= timed_out & (facts["max_time"] == setup.settings.max_time)
+        final |= timed_out & (metadata["max_time"] == setup.settings.max_time)
         outcome.forget(~swapped_out & (changed | ~final))
 
-    def save_if_due(self, search: Runner) -> None:
+    def save_if_due(self, runner: Runner) -> None:
         """Save, unless that would take more than a twentieth of the time."""
         if time.monotonic() >= self._due:
-            self.save(search)
+            self.save(runner)
 
-    def save(self, search: Runner) -> None:
+    def save(self, runner: Runner) -> None:
         """A disk that fills up or drops out must not end the search, or cost its result."""
         start = time.monotonic()
         try:
-            self._write(search)
+            self._write(runner)
             self._failing = False
         except OSError as error:
             if not self._failing:
@@ -155,9 +155,9 @@ class Checkpoint:
         end = time.monotonic()
         self._due = end + max(_LEAST_SECONDS, (end - start) / _SAVING_SHARE)
 
-    def _write(self, search: Runner) -> None:
-        setup, outcome, states = search.setup, search.so_far(), search.states()
-        facts = {
+    def _write(self, runner: Runner) -> None:
+        setup, outcome, states = runner.setup, runner.so_far(), runner.states()
+        metadata = {
             "identity": self._identity,
             "code": self._code,
             "samples": self._samples,
@@ -171,9 +171,9 @@ class Checkpoint:
             "chunks": [(chunk.start, chunk.stop) for chunk in states],
         }
         arrays = {f"outcome.{name}": column for name, column in outcome.columns.items()}
-        arrays["notes"] = np.concatenate([np.zeros((0, 4)), *outcome.notes])
+        arrays["notes"] = np.concatenate([np.zeros((0, 4)), *outcome.history])
         npz.write(
-            self._path, "checkpoint", facts, arrays_to_stored(arrays | joined(list(states.values())), setup.layout)
+            self._path, "checkpoint", metadata, arrays_to_stored(arrays | joined(list(states.values())), setup.layout)
         )
 
 

@@ -14,7 +14,7 @@ from ..._methods import resolve
 from ..._problem.checks import as_array
 from ..._problem.problem import Problem
 from ..._problem.settings import Settings
-from .captured import Path, captured
+from .captured import AccessPath, captured
 
 _ROWS_AT_ONCE = 4096
 
@@ -46,7 +46,7 @@ def identify_code(problem: Problem) -> dict[str, str]:
         **{f"args[{place}]": value for place, value in enumerate(problem.args)},
         **{f"constraints[{place}]": tuple(constraint) for place, constraint in enumerate(problem.constraints)},
     }
-    groups: dict[Path, list[Any]] = {}
+    groups: dict[AccessPath, list[Any]] = {}
     for path, value in captured(roots, problem.fun):
         groups.setdefault(path, []).append(value)
     return {

@@ -52,7 +52,7 @@ def program_text(layout: Layout, prelude: str) -> str:
 
 def _method_text(key: KernelKey) -> str:
     """The driver's fields are not among the names that a method declares, so their former names are translated."""
-    declared = {*(field.name for field in key.fields), *dict((*key.options, *key.tables))}
+    declared = {*(field.name for field in key.fields), *dict(key.tables)}
     adapt = partial(with_current_words, declared=declared, constants=dict(key.method_constants))
     return sources.read(key.sources, INCLUDE, adapt)
 

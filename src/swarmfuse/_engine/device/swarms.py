@@ -19,7 +19,7 @@ from .arguments import describe_job, upload_rows, upload_tables
 _WORTH_THREADS = 1e-4  # seconds of work, below which waking other cores costs more than it saves
 _WORTH_WAITING = 2e-5  # and between two points at which they wait for each other
 _ALL_CORES = 1 << 16
-_NOTES = 1 << 18
+_HISTORY_ENTRIES = 1 << 18
 
 
 def blank_outputs(layout: Layout, swarms: int) -> NDArray[Any]:
@@ -51,20 +51,20 @@ class Swarms:
         self._buffers = (*state, tables, rows, self.exchange)
         self.module = build(device, layout)
         self.kernels = self._bind()
-        self._ready = layout.plan.fused
+        self._initialised = layout.plan.fused
 
     def _lay_out_exchange(self, job: dict[str, Any]) -> int:
-        """Notes of improvements, then what the host needs to evaluate points itself. Returns the size."""
-        layout, lanes = self.setup.layout, self.count * self.setup.scheme.population
+        """The history's ring buffers, then what the host needs to evaluate points itself. Returns the size."""
+        layout, points = self.setup.layout, self.count * self.setup.scheme.population
         self.history_capacity = 0
         if self.setup.settings.history:
-            self.history_capacity = 1 << (min(max(_NOTES // self.count, 16), 4096).bit_length() - 1)
+            self.history_capacity = 1 << (min(max(_HISTORY_ENTRIES // self.count, 16), 4096).bit_length() - 1)
         job["history_capacity"] = self.history_capacity
         size = self.count * self.history_capacity * layout.history_entry.itemsize
         if not self.setup.program:
             for name, added in (
-                ("points_at", lanes * layout.key.coords * layout.dtype("gene").itemsize),
-                ("values_at", lanes * layout.key.outputs.size * layout.dtype("scalar").itemsize),
+                ("points_at", points * layout.key.coords * layout.dtype("gene").itemsize),
+                ("values_at", points * layout.key.outputs.size * layout.dtype("scalar").itemsize),
                 ("counts_at", self.count * 4),
             ):
                 job[name] = round_up(size, 256)
@@ -102,24 +102,24 @@ class Swarms:
         waits = scheme.synchronises or not fused
         return seconds > _WORTH_THREADS and not (waits and between_waits < _WORTH_WAITING)
 
-    def get_ready(self) -> None:
+    def initialise(self) -> None:
         """The staged driver starts its swarms in a kernel of its own."""
-        if not self._ready:
+        if not self._initialised:
             self.kernels["init_swarms"]()
-            self.launch_meeting()
-            self._ready = True
+            self.launch_sync()
+            self._initialised = True
 
-    def launch_meeting(self) -> None:
+    def launch_sync(self) -> None:
         """What the staged driver does between two steps."""
         if self.setup.scheme.synchronises:
             self.kernels["sync_swarms"]()
             self.kernels["init_swarms"]()
 
     def advance(self, steps: int) -> int:
-        """Queue about `steps` steps, or fewer if the notes of improvements could overflow, and return how many."""
+        """Queue about `steps` steps, or fewer if the history's ring buffer could overflow, and return how many."""
         scheme = self.setup.scheme
         steps = min(steps, self.history_capacity or 1 << 30)
-        self.get_ready()
+        self.initialise()
         per_round = (
             1
             if not self.setup.layout.plan.fused
@@ -152,8 +152,8 @@ class Swarms:
         running: NDArray[np.bool_] = self.heads["status"] == Status.RUNNING.value
         return running
 
-    def notes(self) -> NDArray[Any]:
-        """Each swarm's ring of improvements."""
-        notes = np.empty((*self.heads.shape, self.history_capacity), self.setup.layout.history_entry)
-        self.exchange.read(notes)
-        return notes
+    def read_history(self) -> NDArray[Any]:
+        """Each swarm's ring buffer of improvements."""
+        entries = np.empty((*self.heads.shape, self.history_capacity), self.setup.layout.history_entry)
+        self.exchange.read(entries)
+        return entries

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ..._problem.problem import Problem
 from ..._problem.space import Floats
 from ..host.evaluators import REPORT_SECONDS, Evaluator, one_by_one
-from .workers import Task, Workers
+from .workers import Call, Workers
 
 _TASK_SECONDS = 0.01  # enough work to hide what a task costs
 _SMALL_BYTES = 1 << 16
@@ -29,24 +29,24 @@ class ParallelEvaluator:
 
     def __init__(self, workers: Workers, evaluator: Evaluator, problem: Problem) -> None:
         self._workers, self._evaluator = workers, evaluator
-        self._parcel: Problem | bytes = replace(problem, rows=(), starts=None, space=problem.space.part(slice(1)))
+        self._payload: Problem | bytes = replace(problem, rows=(), starts=None, space=problem.space.part(slice(1)))
         self._key = ""
         if not workers.share_memory:
-            self._parcel = _pack(self._parcel)
-            self._key = hashlib.sha256(self._parcel).hexdigest()
+            self._payload = _pack(self._payload)
+            self._key = hashlib.sha256(self._payload).hexdigest()
         self._seconds_per_point = np.inf
 
     def __call__(self, problem: Problem, points: NDArray[Any], owners: NDArray[np.intp]) -> Iterator[Floats]:
         first_step, size = self._seconds_per_point == np.inf, -(-len(points) // self._workers.count)
         if self._evaluator is one_by_one:
             size = min(size, max(1, int(_TASK_SECONDS / self._seconds_per_point)))
-        large = isinstance(self._parcel, bytes) and len(self._parcel) > _SMALL_BYTES
+        large = isinstance(self._payload, bytes) and len(self._payload) > _SMALL_BYTES
 
-        def task(number: int, with_parcel: bool) -> Task:
+        def task(number: int, with_payload: bool) -> Call:
             some = slice(number * size, (number + 1) * size)
             rows = tuple(row[owners[some]] for row in problem.rows)
             own = {"rows": rows, **({"space": problem.space.part(owners[some])} if problem.least_squares else {})}
-            return _evaluate, self._key, self._parcel if with_parcel else None, self._evaluator, points[some], own
+            return _evaluate, self._key, self._payload if with_payload else None, self._evaluator, points[some], own
 
         done: dict[int, Floats] = {}
         given, due = 0, time.monotonic() + REPORT_SECONDS
@@ -62,9 +62,12 @@ class ParallelEvaluator:
 
         numbers = list(range(-(-len(points) // size)))
         try:
-            for with_parcel in (first_step or not large, True):  # a large objective goes again only where it is missing
+            for with_payload in (
+                first_step or not large,
+                True,
+            ):  # a large objective goes again only where it is missing
                 sent, numbers = numbers, []
-                for place, reply in self._workers.run_all(task(number, with_parcel) for number in sent):
+                for place, reply in self._workers.run_all(task(number, with_payload) for number in sent):
                     if reply is None:
                         numbers.append(sent[place])
                         continue
@@ -125,20 +128,20 @@ def _pack(problem: Problem) -> bytes:
 
 
 def _evaluate(
-    key: str, parcel: Problem | bytes | None, evaluator: Evaluator, points: NDArray[Any], own: dict[str, Any]
+    key: str, payload: Problem | bytes | None, evaluator: Evaluator, points: NDArray[Any], own: dict[str, Any]
 ) -> tuple[Floats, float] | _Failure | None:
     """In a worker: the outputs, and the time per point; or None if it needs the objective."""
-    problem = parcel if isinstance(parcel, Problem) else _unpacked.get(key)
+    problem = payload if isinstance(payload, Problem) else _unpacked.get(key)
     if problem is None:
-        if not isinstance(parcel, bytes):
+        if not isinstance(payload, bytes):
             return None
         _unpacked.clear()
-        _unpacked[key] = problem = pickle.loads(parcel)
+        _unpacked[key] = problem = pickle.loads(payload)
     start = time.perf_counter()
     try:
         outputs = np.concatenate(list(evaluator(replace(problem, **own), points, np.arange(len(points)))))
     except Exception as error:
-        if problem is parcel:  # a thread of the caller's process
+        if problem is payload:  # a thread of the caller's process
             raise
         return _Failure(error)
     return outputs, max(time.perf_counter() - start, 1e-9) / len(points)

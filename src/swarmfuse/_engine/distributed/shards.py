@@ -1,8 +1,8 @@
 """ParallelEvaluator the runs and problems of a compiled job over workers, each on its own device.
 
 A shard carries the translated objective and the plan of the whole job, so it needs neither the user's code nor its
-source, and gives the bits that an unsharded job gives on the same kind of device. It runs in legs of about
-a second and brings its state back from each, so that Ctrl-C, a checkpoint or a dead worker loses one leg at most.
+source, and gives the bits that an unsharded job gives on the same kind of device. It runs in slices of about
+a second and brings its state back from each, so that Ctrl-C, a checkpoint or a dead worker loses one slice at most.
 """
 
 from __future__ import annotations
@@ -26,12 +26,12 @@ from ..results.report import make_result
 from ..run.interrupts import uninterrupted
 from ..run.runner import Runner, chunk_size
 from ..status import Status
-from .workers import Task, Workers
+from .workers import Call, Workers
 
 _SHARDS_PER_WORKER = 4
 _SHARD_BYTES = 256 << 20
-_LEG_SECONDS = 1.0
-_LEG_BYTES = 8 << 20  # a leg lasts longer for each of these that travel with it
+_SLICE_SECONDS = 1.0
+_SLICE_BYTES = 8 << 20  # a slice lasts longer for each of these that travel with it
 
 
 @dataclass(frozen=True)
@@ -45,26 +45,26 @@ class Shard:
     first_problem: int
     stop_on_raise: bool
     seconds: float
-    """The length of this leg."""
+    """The length of this slice."""
     state: State | None
     keep_state: bool
     """Whether the state comes back even if all its searches have ended."""
 
 
-def _run_leg(shard: Shard) -> tuple[Outcome, State | None, float]:
+def _run_slice(shard: Shard) -> tuple[Outcome, State | None, float]:
     """In a worker: the outcome so far, the state, and the seconds spent."""
     setup = assemble(open_device(shard.settings.device), shard.problem, shard.settings, shard.program, shard.choices)
-    search = Runner(replace(setup, first_problem=shard.first_problem, stop_on_raise=shard.stop_on_raise))
-    search.swapped_out = {shard.span: shard.state} if shard.state else {}
-    swarms = search.load(shard.span)  # builds, which the clock does not count
+    runner = Runner(replace(setup, first_problem=shard.first_problem, stop_on_raise=shard.stop_on_raise))
+    runner.swapped_out = {shard.span: shard.state} if shard.state else {}
+    swarms = runner.load(shard.span)  # builds, which the clock does not count
     start = time.monotonic()
-    search.run_chunk(swarms, start + shard.seconds)
+    runner.run_chunk(swarms, start + shard.seconds)
     seconds = time.monotonic() - start
-    return search.so_far(), snapshot(swarms) if shard.keep_state or swarms.unfinished else None, seconds
+    return runner.so_far(), snapshot(swarms) if shard.keep_state or swarms.unfinished else None, seconds
 
 
 class ShardedRunner(Runner):
-    """A search whose chunks run elsewhere. Watchers and the callback are called after each leg."""
+    """A search whose chunks run elsewhere. Watchers and the callback are called after each slice."""
 
     def __init__(self, setup: Setup, workers: Workers) -> None:
         if setup.settings.callback_every:
@@ -85,24 +85,24 @@ class ShardedRunner(Runner):
         left = dict.fromkeys(waiting, (settings.max_time or np.inf) / max(rounds, 1))
         sent: list[range] = []
 
-        def next_leg() -> Task | None:
+        def next_slice() -> Call | None:
             if not waiting:
                 return None
             sent.append(span := waiting.popleft())
-            return _run_leg, self._shard(span, left[span])
+            return _run_slice, self._shard(span, left[span])
 
-        for number, (outcome, state, seconds) in self._workers.run(next_leg):
+        for number, (outcome, state, seconds) in self._workers.run(next_slice):
             span = sent[number]
             left[span] -= seconds
             if self._take(span, outcome, state, left[span] > 0):
                 waiting.appendleft(span)  # before new shards, so that few states are held
-            self.attend()
+            self.after_slice()
             if settings.callback and settings.callback(make_result(setup, self.outcome)):
                 self.end(Status.CALLBACK)
                 return
 
     def _take(self, span: range, outcome: Outcome, state: State | None, has_time: bool) -> bool:
-        """Note what a leg brought back, and say whether its shard goes on."""
+        """Note what a slice brought back, and say whether its shard goes on."""
         runs, rows = self.setup.settings.runs, slice(span.start, span.stop)
         with uninterrupted():
             self.outcome.adopt(outcome, span, span.start // runs * runs)
@@ -132,7 +132,7 @@ class ShardedRunner(Runner):
             rows=tuple(map(np.asarray, part.rows)),
         )
         local: dict[str, Any] = dict.fromkeys(("workers", "callback", "checkpoint", "constraints", "x0"))
-        seconds = min(seconds_left, _LEG_SECONDS * max(1, len(span) * setup.search_bytes / _LEG_BYTES))
+        seconds = min(seconds_left, _SLICE_SECONDS * max(1, len(span) * setup.search_bytes / _SLICE_BYTES))
         settings = replace(setup.settings, device=setup.device.name, **local)
         state = self.swapped_out.get(span)
         span = range(span.start - first * runs, span.stop - first * runs)

@@ -14,7 +14,7 @@ from typing import Any
 from ..._backends.cpu.device import usable_cores
 from ..warnings import warn
 
-Task = tuple[Any, ...]
+Call = tuple[Any, ...]
 """A function, then its arguments."""
 
 _TRIES = 4
@@ -46,14 +46,14 @@ class Workers:
         ((_, result),) = self.run_all([(function, *arguments)])
         return result
 
-    def run_all(self, tasks: Iterable[Task]) -> Iterator[tuple[int, Any]]:
+    def run_all(self, tasks: Iterable[Call]) -> Iterator[tuple[int, Any]]:
         """Each task's number and result, as they finish. Tasks may be large, so they are drawn as needed."""
         return self.run(partial(next, iter(tasks), None))
 
-    def run(self, next_task: Callable[[], Task | None]) -> Iterator[tuple[int, Any]]:
+    def run(self, next_task: Callable[[], Call | None]) -> Iterator[tuple[int, Any]]:
         """The same where a result may give rise to more tasks. `next_task` gives None while it has none."""
         numbers = itertools.count()
-        running: dict[Future[Any], tuple[int, Task]] = {}
+        running: dict[Future[Any], tuple[int, Call]] = {}
         deaths = 0
         try:
             while True:
@@ -78,7 +78,7 @@ class Workers:
             if not all([future.cancel() or future.done() for future in running]) and self._ours:  # noqa: C419
                 self._executor.shutdown(wait=False, kill_workers=True)
 
-    def _submit(self, task: Task) -> Future[Any]:
+    def _submit(self, task: Call) -> Future[Any]:
         future: Future[Any]
         try:
             future = self._executor.submit(*task)

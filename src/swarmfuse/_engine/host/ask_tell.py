@@ -21,14 +21,14 @@ class AskTell:
         shape = (swarms.count, layout.key.population)
         self._points = np.empty((*shape, layout.key.coords), layout.dtype("gene"))
         self._values = blank_outputs(layout, swarms.count)
-        self._lanes = np.arange(layout.key.population)
+        self._particles = np.arange(layout.key.population)
         self._points_at, self._values_at, self._counts_at = (
             int(swarms.job[name][0]) for name in ("points_at", "values_at", "counts_at")
         )
-        self._swarm = self._lane = np.zeros(0, np.intp)
+        self._swarm = self._particle = np.zeros(0, np.intp)
         self._filled = np.zeros(swarms.count, np.int32)
         self._needs_flush = False
-        swarms.get_ready()
+        swarms.initialise()
         swarms.fetch_heads()
         if swarms.heads["done"].any():  # a resumed search, part of whose step has its values already
             swarms.exchange.read(self._values, self._values_at)
@@ -45,7 +45,9 @@ class AskTell:
         stepping = swarms.running.reshape(-1) & ((heads["iteration"] < limit) | (heads["polishing"] > 0))
         self._filled = heads["done"].copy()
         upto = np.minimum(heads["wanted"], heads["budget"] - heads["evals"] + self._filled) * stepping
-        self._swarm, self._lane = np.nonzero((self._lanes >= self._filled[:, None]) & (self._lanes < upto[:, None]))
+        self._swarm, self._particle = np.nonzero(
+            (self._particles >= self._filled[:, None]) & (self._particles < upto[:, None])
+        )
         swarms.kernels["propose_points"]()
         self._needs_flush = True
         return len(self._swarm)
@@ -60,7 +62,7 @@ class AskTell:
         setup = self.swarms.setup
         self.swarms.exchange.read(self._points, self._points_at)
         space = setup.problem.space if setup.problem.space.low.ndim == 1 else setup.problem.space.part(self.owners())
-        return space.decode(self._points[self._swarm, self._lane], setup.scheme.encoding)
+        return space.decode(self._points[self._swarm, self._particle], setup.scheme.encoding)
 
     def device_points(self) -> Any:
         """The same as an array on the search's GPU. Whole steps of plain variables never leave it."""
@@ -89,11 +91,11 @@ class AskTell:
     def tell(self, outputs: NDArray[np.float64]) -> None:
         """Take rows of outputs for the next points in order. A swarm whose points all have theirs finishes its step."""
         swarms, count = self.swarms, len(outputs)
-        swarm, lane = self._swarm[:count], self._lane[:count]
-        self._swarm, self._lane = self._swarm[count:], self._lane[count:]
+        swarm, particle = self._swarm[:count], self._particle[:count]
+        self._swarm, self._particle = self._swarm[count:], self._particle[count:]
         with np.errstate(over="ignore"):
-            self._values[swarm, lane] = outputs
-        self._filled[swarm] = lane + 1
+            self._values[swarm, particle] = outputs
+        self._filled[swarm] = particle + 1
         swarms.exchange.write(self._values, self._values_at)
         swarms.exchange.write(self._filled, self._counts_at)
         swarms.kernels["accept_points"]()
@@ -102,5 +104,5 @@ class AskTell:
         if len(self._swarm):
             self._filled[np.bincount(self._swarm, minlength=swarms.count) == 0] = _SIT_OUT
         else:
-            swarms.launch_meeting()
+            swarms.launch_sync()
         swarms.fetch_heads()

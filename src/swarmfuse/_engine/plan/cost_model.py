@@ -43,7 +43,7 @@ class Work:
     per_coordinate: float
     max_team: int
     busy: float = 1.0
-    """The share of the lanes at work. A CPU skips the others."""
+    """The share of the population at work. A CPU skips the others."""
 
 
 @lru_cache(maxsize=512)
@@ -99,8 +99,8 @@ def _staged(key: KernelKey, work: Work, properties: DeviceProperties, team: int)
     plan = Plan(False, True, 1, team, threads, tile, in_registers=True)
     fits = bool(key.objective) and lay_out(key, plan).own_words <= _STAGED_REGISTERS
     # Where memory is the limit, more warps beat more registers. A long serial objective needs the registers.
-    crowded = per_unit > _STAGED_THREADS and work.serial < _LIGHT_OPERATIONS
-    return replace(plan, in_registers=fits, min_groups=min(_STAGED_THREADS // tile, 16) if crowded else 1)
+    memory_bound = per_unit > _STAGED_THREADS and work.serial < _LIGHT_OPERATIONS
+    return replace(plan, in_registers=fits, min_groups=min(_STAGED_THREADS // tile, 16) if memory_bound else 1)
 
 
 def _operations(key: KernelKey, work: Work, team: int) -> float:

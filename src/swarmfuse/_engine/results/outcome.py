@@ -34,14 +34,14 @@ class Outcome:
         self.statistics = self._statistics(setup, np.zeros(0, layout.head), 0)
         """The fields that a fit's statistics add, without rows."""
         self.columns |= {name: np.zeros((count, *v.shape[1:]), v.dtype) for name, v in self.statistics.items()}
-        self.notes: list[NDArray[np.float64]] = []
+        self.history: list[NDArray[np.float64]] = []
         """Blocks of improvements, a row each: search, evaluations, value, violation."""
 
     def collect(self, swarms: Swarms) -> None:
         """Take the state of some searches, as of their last `fetch_heads`."""
         heads, rows = swarms.heads, slice(swarms.first, swarms.stop)
         if swarms.history_capacity:
-            self.collect_notes(swarms)
+            self.collect_history(swarms)
         if heads.shape[1] == 1:
             if len(heads) <= _BLOCK:
                 self._collect_block(swarms, 0)
@@ -76,29 +76,29 @@ class Outcome:
             space, problem.outputs, heads["incumbent_x"], heads["incumbent_value"], heads["incumbent_outputs"]
         )
 
-    def collect_notes(self, swarms: Swarms) -> None:
+    def collect_history(self, swarms: Swarms) -> None:
         """Take the improvements that are new since the last call."""
         seen, fresh = swarms.history_read, swarms.heads["history_count"] - swarms.history_read
         if not fresh.any():
             return
         swarms.history_read = swarms.heads["history_count"].copy()
         search, swarm, later = np.nonzero(np.arange(swarms.history_capacity) < fresh[..., None])
-        notes = swarms.notes()[search, swarm, (seen[search, swarm] + later) % swarms.history_capacity]
+        entries = swarms.read_history()[search, swarm, (seen[search, swarm] + later) % swarms.history_capacity]
         # Swarms advance together, so one's count of evaluations stands for all. The polish runs in one swarm only.
-        evals = notes["evals"] * swarms.heads.shape[1]
-        self.notes.append(np.column_stack([swarms.first + search, evals, notes["value"], notes["violation"]]))
+        evals = entries["evals"] * swarms.heads.shape[1]
+        self.history.append(np.column_stack([swarms.first + search, evals, entries["value"], entries["violation"]]))
 
     def adopt(self, other: Outcome, span: range, origin: int) -> None:
         """Take the searches of `span` from the outcome of a shard, whose own count starts at search `origin`."""
         for name, column in other.columns.items():
             self.columns[name][span.start : span.stop] = column[span.start - origin : span.stop - origin]
-        self.notes += [block + np.array([origin, 0, 0, 0]) for block in other.notes]
+        self.history += [block + np.array([origin, 0, 0, 0]) for block in other.history]
 
     def forget(self, searches: NDArray[np.bool_]) -> None:
         """Mark some searches as not yet started."""
         for name, column in self.columns.items():
             column[searches] = np.inf if name in ("incumbent_value", "incumbent_violation") else 0
-        self.notes = [block[~searches[block[:, 0].astype(np.intp)]] for block in self.notes]
+        self.history = [block[~searches[block[:, 0].astype(np.intp)]] for block in self.history]
 
     def end(self, status: Status, rows: slice = slice(None)) -> None:
         """Give a reason to the searches that are still running."""

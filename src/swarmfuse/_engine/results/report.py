@@ -32,7 +32,7 @@ _MESSAGES = np.array(
     dtype=object,
 )
 _INFEASIBLE, _UNUSABLE, _UNSTARTED = np.arange(len(Status), len(_MESSAGES), dtype=np.int8)
-_ROOM_VALUES = range(1 << 14, 1 << 23)
+_ALLOCATED_VALUES = range(1 << 14, 1 << 23)
 _BLOCK = 1 << 13  # values; larger temporaries come from the kernel as new pages, which costs more than the work
 
 
@@ -51,17 +51,17 @@ def _decoded_type(setup: Setup) -> type | None:
     return None if setup.task.double else np.float64
 
 
-def room_for_points(setup: Setup) -> NDArray[Any] | None:
+def allocate_points(setup: Setup) -> NDArray[Any] | None:
     """An array for the runs' points, if they need one. It is filled, because new pages cost more than decoding."""
     kind, dim = _decoded_type(setup), setup.problem.space.dim
-    return np.ones((setup.searches, dim), kind) if kind and setup.searches * dim in _ROOM_VALUES else None
+    return np.ones((setup.searches, dim), kind) if kind and setup.searches * dim in _ALLOCATED_VALUES else None
 
 
-def make_result(setup: Setup, outcome: Outcome, consume: bool = False, room: NDArray[Any] | None = None) -> Result:
+def make_result(setup: Setup, outcome: Outcome, consume: bool = False, points: NDArray[Any] | None = None) -> Result:
     """The best run of each problem, with every run under `runs`. `fun` is the search's own value.
 
-    With `consume` the outcome's arrays become the result's, so that a large batch is not held twice. `room` is from
-    `room_for_points`.
+    With `consume` the outcome's arrays become the result's, so that a large batch is not held twice. `points` is from
+    `allocate_points`.
     """
     problem, runs, columns = setup.problem, setup.settings.runs, outcome.columns
     count, dim = problem.count, problem.space.dim
@@ -81,7 +81,7 @@ def make_result(setup: Setup, outcome: Outcome, consume: bool = False, room: NDA
         best = np.arange(count) * runs + first
     columns["iteration"] -= columns["iteration"] > 0
     each: dict[str, NDArray[Any]] = {
-        "x": _decoded(setup, columns["incumbent_x"], room),
+        "x": _decoded(setup, columns["incumbent_x"], points),
         "fun": user_values(columns["incumbent_value"], problem.sign, copy=False),
         "violation": user_values(broken, copy=False),
         "nfev": columns["evals"],
@@ -144,11 +144,11 @@ def _histories(setup: Setup, outcome: Outcome) -> NDArray[Any]:
     """For each search, rows of (evaluations, best value): one for each improvement, and one for the end."""
     columns = outcome.columns
     ends = [np.arange(setup.searches), columns["evals"], columns["incumbent_value"], columns["incumbent_violation"]]
-    notes = np.concatenate([*outcome.notes, np.column_stack(ends)])
-    notes[:, 1] = np.minimum(notes[:, 1], columns["evals"][notes[:, 0].astype(np.intp)])
-    notes = notes[np.lexsort((notes[:, 2], notes[:, 3], notes[:, 1], notes[:, 0]))]
+    entries = np.concatenate([*outcome.history, np.column_stack(ends)])
+    entries[:, 1] = np.minimum(entries[:, 1], columns["evals"][entries[:, 0].astype(np.intp)])
+    entries = entries[np.lexsort((entries[:, 2], entries[:, 3], entries[:, 1], entries[:, 0]))]
     histories = np.empty(setup.searches, object)
-    for search, rows in enumerate(np.split(notes, np.flatnonzero(np.diff(notes[:, 0])) + 1)):
+    for search, rows in enumerate(np.split(entries, np.flatnonzero(np.diff(entries[:, 0])) + 1)):
         rank = np.lexsort((rows[:, 2], rows[:, 3])).argsort()  # swarms of one run each note their own improvements
         kept = rank == np.minimum.accumulate(rank)
         kept[np.argmax(rows[:, 1])] = True

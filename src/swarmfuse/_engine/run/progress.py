@@ -27,19 +27,19 @@ class Bar:
         self._progress: Progress | None = None
         self._first: tuple[float, int] | None = None
 
-    def show(self, search: Runner) -> None:
+    def show(self, runner: Runner) -> None:
         if (now := time.monotonic()) < self._due:
             return
         self._due = now + _REFRESH_SECONDS
         self._progress = self._progress or self._open()
         if self._progress:
-            self._draw(self._progress, search)
+            self._draw(self._progress, runner)
         else:
             self._due = np.inf
 
-    def close(self, search: Runner) -> None:
+    def close(self, runner: Runner) -> None:
         if self._progress:
-            self._draw(self._progress, search)
+            self._draw(self._progress, runner)
             self._progress.stop()
 
     def _open(self) -> Progress | None:
@@ -63,8 +63,8 @@ class Bar:
             return None
         return bar
 
-    def _draw(self, bar: Progress, search: Runner) -> None:
-        setup, columns, now = search.setup, search.so_far().columns, time.monotonic()
+    def _draw(self, bar: Progress, runner: Runner) -> None:
+        setup, columns, now = runner.setup, runner.so_far().columns, time.monotonic()
         settings, evals = setup.settings, int(columns["evals"].sum())
         share = columns["evals"] / setup.max_evals
         if settings.max_iters is not None:

@@ -1,4 +1,4 @@
-"""Run a job's searches, chunk after chunk and slice after slice, and attend to the user between slices."""
+"""Run a job's searches, chunk after chunk and slice after slice, and after_slice to the user between slices."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from ..plan.cost_model import step_seconds
 from ..plan.layout import Layout
 from ..plan.prepare import Setup
 from ..results.outcome import Outcome
-from ..results.report import make_result, room_for_points
+from ..results.report import allocate_points, make_result
 from ..status import Status
 from .interrupts import uninterrupted
 from .profile import Profile
@@ -31,7 +31,7 @@ _CPU_BATCH_BYTES = 32 << 20
 _KEPT_BYTES = 64 << 20
 _LONGEST_STEP_SECONDS = 0.1  # by the model, which assumes more cores than a small machine has
 _GRACE_SECONDS = 0.5
-_paces: WeakKeyDictionary[Layout, dict[tuple[str, int], float]] = WeakKeyDictionary()
+_step_times: WeakKeyDictionary[Layout, dict[tuple[str, int], float]] = WeakKeyDictionary()
 """Seconds per step in earlier calls, by device and number of swarms."""
 
 
@@ -40,8 +40,8 @@ def chunk_size(setup: Setup) -> int:
     if setup.settings.chunk_size:
         return setup.settings.chunk_size * (setup.settings.runs if setup.problem.shape else 1)
     streamed = setup.problem.shape and setup.program and not setup.device.is_gpu
-    room = min(_CPU_BATCH_BYTES if streamed else _CHUNK_BYTES, setup.device.properties.memory // 4)
-    size, at_once = max(1, room // setup.search_bytes), max(setup.device.properties.units, setup.task.side_by_side)
+    memory = min(_CPU_BATCH_BYTES if streamed else _CHUNK_BYTES, setup.device.properties.memory // 4)
+    size, at_once = max(1, memory // setup.search_bytes), max(setup.device.properties.units, setup.task.side_by_side)
     if setup.program and setup.searches > at_once:  # Ctrl-C and the clock wait for a step of the whole chunk
         seconds = step_seconds(setup.layout, setup.work, setup.device.properties) / setup.work.searches
         size = min(size, max(1, int(_LONGEST_STEP_SECONDS / seconds) // at_once) * at_once)
@@ -60,10 +60,12 @@ class Runner:
         """Chunks that have begun, and are not on the device."""
         self._ended = False
         """Whether `outcome` has the last word on the chunk on the device, whose swarms may not have ended."""
-        self._behind: Swarms | None = None  # a finished chunk, whose results are taken while the device runs the next
-        self.room: NDArray[Any] | None = None
+        self._uncollected: Swarms | None = (
+            None  # a finished chunk, whose results are taken while the device runs the next
+        )
+        self.points_buffer: NDArray[Any] | None = None
         """For the result's points. It is made while a GPU works."""
-        self._wants_room = False  # a worker that runs one chunk makes no result
+        self._wants_buffer = False  # a worker that runs one chunk makes no result
         self.watchers: list[Callable[[Runner], None]] = []
         """Called between slices, when the swarms' state is whole."""
         settings = setup.settings
@@ -82,7 +84,7 @@ class Runner:
         deadline = time.monotonic() + (self.setup.settings.max_time or np.inf)
         chunks = list(self.pending(chunk_size(self.setup)))
         remaining = sum(map(len, chunks))
-        self._wants_room = self.setup.device.properties.threaded
+        self._wants_buffer = self.setup.device.properties.threaded
         for chunk in chunks:
             swarms = self.load(chunk)
             now = time.monotonic()  # each chunk gets its share of the time
@@ -92,8 +94,8 @@ class Runner:
                 self.end(reason or Status.MAX_TIME)
                 return
             if remaining and not reason and self.setup.device.properties.threaded:
-                self._catch_up()
-                self._behind, self._ended = swarms, True
+                self._collect_finished()
+                self._uncollected, self._ended = swarms, True
             else:
                 self.end(reason, slice(chunk.start, chunk.stop))
 
@@ -101,7 +103,7 @@ class Runner:
         """Put a chunk on the device, in place of the last one."""
         if self.swarms and self.keeps_all:
             self.swapped_out[range(self.swarms.first, self.swarms.stop)] = snapshot(self.swarms)
-        self.swarms = None  # frees its memory first, unless it is behind
+        self.swarms = None  # frees its memory first, unless it is still to be collected
         swarms = Swarms(self.setup, chunk.start, chunk.stop)
         if chunk in self.swapped_out:
             restore(swarms, self.swapped_out[chunk])
@@ -134,15 +136,15 @@ class Runner:
 
     def so_far(self) -> Outcome:
         """The outcome, with the latest state of the chunk under way. Heads that no kernel has filled hold no score."""
-        self._catch_up()
+        self._collect_finished()
         if self.swarms and not self._ended and self.swarms.heads["evals"].any():
             self.outcome.collect(self.swarms)
         return self.outcome
 
-    def _catch_up(self) -> None:
-        if self._behind:
-            self.outcome.collect(self._behind)
-            self._behind = None
+    def _collect_finished(self) -> None:
+        if self._uncollected:
+            self.outcome.collect(self._uncollected)
+            self._uncollected = None
 
     def end(self, reason: Status | None, rows: slice = slice(None)) -> None:
         """Close the chunk on the device, and give the host's reason to those of `rows` that are still running."""
@@ -153,10 +155,10 @@ class Runner:
         if reason:
             self.outcome.end(reason, rows)
 
-    def attend(self) -> None:
+    def after_slice(self) -> None:
         """What must follow every slice."""
         if self.swarms and self.swarms.history_capacity:
-            self.outcome.collect_notes(self.swarms)
+            self.outcome.collect_history(self.swarms)
         for watcher in self.watchers:
             watcher(self)
 
@@ -169,7 +171,7 @@ class Runner:
         slices = self._compiled(swarms, deadline) if self.setup.program else self._evaluated(swarms)
         with contextlib.closing(slices):
             for whole_step in slices:
-                self.attend()
+                self.after_slice()
                 if whole_step and self._call_back(swarms):
                     return Status.CALLBACK
                 if time.monotonic() > deadline:
@@ -195,9 +197,9 @@ class Runner:
     def _compiled(self, swarms: Swarms, deadline: float) -> Generator[bool, None, None]:
         """Launch slices of some 50 ms. Their length has no effect on the result."""
         scheme, fused = self.setup.scheme, self.setup.layout.plan.fused
-        paces = _paces.setdefault(self.setup.layout, {})
+        step_times = _step_times.setdefault(self.setup.layout, {})
         shape, expected_seconds = (self.setup.device.name, swarms.count), swarms.step_seconds / _FIRST_SLICE_SHARE
-        steps = max(1, int(min(_SLICE_SECONDS, deadline - time.monotonic()) / paces.get(shape, expected_seconds)))
+        steps = max(1, int(min(_SLICE_SECONDS, deadline - time.monotonic()) / step_times.get(shape, expected_seconds)))
         taken, expected, unfinished = 0, self.setup.expected_steps, swarms.unfinished
         while unfinished:
             start, count = time.monotonic(), steps
@@ -209,13 +211,13 @@ class Runner:
                 count = min(steps, due, expected - taken + 2 * least if taken < expected else max(taken // 4, least))
             with self._whole():
                 count = swarms.advance(count)
-                self._catch_up()
-                if self._wants_room:
-                    self.room, self._wants_room = room_for_points(self.setup), False
+                self._collect_finished()
+                if self._wants_buffer:
+                    self.points_buffer, self._wants_buffer = allocate_points(self.setup), False
                 swarms.fetch_heads()
             now, unfinished = time.monotonic(), swarms.unfinished
             if unfinished and not taken:
-                paces[shape] = (now - start) / count
+                step_times[shape] = (now - start) / count
             taken += count
             if 2 * count > steps or now - start > _SLICE_SECONDS:
                 wanted = min(_SLICE_SECONDS, max(deadline - now, 0.002)) / max(now - start, 1e-6)
@@ -225,19 +227,19 @@ class Runner:
     def _evaluated(self, swarms: Swarms) -> Generator[bool, None, None]:
         """Evaluate on the host, and pause after each block of values. Says whether the step is complete."""
         assert self.evaluator
-        exchange, problem = AskTell(swarms), self.setup.problem
+        ask_tell, problem = AskTell(swarms), self.setup.problem
         while swarms.unfinished:
             try:
                 with self._whole():
-                    remaining = exchange.propose()
+                    remaining = ask_tell.propose()
                 if remaining:
-                    points = exchange.device_points() if self.evaluator is on_device else exchange.points()
-                    for outputs in self.evaluator(problem, points, exchange.owners()):
+                    points = ask_tell.device_points() if self.evaluator is on_device else ask_tell.points()
+                    for outputs in self.evaluator(problem, points, ask_tell.owners()):
                         with self._whole():
-                            exchange.tell(outputs)
+                            ask_tell.tell(outputs)
                         if remaining := remaining - len(outputs):
                             yield False
             finally:
                 with self._whole():
-                    exchange.flush()
+                    ask_tell.flush()
             yield True

@@ -34,7 +34,7 @@ def sample_points(problem: Problem, count: int = _SAMPLES, dtype: Any = np.float
     return space.decode((space.low + shares * (space.high - space.low)).astype(dtype), "box")
 
 
-def verify(setup: Setup, searcher: Callable[[Setup], Runner]) -> None:
+def verify(setup: Setup, runner_for: Callable[[Setup], Runner]) -> None:
     """Once per build, run the search kernel itself on sample points. Raises `CompileError` if Python disagrees."""
     if setup.device.name in _typical.get(setup.layout, ()):
         return
@@ -43,7 +43,7 @@ def verify(setup: Setup, searcher: Callable[[Setup], Runner]) -> None:
     points = sample_points(first, count, setup.settings.dtype)
     with quiet_arithmetic():
         expected = np.array([score(first, x) for x in points])
-    found = _kernel_outputs(setup, first, points, searcher)
+    found = _kernel_outputs(setup, first, points, runner_for)
     finite = np.abs(expected[:, 0][np.isfinite(expected[:, 0])])
     scale = float(np.sort(finite)[len(finite) // 2]) if len(finite) else 0.0
     for x, python, kernel in zip(points, expected, found, strict=True):
@@ -56,7 +56,9 @@ def verify(setup: Setup, searcher: Callable[[Setup], Runner]) -> None:
     _typical.setdefault(setup.layout, {})[setup.device.name] = scale
 
 
-def _kernel_outputs(setup: Setup, first: Problem, points: NDArray[Any], searcher: Callable[[Setup], Runner]) -> Floats:
+def _kernel_outputs(
+    setup: Setup, first: Problem, points: NDArray[Any], runner_for: Callable[[Setup], Runner]
+) -> Floats:
     """A batch of searches that each start at one of the points, with a budget of one evaluation."""
     count = len(points)
     problem = replace(
@@ -68,9 +70,9 @@ def _kernel_outputs(setup: Setup, first: Problem, points: NDArray[Any], searcher
         sign=1.0,
     )
     shaping = {name: getattr(setup.settings, name) for name in ("method", "polish", "dtype", "fast_math", "rng")}
-    search = searcher(replace(setup, problem=problem, settings=Settings(max_evals=1, seed=0, **shaping)))
-    search.run()
-    outputs = [user_values(search.outcome.columns[name]) for name in ("incumbent_value", "incumbent_violation")]
+    runner = runner_for(replace(setup, problem=problem, settings=Settings(max_evals=1, seed=0, **shaping)))
+    runner.run()
+    outputs = [user_values(runner.outcome.columns[name]) for name in ("incumbent_value", "incumbent_violation")]
     return np.column_stack(outputs[: 1 + bool(problem.constraints)])
 
 
@@ -98,10 +100,10 @@ def agrees(setup: Setup, problem: Problem, x: NDArray[Any], python: Floats, kern
             return False
         # An ill-conditioned or discontinuous objective moves as much when its argument is rounded.
         low, high = (side.reshape(-1, len(x))[0] for side in problem.space.bounds())
-        nudge = np.where(problem.space.discrete, 0, 16 * np.finfo(setup.settings.dtype).eps * x)
-        nudges = (nudge, -nudge, *(nudge * sign * (-1) ** np.arange(len(x)) for sign in (1, -1)))
+        shift = np.where(problem.space.discrete, 0, 16 * np.finfo(setup.settings.dtype).eps * x)
+        shifts = (shift, -shift, *(shift * sign * (-1) ** np.arange(len(x)) for sign in (1, -1)))
         with quiet_arithmetic():
-            nearby = np.array([score(problem, np.clip(x + step, low, high)) for step in nudges])
+            nearby = np.array([score(problem, np.clip(x + step, low, high)) for step in shifts])
         return not (error > tolerance + 100 * np.abs(nearby - python).max(axis=0)).any() and not (
             np.isnan(error).any() and (np.isnan(nearby) == np.isnan(python)).all()
         )

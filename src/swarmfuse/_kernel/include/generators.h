@@ -51,11 +51,15 @@ INLINE void seed_from(Rng *g, const word *noise) {
 INLINE word random_word(Rng *g) {
   word *key = g->state, *count = g->state + 2, *ready = g->state + 4;
   if (LANE_OF(count[0], 0) % 4 == 0) {  // the lanes of one register always draw together
-    ready[0] = count[0] >> 2, ready[1] = count[1], ready[2] = ready[3] = splat_word(0);
+    ready[0] = count[0] >> 2;
+    ready[1] = count[1];
+    ready[2] = ready[3] = splat_word(0);
     philox_lanes(ready, key[0], key[1]);
   }
   const word result = ready[0];
-  ready[0] = ready[1], ready[1] = ready[2], ready[2] = ready[3];
+  ready[0] = ready[1];
+  ready[1] = ready[2];
+  ready[2] = ready[3];
   count[0] += 1;
   if (LANE_OF(count[0], 0) == 0) count[1] += 1;
   return result;
@@ -68,6 +72,7 @@ INLINE slot random_below(Rng *g, int n) { return word_to_slot(high_product(rando
 // Two numbers below their limits, of 16 bits each, from one draw: enough for a coefficient, not for a position.
 INLINE void random_scaled_pair(Rng *g, scalar first_limit, scalar second_limit, real *first, real *second) {
   const word bits = random_word(g);
-  *first = scaled_half(bits, true, first_limit), *second = scaled_half(bits, false, second_limit);
+  *first = scaled_half(bits, true, first_limit);
+  *second = scaled_half(bits, false, second_limit);
 }
 INLINE void random_unit_pair(Rng *g, real *first, real *second) { random_scaled_pair(g, 1, 1, first, second); }

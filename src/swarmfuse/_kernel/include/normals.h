@@ -25,7 +25,8 @@ INLINE real random_radius_squared(Rng *g) { return K(-1.3862944) * short_log2(K(
 INLINE void random_normal_pair(Rng *g, real *first, real *second) {
   const real radius = sf_sqrt(random_radius_squared(g));
   const real side = K(1) - K(2) * random_unit(g), folded = sf_abs(side) - K(0.5);
-  *first = radius * short_sine(folded), *second = radius * short_sine(sf_copysign(K(0.5) - sf_abs(folded), side));
+  *first = radius * short_sine(folded);
+  *second = radius * short_sine(sf_copysign(K(0.5) - sf_abs(folded), side));
 }
 
 INLINE real random_normal(Rng *g) {

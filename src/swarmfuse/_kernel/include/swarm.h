@@ -53,7 +53,11 @@ INLINE void open_swarm(Swarm *s, Job job, int index, Team team, SHARED char *sha
   GRID_DEPENDENCY_WAIT;
   const int search = index / SWARMS;
   const u32 problem = (u32)(job.first_run + search) / (u32)job.runs;
-  s->job = job, s->thread = THREAD, s->team = team, s->index = index, s->swarm = index % SWARMS;
+  s->job = job;
+  s->thread = THREAD;
+  s->team = team;
+  s->index = index;
+  s->swarm = index % SWARMS;
   s->heads = (GLOBAL Head *)heads + search * SWARMS;
   s->incumbent_x = s->heads[s->swarm].incumbent_x;
   s->body = bodies + (i64)index * BODY_BYTES;
@@ -75,7 +79,8 @@ INLINE void open_swarm(Swarm *s, Job job, int index, Team team, SHARED char *sha
   TABLE_FIELDS(FIND_TABLE)
   u32 key[4] = {job.first_problem + problem, (u32)(job.first_run + search) % (u32)job.runs, 0, 0};
   philox(key, job.seed0, job.seed1);
-  s->key0 = key[0], s->key1 = key[1];
+  s->key0 = key[0];
+  s->key1 = key[1];
 }
 
 // Every thread holds the same uniform fields. The barrier keeps a late thread from loading the new ones.
@@ -101,7 +106,8 @@ INLINE void close_swarm(const Swarm *s) {
 
 // Turn to the particles that start at `thread`.
 INLINE void select_particles(Swarm *s, int thread) {
-  s->me = (u32)thread / TEAM, s->my_row = BLOCKED(thread, DIMS);
+  s->me = (u32)thread / TEAM;
+  s->my_row = BLOCKED(thread, DIMS);
 #if !IN_REGISTERS
 #define FIND_OWN(type, name, entries, offset) s->name = OWN_IN_BODY(type, entries, offset, thread);
   OWN_FIELDS(FIND_OWN)
@@ -121,8 +127,10 @@ enum { THREAD_STREAM, TEAM_STREAM, FIRST_PURPOSE };
 
 // Four random words that depend only on the run, the swarm, the step, `who` and `purpose` (0 to 200). For any phase.
 INLINE void swarm_random(const Swarm *s, int purpose, u32 who, u32 *words) {
-  words[0] = who, words[1] = (u32)s->swarm | (u32)(FIRST_PURPOSE + purpose) << 24;
-  words[2] = (u32)s->steps, words[3] = (u32)(s->steps >> 32);
+  words[0] = who;
+  words[1] = (u32)s->swarm | (u32)(FIRST_PURPOSE + purpose) << 24;
+  words[2] = (u32)s->steps;
+  words[3] = (u32)(s->steps >> 32);
   philox(words, s->key0, s->key1);
 }
 

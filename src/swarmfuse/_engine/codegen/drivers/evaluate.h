@@ -54,7 +54,10 @@ INLINE void evaluate(Swarm *s, real *out) {
   p.all = p.mine - MEMBER;
 #endif
   if (TEAM > 1 && READS_ALL) TEAM_SYNC;
-  p.data = s->data, p.ints = s->ints, p.row = s->row, p.team = s->team;
+  p.data = s->data;
+  p.ints = s->ints;
+  p.row = s->row;
+  p.team = s->team;
   call_objective(p, out);
   // A raise counts as an unbeatable score. That ends the search, and the host repeats the call in Python.
   if (RAISES && s->job.stop_on_raise) {

@@ -33,7 +33,8 @@ INLINE int steps_before_stop_check(const Swarm *s, int most) {
 // Take steps until one needs the stop rules, and return how many of `left` remain. A step of a small swarm lasts a few
 // hundred instructions, so the loop does no bookkeeping that can wait.
 INLINE int run_until_stop_check(Swarm *s, int left) {
-  s->evals -= s->done, s->done = 0;
+  s->evals -= s->done;
+  s->done = 0;
   int first = s->evals == 0;
   const int most = s->budget - s->evals < POPULATION ? (int)(s->budget - s->evals) : POPULATION;
   const int last = left - (first || s->proposed ? 1 : steps_before_stop_check(s, left));
@@ -65,7 +66,8 @@ INLINE int run_until_stop_check(Swarm *s, int left) {
         accept(s);
       }
     BARRIER;
-    s->evals += upto, s->proposed = !complete;
+    s->evals += upto;
+    s->proposed = !complete;
     s->done = complete ? 0 : upto;
     if (complete) end_step(s);
   } while (--left > last && !improved && !s->has_converged);
@@ -98,11 +100,12 @@ KERNEL_WITH_OCCUPANCY(run_steps, THREADS, MIN_GROUPS) {
 #endif
 #if BOX_IN_REGISTERS
   real low[DIMS], high[DIMS];
-  s->my_low = low, s->my_high = high;
+  s->my_low = low;
+  s->my_high = high;
   EACH_DIM(j, d) low[j] = s->low[d], high[j] = s->high[d];
 #endif
 
-  get_ready(s);
+  initialise(s);
   for (int left = job.steps; left > 0 && may_step(s);) left = run_until_stop_check(s, left);
 
   close_swarm(s);

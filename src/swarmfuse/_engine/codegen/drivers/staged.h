@@ -79,7 +79,7 @@ INLINE void offer_candidate(Swarm *s) {
 KERNEL(init_swarms, THREADS) {
   OPEN(GROUP, THREADS);
   if (s->status != STATUS_RUNNING) return;
-  get_ready(s);
+  initialise(s);
   close_swarm(s);
 }
 
@@ -140,7 +140,8 @@ KERNEL(update_swarms, THREADS) {
   if (THREAD == 0) s->heads[s->swarm].best_candidate = 0;
   const bool complete = upto == s->wanted;
   s->evals += upto - s->done;
-  s->done = complete ? 0 : upto, s->proposed = !complete;
+  s->done = complete ? 0 : upto;
+  s->proposed = !complete;
   if (complete || s->evals >= s->budget) {
     if (s->improved) append_history(s);
     if (complete) end_step(s);

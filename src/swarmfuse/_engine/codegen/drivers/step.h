@@ -6,7 +6,7 @@
 #define PHASE(phase) METHOD(phase)(s)
 #endif
 
-// A CPU skips the registers that hold no wanted lane, except in the first step, which seeds every stream.
+// A CPU skips the registers that hold no wanted particle, except in the first step, which seeds every stream.
 #define BUSY_PARTICLES (s->steps ? s->wanted : POPULATION)
 
 // A swarm's part of its run's evaluations, less those held back for the polish.
@@ -38,7 +38,7 @@ INLINE void apply_stop_rules(Swarm *s) {
   if (POLISHING) {
     s->status = on_target ? STATUS_TARGET : s->method_status;
   } else if (SYNCHRONISES) {
-    s->status = why;  // the run's fate is decided when its swarms meet
+    s->status = why;  // whether the run ends is decided when its swarms synchronise
   } else {
     END_SEARCH(s, why, s->job.max_evals - s->evals, s->job);
   }
@@ -48,10 +48,12 @@ INLINE bool may_step(const Swarm *s) {
   return s->status == STATUS_RUNNING && (POLISHING || (s->iteration < s->job.pause && (!SYNCHRONISES || s->iteration < s->pause_at)));
 }
 
-// The swarm's work before any step of a launch: its start, or what follows a meeting.
-INLINE void get_ready(Swarm *s) {
+// The swarm's work before any step of a launch: its start, or what follows a synchronisation.
+INLINE void initialise(Swarm *s) {
   if (!s->begun) {
-    s->begun = 1, s->wanted = POPULATION, s->budget = share_of_budget(s);
+    s->begun = 1;
+    s->wanted = POPULATION;
+    s->budget = share_of_budget(s);
     if (s->evals == 0) s->incumbent_value = s->incumbent_violation = INF;  // a migrated checkpoint has an incumbent
     METHOD(begin)(s);
     s->pause_at = s->next_sync <= s->job.stall ? s->next_sync : s->job.stall + 1;
@@ -122,7 +124,9 @@ INLINE void save_extra_outputs(Swarm *s, int winner) {
 INLINE void update_incumbent(Swarm *s, int winner) {
   const Score score = SCORE_AT(s->scores, winner);
   if (!beats(score, incumbent_of(s)) && s->evals > 0) return;
-  s->incumbent_value = score.value, s->incumbent_violation = score.violation, s->improved = 1;
+  s->incumbent_value = score.value;
+  s->incumbent_violation = score.violation;
+  s->improved = 1;
   if (!POLISHING) s->improved_at = s->iteration;
   save_extra_outputs(s, winner);
 #if IN_REGISTERS && FUSED
