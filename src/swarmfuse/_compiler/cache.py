@@ -4,7 +4,7 @@ import threading
 import types
 from typing import Any, NamedTuple
 
-from .frontend.guards import Guard, holds
+from .dispatch.guards import Guard, holds
 from .program import CompileError, Program, Signature
 from .tracing import trace
 

@@ -28,6 +28,14 @@ class Unsupported(Exception):
 SIMPLER = "Write it with operations from the list in docs/compiler.md"
 
 
+class NotNumeric(Unsupported):
+    """`value` is used where a number or an array of numbers belongs."""
+
+    def __init__(self, value: object, *message: str) -> None:
+        super().__init__(*message)
+        self.value = value
+
+
 class Refused(Unsupported):
     """A side effect or a size limit: tracing a loop another way cannot help."""
 

@@ -7,40 +7,38 @@ from typing import Any
 import numpy as np
 
 from .._problem.outputs import OutputSpec, Part
-from . import library  # noqa: F401 (registers itself)
+from . import (
+    context,
+    library,  # noqa: F401 (registers itself)
+)
+from .arrays import ufuncs
 from .codegen.printer import print_program
 from .control import flow
 from .dispatch import calls
+from .dispatch.guards import CAPTURES, Guard
 from .dispatch.registry import register_imported
-from .frontend.guards import CAPTURES, Guard
-from .ir import loops, ops
-from .ir.nodes import GRAPH, REAL, Node, const, counter, make
+from .frontend import interpreter  # noqa: F401 (registers itself)
+from .ir import ops
+from .ir.nodes import GRAPH, REAL, Node, const, make
 from .program import CompileError, Program, Signature, Unsupported
-from .transforms import forward
-from .values import tensors, ufuncs
+from .transforms import gauss_newton
+from .values import tensors
 from .values.objects import Array, Either, as_scalar, as_tensor
 from .values.scalars import from_parts
-from .values.state import STATE
 
 
 def trace(root: tuple[Any, ...], signature: Signature) -> tuple[Program | CompileError, list[Guard]]:
     """Trace `root[0](x, *rows, *root[1:])`. The outcome stands for as long as the guards hold."""
-    GRAPH.reset(signature.double, signature.dim if signature.packed else 0)
-    STATE.reset()
-    flow.FLOW.reset()
-    CAPTURES.start(root)
-    register_imported()
-    try:
-        with np.errstate(all="ignore"):
+    with context.new_trace(), np.errstate(all="ignore"):
+        GRAPH.double = signature.double
+        GRAPH.bits = signature.dim if signature.packed else 0
+        CAPTURES.start(root)
+        register_imported()
+        try:
             return _program(root, signature), CAPTURES.guards
-    except (Exception, flow.Dead) as failure:
-        error = _explained(failure)
-        declined = CompileError(f"{error.place or _place(root)}: {error.why}. {error.remedy}.")
-        return declined, CAPTURES.guards
-    finally:
-        GRAPH.reset()
-        STATE.reset()
-        CAPTURES.start(None)
+        except (Exception, flow.Dead) as failure:
+            error = _explained(failure)
+            return CompileError(f"{error.place or _place(root)}: {error.why}. {error.remedy}."), CAPTURES.guards
 
 
 def _explained(failure: BaseException) -> Unsupported:
@@ -113,33 +111,16 @@ def _outputs(value: Any) -> list[Node]:
 def _specified(value: Any, spec: OutputSpec) -> list[Node]:
     objective, *violation = value if spec.constrained else (value,)
     parts: dict[Part, list[Node]]
-    parts = _gauss_newton(objective, spec.dim) if spec.gauss_newton else {"value": [_output(objective)]}
+    parts = _least_squares(objective, spec.dim) if spec.gauss_newton else {"value": [_output(objective)]}
     return spec.in_order(parts | {"violation": list(map(_output, violation))})
 
 
-def _gauss_newton(value: Any, dim: int) -> dict[Part, list[Node]]:
-    """The loss, its gradient, and the lower triangle of the Gauss-Newton matrix, from one loop over the points."""
+def _least_squares(value: Any, dim: int) -> dict[Part, list[Node]]:
+    """The outputs for the tuple of `LeastSquares.terms`, whose parts broadcast over the data points."""
     parts = [as_tensor(part) for part in value]
     shape = np.broadcast_shapes(*(part.shape for part in parts))
     if any(part.kind == "c" for part in parts):
         raise Unsupported("the model returns complex numbers", "Return the real and imaginary parts side by side")
-    flat = [tensors.reshaped(tensors.broadcast(part, shape), (math.prod(shape),)) for part in parts]
-    with counter(0, math.prod(shape) - 1) as index:
-        model, loss, slope, curvature, *tallies = (ops.real(part.at((index,)).node) for part in flat)
-        tangents = forward.derivatives(model, dim)
-    counts = ops.either(ops.truth(curvature), ops.truth(slope))
-    zero = const(0.0)
-    jacobian = [ops.select(counts, tangents.get(k, zero), zero) for k in range(dim)]
-
-    def product(a: Node, b: Node) -> Node:
-        return zero if zero in (a, b) else ops.mul(a, b)
-
-    terms: dict[Part, list[Node]] = {
-        "value": [loss],
-        "gradient": [product(slope, column) for column in jacobian],
-        "gauss_newton": [
-            product(product(curvature, jacobian[j]), jacobian[k]) for j in range(dim) for k in range(j + 1)
-        ],
-        "sums": tallies,
-    }
-    return {part: [loops.reduction("sum", index, term) for term in summed] for part, summed in terms.items()}
+    count = math.prod(shape)
+    flat = [tensors.reshaped(tensors.broadcast(part, shape), (count,)) for part in parts]
+    return gauss_newton.sums(lambda index: [ops.real(part.at((index,)).node) for part in flat], count, dim)

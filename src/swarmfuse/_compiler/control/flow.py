@@ -7,14 +7,14 @@ leave for a *target*, which merges its arrivals when its scope ends; so paths ar
 from __future__ import annotations
 
 import functools
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
+from .. import context
 from ..ir import ops
 from ..ir.nodes import Node, const, reachable
-from ..program import Unsupported
+from ..program import NotNumeric, Unsupported
 from ..values.objects import Either
 from ..values.state import STATE, Changes, changes_since, undo
 from .merging import Merger
@@ -48,22 +48,18 @@ class Target:
     """The exceptions that a handler has been sent."""
 
 
-class Flow(threading.local):
+class Flow(context.TraceLocal):
     """Where this thread's trace stands."""
 
     def __init__(self) -> None:
         self.path: Path = ()
         self.targets: list[Target] = []
-        self.errors: list[Node] = []
-
-    def reset(self) -> None:
-        self.path, self.targets = (), []
         self.errors = [const(False), const(False)]  # where Python raises: at all, and by a statement
         self.last_error = ""
         self.last_place: str | None = None
 
 
-FLOW = Flow()
+FLOW = context.register(Flow())
 
 
 def leave(target: Target, value: Any = None, keep: bool = True) -> NoReturn:
@@ -114,7 +110,7 @@ def join(target: Target, path: Path | None) -> Any:
         undo(target.mark)
         for arrival, condition in zip(arrivals[-2::-1], conditions[-2::-1], strict=True):
             assert arrival.changes is not None
-            merger = Merger(condition, arrival.changes, changes)
+            merger = Merger(condition, arrival.changes, changes, branch)
             changes, value = merger.state(), merger.value(arrival.value, value)
         for cell, contents in changes.items():
             cell.set(contents)
@@ -234,7 +230,7 @@ def _with_none(operation: Callable[[], Any]) -> Any:
     """None where a number belongs is Python's TypeError on that path, and no reason to decline."""
     try:
         return operation()
-    except Unsupported as error:
-        if error.why.startswith("a NoneType is used"):
+    except NotNumeric as error:
+        if error.value is None:
             throw(TypeError, error.why)
         raise

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,9 @@ from ..values.objects import Array, Dict, Either, Instance, List, Packed, Sifted
 from ..values.scalars import NUMBERS, Scalar, as_mixed, lift, may_be_python, settle, where, widest
 from ..values.state import UNSET, Box, Cell, Changes, Poison, as_of, is_literal
 from ..values.tensors import Stored, Tensor
+
+Branch = Callable[[Node, Callable[[], Any], Callable[[], Any]], Any]
+"""Traces an `if`. A merged object needs one later, to pass a write on to whichever object it is."""
 
 
 @dataclass
@@ -79,7 +83,7 @@ def put_together(outline: tuple[Any, ...], parts: list[Any]) -> Any:
     return cls(parts[0], variety=outline[1])
 
 
-def stand_for(copy: Any, originals: tuple[Any, ...], conditions: tuple[Node, ...] | None) -> None:
+def stand_for(copy: Any, originals: tuple[Any, ...], conditions: tuple[Node, ...] | None, branch: Branch) -> None:
     """Make a copy act as one of several objects. Without the conditions that say which, a change spoils them all."""
     if (box := box_of(copy)) is None:
         return
@@ -89,8 +93,6 @@ def stand_for(copy: Any, originals: tuple[Any, ...], conditions: tuple[Node, ...
         return
 
     def hand_on(old: Any, new: Any) -> None:
-        from .flow import branch  # which itself merges
-
         def attempt(k: int) -> None:
             change = functools.partial(_repeat_change, originals[k], old, new)
             branch(conditions[k] if k + 1 < len(originals) else const(True), change, lambda: attempt(k + 1))
@@ -124,7 +126,8 @@ def choose_tensor(condition: Node, a: Tensor, b: Tensor) -> Tensor:
 class Merger:
     """Merges what holds where a condition is true with what holds where it is false."""
 
-    def __init__(self, condition: Node, yes: Changes, no: Changes) -> None:
+    def __init__(self, condition: Node, yes: Changes, no: Changes, branch: Branch) -> None:
+        self.branch = branch
         self.condition, self.yes, self.no = condition, yes, no
         self.made: dict[tuple[int, int], Any] = {}
 
@@ -173,7 +176,7 @@ class Merger:
         merged = put_together(left[0], [self.contents(type(box_of(a)), left[1][0], right[1][0])])
         # An object made in one arm has no value here, and no other name that could show a change.
         older = all(box and box.value is not UNSET for box in (box_of(a), box_of(b)))
-        stand_for(merged, (a, b), (self.condition, ops.invert(self.condition)) if older else None)
+        stand_for(merged, (a, b), (self.condition, ops.invert(self.condition)) if older else None, self.branch)
         return merged
 
     def _sifted(self, a: Any, b: Any) -> Sifted | Poison:

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import collections
 import dataclasses
 import enum
 import functools
 import itertools
+import operator
 import types
 from typing import Any
 
 import numpy as np
 
+from ..arrays import ufuncs
 from ..control import flow
-from ..frontend.guards import CAPTURES, MISSING, entries_of, module_attribute, read_class, read_own
-from ..program import COMPILER, Refused, Unsupported
-from ..values import complexes, ufuncs
+from ..program import Refused, Unsupported
+from ..values import complexes
 from ..values.objects import (
     Array,
     Dict,
@@ -25,16 +25,18 @@ from ..values.objects import (
     Iterator,
     List,
     Ragged,
-    View,
+    Range,
     as_array,
     as_tensor,
     described,
     is_number,
+    unlabelled,
 )
 from ..values.scalars import DTYPES, NUMBERS, Scalar, lift, settle
 from ..values.state import usable
 from ..values.tensors import Known
-from . import calls, folding, sequences, subscripts
+from . import calls, classes, folding, sequences
+from .guards import CAPTURES, MISSING, entries_of, module_attribute, read_class, read_own
 from .registry import METHODS, Builtin, Closure, Partial
 
 _NATIVE_DESCRIPTORS = (types.MemberDescriptorType, types.GetSetDescriptorType)
@@ -49,46 +51,6 @@ class Super:
 
     cls: type
     instance: Any
-
-
-def class_of(value: Any) -> type:
-    """`type(value)`, for the object that a stand-in stands for."""
-    if isinstance(value, Scalar):
-        return type(sample_of(value))
-    if isinstance(value, Instance):
-        return value.cls
-    if isinstance(value, View):
-        return type(getattr({}, value.part)())
-    if isinstance(value, Array) and value.labels is not None:
-        return type(value.labels.to_series())
-    stands_for: dict[type, type] = {
-        Array: np.ndarray,
-        Flat: np.flatiter,
-        Ragged: np.ndarray,
-        List: list,
-        Dict: dict,
-        Closure: types.FunctionType,
-    }
-    if isinstance(value, List | Dict) and value.variety:
-        return value.variety[0] if isinstance(value, List) else collections.defaultdict
-    stands_for |= {Iterator: types.GeneratorType, sequences.Range: range, Partial: types.MethodType}
-    if type(value) not in stands_for and type(usable(value)).__module__.startswith(COMPILER):
-        raise Unsupported("the type of this value is not followed")
-    return stands_for.get(type(value), type(value))
-
-
-def sample_of(number: Scalar) -> Any:
-    value = DTYPES[number.kind](0)
-    return value.item() if number.python else value
-
-
-def unlabelled(array: Array) -> Array:
-    return Array(array.box, array.shape, array.strides, array.offset)
-
-
-def class_attribute(cls: type, name: str) -> Any:
-    CAPTURES.pin(cls)
-    return CAPTURES.read(cls, read_class, name)
 
 
 def _bound(found: Any, owner: Any, cls: type) -> Any:
@@ -118,9 +80,9 @@ def _of_object(owner: Any, name: str) -> Any:
         return cls
     if isinstance(read_class(cls, "__getattribute__"), types.FunctionType):
         raise Unsupported(f"{cls.__name__} defines __getattribute__")
-    if not isinstance(owner, Instance) and calls.is_user_object(owner):
+    if not isinstance(owner, Instance) and classes.is_user_object(owner):
         CAPTURES.pin(owner)
-    shared = class_attribute(cls, name)
+    shared = classes.class_attribute(cls, name)
     own = owner.read().get(name, MISSING) if isinstance(owner, Instance) else CAPTURES.read(owner, read_own, name)
     if own is not MISSING and not isinstance(shared, property):
         return usable(own)
@@ -128,9 +90,9 @@ def _of_object(owner: Any, name: str) -> Any:
         return get(entries_of(owner), name)
     if shared is not MISSING:
         return _bound(shared, owner, cls)
-    if hook := calls.special(owner, "__getattr__"):
+    if hook := classes.special(owner, "__getattr__"):
         return calls.call(hook, name)
-    if (native := class_attribute(cls, "__getattr__")) is MISSING:
+    if (native := classes.class_attribute(cls, "__getattr__")) is MISSING:
         return MISSING
     by_key = native is dict.__getitem__ or native is dict.get or cls.__name__ in ("OptimizeResult", "Bunch")
     if by_key and isinstance(owner, dict) and name in (entries := entries_of(owner).read()):
@@ -175,9 +137,9 @@ def find(owner: Any, name: str) -> Any:
     if isinstance(owner, types.ModuleType):
         return module_attribute(owner, name)
     if isinstance(owner, Array | Ragged | Scalar):
-        if not hasattr(class_of(owner), name):
+        if not hasattr(classes.class_of(owner), name):
             labels = getattr(owner, "labels", None)
-            return subscripts.getitem(owner, name) if labels is not None and name in labels else MISSING
+            return calls.call(operator.getitem, owner, name) if labels is not None and name in labels else MISSING
         if (value := _of_array(owner, name)) is not MISSING:
             return value
         return calls.array_method(owner, name)
@@ -190,9 +152,9 @@ def find(owner: Any, name: str) -> Any:
     if isinstance(owner, sequences.Chosen):
         return sequences.choose(tuple(get(item, name) for item in owner.items), owner.position)
     if isinstance(owner, Super):
-        order = class_of(owner.instance).__mro__
+        order = classes.class_of(owner.instance).__mro__
         base = next(base for base in order[order.index(owner.cls) + 1 :] if name in vars(base))
-        return _bound(class_attribute(base, name), owner.instance, order[0])
+        return _bound(classes.class_attribute(base, name), owner.instance, order[0])
     if (special := calls.library_attribute(owner, name)) is not MISSING:
         return special
     if isinstance(owner, _INERT) and not isinstance(owner, enum.Enum):
@@ -210,9 +172,9 @@ def find(owner: Any, name: str) -> Any:
     if isinstance(owner, type) and issubclass(owner, tuple) and name == "_make":
         return Builtin(lambda values: calls.call(owner, *sequences.items(values)))
     if isinstance(owner, type):
-        found = class_attribute(owner, name)
+        found = classes.class_attribute(owner, name)
         return owner.__name__ if name == "__name__" else found if found is MISSING else _bound(found, MISSING, owner)
-    cls = class_of(owner)
+    cls = classes.class_of(owner)
     if isinstance(owner, List | Dict | Closure) and hasattr(cls, name):
         raise Unsupported(f"{cls.__name__}.{name} does not compile")
     return _of_object(owner, name)
@@ -237,10 +199,10 @@ def get(owner: Any, name: str) -> Any:
     if isinstance(owner, Either):
         return flow.branch(owner.condition, lambda: get(owner.yes, name), lambda: get(owner.no, name))
     value = find(usable(owner), name)
-    if value is MISSING and isinstance(owner, Partial | Builtin | Iterator | sequences.Range):
+    if value is MISSING and isinstance(owner, Partial | Builtin | Iterator | Range):
         raise Unsupported(f"the attribute {name!r} of this object does not compile")
     if value is MISSING:
-        flow.throw(AttributeError, f"{class_of(owner).__name__} has no attribute {name!r}")
+        flow.throw(AttributeError, f"{classes.class_of(owner).__name__} has no attribute {name!r}")
     return value
 
 
@@ -263,8 +225,8 @@ def put(owner: Any, name: str, value: Any, hooks: bool = True) -> None:
             f"it assigns the attribute {name!r} of an object from outside the function",
             "Keep no state between calls, and use local variables",
         )
-    shared = class_attribute(owner.cls, name)
-    if hooks and not dataclasses.is_dataclass(owner.cls) and (hook := calls.special(owner, "__setattr__")):
+    shared = classes.class_attribute(owner.cls, name)
+    if hooks and not dataclasses.is_dataclass(owner.cls) and (hook := classes.special(owner, "__setattr__")):
         calls.call(hook, name, value)
     elif isinstance(shared, property):
         calls.call(CAPTURES.read(shared, getattr, "fset"), owner, value)

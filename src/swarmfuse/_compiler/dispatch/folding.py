@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from ..control import flow
-from ..frontend.guards import CAPTURES, is_pandas, read_contents
 from ..program import COMPILER, Unsupported
 from ..values.objects import Array, Dict, List, View, described
 from ..values.scalars import NUMBERS
 from ..values.state import Box, is_literal, mark_literal
 from ..values.tensors import Known
+from .guards import CAPTURES, is_pandas, read_contents
 
 _PURE_MODULES = ["math", "cmath", "statistics", "numpy", "numpy.linalg", "numpy.fft", "numpy.lib.scimath"]
 _PURE_MODULES += (f"numpy.polynomial{sub}" for sub in ("", ".polynomial", ".legendre", ".chebyshev", ".hermite"))

@@ -6,17 +6,32 @@ import operator
 from types import UnionType
 from typing import Any
 
+from ..arrays import ufuncs
 from ..control import flow
 from ..control.flow import distributed
-from ..frontend.guards import read_class
 from ..ir import ops
 from ..ir.nodes import INT, Node, const
 from ..program import Refused, Unsupported
-from ..values import long_lists, scalars, ufuncs
-from ..values.objects import Array, Dict, Either, List, Ragged, Sheet, View, as_scalar, as_tensor, described, is_number
+from ..values import long_lists, scalars
+from ..values.objects import (
+    Array,
+    Dict,
+    Either,
+    List,
+    Ragged,
+    Range,
+    Sheet,
+    View,
+    as_scalar,
+    as_tensor,
+    described,
+    is_number,
+    unlabelled,
+)
 from ..values.scalars import NUMBERS, Scalar, apply, as_mixed, cast, lift, may_be_python, settle, widest
-from ..values.state import Cell, Poison, usable
-from . import attributes, calls, folding, sequences
+from ..values.state import Cell, usable
+from . import attributes, calls, classes, folding, sequences
+from .guards import read_class
 
 UFUNCS = {
     "add": "add",
@@ -45,7 +60,6 @@ UFUNCS = {
 }
 """NumPy's ufunc for each operator, by the name of its special method."""
 _MIRRORS = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
-TEXT = Poison("text made from a computed number is used", "Use the number itself")
 
 
 def boolean(node: Node) -> Any:
@@ -60,11 +74,11 @@ def truth(value: Any) -> Node:
         flow.throw(ValueError, "the truth value of an array is ambiguous")
     if isinstance(value, Scalar | Array | Ragged):
         return scalars.truth(as_scalar(value))
-    if special := calls.special(value, "__bool__"):
+    if special := classes.special(value, "__bool__"):
         return truth(calls.call(special))
-    if isinstance(value, List | Dict | View | sequences.Range) or calls.special(value, "__len__"):
+    if isinstance(value, List | Dict | View | Range) or classes.special(value, "__len__"):
         return ops.truth(lift(sequences.length(value)).node)
-    if isinstance(value, sequences.Chosen) or calls.is_user_object(value):
+    if isinstance(value, sequences.Chosen) or classes.is_user_object(value):
         cls = type(value.items[0] if isinstance(value, sequences.Chosen) else value)
         if hasattr(cls, "__len__") or hasattr(cls, "__bool__"):
             raise Unsupported(f"the truth of a {cls.__name__} does not compile")
@@ -109,7 +123,7 @@ def binary(name: str, a: Any, b: Any) -> Any:
     if is_number(a) and is_number(b):
         return _on_numbers(name, lift(a), lift(b))
     for owner, other, hook in ((a, b, name), (b, a, _MIRRORS.get(name, f"r{name}"))):
-        if (special := calls.special(owner, f"__{hook}__")) and (
+        if (special := classes.special(owner, f"__{hook}__")) and (
             value := calls.call(special, other)
         ) is not NotImplemented:
             return value
@@ -148,12 +162,12 @@ def _on_table(name: str, a: Any, b: Any) -> Any:
     try:
         return folding.run(getattr(operator, f"__{name}__"), a, b)
     except folding.NotFixed:
-        frame, other = (b, a) if calls.is_frame(b) else (a, b)
-    if calls.is_frame(frame) and getattr(other, "labels", None) is not None:
+        frame, other = (b, a) if classes.is_frame(b) else (a, b)
+    if classes.is_frame(frame) and getattr(other, "labels", None) is not None:
         met = attributes.get(frame, "index" if name == "matmul" and frame is b else "columns")
         if folding.run(lambda labels: labels.equals(other.labels), met):  # pandas has nothing to align
-            return _on_table(name, *(v if v is frame else attributes.unlabelled(v) for v in (a, b)))
-    if not calls.is_frame(frame) or getattr(other, "labels", None) is not None or len(as_tensor(other).shape) > 1:
+            return _on_table(name, *(v if v is frame else unlabelled(v) for v in (a, b)))
+    if not classes.is_frame(frame) or getattr(other, "labels", None) is not None or len(as_tensor(other).shape) > 1:
         raise Unsupported("a pandas table is combined with computed values", "Use .to_numpy()")
     result = binary(name, *(attributes.get(v, "values") if v is frame else v for v in (a, b)))
     index, columns = attributes.get(frame, "index"), attributes.get(frame, "columns")
@@ -171,24 +185,24 @@ def _numpy_number_with_list(name: str, a: Any, b: Any) -> bool:
 
 def _on_objects(name: str, a: Any, b: Any) -> Any:
     if isinstance(a, str) and name == "mod":
-        return TEXT
+        return calls.TEXT
     if name == "or" and isinstance(a, UnionType) and (b is None or isinstance(b, type | UnionType)):
         return a | b
-    plain = all(not isinstance(v, Cell | sequences.Chosen | sequences.Range) for v in (a, b))
+    plain = all(not isinstance(v, Cell | sequences.Chosen | Range) for v in (a, b))
     if (
         name in ("eq", "ne")
         and plain
         and all(read_class(type(v), "__eq__") is object.__eq__ or v is None for v in (a, b))
     ):
         return (a is b) == (name == "eq")
-    if name == "ne" and calls.special(a, "__eq__"):
+    if name == "ne" and classes.special(a, "__eq__"):
         return boolean(ops.invert(truth(binary("eq", a, b))))
     raise Unsupported(f"the operator {name!r} on {described(a)} and {described(b)} does not compile")
 
 
 def _on_sequences(name: str, a: Any, b: Any) -> Any:
     if isinstance(a, str) and name == "mod":
-        return TEXT
+        return calls.TEXT
     if any(isinstance(v, List) and v.variety for v in (a, b)):
         raise Unsupported(f"the operator {name!r} on a deque does not compile")
     if name == "mul":
@@ -196,7 +210,7 @@ def _on_sequences(name: str, a: Any, b: Any) -> Any:
         items = folding.run(operator.index, folding.fixed(count, "the count")) * sequences.items(repeated)
         return List(items) if isinstance(repeated, List) else items
     if not (isinstance(a, tuple) and isinstance(b, tuple)) and not (isinstance(a, List) and isinstance(b, List)):
-        if name in ("eq", "ne") and not any(map(calls.is_user_object, (a, b))):
+        if name in ("eq", "ne") and not any(map(classes.is_user_object, (a, b))):
             return name == "ne"
         raise Unsupported(f"the operator {name!r} on {described(a)} and {described(b)} does not compile")
     if name == "add" and isinstance(a, List):
@@ -252,7 +266,7 @@ def in_place(name: str, a: Any, b: Any) -> Any:
         raise Refused("it changes a set from outside the function", "Change a copy made inside the function")
     if isinstance(a, List | Dict):
         raise Unsupported(f"the operator {name!r} in place on a {type(a).__name__.lower()} does not compile")
-    special = calls.special(a, f"__i{name}__")
+    special = classes.special(a, f"__i{name}__")
     return calls.call(special, b) if special else binary(name, a, b)
 
 
@@ -262,7 +276,7 @@ def unary(name: str, a: Any) -> Any:
         return settle(apply(UFUNCS[name], cast(a, widest(a.kind, "i")) if a.python else a).as_python(a.python))
     if isinstance(a, Array | Ragged):
         return ufuncs.ufunc(UFUNCS[name], a)
-    if special := calls.special(a, f"__{name}__"):
+    if special := classes.special(a, f"__{name}__"):
         return calls.call(special)
     return folding.run(getattr(operator, name), folding.fixed(a) if not isinstance(a, NUMBERS) else a)
 
@@ -284,7 +298,7 @@ def contains(owner: Any, value: Any) -> Any:
     """`value in owner`."""
     if isinstance(owner, Array):
         return boolean(truth(ufuncs.reduce("max", binary("eq", owner, value))))
-    if special := calls.special(owner, "__contains__"):
+    if special := classes.special(owner, "__contains__"):
         return boolean(truth(calls.call(special, value)))
     if isinstance(owner, str | range | set | frozenset | Dict):
         try:

@@ -65,6 +65,9 @@ METHODS: dict[tuple[type, str], Builtin] = {}
 """By the stand-in's type and the method's name."""
 
 
+CALLERS: dict[type, Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]] = {}
+"""How to call a `Closure`, a Python function or a class. The code that does so makes calls itself, so it lies above
+`calls` and registers here: see `frontend/interpreter.py` and `instances.py`."""
 _WAITING: dict[str, dict[str, Builtin]] = {}
 
 

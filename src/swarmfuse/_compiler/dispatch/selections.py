@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import indexing, ufuncs
 from ..ir import ops
 from ..ir.nodes import Node
 from ..program import Unsupported
-from ..values import indexing, tensors, ufuncs
+from ..values import tensors
 from ..values.objects import Array, List, Packed, Ragged, as_tensor, is_number
 from ..values.scalars import Scalar, lift
 from ..values.state import COPIED

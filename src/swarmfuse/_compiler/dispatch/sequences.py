@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import indexing
 from ..control import flow, looping
 from ..control.merging import Merger, box_of, same, stand_for
-from ..frontend.guards import CAPTURES, MISSING
 from ..ir import ops
 from ..ir.nodes import INT, Node, const
 from ..program import Refused, Unsupported
-from ..values import indexing, long_lists, objects, tensors
+from ..values import long_lists, objects, tensors
 from ..values.objects import (
     Array,
     Dict,
@@ -26,6 +26,7 @@ from ..values.objects import (
     List,
     Packed,
     Ragged,
+    Range,
     Sequence,
     Sifted,
     View,
@@ -34,7 +35,8 @@ from ..values.objects import (
 )
 from ..values.scalars import Scalar, lift, settle
 from ..values.state import COPIED, STALE, STATE, Box, Poison, changes_since, reading
-from . import calls, folding
+from . import calls, classes, folding
+from .guards import CAPTURES, MISSING
 
 USED = Poison("an iterator is used a second time", "Make a list of it")
 FEW = 16
@@ -47,13 +49,6 @@ class Chosen:
 
     items: tuple[Any, ...]
     position: Node
-
-
-@dataclass(eq=False)
-class Range:
-    """A range with a computed start or stop."""
-
-    sequence: Sequence
 
 
 def node_of(k: int | Node) -> Node:
@@ -83,7 +78,7 @@ def choose(items: tuple[Any, ...], k: int | Node) -> Any:
         raise Unsupported("a computed index chooses among items of different types or shapes")
     value = items[-1]
     for i in reversed(range(len(items) - 1)):
-        value = Merger(ops.compare("eq", position, const(i)), {}, {}).value(items[i], value)
+        value = Merger(ops.compare("eq", position, const(i)), {}, {}, flow.branch).value(items[i], value)
     return value
 
 
@@ -96,7 +91,7 @@ def _linked(copy: Any, items: tuple[Any, ...], position: Node) -> Any:
     if isinstance(copy, Array) and not followed:
         return copy
     copy = Array.of(copy.tensor) if isinstance(copy, Array) else type(copy)(copy.read(), variety=items[0].variety)
-    stand_for(copy, items, _positions(position, len(items)) if followed else None)
+    stand_for(copy, items, _positions(position, len(items)) if followed else None, flow.branch)
     return copy
 
 
@@ -131,7 +126,7 @@ def _choose_alike(items: tuple[Any, ...], position: Node) -> Any:
             return long_lists.item_of(long_lists.pack(items), position)
         columns = tuple(choose(column, position) for column in zip(*rows, strict=True))
         return List(columns, COPIED) if isinstance(first, List) else tuple.__new__(type(first), columns)
-    return Chosen(items, position) if calls.is_user_object(first) and not callable(first) else MISSING
+    return Chosen(items, position) if classes.is_user_object(first) and not callable(first) else MISSING
 
 
 def of_items(items: tuple[Any, ...]) -> Sequence:
@@ -230,7 +225,7 @@ def sequence(value: Any) -> Sequence:
         return of_items(tuple(map(CAPTURES.stand_in, value)))
     if folding.is_table(value):
         return _of_list(folding.run(list, value))
-    if (special := calls.special(value, "__iter__")) is not None:
+    if (special := classes.special(value, "__iter__")) is not None:
         return sequence(calls.call(special))
     raise Unsupported(f"a loop over {described(value)} does not compile", "Loop over a list or an array")
 
@@ -262,7 +257,7 @@ def _ahead(iterator: Iterator) -> Sequence:
 
 def dense(value: Any) -> Sequence:
     """A sequence with no gaps, so that its items can be counted."""
-    if (special := calls.special(value, "__iter__")) is not None:
+    if (special := classes.special(value, "__iter__")) is not None:
         return dense(calls.call(special))
     if isinstance(value, Iterator) and not isinstance(value.read(), Sequence):
         return _ahead(value)
@@ -281,7 +276,7 @@ def each(value: Any, body: Callable[[Any], None]) -> None:
     elif isinstance(value, Iterator) and not isinstance(feed := value.read(), Sequence):
         value.write(USED)
         feed(body)
-    elif (special := calls.special(value, "__iter__")) is not None:
+    elif (special := classes.special(value, "__iter__")) is not None:
         each(calls.call(special), body)
     else:
         found = sequence(value)
@@ -296,7 +291,7 @@ def to_list(value: Any) -> List:
         return List(value.value if isinstance(value.value, Sifted) else value.read())
     if isinstance(value, Array) and value.ndim == 1 and value.size > 4 * tensors.SMALL:
         return List(Packed(value.tensor, const(value.size), Scalar, False))
-    if (special := calls.special(value, "__iter__")) is not None:
+    if (special := classes.special(value, "__iter__")) is not None:
         return to_list(calls.call(special))
     if not isinstance(value, Iterator) or isinstance(value.read(), Sequence):
         found = sequence(value)
@@ -335,9 +330,9 @@ def length(value: Any) -> Any:
         return integer(_of_list(List(value.read())).length)
     if isinstance(value, Iterator) or is_number(value) or (isinstance(value, Array) and not value.shape):
         flow.throw(TypeError, "this object has no len()")
-    if (special := calls.special(value, "__len__")) is not None:
+    if (special := classes.special(value, "__len__")) is not None:
         return calls.call(special)
-    if calls.is_frame(value):
+    if classes.is_frame(value):
         return CAPTURES.read(value, getattr, "shape")[0]
     return integer(sequence(value).length)
 

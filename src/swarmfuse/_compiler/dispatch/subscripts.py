@@ -9,17 +9,18 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import indexing, ufuncs
 from ..control import flow
 from ..control.flow import distributed
-from ..frontend.guards import CAPTURES, entries_of, read_class
 from ..ir import ops
 from ..ir.nodes import Node, const
 from ..program import Unsupported
-from ..values import indexing, tensors, ufuncs
-from ..values.objects import Array, Dict, Either, Flat, List, Ragged, Selection, described, is_number
+from ..values import tensors
+from ..values.objects import Array, Dict, Either, Flat, List, Ragged, Selection, described, is_number, unlabelled
 from ..values.scalars import Scalar, lift
 from ..values.state import Cell, usable
-from . import attributes, calls, folding, operators, selections, sequences
+from . import calls, classes, folding, operators, selections, sequences
+from .guards import CAPTURES, entries_of, read_class
 
 
 def key_of(value: Any) -> Any:
@@ -67,14 +68,14 @@ def _put_entry(owner: Dict, key: Any, value: Any) -> None:
 
 def _by_label(series: Array, key: Any) -> Any:
     """pandas reads a number as a label, and keeps the labels of a selection."""
-    plain = attributes.unlabelled(series)
+    plain = unlabelled(series)
     labels = series.labels
     if isinstance(key, slice) or (isinstance(key, Array) and key.kind == "b"):
         ufuncs.pointwise(lambda a, *_: a, series, *([key] if isinstance(key, Array) else []))
         part = indexing.get(plain, key)
         if isinstance(part, Ragged):
             return Selection(Array.of(calls.call(np.where, key, series, np.nan).tensor, labels=labels))
-        where = folding.fixed(attributes.unlabelled(key) if isinstance(key, Array) else key, "the selection")
+        where = folding.fixed(unlabelled(key) if isinstance(key, Array) else key, "the selection")
         return Array(part.box, part.shape, part.strides, part.offset, labels[where])
     if isinstance(key, Scalar) and labels.equals(type(labels)(range(len(labels)))):
         flow.throw_if((key < 0).node, KeyError)
@@ -91,7 +92,7 @@ def getitem(owner: Any, key: Any) -> Any:
         return calls.call(np.copy, indexing.get(owner, key))
     if isinstance(owner, Array):
         return indexing.get(owner, key) if owner.labels is None else _by_label(owner, key)
-    if special := calls.special(owner, "__getitem__"):
+    if special := classes.special(owner, "__getitem__"):
         return calls.call(special, key)
     if isinstance(owner, tuple | List):
         return sequences.get(owner, key)
@@ -110,7 +111,7 @@ def getitem(owner: Any, key: Any) -> Any:
         return found.item(indexing.checked_index(key, found.length))
     if isinstance(owner, sequences.Chosen):
         return sequences.choose(tuple(getitem(item, key) for item in owner.items), owner.position)
-    if (calls.is_frame(owner) and isinstance(key, str)) or type(owner) in (np.ndarray, np.recarray):
+    if (classes.is_frame(owner) and isinstance(key, str)) or type(owner) in (np.ndarray, np.recarray):
         plain = folding.fixed(key, "the subscript")
         return CAPTURES.read(
             owner, *((operator.getitem, plain) if isinstance(plain, str) else (_read_columns, _Columns(plain)))
@@ -150,7 +151,7 @@ def setitem(owner: Any, key: Any, value: Any) -> None:
         sequences.put(owner, key, value)
     elif isinstance(owner, Dict):
         _put_entry(owner, key, value)
-    elif special := calls.special(owner, "__setitem__"):
+    elif special := classes.special(owner, "__setitem__"):
         calls.call(special, key, value)
     else:
         raise Unsupported(f"it assigns to an item of {described(owner)}", "Change a NumPy array or a list")

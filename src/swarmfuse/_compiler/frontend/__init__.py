@@ -1,1 +1,1 @@
-"""Reads Python: finds syntax trees, interprets them, and guards what they capture."""
+"""Reads Python: finds the syntax tree of a function, and interprets it on proxies."""

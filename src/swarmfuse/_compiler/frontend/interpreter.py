@@ -6,21 +6,22 @@ import ast
 import functools
 import importlib
 import sys
+import types
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ..control import flow, looping
 from ..control.flow import FLOW, Target
 from ..dispatch import attributes, calls, operators, sequences, subscripts
-from ..dispatch.registry import Closure, Frame, register_imported
+from ..dispatch.guards import CAPTURES, module_attribute
+from ..dispatch.registry import CALLERS, Closure, Frame, register_imported
 from ..ir import ops
 from ..ir.nodes import Node, const
 from ..program import COMPILER, Unsupported
 from ..values.objects import Array, Dict, Iterator, List, Ragged
 from ..values.state import UNSET, Poison
-from . import expressions, scopes
+from . import expressions, scopes, source
 from .decompile.instructions import Block, Goto, Move
-from .guards import module_attribute
 
 QUIET = object()
 """A context manager that changes nothing a kernel can see."""
@@ -50,6 +51,18 @@ def invoke(closure: Closure, args: tuple[Any, ...], options: dict[str, Any]) -> 
     if generator and any(isinstance(node, ast.Try) for node in ast.walk(closure.tree)):
         raise Unsupported("a generator with a try statement does not compile")
     return Iterator(run) if generator else run(None)
+
+
+def _invoke_function(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    """Trace a call of a function that was defined before the trace."""
+    tree = source.definition(function.__code__, function.__globals__)
+    defaults = CAPTURES.read(function, getattr, "__defaults__") or ()
+    keywords = CAPTURES.read(function, getattr, "__kwdefaults__")
+    return invoke(Closure(tree, None, function, defaults, keywords.read() if keywords else {}), args, options)
+
+
+CALLERS[Closure] = invoke
+CALLERS[types.FunctionType] = _invoke_function
 
 
 class Interpreter(expressions.Evaluator):

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..control import flow
+from ..dispatch.guards import CAPTURES, MISSING, read_cell, read_global
 from ..dispatch.registry import Closure, Frame
 from ..program import COMPILER, SIMPLER, Refused, Unsupported
 from ..values.objects import Dict
 from ..values.state import UNSET, Cell, mark_literal, usable
-from .guards import CAPTURES, MISSING, read_cell, read_global
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 

@@ -1,1 +1,1 @@
-"""A pure, typed expression graph with structured loops, and its printer."""
+"""The intermediate representation: a pure, typed expression graph with structured loops."""

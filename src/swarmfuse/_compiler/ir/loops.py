@@ -5,8 +5,7 @@ An array is a value like any other: `store` gives a new one. The printer works i
 
 from collections.abc import Callable, Sequence
 
-from ..transforms import popcount
-from . import ops
+from . import ops, popcount
 from .nodes import ARRAY, BOOL, GRAPH, LOOP, REAL, Carry, Loop, Node, const, counter, make, outside, reachable
 
 LONGEST_CHAIN = 256
@@ -161,15 +160,7 @@ def reduction(op: str, index: Node, term: Node) -> Node:
         return ops.mul(term, const(index.high + 1)) if op == "sum" else term
     if op == "sum" and index.high + 1 == GRAPH.bits and (packed := popcount.packed_sum(index, term)):
         return packed
-    return bind(op, index, term)
-
-
-def bind(op: str, index: Node, term: Node) -> Node:
-    """The "reduce" node itself."""
-    node = make("reduce", REAL, (index, term), op)
-    node.free = term.free & ~index.free
-    node.varying = True
-    return node
+    return ops.bind(op, index, term)
 
 
 def reduce(op: str, count: int, term: Callable[[Node], Node]) -> Node:

@@ -6,13 +6,14 @@ innermost of those, so common subexpressions, dead code and loop invariants need
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from numpy.typing import NDArray
+
+from .. import context
 
 REAL, INT, BOOL, ARRAY, LOOP = "real", "int", "bool", "array", "loop"
 INT_LIMIT = 2**30
@@ -68,22 +69,19 @@ class Loop:
     """The carry that ends the loop once it is false in every lane."""
 
 
-class Graph(threading.local):
+class Graph(context.TraceLocal):
     """The graph that this thread is building."""
 
     def __init__(self) -> None:
-        self.reset()
-
-    def reset(self, double: bool = True, bits: int = 0) -> None:
-        self.double = double
-        self.bits = bits  # the length of a packed genome, or 0
+        self.double = True
+        self.bits = 0  # the length of a packed genome, or 0
         self.nodes: dict[object, Node] = {}
         self.serial = 0
         self.requests = 0  # measures how much code a piece of tracing asks for
         self.trips: list[int] = []  # the length of each open loop
 
 
-GRAPH = Graph()
+GRAPH = context.register(Graph())
 
 
 def make(op: str, kind: str, args: tuple[Node, ...], attr: Any = None, span: tuple[int, int] = (0, 0)) -> Node:

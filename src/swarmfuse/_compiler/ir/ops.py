@@ -300,3 +300,11 @@ def combine(op: str, a: Node, b: Node) -> Node:
 
 
 NEUTRAL = {"sum": 0.0, "product": 1.0, "min": math.inf, "max": -math.inf}
+
+
+def bind(op: str, index: Node, term: Node) -> Node:
+    """The "reduce" node itself."""
+    node = make("reduce", REAL, (index, term), op)
+    node.free = term.free & ~index.free
+    node.varying = True
+    return node

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 
-from ..ir import loops
+from ..ir import loops, ops
 from ..ir.nodes import ARRAY, REAL, Node, const, inputs, reachable
 from ..ir.ops import add, both, call, compare, div, invert, isnan, mul, neg, real, select, sub
 
@@ -160,7 +160,7 @@ class _Forward:
         index, term = node.args
         tangent = self.of(term, k)
         if node.attr == "sum":
-            return loops.bind("sum", index, tangent)
+            return ops.bind("sum", index, tangent)
         if node.attr == "product":
             depth = index.attr[0]
             value, slope = loops.carry(const(1.0), depth=depth), loops.carry(const(0.0), depth=depth)

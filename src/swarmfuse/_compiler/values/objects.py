@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from ..ir import ops
 from ..ir.nodes import Node, const
-from ..program import Unsupported
+from ..program import NotNumeric, Unsupported
 from . import tensors
-from .scalars import NUMBERS, Scalar, kind_of, lift, settle, where, widest
+from .scalars import NUMBERS, Scalar, lift, settle, where, widest
 from .state import Box, is_literal, mark_literal, usable
 from .tensors import SMALL, Index, Items, Known, Patched, Shape, Stored, Tensor
 
@@ -244,6 +244,13 @@ class Sequence:
     stop: Node | None = None
 
 
+@dataclass(eq=False)
+class Range:
+    """A range with a computed start or stop."""
+
+    sequence: Sequence
+
+
 class Iterator(Box):
     """A one-shot iterator. It holds the `Sequence` of what is left, or a function that feeds each item to another."""
 
@@ -331,8 +338,10 @@ def as_tensor(value: Any) -> Tensor:
         return tensors.elementwise(lambda a: where(value.condition, math.nan, a), some)
     if isinstance(value, Either):
         raise Unsupported("a value has different types or shapes on different paths", "Give it one type and shape")
-    raise Unsupported(
-        f"{described(value)} is used as an array of numbers", "Make it a plain, dense NumPy array outside the function"
+    raise NotNumeric(
+        value,
+        f"{described(value)} is used as an array of numbers",
+        "Make it a plain, dense NumPy array outside the function",
     )
 
 
@@ -387,8 +396,8 @@ def as_scalar(value: Any) -> Scalar:
         return value.tensor.flat(const(0))
     if is_number(value):
         return lift(value)
-    raise Unsupported(f"{described(value)} is used where one number is needed")
+    raise NotNumeric(value, f"{described(value)} is used where one number is needed")
 
 
-def kind_in(value: Any) -> str:
-    return kind_of(value) if is_number(value) else as_tensor(value).kind
+def unlabelled(array: Array) -> Array:
+    return Array(array.box, array.shape, array.strides, array.offset)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..ir import ops
 from ..ir.nodes import GRAPH, INT, INT_LIMIT, Node, Table, const
-from ..program import Unsupported
+from ..program import NotNumeric, Unsupported
 from .state import STATE, is_literal, mark_literal
 
 KINDS = "bifc"
@@ -110,7 +110,7 @@ def lift(value: Any) -> Scalar:
     if isinstance(value, Scalar):
         return value
     if not isinstance(value, NUMBERS):
-        raise Unsupported(f"a {type(value).__name__} is used as a number")
+        raise NotNumeric(value, f"a {type(value).__name__} is used as a number")
     kind = kind_of(value)
     if kind == "b" or is_literal(value):
         return literal(value)

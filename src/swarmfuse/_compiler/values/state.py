@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from .. import context
 from ..ir.nodes import Table
 from ..program import Refused, Unsupported
 
@@ -27,13 +27,10 @@ STALE = Poison("an array or list is used after a change made through a name that
 COPIED = "an item of a long list, or one chosen by a computed index"
 
 
-class State(threading.local):
+class State(context.TraceLocal):
     """This thread's trace."""
 
     def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
         self.journal: list[tuple[Cell, Any]] = []
         self.cells = 0
         self.steps = 0
@@ -44,7 +41,7 @@ class State(threading.local):
         self.tables: dict[int, tuple[object, Table]] = {}
 
 
-STATE = State()
+STATE = context.register(State())
 
 
 def mark_literal(value: Any) -> Any:

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from ...arrays import indexing, ufuncs
 from ...dispatch import attributes, calls, folding, selections, sequences
+from ...dispatch.guards import MISSING
 from ...dispatch.registry import Builtin, Partial, handles
-from ...frontend.guards import MISSING
 from ...program import Unsupported
-from ...values import indexing, scalars, tensors, ufuncs
+from ...values import scalars, tensors
 from ...values.objects import Array, Ragged, as_array, as_tensor, present
 from ...values.scalars import Scalar, widest
 from ...values.tensors import Index, Items, Known

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from ...arrays import ufuncs
 from ...control import flow
 from ...dispatch import calls, selections
 from ...dispatch.registry import Builtin, handles
 from ...ir import loops, ops
 from ...ir.nodes import Node, const, counter
 from ...program import Refused, Unsupported
-from ...values import tensors, ufuncs
+from ...values import tensors
 from ...values.objects import Array, Ragged, as_array, as_tensor, present
 from ...values.scalars import Scalar, apply, cast, fn, literal, where
 from ...values.tensors import Index, Items, Known, Lazy, Stored, Tensor

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ...dispatch import attributes, calls, folding, operators, selections, sequences
+from ...arrays import indexing, ufuncs
+from ...dispatch import attributes, calls, classes, folding, operators, selections, sequences
 from ...dispatch.registry import handles, method
 from ...program import Unsupported
-from ...values import indexing, objects, tensors, ufuncs
-from ...values.objects import Array, List, Ragged, as_array, as_scalar, as_tensor, is_number, present
+from ...values import objects, tensors
+from ...values.objects import Array, List, Ragged, as_array, as_scalar, as_tensor, is_number, present, unlabelled
 from ...values.scalars import DTYPES, Scalar, cast, lift, settle
 from ...values.tensors import Known, Tensor
 
@@ -37,13 +38,13 @@ def as_type(value: Any, dtype: Any) -> Any:
         dtype = dtype if np.dtype(dtype).kind == "u" else int
     kind = _kind(dtype)
     result = ufuncs.pointwise(lambda a: cast(a, kind), value, work=0)
-    return attributes.unlabelled(result) if isinstance(result, Array) else result
+    return unlabelled(result) if isinstance(result, Array) else result
 
 
 def _contents(value: Any) -> Any:
     if folding.is_table(value):
         return attributes.get(value, "values")
-    special = calls.special(value, "__array__")
+    special = classes.special(value, "__array__")
     return ufuncs.as_ragged(calls.call(special) if special else value)
 
 
@@ -58,7 +59,7 @@ def _array(value: Any, dtype: Any = None, *, copy: Any = True, order: Any = None
         return Ragged(value.tensor, value.mask, value.length) if copy else value
     unchanged = isinstance(value, Array) and (dtype is None or np.dtype(dtype) == attributes.get(value, "dtype"))
     if unchanged and not copy:
-        array = value if value.labels is None else attributes.unlabelled(value)
+        array = value if value.labels is None else unlabelled(value)
     else:
         array = Array.of(as_tensor(value if dtype is None or unchanged else as_type(value, dtype)))
     return array if array.ndim >= ndmin else array.rearranged(lambda a: a[(None,) * (ndmin - a.ndim)])

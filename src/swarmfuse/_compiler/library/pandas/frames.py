@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ...dispatch import attributes, calls, folding, operators
+from ...arrays import ufuncs
+from ...dispatch import attributes, calls, classes, folding, operators
+from ...dispatch.guards import CAPTURES, MISSING, is_pandas
 from ...dispatch.registry import Builtin, Partial, handles
-from ...frontend.guards import CAPTURES, MISSING, is_pandas
 from ...program import Refused, Unsupported
-from ...values import ufuncs
-from ...values.objects import Array, Dict, Instance, List, Selection, Sheet
+from ...values.objects import Array, Dict, Instance, List, Selection, Sheet, unlabelled
 from ...values.tensors import Known
 from ..numpy.shapes import as_type
 from . import series as plain_series
@@ -46,7 +46,7 @@ class _Rolling:
 
 
 def _values(value: Any) -> Any:
-    return attributes.unlabelled(value) if isinstance(value, Array) else value
+    return unlabelled(value) if isinstance(value, Array) else value
 
 
 @handles("pandas.Series")
@@ -62,7 +62,7 @@ def _series(data: Any, index: Any = None) -> Array:
 
 def _computed(series: Array, name: str) -> Any:
     """pandas skips NaN, and divides a variance by n - 1."""
-    plain = attributes.unlabelled(series)
+    plain = unlabelled(series)
 
     def labelled(values: Array) -> Array:
         return Array.of(values.tensor, labels=series.labels)
@@ -151,7 +151,7 @@ def _attribute(owner: Any, name: str) -> Any:
             return MISSING  # only the values and the index are followed
         if not isinstance(owner.tensor, Known):
             return _computed(owner, name)
-        cls = attributes.class_of(owner)
+        cls = classes.class_of(owner)
         if name in ("dot", "pow", "clip"):
             return _computed(owner, name)
     elif folding.is_table(owner):

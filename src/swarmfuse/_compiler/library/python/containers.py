@@ -8,14 +8,15 @@ import types
 from collections.abc import Callable
 from typing import Any
 
+from ...arrays import indexing
 from ...control import flow
-from ...dispatch import attributes, calls, folding, operators, sequences, subscripts
+from ...dispatch import attributes, calls, classes, folding, operators, sequences, subscripts
+from ...dispatch.guards import CAPTURES, MISSING
 from ...dispatch.registry import handles, method
-from ...frontend.guards import CAPTURES, MISSING
 from ...ir import ops
 from ...ir.nodes import const
 from ...program import Unsupported
-from ...values import indexing, long_lists
+from ...values import long_lists
 from ...values.objects import Array, Dict, Instance, Iterator, List, Packed, View, is_number
 from ...values.scalars import Scalar
 from ...values.state import Box, Cell
@@ -41,7 +42,7 @@ handles(collections.namedtuple, folds=False)(
     lambda *args, **options: folding.run(collections.namedtuple, *args, **options | {"module": "__main__"})
 )
 handles(dataclasses.fields, folds=False)(
-    lambda value: dataclasses.fields(value if isinstance(value, type) else attributes.class_of(value))
+    lambda value: dataclasses.fields(value if isinstance(value, type) else classes.class_of(value))
 )
 method(tuple, "_asdict")(lambda owner: Dict(owner._asdict()))
 method(tuple, "_replace")(lambda owner, **fields: owner._replace(**fields))
@@ -198,7 +199,7 @@ def _fields(value: Any) -> dict[str, Any]:
     if isinstance(value, Instance):
         return value.read()  # type: ignore[no-any-return]
     cls = type(value)
-    if not (calls.is_user_object(value) or cls is types.SimpleNamespace) or hasattr(cls, "__slots__"):
+    if not (classes.is_user_object(value) or cls is types.SimpleNamespace) or hasattr(cls, "__slots__"):
         raise Unsupported(f"copying a {cls.__name__} does not compile")
     return CAPTURES.read(value, getattr, "__dict__").read()  # type: ignore[no-any-return]
 
@@ -220,13 +221,13 @@ def _copied(value: Any, part: Callable[[Any], Any]) -> Any:
     if isinstance(value, List):
         contents = value.read()
         return List(contents if isinstance(contents, Packed) else tuple(map(part, contents)), variety=value.variety)
-    if any(calls.special(value, hook) for hook in ("__copy__", "__deepcopy__", "__getstate__", "__reduce__")):
+    if any(classes.special(value, hook) for hook in ("__copy__", "__deepcopy__", "__getstate__", "__reduce__")):
         raise Unsupported("an object with its own way of copying does not compile")
     entries = {key: part(item) for key, item in (value.read() if isinstance(value, Box) else _fields(value)).items()}
     return (
         Dict(entries, variety=value.variety)
         if isinstance(value, Dict)
-        else Instance(entries, variety=attributes.class_of(value))
+        else Instance(entries, variety=classes.class_of(value))
     )
 
 
@@ -236,12 +237,12 @@ handles(vars, folds=False)(lambda value: Dict(_fields(value), "an object through
 
 
 def _declared(value: Any) -> dict[str, Any]:
-    return {field.name: attributes.get(value, field.name) for field in dataclasses.fields(attributes.class_of(value))}
+    return {field.name: attributes.get(value, field.name) for field in dataclasses.fields(classes.class_of(value))}
 
 
 @handles(dataclasses.replace, folds=False)
 def _replace(value: Any, /, **changes: Any) -> Any:
-    cls = attributes.class_of(value)
+    cls = classes.class_of(value)
     kept = {field.name: attributes.get(value, field.name) for field in dataclasses.fields(cls) if field.init}
     return calls.call(cls, **kept | changes)
 

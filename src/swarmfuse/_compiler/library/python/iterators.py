@@ -8,26 +8,26 @@ from typing import Any
 
 import numpy as np
 
+from ...arrays import indexing
 from ...control import flow, looping
 from ...dispatch import folding, operators, sequences
+from ...dispatch.guards import MISSING
 from ...dispatch.registry import handles
 from ...dispatch.sequences import dense, node_of
-from ...frontend.guards import MISSING
 from ...ir import ops
 from ...ir.nodes import Node, const
 from ...program import Refused, Unsupported
-from ...values import indexing
-from ...values.objects import Iterator, Sequence, described, element
+from ...values.objects import Iterator, Range, Sequence, described, element
 from ...values.tensors import Known
 
 MOST_COMBINATIONS = 200_000
 
 
 @handles(range)
-def _range(*args: Any) -> sequences.Range:
+def _range(*args: Any) -> Range:
     start, stop, step = (0, args[0], 1) if len(args) == 1 else (*args, 1)[:3]
     first, last = indexing.whole_number(start), indexing.whole_number(stop)
-    return sequences.Range(sequences.counting(first, last, int(folding.fixed(step, "the step of a range"))))
+    return Range(sequences.counting(first, last, int(folding.fixed(step, "the step of a range"))))
 
 
 @handles(enumerate, folds=False)

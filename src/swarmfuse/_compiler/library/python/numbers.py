@@ -13,14 +13,15 @@ from typing import Any
 
 import numpy as np
 
+from ...arrays import indexing, ufuncs
 from ...control import flow
-from ...dispatch import attributes, calls, folding, operators, sequences, subscripts
+from ...dispatch import attributes, calls, classes, folding, operators, sequences, subscripts
+from ...dispatch.guards import MISSING
 from ...dispatch.registry import METHODS, Builtin, Closure, Partial, handles
-from ...frontend.guards import MISSING
 from ...frontend.interpreter import QUIET, Suppress
 from ...ir import ops
 from ...program import Unsupported
-from ...values import complexes, indexing, ufuncs
+from ...values import complexes
 from ...values.objects import Array, Instance, as_scalar
 from ...values.scalars import Scalar, apply, cast, fn, lift, settle, where
 
@@ -33,7 +34,7 @@ def _number(value: Any) -> Scalar:
     """The argument of a function that takes one number."""
     if isinstance(value, Array) and value.shape:
         raise Unsupported("an array is passed where Python needs one number", "Index it, or use NumPy's function")
-    if special := calls.special(value, "__float__"):
+    if special := classes.special(value, "__float__"):
         value = calls.call(special)
     return as_scalar(value)
 
@@ -62,7 +63,7 @@ handles(abs, operator.abs, folds=False)(functools.partial(operators.unary, "abs"
 handles(pow, folds=False)(functools.partial(operators.binary, "pow"))
 handles(divmod)(lambda a, b: (operators.binary("floordiv", a, b), operators.binary("mod", a, b)))
 handles(operator.getitem, folds=False)(subscripts.getitem)
-handles(str, repr, format)(lambda *args: operators.TEXT)
+handles(str, repr, format)(lambda *args: calls.TEXT)
 handles(typing.cast, folds=False)(lambda _, value: value)
 handles(slice, folds=False)(slice)
 handles(functools.partial, folds=False)(lambda function, /, *args, **options: Partial(function, args, options))
@@ -75,12 +76,12 @@ handles(object.__init__, folds=False)(lambda instance: None)
 handles(object.__setattr__, folds=False)(functools.partial(attributes.put, hooks=False))
 handles(setattr, folds=False)(attributes.put)
 handles(hasattr, folds=False)(lambda owner, name: attributes.find(owner, name) is not MISSING)
-handles(type, folds=False)(attributes.class_of)
+handles(type, folds=False)(classes.class_of)
 handles(super, folds=False)(attributes.Super)
 handles(issubclass, folds=False)(issubclass)
 handles(np.isscalar, folds=False)(lambda value: isinstance(value, Scalar) or np.isscalar(value))
 handles(np.iterable, folds=False)(
-    lambda value: hasattr(attributes.class_of(value), "__iter__") and getattr(value, "ndim", 1) > 0
+    lambda value: hasattr(classes.class_of(value), "__iter__") and getattr(value, "ndim", 1) > 0
 )
 for _name in operators.UFUNCS.keys() - {"abs"}:
     _apply = operators.unary if _name in ("neg", "pos", "invert") else operators.binary
@@ -147,14 +148,14 @@ def _getattr(owner: Any, name: str, default: Any = MISSING) -> Any:
 
 
 @handles(isinstance, folds=False)
-def _isinstance(value: Any, classes: Any) -> bool:
-    return issubclass(attributes.class_of(value), classes)
+def _isinstance(value: Any, wanted: Any) -> bool:
+    return issubclass(classes.class_of(value), wanted)
 
 
 @handles(callable, folds=False)
 def _callable(value: Any) -> bool:
     if isinstance(value, Instance):
-        return calls.special(value, "__call__") is not None
+        return classes.special(value, "__call__") is not None
     return isinstance(value, Closure | Partial | Builtin) or (
         not isinstance(value, Scalar) and builtins.callable(value)
     )

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ...arrays import ufuncs
 from ...dispatch import calls, folding
 from ...dispatch.registry import Builtin, Partial, handles
 from ...program import Unsupported
-from ...values import ufuncs
 from ...values.objects import as_array
 from . import scientific
 from .objects import piecewise, spline_breaks, spline_pieces, straight

@@ -11,8 +11,8 @@ import numpy as np
 
 from ...control import flow
 from ...dispatch import calls, folding, operators, sequences
+from ...dispatch.guards import CAPTURES, MISSING
 from ...dispatch.registry import Builtin, Partial, handles
-from ...frontend.guards import CAPTURES, MISSING
 from ...program import Unsupported
 from ...values.objects import Dict, as_tensor
 from ...values.state import Box

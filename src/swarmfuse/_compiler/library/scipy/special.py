@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from ...arrays import ufuncs
 from ...dispatch import folding
 from ...dispatch.registry import handles
 from ...ir import loops
 from ...ir.nodes import GRAPH, counter
 from ...program import Unsupported
 from ...transforms import forward
-from ...values import tensors, ufuncs
+from ...values import tensors
 from ...values.complexes import im, pair, re
 from ...values.scalars import Scalar, apply, cast, fn, literal, where
 from ...values.tensors import Known

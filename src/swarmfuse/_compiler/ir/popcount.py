@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 
-from ..ir import loops, ops
-from ..ir.nodes import GRAPH, INT, REAL, Node, Table, const, counter, make, outside, reachable
+from . import ops
+from .nodes import GRAPH, INT, REAL, Node, Table, const, counter, make, outside, reachable
 
 _REBUILD = {
     "add": ops.add,
@@ -53,11 +53,11 @@ def _count(chosen: np.ndarray | None, depth: int) -> Node:
     words = -(-GRAPH.bits // 32)
     with outside(depth), counter(0, words - 1) as k:
         if chosen is None:
-            return loops.bind("sum", k, _lanes("popcount", (k,)))
+            return ops.bind("sum", k, _lanes("popcount", (k,)))
         padded = np.zeros(32 * words, np.uint8)
         padded[: len(chosen)] = chosen
         table = Table(np.packbits(padded, bitorder="little").view("<i4").astype(np.int64), whole=True)
-        return loops.bind("sum", k, _lanes("popcount", (k, make("ints", INT, (k,), (table, 0, 0)))))
+        return ops.bind("sum", k, _lanes("popcount", (k, make("ints", INT, (k,), (table, 0, 0)))))
 
 
 def _by_popcount(index: Node, body: list[Node], pattern: Node | None) -> Node | None:
@@ -88,14 +88,14 @@ def _by_words(index: Node, body: list[Node]) -> Node | None:
         with counter(0, width - 1) as b:
             known = {index: ops.linear([(k, 32), (b, 1)]), ops.variable(index): _lanes("bit", (k, b))}
             term = _substitute(body, known)
-        return term and loops.bind("sum", b, term)
+        return term and ops.bind("sum", b, term)
 
     full, rest = divmod(GRAPH.bits, 32)
     with outside(index.attr[0]):
         with counter(0, full - 1) as k:
             inner = word_sum(k, 32)
         tail = word_sum(const(full), rest) if rest else const(0.0)
-    return ops.add(loops.bind("sum", k, inner), tail) if inner and tail else None
+    return ops.add(ops.bind("sum", k, inner), tail) if inner and tail else None
 
 
 def packed_sum(index: Node, term: Node) -> Node | None:

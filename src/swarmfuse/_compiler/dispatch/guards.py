@@ -12,19 +12,19 @@ import enum
 import hashlib
 import marshal
 import operator
-import threading
 import types
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ..dispatch.registry import register_imported
+from .. import context
 from ..program import Unsupported
 from ..values.objects import Array, Dict, List
 from ..values.scalars import NUMBERS
 from ..values.state import mark_literal
 from ..values.tensors import Known
+from .registry import register_imported
 
 OUTSIDE = "data from outside the function"
 MISSING: Any = type("Missing", (), {})()
@@ -153,8 +153,11 @@ def holds(guards: list[Guard], root: object) -> bool:
     return True
 
 
-class Captures(threading.local):
+class Captures(context.TraceLocal):
     """The reads of this thread's trace."""
+
+    def __init__(self) -> None:
+        self.start(None)
 
     def start(self, root: object) -> None:
         self.guards: list[Guard] = []
@@ -229,7 +232,7 @@ class Captures(threading.local):
         return value
 
 
-CAPTURES = Captures()
+CAPTURES = context.register(Captures())
 
 
 def module_attribute(module: types.ModuleType, name: str) -> Any:

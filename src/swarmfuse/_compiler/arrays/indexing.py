@@ -13,10 +13,11 @@ from ..control import flow
 from ..ir import ops
 from ..ir.nodes import INT, INT_LIMIT, Node, const
 from ..program import Unsupported
-from . import objects, tensors, ufuncs
-from .objects import Array, List, Ragged, as_scalar, as_tensor, present
-from .scalars import Scalar, where
-from .tensors import Index, Items, Known, Patched, Shape, Tensor
+from ..values import objects, tensors
+from ..values.objects import Array, List, Ragged, as_scalar, as_tensor, present
+from ..values.scalars import Scalar, where
+from ..values.tensors import Index, Items, Known, Patched, Shape, Tensor
+from . import ufuncs
 
 
 def whole_number(value: Any) -> Node:

@@ -13,10 +13,10 @@ from ..control import flow
 from ..ir import ops
 from ..ir.nodes import Node, const, counter
 from ..program import Unsupported
-from . import complexes, scalars, tensors
-from .objects import Array, List, Packed, Ragged, as_tensor, is_number, present
-from .scalars import Scalar, apply, cast, lift, settle, where, widest
-from .tensors import Index, Items, Known, Shape, Tensor
+from ..values import complexes, scalars, tensors
+from ..values.objects import Array, List, Packed, Ragged, as_tensor, is_number, present
+from ..values.scalars import Scalar, apply, cast, lift, settle, where, widest
+from ..values.tensors import Index, Items, Known, Shape, Tensor
 
 _CHEAP = {"add", "subtract", "multiply", "negative", "square", "absolute", "real", "imag", "conjugate", "equal"}
 _CHEAP |= {"less", "greater", "less_equal", "greater_equal", "not_equal", "minimum", "maximum", "invert"}

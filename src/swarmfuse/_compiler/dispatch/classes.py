@@ -1,0 +1,88 @@
+"""The class of a traced value, whose code that class is, and the special methods that it defines."""
+
+from __future__ import annotations
+
+import collections
+import sys
+import types
+from typing import Any
+
+import numpy as np
+
+from ..program import COMPILER, Unsupported
+from ..values.objects import Array, Dict, Flat, Instance, Iterator, List, Ragged, Range, View
+from ..values.scalars import DTYPES, NUMBERS, Scalar
+from ..values.state import usable
+from .guards import CAPTURES, is_pandas, read_class
+from .registry import Closure, Partial
+
+
+def class_of(value: Any) -> type:
+    """`type(value)`, for the object that a stand-in stands for."""
+    if isinstance(value, Scalar):
+        return type(sample_of(value))
+    if isinstance(value, Instance):
+        return value.cls
+    if isinstance(value, View):
+        return type(getattr({}, value.part)())
+    if isinstance(value, Array) and value.labels is not None:
+        return type(value.labels.to_series())
+    stands_for: dict[type, type] = {
+        Array: np.ndarray,
+        Flat: np.flatiter,
+        Ragged: np.ndarray,
+        List: list,
+        Dict: dict,
+        Closure: types.FunctionType,
+    }
+    if isinstance(value, List | Dict) and value.variety:
+        return value.variety[0] if isinstance(value, List) else collections.defaultdict
+    stands_for |= {Iterator: types.GeneratorType, Range: range, Partial: types.MethodType}
+    if type(value) not in stands_for and type(usable(value)).__module__.startswith(COMPILER):
+        raise Unsupported("the type of this value is not followed")
+    return stands_for.get(type(value), type(value))
+
+
+def sample_of(number: Scalar) -> Any:
+    value = DTYPES[number.kind](0)
+    return value.item() if number.python else value
+
+
+def class_attribute(cls: type, name: str) -> Any:
+    CAPTURES.pin(cls)
+    return CAPTURES.read(cls, read_class, name)
+
+
+_FOREIGN = {"numpy", "scipy", "pandas", "torch", "jax", "cupy", "sklearn", "matplotlib", *sys.stdlib_module_names}
+
+
+def is_foreign(module: str | None) -> bool:
+    """Whether a module is a library whose code is not worth tracing. The user's own may shadow a name of Python's."""
+    root = (module or "").partition(".")[0]
+    if root not in sys.stdlib_module_names:
+        return root in _FOREIGN
+    file = getattr(sys.modules.get(root), "__file__", None)
+    return file is None or file.startswith((sys.base_prefix, sys.base_exec_prefix))
+
+
+def is_user_object(value: Any) -> bool:
+    cls = type(value)
+    return cls is Instance or is_user_class(cls)
+
+
+def is_user_class(cls: type) -> bool:
+    if cls.__module__ == "builtins":  # as is a class made by `exec` with no module name
+        return any(isinstance(member, types.FunctionType) for member in vars(cls).values())
+    return not (cls.__module__.startswith(COMPILER) or is_foreign(cls.__module__))
+
+
+def is_frame(value: Any) -> bool:
+    return is_pandas(value, "DataFrame")
+
+
+def special(owner: Any, name: str) -> Partial | None:
+    """A special method that the user's class defines in Python."""
+    if isinstance(owner, NUMBERS) or not is_user_object(owner):
+        return None
+    found = class_attribute(class_of(owner), name)
+    return Partial(found, (owner,)) if isinstance(found, types.FunctionType) else None
