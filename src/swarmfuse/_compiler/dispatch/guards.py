@@ -253,3 +253,8 @@ def entries_of(value: dict[Any, Any]) -> Dict:
     CAPTURES.pin(value)
     keys = dict.keys(value)
     return Dict({key: CAPTURES.read(value, dict.__getitem__, key) for key in keys}, OUTSIDE)
+
+
+def read_attribute(owner: Any, name: str) -> Any:
+    """A guarded `getattr`, for a library's object, whose descriptors may run."""
+    return CAPTURES.read(owner, getattr, name)

@@ -119,3 +119,8 @@ def decline(what: str) -> Any:
 
 
 handles(decline, folds=False)(decline)
+
+
+def traced_partial(function: Any, *args: Any) -> Partial:
+    """A function of the library in plain NumPy, with its first arguments."""
+    return Partial(Builtin(function, traced=True), args)

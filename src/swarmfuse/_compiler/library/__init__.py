@@ -4,7 +4,4 @@ Modules here either work on traced values directly, or are ordinary NumPy code t
 decorator of each function says which.
 """
 
-from .numpy import elementwise, linalg, numeric, ordering, shapes, statistics  # noqa: F401
-from .pandas import frames  # noqa: F401
-from .python import containers, iterators, loops, numbers  # noqa: F401
-from .scipy import linear, objects, scientific, signals, special  # noqa: F401
+from . import numpy, pandas, python, scipy  # noqa: F401

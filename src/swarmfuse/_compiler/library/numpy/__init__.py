@@ -1,1 +1,19 @@
-"""NumPy."""
+"""NumPy, by the kind of routine."""
+
+from . import (  # noqa: F401
+    calculus,
+    creation,
+    dtypes,
+    elementwise,
+    fft,
+    functional,
+    linalg,
+    mathematical,
+    polynomial,
+    random,
+    reductions,
+    searching,
+    shapes,
+    sorting,
+    statistics,
+)

@@ -1,12 +1,19 @@
 """Products, norms and small dense linear algebra. Pivots are chosen by swaps, so every index stays uniform."""
 
+import functools
 import math
+import string
 from typing import Any
 
 import numpy as np
 
-from ...dispatch.registry import record, traced
+from ...arrays import ufuncs
+from ...dispatch.registry import handles, record, traced
+from ...values import tensors
+from ...values.objects import Array, as_tensor, present
+from ...values.scalars import Scalar, widest
 from ...values.state import Poison
+from ...values.tensors import Index, Items
 from .statistics import squared
 
 JACOBI_SWEEPS = 8
@@ -252,16 +259,8 @@ def eigvalsh(a: Any) -> Any:
 
 
 @traced(np.linalg.eigh)
-def _eigh(a: Any) -> Any:
+def eigh(a: Any) -> Any:
     return _Eigh(eigvalsh(a), *_NO_VECTORS)
-
-
-@traced("scipy.linalg.eigh")
-def _generalised_eigh(a: Any, b: Any = None, *, eigvals_only: bool = False) -> Any:
-    if b is not None:
-        whiten = inv(cholesky(b))
-        a = whiten @ (np.tril(a) + np.tril(a, -1).T) @ whiten.T
-    return eigvalsh(a) if eigvals_only else _eigh(a)
 
 
 @traced(np.linalg.svdvals)
@@ -292,3 +291,40 @@ def _svd(a: Any, full_matrices: bool = True, compute_uv: bool = True) -> Any:
 def _pinv(a: Any, rcond: Any = None) -> Any:
     a = np.asarray(a)
     return least_squares(a, np.eye(len(a)), rcond)[0] if len(a) >= a.shape[1] else _pinv(a.T, rcond).T
+
+
+def _subscripts(text: str, ranks: list[int]) -> tuple[list[str], str]:
+    """The labels of each operand and of the result, with the ellipsis spelt out."""
+    left, arrow, right = text.replace(" ", "").partition("->")
+    terms = left.split(",")
+    widths = [rank - len(term.replace("...", "")) for term, rank in zip(terms, ranks, strict=True)]
+    spare = "".join(letter for letter in string.ascii_letters if letter not in text)[: max(widths)]
+    once = "".join(sorted(letter for letter in set(left) if letter.isalpha() and left.count(letter) == 1))
+    terms = [term.replace("...", spare[len(spare) - width :]) for term, width in zip(terms, widths, strict=True)]
+    return terms, right.replace("...", spare) if arrow else spare + once
+
+
+@handles(np.einsum)
+def _einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Any:
+    parts = [as_tensor(operand) for operand in operands]
+    terms, output = _subscripts(subscripts, [len(part.shape) for part in parts])
+    sizes: dict[str, int] = {}
+    for term, part in zip(terms, parts, strict=True):
+        for label, n in zip(term, part.shape, strict=True):
+            sizes[label] = np.broadcast_shapes((n,), (sizes.get(label, 1),))[0]
+    summed = [label for label in sizes if label not in output]
+    inner, kind = tuple(sizes[label] for label in summed), widest(*(part.kind for part in parts))
+    unroll = any(isinstance(part, Items) for part in parts) and math.prod(sizes.values()) <= ufuncs.UNROLLED_PRODUCT
+
+    def entry(outer: Index) -> Scalar:
+        def term_at(index: Index) -> Scalar:
+            at = dict(zip([*output, *summed], outer + index, strict=True))
+            factors = (part.spread(tuple(at[label] for label in term)) for term, part in zip(terms, parts, strict=True))
+            return functools.reduce(Scalar.__mul__, factors)
+
+        return ufuncs.total("sum", kind, inner, term_at, unroll)
+
+    result = tensors.computed(tuple(sizes[label] for label in output), kind, entry, parts, math.prod(inner))
+    if len(parts) == 1 and not summed and isinstance(operands[0], Array):
+        return Array.of(result, "a view made by einsum")
+    return present(result)

@@ -1,153 +1,29 @@
-"""Making arrays, and moving their elements about."""
+"""Reshaping, joining and padding arrays, and the methods that do so."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ...arrays import indexing, ufuncs
-from ...dispatch import attributes, calls, classes, folding, operators, selections, sequences
-from ...dispatch.registry import handles, method
+from ...dispatch import attributes, calls, folding, operators, selections, sequences
+from ...dispatch.registry import handles, method, traced
 from ...program import Unsupported
 from ...values import objects, tensors
-from ...values.objects import Array, List, Ragged, as_array, as_scalar, as_tensor, is_number, present, unlabelled
-from ...values.scalars import DTYPES, Scalar, cast, lift, settle
+from ...values.objects import Array, List, Ragged, as_array, as_scalar, as_tensor, is_number, present
+from ...values.scalars import DTYPES, Scalar, settle
 from ...values.tensors import Known, Tensor
+from .creation import as_type, asarray, new_array
 
 _MOVES = ["reshape", "ravel", "transpose", "swapaxes", "moveaxis", "rollaxis", "squeeze", "expand_dims", "flip"]
 _MOVES += ("fliplr", "flipud", "rot90", "tile", "repeat", "delete", "diagonal", "split", "array_split", "hsplit")
 _MOVES += ("vsplit", "broadcast_to", "resize", "matrix_transpose")
 
 
-def _kind(dtype: Any) -> str:
-    """The kind that computed values of a dtype are given. Narrow integers would wrap around."""
-    dtype = np.dtype(dtype)
-    if dtype.kind not in "bifc" or (dtype.kind != "b" and dtype.itemsize < 4):
-        raise Unsupported(f"computed values of type {dtype} do not compile", "Use float, int, bool or complex")
-    return str(dtype.kind)
-
-
-def as_type(value: Any, dtype: Any) -> Any:
-    """`value.astype(dtype)`."""
-    value = ufuncs.as_ragged(value)
-    if not isinstance(value, Ragged) and isinstance(known := as_tensor(value), Known):
-        converted = Known(known.values.astype(dtype), known.literal)
-        return present(converted) if is_number(value) else Array.of(converted)
-    if np.dtype(dtype).kind in "iu" and not isinstance(value, Ragged) and as_tensor(value).kind == "b":
-        dtype = dtype if np.dtype(dtype).kind == "u" else int
-    kind = _kind(dtype)
-    result = ufuncs.pointwise(lambda a: cast(a, kind), value, work=0)
-    return unlabelled(result) if isinstance(result, Array) else result
-
-
-def _contents(value: Any) -> Any:
-    if folding.is_table(value):
-        return attributes.get(value, "values")
-    special = classes.special(value, "__array__")
-    return ufuncs.as_ragged(calls.call(special) if special else value)
-
-
-@handles(np.array, folds=False)
-def _array(value: Any, dtype: Any = None, *, copy: Any = True, order: Any = None, ndmin: int = 0) -> Any:
-    value = _contents(value)
-    if order not in (None, "C", "K"):
-        raise Unsupported("arrays in Fortran order do not compile", "Leave `order` out")
-    if isinstance(value, Ragged):
-        if dtype is not None and np.dtype(dtype) != attributes.get(value, "dtype"):
-            return as_type(value, dtype)
-        return Ragged(value.tensor, value.mask, value.length) if copy else value
-    unchanged = isinstance(value, Array) and (dtype is None or np.dtype(dtype) == attributes.get(value, "dtype"))
-    if unchanged and not copy:
-        array = value if value.labels is None else unlabelled(value)
-    else:
-        array = Array.of(as_tensor(value if dtype is None or unchanged else as_type(value, dtype)))
-    return array if array.ndim >= ndmin else array.rearranged(lambda a: a[(None,) * (ndmin - a.ndim)])
-
-
-@handles(np.asarray, np.asanyarray, folds=False)
-def _asarray(a: Any, dtype: Any = None, order: Any = None, *, copy: Any = None) -> Any:
-    return _array(a, dtype, copy=copy, order=order)
-
-
-@handles(np.ascontiguousarray, folds=False)
-def _contiguous(a: Any, dtype: Any = None) -> Any:
-    return _asarray(a, dtype).rearranged(np.ascontiguousarray)
-
-
-def _scalar_type(dtype: type, value: Any) -> Any:
-    return as_type(value, dtype)
-
-
-for _type in (np.float64, np.float32, np.int64, np.int32, np.bool_, np.complex128, np.complex64):
-    handles(_type)(functools.partial(_scalar_type, _type))
-handles(np.copy, folds=False)(lambda a: _array(a))
-handles(np.fromiter, folds=False)(
-    lambda values, dtype, count=-1: _array(_limited(sequences.to_list(values), count), dtype)
-)
-handles(np.shape, folds=False)(lambda a: attributes.get(_asarray(a), "shape"))
-handles(np.ndim, folds=False)(lambda a: attributes.get(_asarray(a), "ndim"))
-handles(np.size, folds=False)(
-    lambda a, axis=None: (
-        attributes.get(_asarray(a), "size") if axis is None else attributes.get(_asarray(a), "shape")[axis]
-    )
-)
-handles(np.iscomplexobj, folds=False)(lambda a: attributes.get(_asarray(a), "dtype").kind == "c")
-handles(np.isrealobj, folds=False)(lambda a: attributes.get(_asarray(a), "dtype").kind != "c")
-handles(np.empty, folds=False)(lambda *args, **options: calls.call(np.zeros, *args, **options))
-
-
-handles(np.triu_indices_from)(lambda arr, k=0: calls.call(np.triu_indices, arr.shape[0], k, arr.shape[1]))
-handles(np.tril_indices_from)(lambda arr, k=0: calls.call(np.tril_indices, arr.shape[0], k, arr.shape[1]))
-handles(np.diag_indices_from)(lambda arr: calls.call(np.diag_indices, arr.shape[0], arr.ndim))
-
-
-@handles(np.copyto, folds=False)
-def _copyto(dst: Array, src: Any, *, where: Any = True) -> None:
-    dst.assign(as_tensor(src if where is True else calls.call(np.where, where, src, dst)))
-
-
-def _limited(values: List, count: int) -> Any:
-    return values if count < 0 else sequences.get(values, slice(count))
-
-
-@handles(np.full)
-def _full(shape: Any, fill_value: Any, dtype: Any = None) -> Array:
-    value = as_tensor(fill_value if dtype is None else as_type(fill_value, dtype))
-    return Array.of(tensors.broadcast(value, np.broadcast_shapes(folding.fixed(shape, "an array's shape"))))
-
-
-@handles(np.full_like, folds=False)
-def _full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Any:
-    a = _asarray(a)
-    dtype = attributes.get(a, "dtype") if dtype is None else dtype
-    if isinstance(a, Ragged):
-        return Ragged(_full(a.tensor.shape, fill_value, dtype).tensor, a.mask, a.length)
-    return _full(a.shape if shape is None else shape, fill_value, dtype)
-
-
-handles(np.zeros_like, np.empty_like, folds=False)(lambda a, dtype=None, **options: _full_like(a, 0, dtype, **options))
-handles(np.ones_like, folds=False)(lambda a, dtype=None, **options: _full_like(a, 1, dtype, **options))
-
-
-@handles(np.zeros, np.ones, np.eye, np.identity)
-def _shaped(*args: Any, **options: Any) -> None:
-    raise Unsupported("an array's shape depends on the point", "Make it as large as it can get, and use a mask")
-
-
-@handles(np.arange)
-def _arange(*args: Any) -> Any:
-    if any(as_tensor(arg).kind == "f" for arg in args):
-        _shaped()
-    found = calls.call(range, *args).sequence
-    if found.length.high > 4096:
-        _shaped()
-    values = tensors.Lazy((found.length.high,), "i", lambda index: lift(found.item(index[0])))
-    return Array.of(values) if found.length.constant else Ragged.prefix(values, found.length)
-
-
 def _move(function: Callable[..., Any], a: Any, *args: Any, **options: Any) -> Any:
-    a = _asarray(a)
+    a = asarray(a)
     if isinstance(a, Ragged) and function is np.ravel and len(a.tensor.shape) == 1:
         return a
     plain, named = (
@@ -205,7 +81,7 @@ def _meshgrid(*axes: Any, indexing: str = "xy", sparse: bool = False) -> tuple[A
     arrays = [as_array(axis) for axis in axes]
     shapes = [grid.shape for grid in np.meshgrid(*(np.empty(a.size) for a in arrays), indexing=indexing, sparse=True)]  # type: ignore[call-overload]
     grids = [_move(np.reshape, array, shape) for array, shape in zip(arrays, shapes, strict=True)]
-    return tuple(map(_array, grids if sparse else _broadcast_arrays(*grids)))
+    return tuple(map(new_array, grids if sparse else _broadcast_arrays(*grids)))
 
 
 handles(np.ix_)(lambda *axes: _meshgrid(*map(_whole_numbers, axes), indexing="ij", sparse=True))
@@ -237,7 +113,7 @@ def _concatenate(arrays: Any, axis: int | None = 0) -> Any:
 
 @handles(np.stack)
 def _stack(arrays: Any, axis: int = 0) -> Array:
-    return _array(_move(np.moveaxis, _array(arrays), 0, axis))  # type: ignore[no-any-return]
+    return new_array(_move(np.moveaxis, new_array(arrays), 0, axis))  # type: ignore[no-any-return]
 
 
 @handles(np.hstack)
@@ -334,10 +210,12 @@ def _fill_diagonal(a: Array, val: Any) -> None:
         a.rearranged(np.diagonal).assign(as_tensor(val))
 
 
-method(Array, "astype")(lambda a, dtype, copy=True: as_type(a, dtype) if is_number(a) else _array(a, dtype, copy=copy))
-method(Array, "copy")(lambda a, order="C": a if is_number(a) else _array(a))
+method(Array, "astype")(
+    lambda a, dtype, copy=True: as_type(a, dtype) if is_number(a) else new_array(a, dtype, copy=copy)
+)
+method(Array, "copy")(lambda a, order="C": a if is_number(a) else new_array(a))
 method(Array, "fill")(lambda a, value: a.assign(as_tensor(value)))
-method(Array, "flatten")(lambda a, order="C": _array(_move(np.ravel, a, order)))
+method(Array, "flatten")(lambda a, order="C": new_array(_move(np.ravel, a, order)))
 method(Array, "reshape")(
     lambda a, *shape, **options: _move(np.reshape, a, shape if len(shape) > 1 else shape[0], **options)
 )
@@ -365,3 +243,15 @@ def _tolist(a: Any) -> Any:
     if array.ndim == 1 and array.size > tensors.SMALL and not isinstance(array.tensor, Known):
         return List(objects.Packed(array.tensor, indexing.whole_number(array.size), Scalar, True))
     return List(tuple(map(_tolist, sequences.items(array))))
+
+
+@traced(np.take_along_axis)
+def _take_along_axis(arr: Any, indices: Any, axis: int = -1) -> Any:
+    grids: list[Any] = list(np.indices(arr.shape, sparse=True))
+    grids[axis] = indices
+    return arr[tuple(grids)]
+
+
+@traced(np.unravel_index)
+def _unravel_index(indices: Any, shape: Any) -> Any:
+    return tuple(indices // math.prod(shape[k + 1 :]) % shape[k] for k in range(len(shape)))

@@ -1,4 +1,4 @@
-"""NumPy's statistics, and what it builds on sorting."""
+"""NumPy's averages, variances, quantiles, correlations and histograms."""
 
 import math
 from typing import Any
@@ -12,21 +12,6 @@ def _count(a: Any, axis: Any) -> Any:
     if axis is None:
         return a.size
     return math.prod([a.shape[k] for k in axis]) if isinstance(axis, tuple) else a.shape[axis]
-
-
-@traced(np.any)
-def _any(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
-    return np.count_nonzero(a, axis, keepdims=keepdims) > 0
-
-
-@traced(np.all)
-def _all(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
-    return np.sum(np.logical_not(a), axis, keepdims=keepdims) == 0
-
-
-@traced(np.count_nonzero)
-def _count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
-    return np.sum(np.asarray(a, bool), axis, keepdims=keepdims)
 
 
 @traced(np.mean)
@@ -164,58 +149,6 @@ def _nanmedian(a: Any) -> Any:
     return np.median(a[~np.isnan(a)])
 
 
-@traced(np.partition)
-def _partition(a: Any, kth: Any, axis: Any = -1) -> Any:
-    return np.sort(a, axis)  # NumPy leaves the order on each side undefined
-
-
-@traced(np.argpartition)
-def _argpartition(a: Any, kth: Any, axis: Any = -1) -> Any:
-    return np.argsort(a, axis)
-
-
-@traced(np.lexsort)
-def _lexsort(keys: Any) -> Any:
-    order = np.argsort(keys[0], stable=True)
-    for key in keys[1:]:
-        order = order[np.argsort(np.asarray(key)[order], stable=True)]
-    return order
-
-
-@traced(np.unique)
-def _unique(a: Any, *, return_counts: bool = False) -> Any:
-    ordered = np.sort(np.ravel(a))
-    first = np.append(True, (ordered[1:] != ordered[:-1]) & ~np.isnan(ordered[:-1]))
-    if not return_counts:
-        return ordered[first]
-    return ordered[first], (np.searchsorted(ordered, ordered, "right") - np.arange(len(ordered)))[first]
-
-
-@traced(np.isin)
-def _isin(element: Any, test_elements: Any) -> Any:
-    return np.any(np.asarray(element)[..., None] == np.ravel(test_elements), -1)
-
-
-@traced(np.take_along_axis)
-def _take_along_axis(arr: Any, indices: Any, axis: int = -1) -> Any:
-    grids: list[Any] = list(np.indices(arr.shape, sparse=True))
-    grids[axis] = indices
-    return arr[tuple(grids)]
-
-
-@traced(np.unravel_index)
-def _unravel_index(indices: Any, shape: Any) -> Any:
-    return tuple(indices // math.prod(shape[k + 1 :]) % shape[k] for k in range(len(shape)))
-
-
-@traced(np.digitize)
-def _digitize(x: Any, bins: Any, right: bool = False) -> Any:
-    side: Any = "left" if right else "right"
-    if bins[0] > bins[-1]:
-        return len(bins) - np.searchsorted(bins[::-1], x, side)
-    return np.searchsorted(bins, x, side)
-
-
 @traced(np.bincount)
 def _bincount(x: Any, weights: Any = None, *, minlength: int) -> Any:
     """The length must be fixed, so a value past `minlength` gives NaN."""
@@ -238,16 +171,6 @@ def _corrcoef(x: Any, y: Any = None, rowvar: bool = True) -> Any:
     covariance = np.cov(x, y, rowvar)
     spread = np.sqrt(np.diag(covariance))
     return np.clip(covariance / spread[:, None] / spread, -1, 1)
-
-
-@traced(np.nanargmin)
-def _nanargmin(a: Any, axis: Any = None) -> Any:
-    return np.argmin(np.where(np.isnan(a), np.inf, a), axis)
-
-
-@traced(np.nanargmax)
-def _nanargmax(a: Any, axis: Any = None) -> Any:
-    return np.argmax(np.where(np.isnan(a), -np.inf, a), axis)
 
 
 @traced(np.histogram)

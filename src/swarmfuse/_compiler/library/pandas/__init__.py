@@ -1,1 +1,3 @@
 """pandas."""
+
+from . import frames, series  # noqa: F401

@@ -16,7 +16,7 @@ from ...dispatch.registry import Builtin, Partial, handles
 from ...program import Refused, Unsupported
 from ...values.objects import Array, Dict, Instance, List, Selection, Sheet, unlabelled
 from ...values.tensors import Known
-from ..numpy.shapes import as_type
+from ..numpy.creation import as_type
 from . import series as plain_series
 
 _REDUCTIONS = ("sum", "prod", "mean", "min", "max", "median", "std", "var")

@@ -1,1 +1,19 @@
-"""Python's built-in functions and its standard library."""
+"""Python's built-in functions and its standard library, by module."""
+
+from . import (  # noqa: F401
+    bisect,
+    builtins,
+    cmath,
+    containers,
+    contexts,
+    conversions,
+    copy,
+    dataclasses,
+    functools,
+    heapq,
+    iterators,
+    itertools,
+    math,
+    operator,
+    statistics,
+)

@@ -1,7 +1,6 @@
-"""Lists, tuples, dictionaries and iterators."""
+"""Lists, tuples, sets, dictionaries and `collections`, with their methods."""
 
 import collections
-import copy
 import dataclasses
 import functools
 import types
@@ -10,16 +9,15 @@ from typing import Any
 
 from ...arrays import indexing
 from ...control import flow
-from ...dispatch import attributes, calls, classes, folding, operators, sequences, subscripts
-from ...dispatch.guards import CAPTURES, MISSING
+from ...dispatch import calls, folding, operators, sequences, subscripts
+from ...dispatch.guards import MISSING
 from ...dispatch.registry import handles, method
 from ...ir import ops
 from ...ir.nodes import const
-from ...program import Unsupported
 from ...values import long_lists
-from ...values.objects import Array, Dict, Instance, Iterator, List, Packed, View, is_number
+from ...values.objects import Dict, Instance, Iterator, List, Packed, View
 from ...values.scalars import Scalar
-from ...values.state import Box, Cell
+from ...values.state import Cell
 
 handles(len, folds=False)(sequences.length)
 handles(list, folds=False)(lambda values=(): sequences.to_list(values))
@@ -40,9 +38,6 @@ method(Dict, "update")(
 )
 handles(collections.namedtuple, folds=False)(
     lambda *args, **options: folding.run(collections.namedtuple, *args, **options | {"module": "__main__"})
-)
-handles(dataclasses.fields, folds=False)(
-    lambda value: dataclasses.fields(value if isinstance(value, type) else classes.class_of(value))
 )
 method(tuple, "_asdict")(lambda owner: Dict(owner._asdict()))
 method(tuple, "_replace")(lambda owner, **fields: owner._replace(**fields))
@@ -192,60 +187,3 @@ def _setdefault(owner: Dict, key: Any, default: Any = None) -> Any:
     if subscripts.key_of(key) not in owner.read():
         subscripts.setitem(owner, key, default)
     return owner.read()[key]
-
-
-def _fields(value: Any) -> dict[str, Any]:
-    """The attributes of an instance."""
-    if isinstance(value, Instance):
-        return value.read()  # type: ignore[no-any-return]
-    cls = type(value)
-    if not (classes.is_user_object(value) or cls is types.SimpleNamespace) or hasattr(cls, "__slots__"):
-        raise Unsupported(f"copying a {cls.__name__} does not compile")
-    return CAPTURES.read(value, getattr, "__dict__").read()  # type: ignore[no-any-return]
-
-
-def _copy(value: Any, deep: bool, seen: dict[int, Any] | None = None) -> Any:
-    seen = {} if seen is None else seen
-    if is_number(value) or value is None or isinstance(value, str | types.FunctionType):
-        return value
-    if id(value) not in seen:
-        seen[id(value)] = _copied(value, (lambda part: _copy(part, True, seen)) if deep else (lambda part: part))
-    return seen[id(value)]
-
-
-def _copied(value: Any, part: Callable[[Any], Any]) -> Any:
-    if isinstance(value, Array):
-        return Array.of(value.tensor, labels=value.labels)
-    if isinstance(value, tuple):
-        return tuple.__new__(type(value), map(part, value))
-    if isinstance(value, List):
-        contents = value.read()
-        return List(contents if isinstance(contents, Packed) else tuple(map(part, contents)), variety=value.variety)
-    if any(classes.special(value, hook) for hook in ("__copy__", "__deepcopy__", "__getstate__", "__reduce__")):
-        raise Unsupported("an object with its own way of copying does not compile")
-    entries = {key: part(item) for key, item in (value.read() if isinstance(value, Box) else _fields(value)).items()}
-    return (
-        Dict(entries, variety=value.variety)
-        if isinstance(value, Dict)
-        else Instance(entries, variety=classes.class_of(value))
-    )
-
-
-handles(copy.copy, folds=False)(lambda value: _copy(value, False))
-handles(copy.deepcopy, folds=False)(lambda value: _copy(value, True))
-handles(vars, folds=False)(lambda value: Dict(_fields(value), "an object through vars()"))
-
-
-def _declared(value: Any) -> dict[str, Any]:
-    return {field.name: attributes.get(value, field.name) for field in dataclasses.fields(classes.class_of(value))}
-
-
-@handles(dataclasses.replace, folds=False)
-def _replace(value: Any, /, **changes: Any) -> Any:
-    cls = classes.class_of(value)
-    kept = {field.name: attributes.get(value, field.name) for field in dataclasses.fields(cls) if field.init}
-    return calls.call(cls, **kept | changes)
-
-
-handles(dataclasses.astuple, folds=False)(lambda value: _copy(tuple(_declared(value).values()), True))
-handles(dataclasses.asdict, folds=False)(lambda value: _copy(Dict(_declared(value)), True))

@@ -1,26 +1,20 @@
-"""Ranges, and the iterators of Python and `itertools` that give random access."""
+"""The built-in iterators: `range`, `enumerate`, `zip`, `reversed`, `map` and `filter`, and `next`."""
 
 import dataclasses
 import functools
-import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
-
-import numpy as np
 
 from ...arrays import indexing
 from ...control import flow, looping
 from ...dispatch import folding, operators, sequences
 from ...dispatch.guards import MISSING
-from ...dispatch.registry import handles
+from ...dispatch.registry import handles, traced
 from ...dispatch.sequences import dense, node_of
 from ...ir import ops
 from ...ir.nodes import Node, const
 from ...program import Refused, Unsupported
-from ...values.objects import Iterator, Range, Sequence, described, element
-from ...values.tensors import Known
-
-MOST_COMBINATIONS = 200_000
+from ...values.objects import Iterator, Range, Sequence, described
 
 
 @handles(range)
@@ -41,7 +35,7 @@ def _enumerate(iterable: Any, start: Any = 0) -> Iterator:
 
 
 @dataclasses.dataclass(frozen=True)
-class _Endless:
+class Endless:
     """What an iterator with no end holds. A loop takes its items until it breaks; `zip` and `islice` take a few."""
 
     item: Callable[[Any], Any]
@@ -50,9 +44,9 @@ class _Endless:
         looping.repeat(lambda k: emit(self.item(k)))
 
 
-def _endless(values: Any) -> _Endless | None:
+def endless_items(values: Any) -> Endless | None:
     """An endless iterator's items. It is then spent, because how many were taken is not kept."""
-    if not (isinstance(values, Iterator) and isinstance(feed := values.read(), _Endless)):
+    if not (isinstance(values, Iterator) and isinstance(feed := values.read(), Endless)):
         return None
     values.write(_spent)
     return feed
@@ -64,7 +58,7 @@ def _spent(emit: Callable[[Any], None]) -> None:
 
 @handles(zip, folds=False)
 def _zip(*iterables: Any, strict: bool = False) -> Iterator:
-    parts = [_endless(values) or dense(values) for values in iterables]
+    parts = [endless_items(values) or dense(values) for values in iterables]
     lengths = [part.length for part in parts if isinstance(part, Sequence)]
     if len(lengths) < len(parts) and (strict or not lengths):
         raise Unsupported("zip() of endless iterators does not compile", "Give one of them an end")
@@ -81,7 +75,7 @@ def _reversed(values: Any) -> Iterator:
     return Iterator(Sequence(found.length, lambda k: found.item(ops.clamp(ops.sub(last, node_of(k)), 0, last.high))))
 
 
-def _skipping(found: Sequence, start: Node, count: Node, step: int = 1) -> Sequence:
+def skipping(found: Sequence, start: Node, count: Node, step: int = 1) -> Sequence:
     return Sequence(count, lambda k: found.item(ops.add(start, ops.mul(node_of(k), const(step)))))
 
 
@@ -91,7 +85,7 @@ def _next(iterator: Iterator, default: Any = MISSING) -> Any:
         raise Refused(f"it advances {described(iterator)} from outside the function", "Keep no state between calls")
     left = iterator.read()
     if isinstance(left, Sequence) and left.length.constant and left.length.attr and not left.mask:
-        iterator.write(_skipping(left, const(1), const(left.length.attr - 1)))
+        iterator.write(skipping(left, const(1), const(left.length.attr - 1)))
         return left.item(0)
 
     def search(found: flow.Target) -> Any:
@@ -101,76 +95,12 @@ def _next(iterator: Iterator, default: Any = MISSING) -> Any:
     return flow.scope(search)
 
 
-@handles(itertools.islice, folds=False)
-def _islice(values: Any, *ends: Any) -> Iterator:
-    stop = slice(*folding.fixed(ends)).stop
-    endless = None if stop is None else _endless(values)
-    found = Sequence(const(stop), endless.item) if endless else dense(values)
-    chosen = range(folding.fixed(sequences.integer(found.length), "the length"))[slice(*folding.fixed(ends))]
-    return Iterator(_skipping(found, const(chosen.start), const(len(chosen)), chosen.step))
+@traced(map, folds=False)
+def _map(function: Any, *iterables: Any) -> Iterable[Any]:
+    for items in zip(*iterables, strict=False) if len(iterables) > 1 else ((item,) for item in iterables[0]):
+        yield function(*items)
 
 
-@handles(itertools.pairwise, folds=False)
-def _pairwise(values: Any) -> Iterator:
-    found = dense(values)
-    count = ops.clamp(ops.sub(found.length, const(1)), 0, found.length.high)
-    return Iterator(Sequence(count, lambda k: (found.item(k), found.item(ops.add(node_of(k), const(1))))))
-
-
-@handles(itertools.count, folds=False)
-def _count(start: Any = 0, step: Any = 1) -> Iterator:
-    def item(k: Any) -> Any:
-        return operators.binary("add", start, operators.binary("mul", sequences.integer(node_of(k)), step))
-
-    return Iterator(_Endless(item))
-
-
-@handles(itertools.repeat, folds=False)
-def _repeat(item: Any, times: Any = None) -> Iterator:
-    return Iterator(
-        _Endless(lambda k: item) if times is None else Sequence(const(folding.fixed(times)), lambda k: item)
-    )
-
-
-@handles(itertools.cycle, folds=False)
-def _cycle(values: Any) -> Iterator:
-    found = dense(values)
-    period = folding.fixed(sequences.integer(found.length), "the length")
-    return Iterator(_Endless(lambda k: found.item(ops.split(node_of(k), period)[1])) if period else found)
-
-
-def _combinatoric(pools: list[Sequence], choices: Any) -> Iterator:
-    """Tuples of items, from tuples of their positions."""
-    table = np.array(list(itertools.islice(choices, MOST_COMBINATIONS + 1)), np.int64).reshape(-1, len(pools))
-    if len(table) > MOST_COMBINATIONS:
-        raise Refused(f"a loop has more than the limit of {MOST_COMBINATIONS:,} combinations", "Use nested loops")
-    columns = [Known(column, True) for column in table.T]
-
-    def item(k: Any) -> tuple[Any, ...]:
-        places = (indexing.whole_number(element(column, node_of(k))) for column in columns)
-        return tuple(pool.item(ops.clamp(at, 0, pool.length.high - 1)) for pool, at in zip(pools, places, strict=True))
-
-    return Iterator(Sequence(const(len(table)), item))
-
-
-def _positions(pool: Sequence) -> range:
-    return range(folding.fixed(sequences.integer(pool.length), "the length"))
-
-
-@handles(itertools.product, folds=False)
-def _product(*iterables: Any, repeat: int = 1) -> Iterator:
-    pools = [dense(values) for values in iterables] * repeat
-    return _combinatoric(pools, itertools.product(*map(_positions, pools)))
-
-
-def _selections(function: Callable[..., Any], iterable: Any, r: int | None = None) -> Iterator:
-    pool = dense(iterable)
-    width = len(_positions(pool)) if r is None else r
-    return _combinatoric([pool] * width, function(_positions(pool), width))
-
-
-for _function in (itertools.combinations, itertools.permutations, itertools.combinations_with_replacement):
-    handles(_function, folds=False)(functools.partial(_selections, _function))
-handles(np.ndindex, folds=False)(
-    lambda *shape: _product(*map(range, shape[0] if isinstance(shape[0], tuple) else shape))
-)
+@traced(filter, folds=False)
+def _filter(function: Any, items: Any) -> Iterable[Any]:
+    return (item for item in items if (item if function is None else function(item)))

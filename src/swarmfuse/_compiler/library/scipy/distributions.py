@@ -5,9 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from ...dispatch.registry import decline, record, traced
-
-_Pearson = record("PearsonRResult", "statistic pvalue")
 LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
 SHAPES = {
     **dict.fromkeys(("norm", "expon", "uniform", "laplace", "cauchy", "logistic", "gumbel_r", "rayleigh"), ()),
@@ -209,26 +206,3 @@ def multivariate_normal(logarithm: bool, x: Any, mean: Any = None, cov: Any = 1)
     whitened = (np.asarray(x) - mean) @ np.linalg.inv(lower).T
     value = np.squeeze(-np.sum(whitened**2, -1) / 2 - np.sum(np.log(np.diag(lower))) - n * LOG_ROOT_2PI)[()]
     return value if logarithm else np.exp(value)
-
-
-@traced("scipy.stats.entropy", folds=False)
-def _entropy(pk: Any, qk: Any = None) -> Any:
-    from scipy.special import entr, rel_entr
-
-    shares = pk / np.sum(pk, 0)
-    return np.sum(entr(shares) if qk is None else rel_entr(shares, qk / np.sum(qk, 0)), 0)
-
-
-@traced("scipy.stats.pearsonr", folds=False)
-def _pearsonr(x: Any, y: Any) -> Any:
-    from scipy.special import betainc
-
-    r = np.corrcoef(x, y)[0, 1] if np.ndim(x) == np.ndim(y) == 1 else decline("a correlation of matrices")
-    return _Pearson(r, betainc(len(x) / 2 - 1, 0.5, 1 - r * r))
-
-
-@traced("scipy.stats.rankdata")
-def _rankdata(a: Any) -> Any:
-    a = np.ravel(a)
-    ranks = np.sum(a < a[:, None], 1) + (np.sum(a == a[:, None], 1) + 1) / 2
-    return np.where(np.any(np.isnan(a)), np.nan, ranks)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...arrays import ufuncs
 from ...dispatch import folding
-from ...dispatch.registry import handles
+from ...dispatch.registry import handles, traced
 from ...ir import loops
 from ...ir.nodes import GRAPH, counter
 from ...program import Unsupported
@@ -309,3 +309,28 @@ for _name, _function in _BY_ORDER.items():
         handles(f"scipy.special.{_name.format('v')}")(functools.partial(_of_order, _function))
 handles("scipy.special.wofz")(lambda z: ufuncs.pointwise(lambda value: _wofz(cast(value, "c")), z, work=200))
 handles(np.i0)(functools.partial(_evaluate, _REAL["i0"]))
+
+
+@traced("scipy.special.logsumexp")
+def logsumexp(a: Any, axis: Any = None, b: Any = None, keepdims: bool = False) -> Any:
+    top = np.max(a, axis, keepdims=axis is not None)
+    top = np.where(np.isfinite(top), top, 0)
+    terms = np.exp(a - top)
+    total = np.log(np.sum(terms if b is None else b * terms, axis, keepdims=keepdims))
+    return total + (top if keepdims or axis is None else np.squeeze(top, axis))
+
+
+@traced("scipy.special.softmax")
+def _softmax(x: Any, axis: Any = None) -> Any:
+    terms = np.exp(x - np.max(x, axis, keepdims=True))
+    return terms / np.sum(terms, axis, keepdims=True)
+
+
+@traced("scipy.special.log_softmax")
+def _log_softmax(x: Any, axis: Any = None) -> Any:
+    return x - logsumexp(x, axis, keepdims=True)
+
+
+@traced("scipy.special.eval_legendre")
+def _eval_legendre(n: int, x: Any) -> Any:
+    return np.polynomial.legendre.legval(x, [0] * n + [1])

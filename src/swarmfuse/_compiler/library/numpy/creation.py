@@ -1,0 +1,160 @@
+"""Making arrays, and converting their types."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from ...arrays import ufuncs
+from ...dispatch import attributes, calls, classes, folding, sequences
+from ...dispatch.registry import handles, traced
+from ...program import Unsupported
+from ...values import tensors
+from ...values.objects import Array, List, Ragged, as_tensor, is_number, present, unlabelled
+from ...values.scalars import cast, lift
+from ...values.tensors import Known
+
+
+def _kind(dtype: Any) -> str:
+    """The kind that computed values of a dtype are given. Narrow integers would wrap around."""
+    dtype = np.dtype(dtype)
+    if dtype.kind not in "bifc" or (dtype.kind != "b" and dtype.itemsize < 4):
+        raise Unsupported(f"computed values of type {dtype} do not compile", "Use float, int, bool or complex")
+    return str(dtype.kind)
+
+
+def as_type(value: Any, dtype: Any) -> Any:
+    """`value.astype(dtype)`."""
+    value = ufuncs.as_ragged(value)
+    if not isinstance(value, Ragged) and isinstance(known := as_tensor(value), Known):
+        converted = Known(known.values.astype(dtype), known.literal)
+        return present(converted) if is_number(value) else Array.of(converted)
+    if np.dtype(dtype).kind in "iu" and not isinstance(value, Ragged) and as_tensor(value).kind == "b":
+        dtype = dtype if np.dtype(dtype).kind == "u" else int
+    kind = _kind(dtype)
+    result = ufuncs.pointwise(lambda a: cast(a, kind), value, work=0)
+    return unlabelled(result) if isinstance(result, Array) else result
+
+
+def _contents(value: Any) -> Any:
+    if folding.is_table(value):
+        return attributes.get(value, "values")
+    special = classes.special(value, "__array__")
+    return ufuncs.as_ragged(calls.call(special) if special else value)
+
+
+@handles(np.array, folds=False)
+def new_array(value: Any, dtype: Any = None, *, copy: Any = True, order: Any = None, ndmin: int = 0) -> Any:
+    value = _contents(value)
+    if order not in (None, "C", "K"):
+        raise Unsupported("arrays in Fortran order do not compile", "Leave `order` out")
+    if isinstance(value, Ragged):
+        if dtype is not None and np.dtype(dtype) != attributes.get(value, "dtype"):
+            return as_type(value, dtype)
+        return Ragged(value.tensor, value.mask, value.length) if copy else value
+    unchanged = isinstance(value, Array) and (dtype is None or np.dtype(dtype) == attributes.get(value, "dtype"))
+    if unchanged and not copy:
+        array = value if value.labels is None else unlabelled(value)
+    else:
+        array = Array.of(as_tensor(value if dtype is None or unchanged else as_type(value, dtype)))
+    return array if array.ndim >= ndmin else array.rearranged(lambda a: a[(None,) * (ndmin - a.ndim)])
+
+
+@handles(np.asarray, np.asanyarray, folds=False)
+def asarray(a: Any, dtype: Any = None, order: Any = None, *, copy: Any = None) -> Any:
+    return new_array(a, dtype, copy=copy, order=order)
+
+
+@handles(np.ascontiguousarray, folds=False)
+def _contiguous(a: Any, dtype: Any = None) -> Any:
+    return asarray(a, dtype).rearranged(np.ascontiguousarray)
+
+
+def _scalar_type(dtype: type, value: Any) -> Any:
+    return as_type(value, dtype)
+
+
+for _type in (np.float64, np.float32, np.int64, np.int32, np.bool_, np.complex128, np.complex64):
+    handles(_type)(functools.partial(_scalar_type, _type))
+handles(np.copy, folds=False)(lambda a: new_array(a))
+handles(np.fromiter, folds=False)(
+    lambda values, dtype, count=-1: new_array(_limited(sequences.to_list(values), count), dtype)
+)
+handles(np.shape, folds=False)(lambda a: attributes.get(asarray(a), "shape"))
+handles(np.ndim, folds=False)(lambda a: attributes.get(asarray(a), "ndim"))
+handles(np.size, folds=False)(
+    lambda a, axis=None: (
+        attributes.get(asarray(a), "size") if axis is None else attributes.get(asarray(a), "shape")[axis]
+    )
+)
+handles(np.iscomplexobj, folds=False)(lambda a: attributes.get(asarray(a), "dtype").kind == "c")
+handles(np.isrealobj, folds=False)(lambda a: attributes.get(asarray(a), "dtype").kind != "c")
+handles(np.empty, folds=False)(lambda *args, **options: calls.call(np.zeros, *args, **options))
+
+
+handles(np.triu_indices_from)(lambda arr, k=0: calls.call(np.triu_indices, arr.shape[0], k, arr.shape[1]))
+handles(np.tril_indices_from)(lambda arr, k=0: calls.call(np.tril_indices, arr.shape[0], k, arr.shape[1]))
+handles(np.diag_indices_from)(lambda arr: calls.call(np.diag_indices, arr.shape[0], arr.ndim))
+
+
+@handles(np.copyto, folds=False)
+def _copyto(dst: Array, src: Any, *, where: Any = True) -> None:
+    dst.assign(as_tensor(src if where is True else calls.call(np.where, where, src, dst)))
+
+
+def _limited(values: List, count: int) -> Any:
+    return values if count < 0 else sequences.get(values, slice(count))
+
+
+@handles(np.full)
+def _full(shape: Any, fill_value: Any, dtype: Any = None) -> Array:
+    value = as_tensor(fill_value if dtype is None else as_type(fill_value, dtype))
+    return Array.of(tensors.broadcast(value, np.broadcast_shapes(folding.fixed(shape, "an array's shape"))))
+
+
+@handles(np.full_like, folds=False)
+def _full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Any:
+    a = asarray(a)
+    dtype = attributes.get(a, "dtype") if dtype is None else dtype
+    if isinstance(a, Ragged):
+        return Ragged(_full(a.tensor.shape, fill_value, dtype).tensor, a.mask, a.length)
+    return _full(a.shape if shape is None else shape, fill_value, dtype)
+
+
+handles(np.zeros_like, np.empty_like, folds=False)(lambda a, dtype=None, **options: _full_like(a, 0, dtype, **options))
+handles(np.ones_like, folds=False)(lambda a, dtype=None, **options: _full_like(a, 1, dtype, **options))
+
+
+@handles(np.zeros, np.ones, np.eye, np.identity)
+def _shaped(*args: Any, **options: Any) -> None:
+    raise Unsupported("an array's shape depends on the point", "Make it as large as it can get, and use a mask")
+
+
+@handles(np.arange)
+def _arange(*args: Any) -> Any:
+    if any(as_tensor(arg).kind == "f" for arg in args):
+        _shaped()
+    found = calls.call(range, *args).sequence
+    if found.length.high > 4096:
+        _shaped()
+    values = tensors.Lazy((found.length.high,), "i", lambda index: lift(found.item(index[0])))
+    return Array.of(values) if found.length.constant else Ragged.prefix(values, found.length)
+
+
+@traced(np.linspace)
+def _linspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True, retstep: bool = False) -> Any:
+    step = np.subtract(stop, start) / max(num - 1 if endpoint else num, 1)
+    counts = np.arange(num).reshape((num,) + (1,) * np.ndim(step))
+    points = counts * step + start
+    points = np.where(counts == num - 1, stop, points) if endpoint and num > 1 else points
+    return (points, step) if retstep else points
+
+
+@traced(np.logspace)
+def _logspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True, base: Any = 10.0) -> Any:
+    return base ** np.linspace(start, stop, num, endpoint)
+
+
+@traced(np.geomspace)
+def _geomspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True) -> Any:
+    return start * np.divide(stop, start) ** np.linspace(0, 1, num, endpoint)

@@ -1,0 +1,161 @@
+"""The built-in functions, but for those in `containers.py` and `iterators.py`."""
+
+import builtins
+import functools
+import math
+import operator
+import typing
+from typing import Any
+
+import numpy as np
+
+from ...dispatch import attributes, calls, classes, folding, operators
+from ...dispatch.guards import MISSING
+from ...dispatch.registry import Builtin, Closure, Partial, handles, traced
+from ...values.objects import Instance
+from ...values.scalars import Scalar, fn, lift, settle, where
+from .conversions import number_of, python_number, real_of, to_integer
+
+_NOTHING = object()
+
+handles(float)(lambda value: python_number(real_of(value)))
+handles(bool, operator.truth, folds=False)(lambda value=False: operators.boolean(operators.truth(value)))
+handles(int, math.trunc)(functools.partial(to_integer, "trunc"))
+handles(abs, operator.abs, folds=False)(functools.partial(operators.unary, "abs"))
+handles(pow, folds=False)(functools.partial(operators.binary, "pow"))
+handles(divmod)(lambda a, b: (operators.binary("floordiv", a, b), operators.binary("mod", a, b)))
+handles(str, repr, format)(lambda *args: calls.TEXT)
+handles(typing.cast, folds=False)(lambda _, value: value)
+handles(slice, folds=False)(slice)
+handles(object.__init__, folds=False)(lambda instance: None)
+handles(object.__setattr__, folds=False)(functools.partial(attributes.put, hooks=False))
+handles(setattr, folds=False)(attributes.put)
+handles(hasattr, folds=False)(lambda owner, name: attributes.find(owner, name) is not MISSING)
+handles(type, folds=False)(classes.class_of)
+handles(super, folds=False)(attributes.Super)
+handles(issubclass, folds=False)(issubclass)
+for _pure in (ord, chr, bin, frozenset):
+    handles(_pure)(lambda *args: folding.fixed(args))
+
+
+@handles(complex)
+def _complex(real: Any = 0, imag: Any = 0) -> Any:
+    return python_number(number_of(real) + number_of(imag) * 1j)
+
+
+def _decimal(number: Scalar, scale: float) -> Scalar:
+    """Python rounds the exact product with the scale, so 2.675 goes down. It is formed here in two exact parts."""
+    below, high = fn("floor", number * scale), fn("rint", number * 2.0**20) / 2.0**20
+    past_half = (high * scale - (below + 0.5)) + (number - high) * scale
+    rounded = where(past_half.equals(0), fn("rint", below + 0.5), below + (past_half > 0))
+    return where(abs(number * scale) < 2.0**52, rounded / scale, number)
+
+
+@handles(round)
+def _round(number: Any, ndigits: Any = None) -> Any:
+    if ndigits is None:
+        return to_integer("rint", number)
+    if number_of(number).python and number_of(number).kind == "f" and isinstance(ndigits, int) and 0 < ndigits < 16:
+        return python_number(_decimal(number_of(number), 10.0**ndigits))
+    return settle(lift(calls.call(np.round, number_of(number), ndigits)).as_python(number_of(number).python))
+
+
+@handles(getattr, folds=False)
+def _getattr(owner: Any, name: str, default: Any = MISSING) -> Any:
+    value = attributes.get(owner, name) if default is MISSING else attributes.find(owner, name)
+    return default if value is MISSING else value
+
+
+@handles(isinstance, folds=False)
+def _isinstance(value: Any, wanted: Any) -> bool:
+    return issubclass(classes.class_of(value), wanted)
+
+
+@handles(callable, folds=False)
+def _callable(value: Any) -> bool:
+    if isinstance(value, Instance):
+        return classes.special(value, "__call__") is not None
+    return isinstance(value, Closure | Partial | Builtin) or (
+        not isinstance(value, Scalar) and builtins.callable(value)
+    )
+
+
+@traced(sum, folds=False)
+def _sum(items: Any, start: Any = 0) -> Any:
+    total = start
+    for item in items:
+        total = total + item
+    return total
+
+
+def _best(beats: Any, args: tuple[Any, ...], key: Any, default: Any) -> Any:
+    seen = False
+    for item in args[0] if len(args) == 1 else args:
+        score = item if key is None else key(item)
+        if not seen or beats(score, top):  # type: ignore[has-type] # noqa: F821
+            best, top = item, score  # noqa: F841
+        seen = True
+    if seen:
+        return best
+    if default is _NOTHING:
+        raise ValueError
+    return default
+
+
+@traced(min, folds=False)
+def _min(*args: Any, key: Any = None, default: Any = _NOTHING) -> Any:
+    if len(args) == 2 and key is None:
+        return args[1] if args[1] < args[0] else args[0]
+    return _best(operator.lt, args, key, default)
+
+
+@traced(max, folds=False)
+def _max(*args: Any, key: Any = None, default: Any = _NOTHING) -> Any:
+    if len(args) == 2 and key is None:
+        return args[1] if args[1] > args[0] else args[0]
+    return _best(operator.gt, args, key, default)
+
+
+@traced(any, folds=False)
+def _any(items: Any) -> bool:
+    for item in items:  # noqa: SIM110
+        if item:
+            return True
+    return False
+
+
+@traced(all, folds=False)
+def _all(items: Any) -> bool:
+    for item in items:  # noqa: SIM110
+        if not item:
+            return False
+    return True
+
+
+def _ranks(column: list[Any]) -> list[Any]:
+    """Numbers in the order of a column of sort keys. Python compares dictionaries only to raise, on a tie."""
+    if isinstance(column[0], str):
+        ordered = sorted(column)
+        return [ordered.index(text) for text in column]
+    return [0] * len(column) if isinstance(column[0], dict) else column
+
+
+@traced(sorted)
+def _sorted(items: Any, key: Any = None, reverse: bool = False) -> list[Any]:
+    if key is None and isinstance(items, np.ndarray) and items.ndim == 1:
+        return list(np.sort(items)[::-1] if reverse else np.sort(items))
+    values = list(items)[::-1] if reverse else list(items)  # reversed twice, so that ties keep their order
+    keys = values if key is None else [key(value) for value in values]
+    if len(values) < 2:
+        return values
+    if isinstance(keys[0], (tuple, list)):
+        columns = [[each[k] for each in keys] for k in range(len(keys[0]))]
+        order = np.lexsort([_ranks(column) for column in reversed(columns)])
+    elif not np.isscalar(keys[0]) and not isinstance(keys[0], np.ndarray):  # objects, which only have <
+        order = np.argsort([sum([bool(other < own) for other in keys]) for own in keys], stable=True)
+    elif key is None:
+        ordered = np.sort(values).tolist() if type(values[0]) in (int, float) else list(np.sort(values))
+        return ordered[::-1] if reverse else ordered
+    else:
+        order = np.argsort(keys)
+    return [values[k] for k in (order[::-1] if reverse else order)]

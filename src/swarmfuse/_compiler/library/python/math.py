@@ -1,0 +1,138 @@
+"""`math`, with the exceptions that it raises."""
+
+import cmath
+import functools
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from ...control import flow
+from ...dispatch import operators
+from ...dispatch.registry import handles, traced
+from ...ir import ops
+from ...values.scalars import Scalar, apply, fn, lift, where
+from .conversions import all_finite, number_of, python_number, real_of, to_integer
+
+handles(math.floor)(functools.partial(to_integer, "floor"))
+handles(math.ceil)(functools.partial(to_integer, "ceil"))
+
+
+@handles(math.remainder)
+def _remainder(a: Any, b: Any) -> Any:
+    flow.throw_if(real_of(b).equals(0).node, ValueError)
+    return python_number(real_of(a) - fn("rint", real_of(a) / real_of(b)) * real_of(b))
+
+
+_DOMAIN_ERRORS: dict[str, Callable[..., Scalar]] = {
+    # Where `math` raises ValueError.
+    "sqrt": lambda a: a < 0,
+    **dict.fromkeys(("log", "log2", "log10"), lambda a: a <= 0),
+    **dict.fromkeys(("asin", "acos"), lambda a: abs(a) > 1),
+    **dict.fromkeys(("gamma", "lgamma"), lambda a: (a <= 0) & a.equals(fn("floor", a))),
+    "log1p": lambda a: a <= -1,
+    "acosh": lambda a: a < 1,
+    "atanh": lambda a: abs(a) >= 1,
+    "fmod": lambda a, b: b.equals(0),
+    "pow": lambda a, b: ((a < 0) & (b > fn("floor", b))) | (a.equals(0) & (b < 0)),
+}
+_OVERFLOWS = {"exp", "exp2", "expm1", "sinh", "cosh", "pow", "gamma", "ldexp"}
+_UFUNC_NAMES = {"pow": "power", "gamma": "tgamma"}
+
+
+def _math(name: str, *values: Any) -> Any:
+    args = [real_of(value) for value in values]
+    if name in _DOMAIN_ERRORS:
+        flow.throw_if(_DOMAIN_ERRORS[name](*args).node, ValueError, "math domain error")
+    if name in ("sin", "cos", "tan", "fmod") and flow.is_caught(ValueError):  # otherwise their own NaN serves
+        flow.throw_if(apply("isinf", args[0]).node, ValueError)
+    result = apply(_UFUNC_NAMES.get(name, name), *args)
+    if name in _OVERFLOWS:
+        flow.throw_if((apply("isinf", result) & all_finite(*args)).node, OverflowError, "math range error")
+    return python_number(result)
+
+
+for _name in ops.FUNCTIONS.keys() | {"fabs", "gamma", "isnan", "isinf", "isfinite", "degrees", "radians", "ldexp"}:
+    if _name not in ("floor", "ceil", "trunc") and hasattr(math, _name):
+        handles(getattr(math, _name))(functools.partial(_math, _name))
+
+
+@handles(math.log)
+def _log(value: Any, base: Any = None) -> Any:
+    return _math("log", value) if base is None else operators.binary("truediv", _log(value), _math("log", base))
+
+
+@handles(math.hypot)
+def _hypot(*values: Any) -> Any:
+    return python_number(
+        functools.reduce(functools.partial(fn, "hypot"), map(real_of, values[1:]), abs(real_of(values[0])))
+    )
+
+
+@handles(math.modf)
+def _modf(value: Any) -> tuple[Any, Any]:
+    whole = fn("trunc", real_of(value))
+    return python_number(where(apply("isinf", whole), 0.0, real_of(value) - whole)), python_number(whole)
+
+
+@handles(math.isclose, cmath.isclose)
+def _isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
+    a, b = number_of(a), number_of(b)
+    allowed = apply("maximum", lift(rel_tol) * apply("maximum", abs(a), abs(b)), lift(abs_tol))
+    return python_number(a.equals(b) | (all_finite(a, b) & (abs(a - b) <= allowed)))
+
+
+@traced(math.fsum, folds=False)
+def _fsum(items: Any) -> Any:
+    return float(sum(items))
+
+
+@traced(math.prod, folds=False)
+def _prod(items: Any, start: Any = 1) -> Any:
+    total = start
+    for item in items:
+        total = total * item
+    return total
+
+
+@traced(math.dist)
+def _dist(p: Any, q: Any) -> float:
+    return math.sqrt(sum((a - b) * (a - b) for a, b in zip(p, q, strict=True)))
+
+
+@traced(getattr(math, "sumprod", None))
+def _sumprod(p: Any, q: Any) -> Any:
+    return sum(a * b for a, b in zip(p, q, strict=True))
+
+
+@traced(math.factorial)
+def _factorial(n: Any) -> int:
+    return round(math.gamma(operator.index(n) + 1))
+
+
+@traced(math.comb)
+def _comb(n: Any, k: Any) -> int:
+    if n < 0 or k < 0:
+        raise ValueError
+    total = 1.0
+    for i in range(min(k, n - k)):
+        total = total * (n - i) / (i + 1)
+    return round(total) if k <= n else 0
+
+
+@traced(math.gcd)
+def _gcd(a: Any, b: Any) -> int:
+    while b != 0:
+        a, b = b, a % b
+    return int(abs(a))
+
+
+@traced(math.lcm)
+def _lcm(a: Any, b: Any) -> int:
+    return int(abs(a) // math.gcd(a, b) * abs(b)) if a != 0 else 0
+
+
+@traced(math.isqrt)
+def _isqrt(n: Any) -> int:
+    root = int(math.sqrt(operator.index(n)))
+    return root - 1 if root * root > n else root

@@ -1,0 +1,36 @@
+"""The quadrature rules of `scipy.integrate`."""
+
+from typing import Any
+
+import numpy as np
+
+from ...dispatch.registry import traced
+from ..numpy import calculus
+
+traced("scipy.integrate.trapezoid")(calculus.trapezoid)
+
+
+@traced("scipy.integrate.cumulative_trapezoid")
+def _cumulative_trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1, initial: Any = None) -> Any:
+    areas = np.cumsum(calculus.trapezoids(y, x, dx, axis), -1)
+    if initial is not None:
+        areas = np.concatenate([np.zeros((*areas.shape[:-1], 1)), areas], -1)
+    return np.moveaxis(areas, -1, axis)
+
+
+@traced("scipy.integrate.simpson")
+def _simpson(y: Any, x: Any = None, *, dx: Any = 1.0, axis: int = -1) -> Any:
+    y = np.moveaxis(np.asarray(y), axis, -1)
+    n = y.shape[-1]
+    h = np.full(n - 1, dx) if x is None else np.diff(np.reshape(x, n))
+    if n == 2:
+        return h[0] * (y[..., 0] + y[..., 1]) / 2
+    last = n - 1 - (n + 1) % 2
+    a, b = h[0:last:2], h[1:last:2]
+    weighted = y[..., 0:last:2] * (2 - b / a) + y[..., 1:last:2] * (a + b) ** 2 / (a * b)
+    total = np.sum((a + b) / 6 * (weighted + y[..., 2 : last + 1 : 2] * (2 - a / b)), -1)
+    if n % 2:
+        return total
+    a, b = h[-2], h[-1]  # the odd interval, under the parabola through the last three points
+    tail = y[..., -1] * (2 * b + 3 * a) / (a + b) + y[..., -2] * (b + 3 * a) / a - y[..., -3] * b * b / (a * (a + b))
+    return total + b / 6 * tail
