@@ -1,7 +1,7 @@
 """Python function -> small typed IR -> C.
 
-`frontend` interprets the function's syntax tree on the stand-ins of `values`, with `library` in place of NumPy and
-its like. That builds a graph in `ir`, which prints it in the language of docs/kernels.md.
+`frontend` interprets the function's syntax tree on the proxies of `values`, with `library` in place of NumPy and its
+like. That builds a graph in `ir`, which `codegen` prints in the kernel language. See docs/internals/compiler.md.
 """
 
 from typing import Any

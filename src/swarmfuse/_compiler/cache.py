@@ -1,4 +1,4 @@
-"""Recent translations and declines, each with the guards under which it stands."""
+"""Recent translations and failures, each with the guards under which it stands."""
 
 import threading
 import types
@@ -8,10 +8,10 @@ from .dispatch.guards import Guard, holds
 from .program import CompileError, Program, Signature
 from .tracing import trace
 
-MOST_ENTRIES = 128
-MOST_VARIANTS = 4
+MAX_ENTRIES = 128
+MAX_VARIANTS = 4
 """Entries for one function and signature: a miss checks each of them."""
-MOST_BYTES = 2**28
+MAX_BYTES = 2**28
 
 
 class _Entry(NamedTuple):
@@ -43,10 +43,10 @@ def translation(root: tuple[Any, ...], signature: Signature) -> Program | Compil
     outcome, guards = trace(root, signature)
     made = _Entry(key, outcome, guards, _size(outcome, guards))
     with _lock:
-        for stale in variants[MOST_VARIANTS - 1 :]:
+        for stale in variants[MAX_VARIANTS - 1 :]:
             _entries.pop(id(stale), None)
-        room = MOST_BYTES - made.size
-        while _entries and (len(_entries) >= MOST_ENTRIES or sum(entry.size for entry in _entries.values()) > room):
+        room = MAX_BYTES - made.size
+        while _entries and (len(_entries) >= MAX_ENTRIES or sum(entry.size for entry in _entries.values()) > room):
             del _entries[next(iter(_entries))]
         _entries[id(made)] = made
     return outcome

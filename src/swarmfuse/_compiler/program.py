@@ -36,8 +36,8 @@ class NotNumeric(Unsupported):
         self.value = value
 
 
-class Refused(Unsupported):
-    """A side effect or a size limit: tracing a loop another way cannot help."""
+class Fatal(Unsupported):
+    """Ends the trace at once. It is a side effect or a size limit: tracing a loop another way cannot help."""
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._problem.outputs import OutputSpec, Part
-from . import (
-    context,
-    library,  # noqa: F401 (registers itself)
-)
+from . import context, library  # noqa: F401 (the library registers itself)
 from .arrays import ufuncs
 from .codegen.printer import print_program
 from .control import flow
@@ -23,7 +20,8 @@ from .ir.nodes import GRAPH, REAL, Node, const, make
 from .program import CompileError, Program, Signature, Unsupported
 from .transforms import gauss_newton
 from .values import tensors
-from .values.objects import Array, Either, as_scalar, as_tensor
+from .values.conversions import as_scalar, as_tensor
+from .values.objects import Array, Either
 from .values.scalars import from_parts
 
 
@@ -36,13 +34,13 @@ def trace(root: tuple[Any, ...], signature: Signature) -> tuple[Program | Compil
         register_imported()
         try:
             return _program(root, signature), CAPTURES.guards
-        except (Exception, flow.Dead) as failure:
+        except (Exception, flow.Unreachable) as failure:
             error = _explained(failure)
             return CompileError(f"{error.place or _place(root)}: {error.why}. {error.remedy}."), CAPTURES.guards
 
 
 def _explained(failure: BaseException) -> Unsupported:
-    if isinstance(failure, flow.Dead):
+    if isinstance(failure, flow.Unreachable):
         error = Unsupported(f"it raises {flow.FLOW.last_error} at every point", "Mend the function")
         error.place = flow.FLOW.last_place
         return error
@@ -61,7 +59,7 @@ def _place(root: tuple[Any, ...]) -> str:
 
 
 def _inputs(signature: Signature) -> list[Any]:
-    """Stand-ins for the point and for this problem's rows."""
+    """Proxies for the point and for this problem's rows."""
     kind = "i" if signature.integer or signature.packed else "f"
     point = tensors.Lazy((signature.dim,), kind, lambda index: from_parts(kind, [ops.variable(index[0])]))
     inputs, start = [Array.of(point)], 0
@@ -80,7 +78,7 @@ def _row(shape: tuple[int, ...], kind: str, start: int) -> Any:
 
 
 def _program(root: tuple[Any, ...], signature: Signature) -> Program:
-    function, *args = CAPTURES.stand_in(root)
+    function, *args = CAPTURES.proxy(root)
     value = calls.call(function, *_inputs(signature), *args)
     outputs = _specified(value, signature.outputs) if signature.outputs else _outputs(value)
     failed, raised = flow.FLOW.errors
@@ -96,7 +94,7 @@ def _output(value: Any) -> Node:
     if isinstance(value, Either):
         return ops.select(value.condition, _output(value.yes), _output(value.no))
     try:
-        number = as_scalar(ufuncs.lone(value))
+        number = as_scalar(ufuncs.single_element(value))
     except Unsupported as error:
         raise Unsupported(error.why.replace("is used", "is returned"), "Return one real number") from None
     if number.kind == "c":

@@ -60,7 +60,7 @@ def test_handlers_see_what_python_raises():
     agree(functions, with_special_values(3))
 
 
-def test_a_bare_raise_with_two_destinations_is_declined():
+def test_a_bare_raise_with_two_destinations_falls_back():
     def function(x):
         try:
             return math.log(x[0]) / int(x[1])

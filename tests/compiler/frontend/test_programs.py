@@ -9,12 +9,14 @@ import pytest
 
 import swarmfuse as sf
 from swarmfuse._compiler import CompileError, Signature, translate
-from tests.backends.cuda.test_nvrtc import compiles, nvrtc  # noqa: F401 (fixtures)
+from tests.backends.cuda.test_nvrtc import kernels_in, nvrtc  # noqa: F401 (a fixture)
 from tests.compiler import problems
 from tests.compiler.frontend import idioms, programs
 from tests.compiler.harness import agree, in_python, team_on, uniform
 from tests.corpus.objectives_open import CASES
+from tests.lowering import source_of
 from tests.probe import evaluate
+from tests.registry import Call
 
 COMPILABLE = [case for case in CASES if case.compilable]
 DIM = max(len(case.bounds) for case in COMPILABLE)
@@ -76,9 +78,11 @@ def test_idioms_on_each_device(device):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_the_generated_code_builds_for_cuda(compiles, dtype):  # noqa: F811
+def test_the_generated_code_builds_for_cuda(nvrtc, dtype):  # noqa: F811
     functions = [in_unit_box(case) for case in COMPILABLE]
-    compiles(sf.minimize, lambda u: sum(all_cases(u, functions)), [(0, 1)] * DIM, method="pso", dtype=dtype)
+    arguments = lambda u: sum(all_cases(u, functions)), [(0, 1)] * DIM
+    call = Call(sf.minimize, arguments, {"method": "pso", "dtype": dtype})
+    assert kernels_in(nvrtc.compile_cubin(source_of(call, "cuda"), 90))
 
 
 def without_source(text):

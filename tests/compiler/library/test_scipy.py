@@ -134,7 +134,7 @@ def test_pandas_columns():
     agree(functions, uniform(2))
 
 
-def test_series_that_pandas_would_align_are_declined():
+def test_series_that_pandas_would_align_fall_back():
     with pytest.raises(CompileError, match="align"):
         translate(lambda x: (x[0] * TABLE.t[:9] - LATER.t).sum(), (), Signature(1, True))
 
@@ -192,7 +192,7 @@ def test_priors_and_tail_laws():
     agree(functions, uniform(5, -1.4, 1.4), rtol=1e-8)
 
 
-def test_splines_of_computed_values_and_tables():
+def test_splines_of_traced_values_and_tables():
     heights = np.outer(WAVE, GRID[:5] + 2)
     table = interpolate.RegularGridInterpolator(
         (GRID[::-1], np.arange(-2, 3)), heights, bounds_error=False, fill_value=7
@@ -221,7 +221,7 @@ def test_transforms_and_filters():
     agree(functions, uniform(4))
 
 
-def test_methods_of_a_computed_series():
+def test_methods_of_a_traced_series():
     frame = pd.DataFrame({"a": WAVE[:7], "b": GRID[:7]}, index=list("tuvwxyz"))
 
     def gappy(x):

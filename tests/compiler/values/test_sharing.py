@@ -1,4 +1,4 @@
-"""Two names for one object: a change through either shows through both, or the function is declined."""
+"""Two names for one object: a change through either shows through both, or the function falls back."""
 
 import functools
 from dataclasses import dataclass
@@ -150,7 +150,7 @@ def changes_a_view_of_a_selection(x):
     return chosen.sum()
 
 
-DECLINED = [
+FALLBACKS = [
     (changes_a_row_after_choosing_it, "may or may not refer"),
     (feeds_its_generator, "generator shares"),
     (yields_one_buffer, "generator shares"),
@@ -160,7 +160,7 @@ DECLINED = [
 ]
 
 
-@pytest.mark.parametrize(("function", "why"), DECLINED)
-def test_what_cannot_be_followed_is_declined(function, why):
+@pytest.mark.parametrize(("function", "why"), FALLBACKS)
+def test_what_cannot_be_followed_falls_back(function, why):
     with pytest.raises(CompileError, match=why):
         translate(function, (), Signature(4, True))

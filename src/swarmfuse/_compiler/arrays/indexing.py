@@ -1,4 +1,4 @@
-"""Subscripts of arrays, with NumPy's rules, where any part of the key may be computed."""
+"""Subscripts of arrays, with NumPy's rules, where any part of the key may be traced."""
 
 from __future__ import annotations
 
@@ -14,13 +14,14 @@ from ..ir import ops
 from ..ir.nodes import INT, INT_LIMIT, Node, const
 from ..program import Unsupported
 from ..values import objects, tensors
-from ..values.objects import Array, List, Ragged, as_scalar, as_tensor, present
+from ..values.conversions import as_result, as_scalar, as_tensor, element
+from ..values.objects import Array, List, MaskedArray
 from ..values.scalars import Scalar, where
-from ..values.tensors import Index, Items, Known, Patched, Shape, Tensor
+from ..values.tensors import Constant, Index, Patched, Shape, Tensor, Unrolled
 from . import ufuncs
 
 
-def whole_number(value: Any) -> Node:
+def as_index(value: Any) -> Node:
     """What `operator.index` accepts."""
     if isinstance(value, int | np.integer):
         return const(int(value))
@@ -35,18 +36,18 @@ def _wrapped(i: Node, length: Node) -> tuple[Node, Node]:
     if length.constant and ops.within(i, 0, length.attr - 1):
         return ops.clamp(i, 0, length.attr - 1), const(True)
     moved = ops.select(ops.compare("lt", i, const(0)), ops.add(i, length), i)
-    valid = ops.both(ops.compare("le", ops.neg(length), i), ops.compare("lt", i, length))
+    valid = ops.logical_and(ops.compare("le", ops.neg(length), i), ops.compare("lt", i, length))
     return ops.clamp(moved, 0, max(length.high - 1, 0)), valid
 
 
 def checked_index(value: Any, length: Node) -> Node:
     """A position in a sequence; Python raises IndexError where there is none."""
-    position, valid = _wrapped(whole_number(value), length)
-    flow.throw_if(ops.invert(valid), IndexError, "index out of range")
+    position, valid = _wrapped(as_index(value), length)
+    flow.throw_if(ops.logical_not(valid), IndexError, "index out of range")
     return position
 
 
-def is_computed(key: slice) -> bool:
+def is_traced(key: slice) -> bool:
     return any(isinstance(end, Scalar) for end in (key.start, key.stop, key.step))
 
 
@@ -58,7 +59,7 @@ def window(key: slice, length: Node) -> tuple[Node, Node]:
     def end(value: Any, default: Node) -> Node:
         if value is None:
             return default
-        i = whole_number(value)
+        i = as_index(value)
         i = i if i.kind == INT else ops.clamp(i, -INT_LIMIT // 4, INT_LIMIT // 4)
         i = ops.select(ops.compare("lt", i, const(0)), ops.add(i, length), i)
         return ops.extreme("min", ops.clamp(i, 0, length.high), length)
@@ -83,7 +84,7 @@ class _Key:
         entries[gap : gap + 1] = [slice(None)] * (array.ndim - used)
         fancy = any(isinstance(entry, Tensor) for entry in entries)
         self.picks: dict[int, Tensor] = {}  # by axis of the view
-        self.count: Node | None = None  # the length of the view's first axis, if it is computed
+        self.count: Node | None = None  # the length of the view's first axis, if it is traced
         shape, strides, offset = list[int](), list[int](), array.offset
         axes = iter(zip(array.shape, array.strides, strict=True))
         for entry in entries:
@@ -106,19 +107,19 @@ class _Key:
     def _normal(entry: Any) -> Any:
         if isinstance(entry, bool | np.bool_) or (isinstance(entry, Scalar) and entry.kind == "b"):
             raise Unsupported("a single boolean is used as an array's index", "Convert it with int()")
-        if not isinstance(entry, Array | List | Ragged | tuple | range):
+        if not isinstance(entry, Array | List | MaskedArray | tuple | range):
             return entry
         tensor = as_tensor(entry)
         if tensor.kind == "b":
-            if not isinstance(tensor, Known):
+            if not isinstance(tensor, Constant):
                 raise Unsupported("a computed mask indexes an axis other than the first", "Use np.where")
-            return [Known(found, tensor.literal) for found in np.nonzero(tensor.values)]
+            return [Constant(found, tensor.literal) for found in np.nonzero(tensor.values)]
         if tensor.kind != "i" and tensor.size:
             raise Unsupported("an array of floats is used as an index", "Convert it with .astype(int)")
-        return tensor if tensor.shape else present(tensor)
+        return tensor if tensor.shape else as_result(tensor)
 
     def _slice(self, key: slice, n: int, first: bool) -> tuple[Node, int, int]:
-        if not is_computed(key):
+        if not is_traced(key):
             chosen = range(n)[slice(*(v if v is None else operator.index(v) for v in (key.start, key.stop, key.step)))]
             return const(chosen.start if chosen else 0), len(chosen), chosen.step
         start, count = window(key, const(n))
@@ -128,10 +129,10 @@ class _Key:
             self.count = count
         return start, count.high, 1
 
-    def positions(self, size: int, fixed: bool) -> tuple[Shape, Callable[[Index], Node]]:
+    def positions(self, size: int, static: bool) -> tuple[Shape, Callable[[Index], Node]]:
         """The shape of the selection, and for each index its flat position."""
         view = self.view
-        picks = {axis: self._pick(pick, view.shape[axis], fixed) for axis, pick in self.picks.items()}
+        picks = {axis: self._pick(pick, view.shape[axis], static) for axis, pick in self.picks.items()}
         common = np.broadcast_shapes(*(pick.shape for pick in picks.values()))
         plain = [axis for axis in range(view.ndim) if axis not in picks]
         before = min(picks) if picks and max(picks) - min(picks) + 1 == len(picks) else 0
@@ -141,38 +142,38 @@ class _Key:
             inner = index[before : before + len(common)]
             full = dict(zip(plain, index[:before] + index[before + len(common) :], strict=True))
             for axis, pick in picks.items():
-                full[axis] = _wrapped(pick.spread(inner).node, const(view.shape[axis]))[0]
+                full[axis] = _wrapped(pick.broadcast_at(inner).node, const(view.shape[axis]))[0]
             return ops.clamp(view.position(tuple(full[axis] for axis in range(view.ndim))), 0, size - 1)
 
         return (*sizes[:before], *common, *sizes[before:]), position
 
     def check(self, present_rows: Tensor | None = None) -> None:
-        """Raise IndexError where a computed index array is out of range."""
+        """Raise IndexError where a traced index array is out of range."""
 
         def outside(pick: Tensor, n: int, index: Index) -> Node:
             there = present_rows.at(index[:1]).node if present_rows else const(True)
-            return ops.real(ops.both(there, ops.invert(_wrapped(pick.at(index).node, const(n))[1])))
+            return ops.real(ops.logical_and(there, ops.logical_not(_wrapped(pick.at(index).node, const(n))[1])))
 
         for axis, pick in self.picks.items():
-            if not isinstance(pick, Known):
+            if not isinstance(pick, Constant):
                 term = functools.partial(outside, pick, self.view.shape[axis])
-                count = tensors.fold("sum", pick.shape, term, isinstance(pick, Items))
+                count = tensors.reduce_over("sum", pick.shape, term, isinstance(pick, Unrolled))
                 flow.throw_if(ops.truth(count), IndexError, "index out of range")
 
     @staticmethod
-    def _pick(pick: Tensor, n: int, fixed: bool) -> Tensor:
-        if not isinstance(pick, Known) or not pick.size:
+    def _pick(pick: Tensor, n: int, static: bool) -> Tensor:
+        if not isinstance(pick, Constant) or not pick.size:
             return pick
         if not -n <= pick.values.min() <= pick.values.max() < n:
             flow.throw(IndexError, "index out of range")
-        if pick.values.min() >= 0 and not fixed:
+        if pick.values.min() >= 0 and not static:
             return pick
-        return Known(pick.values.astype(np.int64) % n, pick.literal or fixed)
+        return Constant(pick.values.astype(np.int64) % n, pick.literal or static)
 
 
-def _computed_mask(key: Any) -> tuple[Tensor, tuple[Any, ...]] | None:
+def _traced_mask(key: Any) -> tuple[Tensor, tuple[Any, ...]] | None:
     first, *rest = key if isinstance(key, tuple) and key else (key,)
-    if isinstance(first, Array) and first.kind == "b" and not isinstance(first.tensor, Known):
+    if isinstance(first, Array) and first.kind == "b" and not isinstance(first.tensor, Constant):
         return first.tensor, tuple(rest)
     return None
 
@@ -186,59 +187,60 @@ def _check_mask(array: Array, mask: Tensor, rest: tuple[Any, ...]) -> None:
 
 def get(array: Array, key: Any, present_rows: Tensor | None = None) -> Any:
     """`array[key]`. With `present_rows`, only those rows of the index arrays need be in range."""
-    key = ufuncs.as_ragged(key)
-    if isinstance(key, tuple) and len(key) == 2 and _computed_mask(key[1]) and objects.is_number(key[0]):
+    key = ufuncs.as_masked(key)
+    if isinstance(key, tuple) and len(key) == 2 and _traced_mask(key[1]) and objects.is_number(key[0]):
         return get(get(array, key[0]), key[1])
-    key = (key,) if isinstance(key, Ragged) else key
-    if masked := _computed_mask(key):
+    key = (key,) if isinstance(key, MaskedArray) else key
+    if masked := _traced_mask(key):
         mask, rest = masked
         _check_mask(array, mask, rest)
         rows = get(array, (slice(None), *rest)).tensor
-        return Ragged(
+        return MaskedArray(
             tensors.reshaped(rows, (mask.size, *rows.shape[len(mask.shape) :])), tensors.reshaped(mask, (mask.size,))
         )
-    if isinstance(key, tuple) and key and isinstance(first := ufuncs.as_ragged(key[0]), Ragged):
+    if isinstance(key, tuple) and key and isinstance(first := ufuncs.as_masked(key[0]), MaskedArray):
         return _get_rows(array, first, key[1:])
     parsed, base = _Key(array, key), array.box.read()
     if parsed.single:
-        return objects.element(base, parsed.view.offset)
+        return element(base, parsed.view.offset)
     if not parsed.picks and not parsed.count:
         return parsed.view
-    picks = [pick for pick in parsed.picks.values() if isinstance(pick, Known)]
+    picks = [pick for pick in parsed.picks.values() if isinstance(pick, Constant)]
     known = len(picks) == len(parsed.picks) and not parsed.count
-    if known and isinstance(base, Known) and parsed.view.offset.constant:
-        values = np.array(as_known(parsed.view).values[_native_key(parsed)])
-        return Array.of(Known(values, base.literal and all(pick.literal for pick in picks)))
-    shape, position = parsed.positions(base.size, fixed=isinstance(base, Items | Patched))
+    if known and isinstance(base, Constant) and parsed.view.offset.constant:
+        values = np.array(as_constant(parsed.view).values[_native_key(parsed)])
+        return Array.of(Constant(values, base.literal and all(pick.literal for pick in picks)))
+    shape, position = parsed.positions(base.size, static=isinstance(base, Unrolled | Patched))
 
     parsed.check(present_rows)
     sources = [base, *parsed.picks.values()]
-    result = tensors.computed(shape, base.kind, lambda index: base.flat(position(index)), sources, 1)
+    result = tensors.derived(shape, base.kind, lambda index: base.flat(position(index)), sources, 1)
     if isinstance(base, Patched) and known and result.size <= tensors.SMALL:
-        result = Items(shape, result.elements(), base.kind)
+        result = Unrolled(shape, result.elements(), base.kind)
     if parsed.count is None:
         return Array.of(result)
     if parsed.picks and min(parsed.picks) == 0:
         raise Unsupported("a slice of computed length is combined with index arrays")
-    ragged = Ragged.prefix(result, parsed.count)
-    ragged.source = array.box, base
-    return ragged
+    selected = MaskedArray.prefix(result, parsed.count)
+    selected.source = array.box, base
+    return selected
 
 
-def _get_rows(array: Array, first: Ragged, rest: tuple[Any, ...]) -> Ragged:
-    """A key that starts with indices of computed number, as `np.nonzero` gives them."""
+def _get_rows(array: Array, first: MaskedArray, rest: tuple[Any, ...]) -> MaskedArray:
+    """A key that starts with indices of traced number, as `np.nonzero` gives them."""
     if first.tensor.kind != "i" or not all(
-        ufuncs.same_rows(first, part) if isinstance(part, Ragged) else isinstance(part, int | slice) for part in rest
+        ufuncs.same_rows(first, part) if isinstance(part, MaskedArray) else isinstance(part, int | slice)
+        for part in rest
     ):
         raise Unsupported("indices of computed number are combined with others", "Use a boolean mask")
-    key = tuple(Array.of(part.tensor) if isinstance(part, Ragged) else part for part in (first, *rest))
+    key = tuple(Array.of(part.tensor) if isinstance(part, MaskedArray) else part for part in (first, *rest))
     rows = as_tensor(get(array, key, first.mask))
-    return Ragged(rows, first.mask, first.length)
+    return MaskedArray(rows, first.mask, first.length)
 
 
-def as_known(array: Array) -> Known:
+def as_constant(array: Array) -> Constant:
     tensor = array.tensor
-    assert isinstance(tensor, Known)
+    assert isinstance(tensor, Constant)
     return tensor
 
 
@@ -255,19 +257,19 @@ def put(array: Array, key: Any, value: Any) -> None:
     if (
         isinstance(key, tuple)
         and len(key) == array.ndim == 2
-        and _computed_mask(key[1])
+        and _traced_mask(key[1])
         and isinstance(key[0], int | slice | Scalar)
     ):
         rows = get(array, key[0])
-        if isinstance(value, Ragged) or not as_tensor(value).shape:
+        if isinstance(value, MaskedArray) or not as_tensor(value).shape:
             return put(rows.rearranged(np.transpose), key[1], value)
-    if masked := _computed_mask(key):
+    if masked := _traced_mask(key):
         _check_mask(array, *masked)
         return _put_masked(get(array, (slice(None), *masked[1])), masked[0], value)
-    key = key[0] if isinstance(key, tuple) and len(key) == 1 and isinstance(key[0], Ragged) else key
-    if isinstance(key, Ragged):
+    key = key[0] if isinstance(key, tuple) and len(key) == 1 and isinstance(key[0], MaskedArray) else key
+    if isinstance(key, MaskedArray):
         whole = Array.of(key.tensor)
-        if not isinstance(key.tensor, Known) or len(np.unique(key.tensor.values)) < key.tensor.size:
+        if not isinstance(key.tensor, Constant) or len(np.unique(key.tensor.values)) < key.tensor.size:
             raise Unsupported("it assigns through indices of computed number", "Use a boolean mask")
         rows = get(array, whole)
         _put_masked(rows, key.mask, value)
@@ -277,20 +279,20 @@ def put(array: Array, key: Any, value: Any) -> None:
         return _put_window(parsed, base, value)
     if not parsed.picks:
         return parsed.view.assign(as_tensor(value))
-    shape, position = parsed.positions(base.size, fixed=True)
+    shape, position = parsed.positions(base.size, static=True)
     new = objects.fitted(as_tensor(value), shape, base.kind)
-    known = all(isinstance(pick, Known) for pick in parsed.picks.values())
-    if known and isinstance(base, Known) and isinstance(new, Known) and parsed.view.offset.constant:
+    known = all(isinstance(pick, Constant) for pick in parsed.picks.values())
+    if known and isinstance(base, Constant) and isinstance(new, Constant) and parsed.view.offset.constant:
         places = parsed.view.strided(np.arange(base.size), parsed.view.offset.attr)[_native_key(parsed)]
-        return array.box.write(objects.with_known(base, places, new))
+        return array.box.write(objects.with_constants(base, places, new))
     parsed.check()
     array.box.write(objects.scattered(base, position, new))
 
 
 def _put_masked(target: Array, mask: Tensor, value: Any) -> None:
     old, rank = target.tensor, len(mask.shape)
-    if isinstance(value, Ragged):
-        flat = Ragged(old, tensors.reshaped(mask, (mask.size,)))
+    if isinstance(value, MaskedArray):
+        flat = MaskedArray(old, tensors.reshaped(mask, (mask.size,)))
         if not ufuncs.same_rows(flat, value.checked()):
             raise Unsupported("it assigns between arrays selected by different masks", "Use np.where")
         new = tensors.reshaped(value.tensor, old.shape)
@@ -298,24 +300,24 @@ def _put_masked(target: Array, mask: Tensor, value: Any) -> None:
         new = objects.fitted(as_tensor(value), old.shape[rank:], old.kind)
     new = tensors.converted(new, old.kind)
     target.assign(
-        tensors.computed(
-            old.shape, old.kind, lambda i: where(mask.at(i[:rank]), new.spread(i), old.at(i)), [mask, new, old]
+        tensors.derived(
+            old.shape, old.kind, lambda i: where(mask.at(i[:rank]), new.broadcast_at(i), old.at(i)), [mask, new, old]
         )
     )
 
 
 def _put_window(parsed: _Key, base: Tensor, value: Any) -> None:
     count, view = parsed.count, parsed.view
-    if parsed.picks or count is None or (isinstance(value, Ragged) and value.length is not count):
+    if parsed.picks or count is None or (isinstance(value, MaskedArray) and value.length is not count):
         raise Unsupported("it assigns between slices of different computed lengths")
-    if isinstance(value, Ragged):
+    if isinstance(value, MaskedArray):
         new = tensors.converted(ufuncs.head(value.checked().tensor, view.shape[0]), base.kind)
     else:
         new = objects.fitted(as_tensor(value), view.shape[1:], base.kind)
-    shape = (min(view.shape[0], new.shape[0]) if isinstance(value, Ragged) else view.shape[0], *view.shape[1:])
+    shape = (min(view.shape[0], new.shape[0]) if isinstance(value, MaskedArray) else view.shape[0], *view.shape[1:])
     stored = base.stored().scatter(
         shape,
-        lambda i: (ops.clamp(view.position(i), 0, base.size - 1), new.spread(i)),
+        lambda i: (ops.clamp(view.position(i), 0, base.size - 1), new.broadcast_at(i)),
         mask=lambda i: ops.compare("lt", i[0], count),
     )
     view.box.write(stored)

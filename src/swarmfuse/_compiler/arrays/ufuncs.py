@@ -14,9 +14,10 @@ from ..ir import ops
 from ..ir.nodes import Node, const, counter
 from ..program import Unsupported
 from ..values import complexes, scalars, tensors
-from ..values.objects import Array, List, Packed, Ragged, as_tensor, is_number, present
-from ..values.scalars import Scalar, apply, cast, lift, settle, where, widest
-from ..values.tensors import Index, Items, Known, Shape, Tensor
+from ..values.conversions import as_result, as_tensor
+from ..values.objects import Array, List, MaskedArray, PackedList, is_number
+from ..values.scalars import Scalar, apply, cast, fold, lift, where, widest
+from ..values.tensors import Constant, Index, Shape, Tensor, Unrolled
 
 _CHEAP = {"add", "subtract", "multiply", "negative", "square", "absolute", "real", "imag", "conjugate", "equal"}
 _CHEAP |= {"less", "greater", "less_equal", "greater_equal", "not_equal", "minimum", "maximum", "invert"}
@@ -24,14 +25,14 @@ UNROLLED_PRODUCT = 300
 """The most multiplications in a matrix product that is written out."""
 
 
-def as_ragged(value: Any) -> Any:
+def as_masked(value: Any) -> Any:
     """A list whose length depends on the point as an array; anything else as it is."""
-    if isinstance(value, List) and isinstance(packed := value.read(), Packed) and not packed.length.constant:
-        return Ragged.prefix(packed.tensor, packed.length)
-    return value.checked() if isinstance(value, Ragged) else value
+    if isinstance(value, List) and isinstance(packed := value.read(), PackedList) and not packed.length.constant:
+        return MaskedArray.prefix(packed.tensor, packed.length)
+    return value.checked() if isinstance(value, MaskedArray) else value
 
 
-def same_rows(a: Ragged, b: Ragged) -> bool:
+def same_rows(a: MaskedArray, b: MaskedArray) -> bool:
     if a.length or b.length:
         return a.length is b.length
     if a.mask.shape != b.mask.shape:
@@ -55,37 +56,39 @@ def shared_labels(operands: tuple[Any, ...]) -> Any:
 def pointwise(function: Callable[..., Scalar], *operands: Any, work: float = 1) -> Any:
     """Apply a function of numbers, with broadcasting."""
     if all(map(is_number, operands)):
-        return settle(function(*map(lift, operands)).as_python(False))
-    operands = tuple(map(as_ragged, operands))
-    ragged = [value for value in operands if isinstance(value, Ragged)]
-    if not ragged:
-        return present(tensors.elementwise(function, *map(_tensor, operands), work=work), shared_labels(operands))
-    rank = len(ragged[0].tensor.shape)
-    shapes = [as_tensor(value).shape for value in operands if not isinstance(value, Ragged)]
+        return fold(function(*map(lift, operands)).as_python(False))
+    operands = tuple(map(as_masked, operands))
+    selected = [value for value in operands if isinstance(value, MaskedArray)]
+    if not selected:
+        return as_result(tensors.elementwise(function, *map(_tensor, operands), work=work), shared_labels(operands))
+    rank = len(selected[0].tensor.shape)
+    shapes = [as_tensor(value).shape for value in operands if not isinstance(value, MaskedArray)]
     rows = max((shape[0] for shape in shapes if len(shape) == rank), default=1)
-    if rows > 1 and all(value.length and value.mask.size >= rows for value in ragged):
-        return pointwise(function, *(_exactly(v, rows) if isinstance(v, Ragged) else v for v in operands), work=work)
-    first = min(ragged, key=lambda value: value.mask.size)
-    parts = [head(v.tensor, first.mask.size) if isinstance(v, Ragged) else _tensor(v) for v in operands]
+    if rows > 1 and all(value.length and value.mask.size >= rows for value in selected):
+        return pointwise(
+            function, *(_exactly(v, rows) if isinstance(v, MaskedArray) else v for v in operands), work=work
+        )
+    first = min(selected, key=lambda value: value.mask.size)
+    parts = [head(v.tensor, first.mask.size) if isinstance(v, MaskedArray) else _tensor(v) for v in operands]
     for value, part in zip(operands, parts, strict=True):
-        if isinstance(value, Ragged):
+        if isinstance(value, MaskedArray):
             fits = same_rows(first, value) and len(part.shape) == rank
         else:
             fits = len(part.shape) < rank or (len(part.shape) == rank and part.shape[0] == 1)
         if not fits:
             raise Unsupported("it combines arrays whose lengths depend on the point in different ways", "Use np.where")
-    return Ragged(tensors.elementwise(function, *parts, work=work), first.mask, first.length)
+    return MaskedArray(tensors.elementwise(function, *parts, work=work), first.mask, first.length)
 
 
-def _exactly(value: Ragged, rows: int) -> Array:
-    """An array that meets one of fixed length: NumPy raises unless their lengths agree."""
+def _exactly(value: MaskedArray, rows: int) -> Array:
+    """An array that meets one of static length: NumPy raises unless their lengths agree."""
     flow.throw_if(ops.compare("ne", value.count().node, const(rows)), ValueError, "the lengths differ")
     return Array.of(head(value.tensor, rows))
 
 
-def lone(value: Any) -> Any:
+def single_element(value: Any) -> Any:
     """An array of at most one element, such as the misfit from `lstsq`, where one number is needed."""
-    return _exactly(value, 1) if isinstance(value, Ragged) and value.tensor.size == 1 else value
+    return _exactly(value, 1) if isinstance(value, MaskedArray) and value.tensor.size == 1 else value
 
 
 def _tensor(value: Any) -> Tensor:
@@ -94,16 +97,16 @@ def _tensor(value: Any) -> Tensor:
 
 def ufunc(name: str, *operands: Any) -> Any:
     """NumPy's ufunc of this name."""
-    operands = tuple(map(as_ragged, operands))
-    if not any(isinstance(value, Scalar | Ragged) for value in operands):
+    operands = tuple(map(as_masked, operands))
+    if not any(isinstance(value, Scalar | MaskedArray) for value in operands):
         parts = [as_tensor(value) for value in operands]
-        known = [part for part in parts if isinstance(part, Known)]
-        if len(known) == len(parts):
-            plain = [v if is_number(v) else part.values for v, part in zip(operands, known, strict=True)]
+        constants = [part for part in parts if isinstance(part, Constant)]
+        if len(constants) == len(parts):
+            plain = [v if is_number(v) else part.values for v, part in zip(operands, constants, strict=True)]
             values = np.array(getattr(np, name)(*plain))
-            return present(Known(values, all(part.literal for part in known)), shared_labels(operands))
+            return as_result(Constant(values, all(part.literal for part in constants)), shared_labels(operands))
     base = operands[0].tensor if name == "power" and isinstance(operands[0], Array) else None
-    if isinstance(base, Known) and base.kind == "c" and base.values.all():  # the logarithm is taken once, here
+    if isinstance(base, Constant) and base.kind == "c" and base.values.all():  # the logarithm is taken once, here
         return ufunc("exp", ufunc("multiply", operands[1], ufunc("log", operands[0])))
     simple = name in _CHEAP or (name == "power" and isinstance(operands[1], int))
     return pointwise(functools.partial(apply, name), *operands, work=1 if simple else 10)
@@ -118,10 +121,10 @@ def axes_of(axis: Any, rank: int) -> tuple[int, ...]:
 def total(op: str, kind: str, shape: Shape, term: Callable[[Index], Scalar], unroll: bool) -> Scalar:
     """A "sum", "product", "min" or "max" of numbers of a kind."""
     if kind != "c":
-        node = tensors.fold(op, shape, lambda index: cast(term(index), widest(kind, "i")).node, unroll)
+        node = tensors.reduce_over(op, shape, lambda index: cast(term(index), widest(kind, "i")).node, unroll)
         return scalars.from_parts(kind if op in ("min", "max") else widest(kind, "i"), [node])
     if op == "sum":
-        parts = [tensors.fold(op, shape, lambda i, k=k: cast(term(i), "c").parts[k], unroll) for k in (0, 1)]  # type: ignore[misc]
+        parts = [tensors.reduce_over(op, shape, lambda i, k=k: cast(term(i), "c").parts[k], unroll) for k in (0, 1)]  # type: ignore[misc]
         return scalars.from_parts("c", parts)
     if op != "product":
         raise Unsupported("complex numbers have no order")
@@ -132,12 +135,12 @@ def total(op: str, kind: str, shape: Shape, term: Callable[[Index], Scalar], unr
 
 def reduce(op: str, value: Any, axis: Any = None, keepdims: bool = False) -> Any:
     """`np.sum`, `np.prod`, `np.min` or `np.max`."""
-    value = as_ragged(value)
-    source = value.tensor if isinstance(value, Ragged) else as_tensor(value)
+    value = as_masked(value)
+    source = value.tensor if isinstance(value, MaskedArray) else as_tensor(value)
     axes = axes_of(axis, len(source.shape))
     kept = [k for k in range(len(source.shape)) if k not in axes]
     inner = tuple(source.shape[k] for k in axes)
-    masked = isinstance(value, Ragged) and 0 in axes
+    masked = isinstance(value, MaskedArray) and 0 in axes
     if op in ("min", "max"):
         empty = ops.compare("eq", value.count().node, const(0)) if masked else const(0 in inner)
         flow.throw_if(empty, ValueError, f"{op} of an empty array")
@@ -152,14 +155,18 @@ def reduce(op: str, value: Any, axis: Any = None, keepdims: bool = False) -> Any
         return where(value.mask.at((full[0],)), item, neutral) if masked else item
 
     def entry(outer: Index) -> Scalar:
-        return total(op, source.kind, inner, functools.partial(term, outer), isinstance(source, Items))
+        return total(op, source.kind, inner, functools.partial(term, outer), isinstance(source, Unrolled))
 
     kind = source.kind if op in ("min", "max") else widest(source.kind, "i")
     shape = tuple(source.shape[k] for k in kept)
-    result = tensors.computed(shape, kind, entry, [source], math.prod(inner) * (source.cost + 1))
+    result = tensors.derived(shape, kind, entry, [source], math.prod(inner) * (source.cost + 1))
     if keepdims:
         result = tensors.reshaped(result, tuple(1 if k in axes else n for k, n in enumerate(source.shape)))
-    return Ragged(result, value.mask, value.length) if isinstance(value, Ragged) and not masked else present(result)
+    return (
+        MaskedArray(result, value.mask, value.length)
+        if isinstance(value, MaskedArray) and not masked
+        else as_result(result)
+    )
 
 
 def accumulate(name: str, value: Any, axis: int) -> Any:
@@ -173,11 +180,11 @@ def accumulate(name: str, value: Any, axis: int) -> Any:
         def item(i: Node) -> Scalar:
             return cast(source.at((*leading, i)), kind)
 
-        if n <= tensors.TINY or isinstance(source, Items):
+        if n <= tensors.TINY or isinstance(source, Unrolled):
             items = [item(const(i)) for i in range(n)]
             for i in range(1, n):
                 items[i] = apply(name, items[i - 1], items[i])
-            return Items((n,), items, kind)
+            return Unrolled((n,), items, kind)
         return tensors.scan(n, item, functools.partial(apply, name), kind)
 
     result = tensors.by_rows(source.shape, kind, row, 0) if len(source.shape) > 1 else row(())
@@ -186,13 +193,13 @@ def accumulate(name: str, value: Any, axis: int) -> Any:
 
 def matmul(left: Any, right: Any) -> Any:
     """`left @ right`."""
-    left, right = as_ragged(left), as_ragged(right)
-    if isinstance(left, Ragged) or isinstance(right, Ragged):
-        return _ragged_product(left, right)
+    left, right = as_masked(left), as_masked(right)
+    if isinstance(left, MaskedArray) or isinstance(right, MaskedArray):
+        return _masked_product(left, right)
     shared_labels((left, right))
     a, b = as_tensor(left), as_tensor(right)
-    if isinstance(a, Known) and isinstance(b, Known):
-        return present(Known(np.asarray(a.values @ b.values), a.literal and b.literal))
+    if isinstance(a, Constant) and isinstance(b, Constant):
+        return as_result(Constant(np.asarray(a.values @ b.values), a.literal and b.literal))
     if not a.shape or not b.shape or a.shape[-1] != b.shape[-2:][0]:
         raise Unsupported(
             f"shapes {a.shape} and {b.shape} do not fit a matrix product", "Check the shapes and the bounds"
@@ -201,43 +208,47 @@ def matmul(left: Any, right: Any) -> Any:
     batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     shape = (*batch, *a.shape[-2:-1], *(b.shape[-1:] if len(b.shape) > 1 else ()))
     small = math.prod(shape) <= tensors.SMALL and math.prod(shape) * n <= UNROLLED_PRODUCT
-    unroll = small and (isinstance(a, Items) or isinstance(b, Items))
+    unroll = small and (isinstance(a, Unrolled) or isinstance(b, Unrolled))
 
     # Several running sums in one loop: with one, each addition waits for the last.
-    ways = 4 if n >= 32 and math.prod(shape) > tensors.TINY and b.cost <= 2 and (a.cost <= 2 or len(b.shape) > 1) else 1
+    accumulators = (
+        4 if n >= 32 and math.prod(shape) > tensors.TINY and b.cost <= 2 and (a.cost <= 2 or len(b.shape) > 1) else 1
+    )
 
     def dot(row: Callable[[Node], Scalar], stack: Index, column: Index) -> Scalar:
         def term(k: Node) -> Scalar:
-            return cast(row(k) * b.spread((*stack, k, *column)), widest(kind, "i"))
+            return cast(row(k) * b.broadcast_at((*stack, k, *column)), widest(kind, "i"))
 
         def strand(first: int) -> Scalar:
-            return total("sum", kind, (n // ways,), lambda k: term(ops.linear([(k[0], ways)], first)), unroll)
+            return total(
+                "sum", kind, (n // accumulators,), lambda k: term(ops.linear([(k[0], accumulators)], first)), unroll
+            )
 
-        rest = [term(const(k)) for k in range(n - n % ways, n)]
-        return cast(functools.reduce(Scalar.__add__, [*map(strand, range(ways)), *rest]), kind)
+        rest = [term(const(k)) for k in range(n - n % accumulators, n)]
+        return cast(functools.reduce(Scalar.__add__, [*map(strand, range(accumulators)), *rest]), kind)
 
     def entry(index: Index) -> Scalar:
         split = len(index) - (len(b.shape) > 1)
-        return dot(lambda k: a.spread((*index[:split], k)), index[: len(batch)], index[split:])
+        return dot(lambda k: a.broadcast_at((*index[:split], k)), index[: len(batch)], index[split:])
 
     work = n * (1 + a.cost + b.cost)
     if unroll:
-        return present(Items(shape, [entry(index) for index in tensors.indices(shape)], kind))
+        return as_result(Unrolled(shape, [entry(index) for index in tensors.indices(shape)], kind))
     if len(b.shape) > 1 and a.cost > 0 and min(n, shape[-1]) > tensors.TINY:
 
         def row(leading: Index) -> Tensor:
             # Each row of the left side is used by every column, so it is computed once and kept.
-            kept = tensors.Lazy((n,), a.kind, lambda k: a.spread((*leading, *k))).stored()
+            kept = tensors.Lazy((n,), a.kind, lambda k: a.broadcast_at((*leading, *k))).stored()
             return tensors.Lazy(shape[-1:], kind, lambda j: dot(kept.flat, leading[: len(batch)], j))
 
-        return present(tensors.by_rows(shape, kind, row, n))
-    return present(tensors.computed(shape, kind, entry, [a, b], work))
+        return as_result(tensors.by_rows(shape, kind, row, n))
+    return as_result(tensors.derived(shape, kind, entry, [a, b], work))
 
 
-def _ragged_product(left: Any, right: Any) -> Any:
-    ranks = [len((v.tensor if isinstance(v, Ragged) else as_tensor(v)).shape) for v in (left, right)]
+def _masked_product(left: Any, right: Any) -> Any:
+    ranks = [len((v.tensor if isinstance(v, MaskedArray) else as_tensor(v)).shape) for v in (left, right)]
     if ranks == [1, 1]:
         return reduce("sum", ufunc("multiply", left, right))
-    if ranks[0] == 2 and not isinstance(right, Ragged):
-        return Ragged(as_tensor(matmul(Array.of(left.tensor), right)), left.mask, left.length)
+    if ranks[0] == 2 and not isinstance(right, MaskedArray):
+        return MaskedArray(as_tensor(matmul(Array.of(left.tensor), right)), left.mask, left.length)
     raise Unsupported("a matrix product of arrays whose length depends on the point", "Use np.where")

@@ -35,7 +35,7 @@ def literal(value: float) -> str:
     return f"K({value!r})" if math.copysign(1, value) > 0 else f"(-K({-value!r}))"
 
 
-class Pool:
+class ConstantPool:
     """Tables laid end to end, in the order of their first use."""
 
     def __init__(self) -> None:
@@ -57,9 +57,9 @@ class Expressions:
 
     def __init__(self) -> None:
         self.names: ChainMap[Node, str] = ChainMap()
-        self.data, self.ints = Pool(), Pool()
+        self.data, self.ints = ConstantPool(), ConstantPool()
         self.reads_all = False
-        self.mine: tuple[Node, str] | None = None  # the index of an open EACH_SHARE over DIM, and its turn
+        self.mine: tuple[Node, str] | None = None  # the index of an open EACH_SHARE over DIM, and its iteration
 
     def c_type(self, node: Node) -> str:
         uniform, lane = {REAL: ("scalar", "real"), INT: ("int", "slot"), BOOL: ("bool", "mask")}[node.kind]

@@ -9,14 +9,14 @@ import numpy as np
 from ..ir import ops
 from ..ir.loops import size_of
 from ..ir.nodes import ARRAY, Node
-from ..program import Program, Refused
+from ..program import Fatal, Program
 from .expressions import Expressions, cost, literal
 from .schedule import Scheduler, Step
 
 MAX_STATEMENTS = 8_000
 MAX_SCRATCH = 60_000
 STACK_ENTRIES = 256
-TYPICAL_TURNS = 30
+TYPICAL_ITERATIONS = 30
 """The guessed length of a loop that ends on a condition, for the cost."""
 
 
@@ -51,16 +51,16 @@ class _Printer(Expressions):
         self.count = 0
         self.scratch = 0
         self.cost = 0.0
-        self.turns = 1.0  # how often the current block runs
+        self.iterations = 1.0  # how often the current block runs
         self.shares: list[tuple[float, int]] = []  # the cost and length of each EACH_SHARE
 
     def write(self, line: str, work: float = 0) -> None:
         self.lines.append("    " * len(self.names.maps) + line)
-        self.cost += work * self.turns
+        self.cost += work * self.iterations
         if len(self.lines) > MAX_STATEMENTS:
-            raise Refused(
+            raise Fatal(
                 f"the function needs more than the limit of {MAX_STATEMENTS:,} statements",
-                "Use array operations, or loops whose turns all have the same shape",
+                "Use array operations, or loops whose iterations all have the same shape",
             )
 
     def fresh(self, prefix: str) -> str:
@@ -68,12 +68,12 @@ class _Printer(Expressions):
         return f"{prefix}{self.count}"
 
     @contextmanager
-    def nested(self, header: str, turns: float) -> Iterator[None]:
+    def nested(self, header: str, iterations: float) -> Iterator[None]:
         self.write(header + " {")
-        names, outer = self.names, self.turns
-        self.names, self.turns = names.new_child(), outer * turns
+        names, outer = self.names, self.iterations
+        self.names, self.iterations = names.new_child(), outer * iterations
         yield
-        self.names, self.turns = names, outer
+        self.names, self.iterations = names, outer
         self.write("}")
 
     def block(self, index: Node | None, roots: Sequence[Node]) -> None:
@@ -98,7 +98,7 @@ class _Printer(Expressions):
         name = self.fresh("a")
         self.scratch += size
         if self.scratch > MAX_SCRATCH:
-            raise Refused(
+            raise Fatal(
                 f"the function keeps more than the limit of {MAX_SCRATCH:,} numbers per point in arrays",
                 "Accumulate results as you go instead of storing them",
             )
@@ -139,27 +139,27 @@ class _Printer(Expressions):
         carries = self.scheduler.carries(node)
         for carry in carries:
             if carry.kind == ARRAY:
-                self.names[carry] = self.writable(carry.attr.first, uses)
+                self.names[carry] = self.writable(carry.attr.init, uses)
             else:
                 self.names[carry] = self.fresh("v")
-                self.write(f"{self.c_type(carry)} {self.names[carry]} = {self.held(carry, carry.attr.first)};")
+                self.write(f"{self.c_type(carry)} {self.names[carry]} = {self.held(carry, carry.attr.init)};")
         index, active = node.attr.index, node.attr.active
-        i, turns = self.fresh("i"), index.high - index.low + 1
+        i, iterations = self.fresh("i"), index.high - index.low + 1
         test = f"{i} < {self.name(node.args[1])}"
         if active is not None:
             test += f" && any_lane({self.names[active]})"
-            turns = turns if turns <= 20_000 else TYPICAL_TURNS
-        with self.nested(f"for (int {i} = {self.name(node.args[0])}; {test}; {i}++)", turns):
+            iterations = iterations if iterations <= 20_000 else TYPICAL_ITERATIONS
+        with self.nested(f"for (int {i} = {self.name(node.args[0])}; {test}; {i}++)", iterations):
             self.names[index] = i
-            self.block(index, [carry.attr.following for carry in carries])
-            self.hand_on(carries)
+            self.block(index, [carry.attr.next for carry in carries])
+            self.assign_carries(carries)
 
-    def hand_on(self, carries: list[Node]) -> None:
+    def assign_carries(self, carries: list[Node]) -> None:
         """Assign all carries at once: a value that lives in another carry is set aside first."""
         homes = {self.names[carry] for carry in carries}
         moves: list[tuple[Node, Node | str]] = []
         for carry in carries:
-            value = carry.attr.following
+            value = carry.attr.next
             home = self.names.get(value.args[0] if value.op == "fill" and value.args else value)
             if home == self.names[carry]:
                 continue
@@ -186,9 +186,9 @@ class _Printer(Expressions):
             self.write(f"real {total} = splat({literal(ops.NEUTRAL[node.attr])});")
         header = f"for (int {i} = 0; {i} < {count}; {i}++)"
         if shared:
-            turn = self.fresh("j")
-            header = f"EACH_SHARE({turn}, {i}, {'DIM' if count == self.dim else count})"
-            self.mine = (index, turn) if count == self.dim else None
+            iteration = self.fresh("j")
+            header = f"EACH_SHARE({iteration}, {i}, {'DIM' if count == self.dim else count})"
+            self.mine = (index, iteration) if count == self.dim else None
         with self.nested(header, count):
             self.names[index] = i
             self.block(index, [node.args[1] for node in step])

@@ -32,8 +32,8 @@ class Scheduler:
                 needs = self._invariants(node.args[0], [node.args[1]])
             elif node.op == "loop":
                 carries = self.carries(node)
-                needs = _plain([*node.args, *(c.attr.first for c in carries)])
-                needs += self._invariants(node.attr.index, [c.attr.following for c in carries])
+                needs = _plain([*node.args, *(c.attr.init for c in carries)])
+                needs += self._invariants(node.attr.index, [c.attr.next for c in carries])
             else:
                 needs = _plain(node.args)
             self._needs[node] = needs

@@ -1,7 +1,7 @@
-"""Control flow on computed values.
+"""Control flow on traced values.
 
 Both arms of a branch are traced, and their states merged. `return`, `break`, `continue` and a caught `raise` all
-leave for a *target*, which merges its arrivals when its scope ends; so paths are never enumerated.
+jump to a *join point*, which merges its incoming edges when its scope ends; so paths are never enumerated.
 """
 
 from __future__ import annotations
@@ -19,31 +19,33 @@ from ..values.objects import Either
 from ..values.state import STATE, Changes, changes_since, undo
 from .merging import Merger
 
-Path = tuple[Node, ...]
+PathCondition = tuple[Node, ...]
 """Conditions that all hold here."""
 
 
-class Dead(BaseException):
+class Unreachable(BaseException):
     """No path goes on from here."""
 
 
 @dataclass(eq=False)
-class Arrival:
-    path: Path
+class IncomingEdge:
+    """One path into a join point, with the state and the value that it brings."""
+
+    path: PathCondition
     changes: Changes | None
     """None if the state is still as it left it."""
     value: Any
 
 
 @dataclass(eq=False)
-class Target:
-    """The end of a scope."""
+class JoinPoint:
+    """The end of a scope, where paths meet. As the destination of a jump it is called a target."""
 
     catches: tuple[type, ...] = ()
-    intercept: Callable[[Target, Any], NoReturn] | None = None
+    intercept: Callable[[JoinPoint, Any], NoReturn] | None = None
     """Set on the body of a rolled loop, which no path can leave directly."""
     mark: int = field(default_factory=lambda: len(STATE.journal))
-    arrivals: list[Arrival] = field(default_factory=list)
+    incoming: list[IncomingEdge] = field(default_factory=list)
     thrown: list[type] = field(default_factory=list)
     """The exceptions that a handler has been sent."""
 
@@ -52,8 +54,8 @@ class Flow(context.TraceLocal):
     """Where this thread's trace stands."""
 
     def __init__(self) -> None:
-        self.path: Path = ()
-        self.targets: list[Target] = []
+        self.path: PathCondition = ()
+        self.join_points: list[JoinPoint] = []
         self.errors = [const(False), const(False)]  # where Python raises: at all, and by a statement
         self.last_error = ""
         self.last_place: str | None = None
@@ -62,56 +64,56 @@ class Flow(context.TraceLocal):
 FLOW = context.register(Flow())
 
 
-def leave(target: Target, value: Any = None, keep: bool = True) -> NoReturn:
+def leave(target: JoinPoint, value: Any = None, keep: bool = True) -> NoReturn:
     """End this path at a target. Without `keep`, other paths are traced before the target merges them."""
-    for inner in reversed(FLOW.targets):
+    for inner in reversed(FLOW.join_points):
         if inner is target:
             break
         if inner.intercept:
             inner.intercept(target, value)
-    direct = keep and FLOW.targets[-1] is target and not target.arrivals and not target.catches
-    target.arrivals.append(Arrival(FLOW.path, None if direct else changes_since(target.mark), value))
-    raise Dead
+    direct = keep and FLOW.join_points[-1] is target and not target.incoming and not target.catches
+    target.incoming.append(IncomingEdge(FLOW.path, None if direct else changes_since(target.mark), value))
+    raise Unreachable
 
 
 def pending() -> int:
     """How many paths have left for targets that are still open."""
-    return sum(len(target.arrivals) for target in FLOW.targets)
+    return sum(len(target.incoming) for target in FLOW.join_points)
 
 
-def scope(body: Callable[[Target], Any], target: Target | None = None) -> Any:
+def scope(body: Callable[[JoinPoint], Any], target: JoinPoint | None = None) -> Any:
     """Run `body`, then merge the paths that left for its target with the one that fell through."""
-    target = target or Target()
+    target = target or JoinPoint()
     path, waiting = FLOW.path, pending()
-    FLOW.targets.append(target)
+    FLOW.join_points.append(target)
     try:
         value = body(target)
-        if not target.arrivals:
+        if not target.incoming:
             return value
         leave(target, value)
-    except Dead:
+    except Unreachable:
         pass
     finally:
-        FLOW.targets.pop()
+        FLOW.join_points.pop()
     return join(target, path if pending() == waiting else None)
 
 
-def join(target: Target, path: Path | None) -> Any:
-    """Go on from all arrivals at once. `path` is given if no path has gone elsewhere."""
-    arrivals = target.arrivals
-    if not arrivals:
-        raise Dead
-    paths = [arrival.path for arrival in arrivals]
+def join(target: JoinPoint, path: PathCondition | None) -> Any:
+    """Go on from all incoming edges at once. `path` is given if no path has gone elsewhere."""
+    incoming = target.incoming
+    if not incoming:
+        raise Unreachable
+    paths = [edge.path for edge in incoming]
     shared = next((k for k, nodes in enumerate(zip(*paths, strict=False)) if len(set(nodes)) > 1), min(map(len, paths)))
-    conditions = [ops.both(*each[shared:]) for each in paths]
-    FLOW.path = (*paths[0][:shared], ops.either(*conditions)) if path is None else path
-    changes, value = arrivals[-1].changes, arrivals[-1].value
+    conditions = [ops.logical_and(*each[shared:]) for each in paths]
+    FLOW.path = (*paths[0][:shared], ops.logical_or(*conditions)) if path is None else path
+    changes, value = incoming[-1].changes, incoming[-1].value
     if changes is not None:
         undo(target.mark)
-        for arrival, condition in zip(arrivals[-2::-1], conditions[-2::-1], strict=True):
-            assert arrival.changes is not None
-            merger = Merger(condition, arrival.changes, changes, branch)
-            changes, value = merger.state(), merger.value(arrival.value, value)
+        for edge, condition in zip(incoming[-2::-1], conditions[-2::-1], strict=True):
+            assert edge.changes is not None
+            merger = Merger(condition, edge.changes, changes, branch)
+            changes, value = merger.state(), merger.value(edge.value, value)
         for cell, contents in changes.items():
             cell.set(contents)
     return value
@@ -122,39 +124,39 @@ def branch(condition: Node, yes: Callable[[], Any], no: Callable[[], Any] = lamb
     path = FLOW.path
     if condition.constant or condition in path:
         return yes() if condition.attr or not condition.constant else no()
-    if ops.invert(condition) in path:
+    if ops.logical_not(condition) in path:
         return no()
 
-    def arms(target: Target) -> None:
-        for test, arm in ((condition, yes), (ops.invert(condition), no)):
+    def arms(target: JoinPoint) -> None:
+        for test, arm in ((condition, yes), (ops.logical_not(condition), no)):
             FLOW.path = (*path, test)
             try:
                 value = arm()
-                target.arrivals.append(Arrival(FLOW.path, changes_since(target.mark), value))
-            except Dead:
+                target.incoming.append(IncomingEdge(FLOW.path, changes_since(target.mark), value))
+            except Unreachable:
                 pass
             undo(target.mark)
-        raise Dead
+        raise Unreachable
 
     return scope(arms)
 
 
 def on_this_path(value: Any) -> Any:
-    """The side of an `Either` that an earlier test has settled on, as after `if result is None: return`."""
-    while isinstance(value, Either) and {value.condition, ops.invert(value.condition)} & set(FLOW.path):
+    """The side of an `Either` that an earlier test has decided on, as after `if result is None: return`."""
+    while isinstance(value, Either) and {value.condition, ops.logical_not(value.condition)} & set(FLOW.path):
         value = value.yes if value.condition in FLOW.path else value.no
     return value
 
 
-def _handler(error: type) -> Target | None:
-    return next((target for target in reversed(FLOW.targets) if issubclass(error, target.catches)), None)
+def _handler(error: type) -> JoinPoint | None:
+    return next((target for target in reversed(FLOW.join_points) if issubclass(error, target.catches)), None)
 
 
 def is_caught(error: type) -> bool:
     return _handler(error) is not None
 
 
-def rethrow(caught: Target) -> NoReturn:
+def rethrow(caught: JoinPoint) -> NoReturn:
     """A bare `raise` in a handler."""
     if len({_handler(error) for error in caught.thrown}) > 1:
         raise Unsupported("a bare raise passes on errors that go to different handlers", "Catch each type apart")
@@ -165,17 +167,19 @@ def rethrow(caught: Target) -> NoReturn:
 
 def fail(condition: Node, explicit: bool = False) -> None:
     """The result is NaN where the condition holds on this path."""
-    here = ops.both(*FLOW.path, condition)
+    here = ops.logical_and(*FLOW.path, condition)
     failed, raised = FLOW.errors
-    FLOW.errors = [ops.either(failed, here), ops.either(raised, here) if explicit else raised]
+    FLOW.errors = [ops.logical_or(failed, here), ops.logical_or(raised, here) if explicit else raised]
 
 
-def is_settled(condition: Node) -> bool:
+def is_implied(condition: Node) -> bool:
     """Whether the condition holds here wherever the result is not NaN already."""
     if condition is const(True) or condition in FLOW.path:
         return True
     failures = set(reachable(FLOW.errors[:1], lambda node: node.args if node.op == "or" else ()))
-    return any(ops.both(*FLOW.path[:k], ops.invert(condition)) in failures for k in range(len(FLOW.path) + 1))
+    return any(
+        ops.logical_and(*FLOW.path[:k], ops.logical_not(condition)) in failures for k in range(len(FLOW.path) + 1)
+    )
 
 
 def throw(error: type, message: str = "", explicit: bool = False) -> NoReturn:
@@ -186,7 +190,7 @@ def throw(error: type, message: str = "", explicit: bool = False) -> NoReturn:
     fail(const(True), explicit)
     FLOW.last_error = f"{error.__name__} ({message})" if message else error.__name__
     FLOW.last_place = None
-    raise Dead
+    raise Unreachable
 
 
 def throw_if(condition: Node, error: type, message: str = "") -> None:
@@ -197,18 +201,18 @@ def throw_if(condition: Node, error: type, message: str = "") -> None:
         fail(condition)
 
 
-class Checkpoint:
+class Savepoint:
     """A place that tracing can go back to."""
 
     def __init__(self) -> None:
         self.mark, self.path, self.errors = len(STATE.journal), FLOW.path, FLOW.errors
-        self.arrivals = [(target, len(target.arrivals)) for target in FLOW.targets]
+        self.incoming = [(target, len(target.incoming)) for target in FLOW.join_points]
 
     def restore(self) -> None:
         undo(self.mark)
         FLOW.path, FLOW.errors = self.path, self.errors
-        for target, count in self.arrivals:
-            del target.arrivals[count:]
+        for target, count in self.incoming:
+            del target.incoming[count:]
 
 
 def distributed(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -227,7 +231,7 @@ def distributed(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _with_none(operation: Callable[[], Any]) -> Any:
-    """None where a number belongs is Python's TypeError on that path, and no reason to decline."""
+    """None where a number belongs is Python's TypeError on that path, and no reason to fall back."""
     try:
         return operation()
     except NotNumeric as error:

@@ -1,7 +1,7 @@
-"""What a rolled loop carries from turn to turn.
+"""Loop-carried state: what a rolled loop passes from one iteration to the next.
 
-The body is traced until the *form* of every cell that it changes is stable: which parts stay the same, and the kinds
-and shapes of the rest. A form turns a value into a list of nodes, and such a list back into a value.
+The body is traced until the *abstract type* of every cell that it changes reaches a fixed point: which parts stay the
+same, and the kinds and shapes of the rest. An abstract type flattens a value into nodes, and rebuilds it from them.
 """
 
 from __future__ import annotations
@@ -14,26 +14,26 @@ from ..ir import ops
 from ..ir.nodes import Node, const
 from ..program import Unsupported
 from ..values import long_lists, tensors
-from ..values.objects import Either, List, Packed, is_number
+from ..values.objects import Either, List, PackedList, is_number
 from ..values.scalars import as_mixed, cast, from_parts, lift, may_be_python, widest
 from ..values.state import UNSET, Box, Cell, Changes, Poison, as_of
-from ..values.tensors import Items, Shape, Stored, Tensor
+from ..values.tensors import Shape, Stored, Tensor, Unrolled
 from .flow import fail
-from .merging import Reader, box_of, optional, put_together, same, take_apart
+from .merging import Reader, box_of, flatten, optional, same, unflatten
 
 IN_REGISTERS = 16
 """Arrays up to this size are carried as separate numbers."""
 LONGEST_LIST = 4096
 """The room in a list that grows in a `while` loop."""
-UNSTEADY = Poison("a variable changes its type or shape from one turn of a loop to the next")
+UNSTABLE = Poison("a variable changes its type or shape from one iteration of a loop to the next")
 
-Source = Callable[["Form"], Node]
+Source = Callable[["AbstractType"], Node]
 """Gives the next node of a value that is being rebuilt."""
 
 
 @dataclass(eq=False)
-class Form:
-    """`tag` is "same" (as `value`), "number", "tensor", "packed", "optional" or "parts" (of the outline `value`)."""
+class AbstractType:
+    """`tag` is "same" (as `value`), "number", "tensor", "packed", "optional" or "parts" (of the structure `value`)."""
 
     tag: str
     value: Any = None
@@ -43,237 +43,271 @@ class Form:
     varying: bool = False
     shape: Shape = ()
     stored: bool = False
-    parts: list[Form] = field(default_factory=list)
-    aliases: set[Box | Form] = field(default_factory=set)
+    parts: list[AbstractType] = field(default_factory=list)
+    aliases: set[Box | AbstractType] = field(default_factory=set)
     """For a mutable object: older boxes, and other carried objects, that it may be."""
     watchers: set[Box] = field(default_factory=set)
     growth: int = 0
-    """For a packed list: the most that a turn adds. It adds exactly that unless `varying`."""
+    """For a packed list: the most that an iteration adds. It adds exactly that unless `varying`."""
 
     def key(self) -> tuple[Any, ...]:
-        outline = id(self.value) if self.tag == "same" else self.value
+        structure = id(self.value) if self.tag == "same" else self.value
         numbers = self.kind, self.python, self.mixed, self.varying, self.shape, self.stored, self.growth
-        return self.tag, outline, numbers, len(self.aliases), len(self.watchers), [part.key() for part in self.parts]
+        return self.tag, structure, numbers, len(self.aliases), len(self.watchers), [part.key() for part in self.parts]
 
 
 def _length(contents: Any) -> Node:
-    return contents.length if isinstance(contents, Packed) else const(len(contents))
+    return contents.length if isinstance(contents, PackedList) else const(len(contents))
 
 
-def _may_be_none(form: Form, value: Any) -> bool:
-    return optional(value)[1] is not value or (form.tag == "same" and optional(form.value)[1] is not form.value)
+def _may_be_none(abstract: AbstractType, value: Any) -> bool:
+    return optional(value)[1] is not value or (
+        abstract.tag == "same" and optional(abstract.value)[1] is not abstract.value
+    )
 
 
-class Carried:
-    """The forms of the cells that one loop changes. `born` separates older cells from the body's own."""
+class LoopState:
+    """The abstract types of the cells that one loop changes. `created` separates older cells from the body's own."""
 
-    def __init__(self, born: int, turns: int | None) -> None:
-        self.born, self.turns = born, turns
+    def __init__(self, created: int, iterations: int | None) -> None:
+        self.created, self.iterations = created, iterations
         self.passes = 0
-        self.forms: dict[Cell, Form] = {}
-        self.lengths: dict[Form, Node] = {}  # of each packed list at the start of the traced turn
-        self.first_lengths: dict[Form, Node] = {}
-        self._boxes: list[tuple[Form, Box]] = []
+        self.types: dict[Cell, AbstractType] = {}
+        self.lengths: dict[AbstractType, Node] = {}  # of each packed list at the start of the traced iteration
+        self.init_lengths: dict[AbstractType, Node] = {}
+        self._boxes: list[tuple[AbstractType, Box]] = []
 
     def widen(self, end: Changes) -> bool:
-        """Make room for the state at the end of a turn; the cells hold the state before the loop. True if it grew."""
-        before = [form.key() for form in self.forms.values()]
+        """Make room for the state after an iteration; the cells hold the state before the loop. True if it grew."""
+        before = [abstract.key() for abstract in self.types.values()]
         self.passes += 1
         for cell in end:
-            if cell.born < self.born and cell not in self.forms:
-                self.forms[cell] = Form("same", cell.value)
-        for cell, form in self.forms.items():
-            self._widen(form, end.get(cell, cell.value), Reader(end), isinstance(cell, List))
+            if cell.created < self.created and cell not in self.types:
+                self.types[cell] = AbstractType("same", cell.value)
+        for cell, abstract in self.types.items():
+            self._widen(abstract, end.get(cell, cell.value), Reader(end), isinstance(cell, List))
         for changes in ({}, end):
             self._boxes = []
-            for cell, form in self.forms.items():
-                self._find_boxes(form, changes.get(cell, cell.value), Reader(changes))
+            for cell, abstract in self.types.items():
+                self._find_boxes(abstract, changes.get(cell, cell.value), Reader(changes))
             self._note_aliases()
-        return before != [form.key() for form in self.forms.values()]
+        return before != [abstract.key() for abstract in self.types.values()]
 
-    def _widen(self, form: Form, value: Any, read: Reader, listed: bool = False) -> None:
-        if value is UNSET or (form.tag == "same" and (isinstance(form.value, Poison) or same(form.value, value))):
+    def _widen(self, abstract: AbstractType, value: Any, read: Reader, listed: bool = False) -> None:
+        if value is UNSET or (
+            abstract.tag == "same" and (isinstance(abstract.value, Poison) or same(abstract.value, value))
+        ):
             return
-        if form.tag != "optional" and not (form.tag == "same" and form.value is UNSET) and _may_be_none(form, value):
-            inner = replace(form)
-            inner.value = optional(form.value)[1] if form.tag == "same" else form.value
-            form.tag, form.value, form.parts, form.aliases = "optional", None, [inner], set()
-            form.varying = True
-        if form.tag == "optional":
-            return self._widen(form.parts[0], optional(value)[1], read)
+        if (
+            abstract.tag != "optional"
+            and not (abstract.tag == "same" and abstract.value is UNSET)
+            and _may_be_none(abstract, value)
+        ):
+            inner = replace(abstract)
+            inner.value = optional(abstract.value)[1] if abstract.tag == "same" else abstract.value
+            abstract.tag, abstract.value, abstract.parts, abstract.aliases = "optional", None, [inner], set()
+            abstract.varying = True
+        if abstract.tag == "optional":
+            return self._widen(abstract.parts[0], optional(value)[1], read)
         try:
-            if form.tag == "same":
-                if form.value is UNSET and isinstance(value, Either) and value.yes is None:
-                    form.value = None
-                    return self._widen(form, value, read)
-                if form.value is UNSET and (value is None or isinstance(value, int | str)):
-                    form.value = value
+            if abstract.tag == "same":
+                if abstract.value is UNSET and isinstance(value, Either) and value.yes is None:
+                    abstract.value = None
+                    return self._widen(abstract, value, read)
+                if abstract.value is UNSET and (value is None or isinstance(value, int | str)):
+                    abstract.value = value
                     return
-                first = form.value
+                init = abstract.value
                 self._open(
-                    form, value if first is UNSET else first, read if first is UNSET else Reader({}), first is UNSET
+                    abstract, value if init is UNSET else init, read if init is UNSET else Reader({}), init is UNSET
                 )
                 if listed:
-                    self.lengths[form] = self.first_lengths[form] = _length(value if first is UNSET else first)
-                    if first is UNSET and not self.lengths[form].constant:
-                        raise Unsupported(UNSTEADY.why)
-            self._include(form, value, read, listed)
+                    self.lengths[abstract] = self.init_lengths[abstract] = _length(value if init is UNSET else init)
+                    if init is UNSET and not self.lengths[abstract].constant:
+                        raise Unsupported(UNSTABLE.why)
+            self._include(abstract, value, read, listed)
         except Unsupported:
-            form.tag, form.value, form.parts = "same", value if isinstance(value, Poison) else UNSTEADY, []
+            abstract.tag, abstract.value, abstract.parts = "same", value if isinstance(value, Poison) else UNSTABLE, []
 
-    def _open(self, form: Form, value: Any, read: Reader, fresh: bool) -> None:
-        """Turn "same" into the narrowest form that lets the value change."""
+    def _open(self, abstract: AbstractType, value: Any, read: Reader, fresh: bool) -> None:
+        """Turn "same" into the narrowest type that lets the value change."""
         if is_number(value):
-            form.tag, form.value = "number", None
-            self._include(form, value, read, False)
+            abstract.tag, abstract.value = "number", None
+            self._include(abstract, value, read, False)
         elif isinstance(value, Tensor):
-            form.tag, form.value, form.shape, form.kind = "tensor", None, value.shape, value.kind
-        elif isinstance(value, Packed):
-            self._make_packed(form, value)
-        elif apart := take_apart(value, read):
-            form.tag, form.value = "parts", apart[0]
-            form.parts = [Form("same", UNSET if fresh else part) for part in apart[1]]
+            abstract.tag, abstract.value, abstract.shape, abstract.kind = "tensor", None, value.shape, value.kind
+        elif isinstance(value, PackedList):
+            self._make_packed(abstract, value)
+        elif flat := flatten(value, read):
+            abstract.tag, abstract.value = "parts", flat[0]
+            abstract.parts = [AbstractType("same", UNSET if fresh else part) for part in flat[1]]
         else:
-            raise Unsupported(UNSTEADY.why)
+            raise Unsupported(UNSTABLE.why)
 
     @staticmethod
-    def _make_packed(form: Form, like: Packed) -> None:
-        form.tag, form.value, form.parts = "packed", like.wrap, []
-        form.shape, form.kind, form.python = like.tensor.shape, like.tensor.kind, like.python
+    def _make_packed(abstract: AbstractType, like: PackedList) -> None:
+        abstract.tag, abstract.value, abstract.parts = "packed", like.wrap, []
+        abstract.shape, abstract.kind, abstract.python = like.tensor.shape, like.tensor.kind, like.python
 
-    def _include(self, form: Form, value: Any, read: Reader, listed: bool) -> None:
-        resized = isinstance(value, Packed) or (isinstance(value, tuple) and len(value) != len(form.parts))
-        if listed and resized and form.tag == "parts":
-            self._make_packed(form, self._packed(value, None, read))
-        if form.tag == "number" and is_number(value):
+    def _include(self, abstract: AbstractType, value: Any, read: Reader, listed: bool) -> None:
+        resized = isinstance(value, PackedList) or (isinstance(value, tuple) and len(value) != len(abstract.parts))
+        if listed and resized and abstract.tag == "parts":
+            self._make_packed(abstract, self._packed(value, None, read))
+        if abstract.tag == "number" and is_number(value):
             number = lift(value)
-            form.kind, form.python = widest(form.kind, number.kind), form.python and number.python
-            form.mixed |= may_be_python(value)
-            form.varying |= form.kind != "i" or number.node.varying
-        elif form.tag == "tensor" and isinstance(value, Tensor) and value.shape == form.shape:
-            form.kind = widest(form.kind, value.kind)
-            form.stored |= value.size > IN_REGISTERS or (isinstance(value, Stored) and value.size > tensors.TINY)
-        elif form.tag == "packed" and isinstance(value, tuple | Packed):
-            self._include_list(form, self._packed(value, form, read))
-        elif form.tag == "parts" and (apart := take_apart(value, read)) and apart[0] == form.value:
-            before = form.key()
-            for inner, part in zip(form.parts, apart[1], strict=True):
+            abstract.kind, abstract.python = widest(abstract.kind, number.kind), abstract.python and number.python
+            abstract.mixed |= may_be_python(value)
+            abstract.varying |= abstract.kind != "i" or number.node.varying
+        elif abstract.tag == "tensor" and isinstance(value, Tensor) and value.shape == abstract.shape:
+            abstract.kind = widest(abstract.kind, value.kind)
+            abstract.stored |= value.size > IN_REGISTERS or (isinstance(value, Stored) and value.size > tensors.TINY)
+        elif abstract.tag == "packed" and isinstance(value, tuple | PackedList):
+            self._include_list(abstract, self._packed(value, abstract, read))
+        elif abstract.tag == "parts" and (flat := flatten(value, read)) and flat[0] == abstract.value:
+            before = abstract.key()
+            for inner, part in zip(abstract.parts, flat[1], strict=True):
                 self._widen(inner, part, read, isinstance(value, List))
-            if listed and self.passes > 2 and form.key() != before and all(map(is_number, value)):
+            if listed and self.passes > 2 and abstract.key() != before and all(map(is_number, value)):
                 # A queue hands its changes on by one place a pass, so its numbers are widened together.
-                for inner in form.parts:
+                for inner in abstract.parts:
                     for part in value:
                         self._widen(inner, part, read)
         else:
-            raise Unsupported(UNSTEADY.why)
+            raise Unsupported(UNSTABLE.why)
 
     @staticmethod
-    def _packed(value: Any, form: Form | None, read: Reader) -> Packed:
-        if isinstance(value, Packed):
+    def _packed(value: Any, abstract: AbstractType | None, read: Reader) -> PackedList:
+        if isinstance(value, PackedList):
             return value
         if value is UNSET or not value:
-            if form is None:
-                raise Unsupported(UNSTEADY.why)
-            return Packed(tensors.zeros((0, *form.shape[1:]), form.kind), const(0), form.value, form.python)
+            if abstract is None:
+                raise Unsupported(UNSTABLE.why)
+            return PackedList(
+                tensors.zeros((0, *abstract.shape[1:]), abstract.kind), const(0), abstract.value, abstract.python
+            )
         with as_of(read.changes):
             return long_lists.pack(value)
 
-    def _include_list(self, form: Form, end: Packed) -> None:
-        if end.wrap is not form.value or end.tensor.shape[1:] != form.shape[1:]:
-            raise Unsupported(UNSTEADY.why)
-        start, first = self.lengths[form], self.first_lengths[form]
+    def _include_list(self, abstract: AbstractType, end: PackedList) -> None:
+        if end.wrap is not abstract.value or end.tensor.shape[1:] != abstract.shape[1:]:
+            raise Unsupported(UNSTABLE.why)
+        start, init = self.lengths[abstract], self.init_lengths[abstract]
         added = ops.sub(end.length, start)
         if end.length.constant and not start.constant:
-            raise Unsupported(UNSTEADY.why)  # rebuilt, not grown
+            raise Unsupported(UNSTABLE.why)  # rebuilt, not grown
         growth = added.attr if added.constant else end.length.high - start.high
-        if growth < 0 or end.length.low < first.low or (form.stored and growth > form.growth and form.varying):
-            raise Unsupported(UNSTEADY.why)
-        form.varying |= not added.constant or (form.stored and growth != form.growth) or self.turns is None
-        form.growth, form.stored = max(form.growth, growth), True
-        room = first.high + form.growth * (LONGEST_LIST if self.turns is None else self.turns)
-        form.shape = (max(room, form.shape[0]), *form.shape[1:])
-        form.kind, form.python = widest(form.kind, end.tensor.kind), form.python and end.python
+        if (
+            growth < 0
+            or end.length.low < init.low
+            or (abstract.stored and growth > abstract.growth and abstract.varying)
+        ):
+            raise Unsupported(UNSTABLE.why)
+        abstract.varying |= (
+            not added.constant or (abstract.stored and growth != abstract.growth) or self.iterations is None
+        )
+        abstract.growth, abstract.stored = max(abstract.growth, growth), True
+        room = init.high + abstract.growth * (LONGEST_LIST if self.iterations is None else self.iterations)
+        abstract.shape = (max(room, abstract.shape[0]), *abstract.shape[1:])
+        abstract.kind, abstract.python = widest(abstract.kind, end.tensor.kind), abstract.python and end.python
 
-    def _find_boxes(self, form: Form, value: Any, read: Reader) -> None:
-        if form.tag == "optional":
-            self._find_boxes(form.parts[0], optional(value)[1], read)
-        if form.tag == "parts" and (apart := take_apart(value, read)):
+    def _find_boxes(self, abstract: AbstractType, value: Any, read: Reader) -> None:
+        if abstract.tag == "optional":
+            self._find_boxes(abstract.parts[0], optional(value)[1], read)
+        if abstract.tag == "parts" and (flat := flatten(value, read)):
             if box := box_of(value):
-                self._boxes.append((form, box))
-            for inner, part in zip(form.parts, apart[1], strict=False):
+                self._boxes.append((abstract, box))
+            for inner, part in zip(abstract.parts, flat[1], strict=False):
                 self._find_boxes(inner, part, read)
 
     def _note_aliases(self) -> None:
-        for form, box in self._boxes:
-            related = {box, *box.twins}
-            form.aliases |= {other for other in related if other.born < self.born}
-            form.aliases |= {other for other, its in self._boxes if other is not form and its in related}
-            form.watchers |= {watcher for each in related for watcher in each.watchers if watcher.born < self.born}
+        for abstract, box in self._boxes:
+            related = {box, *box.may_alias}
+            abstract.aliases |= {other for other in related if other.created < self.created}
+            abstract.aliases |= {other for other, its in self._boxes if other is not abstract and its in related}
+            abstract.watchers |= {
+                watcher for each in related for watcher in each.watchers if watcher.created < self.created
+            }
 
     def nodes(self, changes: Changes) -> list[Node]:
         """The carried parts of a state. What has no value yet is zero."""
         read = Reader(changes)
-        return [node for cell, form in self.forms.items() for node in self._nodes(form, read(cell), read)]
+        return [node for cell, abstract in self.types.items() for node in self._nodes(abstract, read(cell), read)]
 
-    def _nodes(self, form: Form, value: Any, read: Reader) -> list[Node]:
-        if form.tag == "number":
-            return list(cast(lift(False if value is UNSET else value), form.kind).parts)
-        if form.tag == "tensor":
-            tensor = tensors.zeros(form.shape, form.kind) if value is UNSET else tensors.converted(value, form.kind)
-            return (
-                list(tensor.stored().arrays) if form.stored else [n for item in tensor.elements() for n in item.parts]
+    def _nodes(self, abstract: AbstractType, value: Any, read: Reader) -> list[Node]:
+        if abstract.tag == "number":
+            return list(cast(lift(False if value is UNSET else value), abstract.kind).parts)
+        if abstract.tag == "tensor":
+            tensor = (
+                tensors.zeros(abstract.shape, abstract.kind)
+                if value is UNSET
+                else tensors.converted(value, abstract.kind)
             )
-        if form.tag == "packed":
-            packed = self._packed(value, form, read)
-            if packed.wrap is not form.value or widest(form.kind, packed.tensor.kind) != form.kind:
+            return (
+                list(tensor.stored().arrays)
+                if abstract.stored
+                else [n for item in tensor.elements() for n in item.parts]
+            )
+        if abstract.tag == "packed":
+            packed = self._packed(value, abstract, read)
+            if packed.wrap is not abstract.value or widest(abstract.kind, packed.tensor.kind) != abstract.kind:
                 raise Unsupported("a long list holds items of different types", "Make them all of one type")
-            return [packed.length, *long_lists.resized(packed.tensor, form.shape, form.kind).stored().arrays]
-        if form.tag == "optional":
-            return [optional(value)[0], *self._nodes(form.parts[0], optional(value)[1], read)]
-        if form.tag == "same":
+            return [packed.length, *long_lists.resized(packed.tensor, abstract.shape, abstract.kind).stored().arrays]
+        if abstract.tag == "optional":
+            return [optional(value)[0], *self._nodes(abstract.parts[0], optional(value)[1], read)]
+        if abstract.tag == "same":
             return []
-        apart = take_apart(value, read)
-        parts = apart[1] if apart else [UNSET] * len(form.parts)
-        return [node for inner, part in zip(form.parts, parts, strict=True) for node in self._nodes(inner, part, read)]
+        flat = flatten(value, read)
+        parts = flat[1] if flat else [UNSET] * len(abstract.parts)
+        return [
+            node for inner, part in zip(abstract.parts, parts, strict=True) for node in self._nodes(inner, part, read)
+        ]
 
-    def install(self, source: Source, turn: Node | None, ended: bool) -> None:
-        """Set the cells from nodes in the order of `nodes`. `turn` counts the turns before now, if that is uniform."""
-        made: dict[Form, Box] = {}
-        for cell, form in self.forms.items():
-            cell.set(self._rebuild(form, source, turn, ended, made))
-        for form, box in made.items():
-            box.entangle(filter(None, (made.get(a) if isinstance(a, Form) else a for a in form.aliases)))
-            box.watchers |= form.watchers
+    def install(self, source: Source, iteration: Node | None, ended: bool) -> None:
+        """Set the cells from nodes in the order of `nodes`. `iteration` counts those before now, if it is uniform."""
+        made: dict[AbstractType, Box] = {}
+        for cell, abstract in self.types.items():
+            cell.set(self._rebuild(abstract, source, iteration, ended, made))
+        for abstract, box in made.items():
+            box.add_aliases(filter(None, (made.get(a) if isinstance(a, AbstractType) else a for a in abstract.aliases)))
+            box.watchers |= abstract.watchers
 
-    def _rebuild(self, form: Form, source: Source, turn: Node | None, ended: bool, made: dict[Form, Box]) -> Any:
-        width = range(2 if form.kind == "c" else 1)
-        if form.tag == "number":
-            return as_mixed(from_parts(form.kind, [source(form) for _ in width], form.python), form.mixed)
-        if form.tag == "tensor" and form.stored:
-            return Stored(form.shape, form.kind, tuple(source(form) for _ in width))
-        if form.tag == "tensor":
-            items = [from_parts(form.kind, [source(form) for _ in width]) for _ in tensors.indices(form.shape)]
-            return Items(form.shape, items, form.kind)
-        if form.tag == "packed":
-            length = self.lengths[form] = self._length_now(form, source(form), turn, ended)
-            rows = Stored(form.shape, form.kind, tuple(source(form) for _ in width))
-            return Packed(rows, length, form.value, form.python)
-        if form.tag == "optional":
-            return Either(source(form), None, self._rebuild(form.parts[0], source, turn, ended, made))
-        if form.tag == "same":
-            return form.value
-        value = put_together(form.value, [self._rebuild(part, source, turn, ended, made) for part in form.parts])
+    def _rebuild(
+        self, abstract: AbstractType, source: Source, iteration: Node | None, ended: bool, made: dict[AbstractType, Box]
+    ) -> Any:
+        width = range(2 if abstract.kind == "c" else 1)
+        if abstract.tag == "number":
+            return as_mixed(
+                from_parts(abstract.kind, [source(abstract) for _ in width], abstract.python), abstract.mixed
+            )
+        if abstract.tag == "tensor" and abstract.stored:
+            return Stored(abstract.shape, abstract.kind, tuple(source(abstract) for _ in width))
+        if abstract.tag == "tensor":
+            items = [
+                from_parts(abstract.kind, [source(abstract) for _ in width]) for _ in tensors.indices(abstract.shape)
+            ]
+            return Unrolled(abstract.shape, items, abstract.kind)
+        if abstract.tag == "packed":
+            length = self.lengths[abstract] = self._length_now(abstract, source(abstract), iteration, ended)
+            rows = Stored(abstract.shape, abstract.kind, tuple(source(abstract) for _ in width))
+            return PackedList(rows, length, abstract.value, abstract.python)
+        if abstract.tag == "optional":
+            return Either(source(abstract), None, self._rebuild(abstract.parts[0], source, iteration, ended, made))
+        if abstract.tag == "same":
+            return abstract.value
+        value = unflatten(
+            abstract.value, [self._rebuild(part, source, iteration, ended, made) for part in abstract.parts]
+        )
         if box := box_of(value):
-            made[form] = box
+            made[abstract] = box
         return value
 
-    def _length_now(self, form: Form, carried: Node, turn: Node | None, ended: bool) -> Node:
-        first = self.first_lengths[form]
-        most = form.shape[0] - (0 if ended else form.growth)
+    def _length_now(self, abstract: AbstractType, carried: Node, iteration: Node | None, ended: bool) -> Node:
+        init = self.init_lengths[abstract]
+        most = abstract.shape[0] - (0 if ended else abstract.growth)
         if carried.constant:
             return ops.clamp(carried, 0, most)
-        if form.varying or turn is None:
-            if self.turns is None and not ended:
+        if abstract.varying or iteration is None:
+            if self.iterations is None and not ended:
                 fail(ops.compare("lt", const(most), carried))
-            return ops.clamp(carried, first.low, most)
-        return ops.clamp(ops.add(first, ops.mul(turn, const(form.growth))), 0, most)
+            return ops.clamp(carried, init.low, most)
+        return ops.clamp(ops.add(init, ops.mul(iteration, const(abstract.growth))), 0, most)

@@ -9,24 +9,24 @@ from typing import Any, NoReturn
 from ..codegen.printer import MAX_STATEMENTS
 from ..ir import interpret, loops, ops
 from ..ir.nodes import GRAPH, Node, const, counter
-from ..program import Refused, Unsupported
+from ..program import Fatal, Unsupported
 from ..values.objects import Sequence
 from ..values.scalars import lift
 from ..values.state import STATE, Cell, changes_since
 from . import flow
-from .flow import FLOW, Checkpoint, Dead, Target
-from .loop_state import Carried, Form
+from .flow import FLOW, JoinPoint, Savepoint, Unreachable
+from .loop_state import AbstractType, LoopState
 
 WHILE_LIMIT = 100_000
-"""A `while` loop that needs more turns gives NaN."""
+"""A `while` loop that needs more iterations gives NaN."""
 SHORT, SHORT_WORK = 12, 400
-"""A loop is unrolled if it has this few turns and asks for this few nodes."""
-FIXED_TURNS = 200
+"""A loop is unrolled if it has this few iterations and asks for this few nodes."""
+STATIC_ITERATIONS = 200
 """A loop that computes nothing from the point runs at compile time up to this length."""
 UNROLL_LIMIT = 20_000
-MOST_WORK = 100_000
-"""A loop that cannot be rolled is unrolled up to this many turns, and requests for nodes."""
-MOST_PASSES = 10
+MAX_WORK = 100_000
+"""A loop that cannot be rolled is unrolled up to this many iterations, and requests for nodes."""
+MAX_PASSES = 10
 
 
 class _TooLong(BaseException):
@@ -34,13 +34,13 @@ class _TooLong(BaseException):
 
 
 class _Counted(BaseException):
-    """A `while` loop ends in the same turn at every point."""
+    """A `while` loop ends in the same iteration at every point."""
 
 
 def for_each(sequence: Sequence, body: Callable[[Any], None]) -> None:
     """Run `body` on each item. It may leave for any enclosing target."""
 
-    def turn(k: Any) -> None:
+    def iteration(k: Any) -> None:
         if sequence.mask:
             flow.branch(sequence.mask(k), lambda: body(sequence.item(k)))
         else:
@@ -48,17 +48,17 @@ def for_each(sequence: Sequence, body: Callable[[Any], None]) -> None:
 
     length = sequence.length
 
-    def unrolled(first: int, stop: int, thrifty: bool) -> None:
+    def unrolled(first: int, stop: int, only_if_short: bool) -> None:
         start = GRAPH.requests
         for k in range(first, stop):
             if length.constant:
-                turn(k)
+                iteration(k)
             else:
-                flow.branch(ops.compare("lt", const(k), length), lambda k=k: turn(k))  # type: ignore[misc]
+                flow.branch(ops.compare("lt", const(k), length), lambda k=k: iteration(k))  # type: ignore[misc]
             work = (GRAPH.requests - start) * stop / (k + 1)
-            if thrifty and work and k + 1 < stop > 2 and (stop > SHORT or work > SHORT_WORK):
+            if only_if_short and work and k + 1 < stop > 2 and (stop > SHORT or work > SHORT_WORK):
                 raise _TooLong
-            if k >= SHORT and work and (work > MOST_WORK or stop > MAX_STATEMENTS // 2):
+            if k >= SHORT and work and (work > MAX_WORK or stop > MAX_STATEMENTS // 2):
                 raise _TooLong
 
     def rolled(first: int) -> None:
@@ -67,63 +67,63 @@ def for_each(sequence: Sequence, body: Callable[[Any], None]) -> None:
             offset = sequence.start
             span = ops.add(offset, const(first)), sequence.stop
             if span[0].low < span[1].high:
-                _Roller(span, lambda i: turn(ops.sub(i, offset))).run()
+                _RolledLoop(span, lambda i: iteration(ops.sub(i, offset))).run()
         elif not length.varying:
-            _Roller((const(first), length), turn).run()
+            _RolledLoop((const(first), length), iteration).run()
         else:
 
-            def guarded(end: Target) -> None:
+            def guarded(end: JoinPoint) -> None:
                 def tested(k: Node) -> None:
-                    flow.branch(ops.compare("lt", k, length), lambda: turn(k), lambda: flow.leave(end))
+                    flow.branch(ops.compare("lt", k, length), lambda: iteration(k), lambda: flow.leave(end))
 
-                _Roller((const(first), const(length.high)), tested, unbounded=length.high >= WHILE_LIMIT // 2).run()
+                _RolledLoop((const(first), const(length.high)), tested, unbounded=length.high >= WHILE_LIMIT // 2).run()
 
             flow.scope(guarded)
 
     if length.high <= 0:
         return
-    ways: list[Callable[[], None]] = [lambda: rolled(0)] if length.high > 1 else []
+    strategies: list[Callable[[], None]] = [lambda: rolled(0)] if length.high > 1 else []
     if length.high > 2:
-        ways.append(lambda: rolled(1))  # the first turn often differs: `if previous is not None`
-    if length.constant and length.high <= FIXED_TURNS:
-        ways.insert(0, lambda: unrolled(0, length.high, True))
-    if length.high <= (UNROLL_LIMIT if length.constant else FIXED_TURNS):
-        ways.append(lambda: unrolled(0, length.high, False))
-    _first_that_works(ways)
+        strategies.append(lambda: rolled(1))  # the first iteration often differs: `if previous is not None`
+    if length.constant and length.high <= STATIC_ITERATIONS:
+        strategies.insert(0, lambda: unrolled(0, length.high, True))
+    if length.high <= (UNROLL_LIMIT if length.constant else STATIC_ITERATIONS):
+        strategies.append(lambda: unrolled(0, length.high, False))
+    _first_that_works(strategies)
 
 
-def repeat(turn: Callable[[Any], None]) -> None:
-    """Run `turn(count)` until every path has left for an enclosing target."""
+def repeat(iteration: Callable[[Any], None]) -> None:
+    """Run `iteration(count)` until every path has left for an enclosing target."""
 
-    def unrolled(most: int, thrifty: bool) -> None:
+    def unrolled(most: int, only_if_short: bool) -> None:
         start, path = GRAPH.requests, FLOW.path
         for k in range(most):
-            turn(k)
+            iteration(k)
             work = GRAPH.requests - start
-            if FLOW.path != path or work > MOST_WORK or (thrifty and work and (k >= SHORT or work > SHORT_WORK)):
+            if FLOW.path != path or work > MAX_WORK or (only_if_short and work and (k >= SHORT or work > SHORT_WORK)):
                 break
         raise _TooLong
 
     def rolled(first: int) -> None:
         for k in range(first):
-            turn(k)
+            iteration(k)
         try:
-            _Roller((const(first), const(WHILE_LIMIT)), turn, endless=True).run()
+            _RolledLoop((const(first), const(WHILE_LIMIT)), iteration, endless=True).run()
         except _Counted as counted:
-            # No exit is taken before this turn, and one is taken in it, whatever the kernel's precision.
+            # No exit is taken before this iteration, and one is taken in it, whatever the kernel's precision.
             (last,) = counted.args
             if last > first:
-                _Roller((const(first), const(last)), turn, sealed=True).run()
+                _RolledLoop((const(first), const(last)), iteration, sealed=True).run()
             errors = FLOW.errors
             try:
-                turn(last)
+                iteration(last)
             finally:
                 FLOW.errors = errors
-            raise Dead from None
+            raise Unreachable from None
 
     _first_that_works(
         [
-            lambda: unrolled(FIXED_TURNS, True),
+            lambda: unrolled(STATIC_ITERATIONS, True),
             lambda: rolled(0),
             lambda: rolled(1),
             lambda: unrolled(UNROLL_LIMIT, False),
@@ -131,119 +131,121 @@ def repeat(turn: Callable[[Any], None]) -> None:
     )
 
 
-def _first_that_works(ways: list[Callable[[], None]]) -> None:
-    checkpoint, errors = Checkpoint(), []
-    for way in ways:
+def _first_that_works(strategies: list[Callable[[], None]]) -> None:
+    savepoint, errors = Savepoint(), []
+    for strategy in strategies:
         try:
-            return way()
-        except Refused:
+            return strategy()
+        except Fatal:
             raise
         except Unsupported as error:
             errors.append(error)
         except _TooLong:
             pass
-        checkpoint.restore()
+        savepoint.restore()
     raise errors[-1]
 
 
-class _Roller:
+class _RolledLoop:
     """Traces the body with a symbolic index until what it carries is stable."""
 
     def __init__(
         self,
         span: tuple[Node, Node],
-        turn: Callable[[Node], None],
+        iteration: Callable[[Node], None],
         endless: bool = False,
         unbounded: bool = False,
         sealed: bool = False,
     ) -> None:
         """An `endless` loop must be left by an exit. The span of an `unbounded` one is only the limit of all loops."""
-        self.span, self.turn, self.endless = span, turn, endless
+        self.span, self.iteration, self.endless = span, iteration, endless
         self.sealed = sealed  # it is known that no path leaves
         self.stopped = Cell(False)
-        self.exits: dict[Target, tuple[Cell, Cell]] = {}  # whether the loop was left for a target, and with what
-        self.turns = span[1].high - span[0].low
-        self.carried = Carried(STATE.cells, None if endless or unbounded else self.turns)
-        self.stopped.born = STATE.cells  # each turn starts it afresh
+        self.exits: dict[JoinPoint, tuple[Cell, Cell]] = {}  # whether the loop was left for a target, and with what
+        self.iterations = span[1].high - span[0].low
+        self.carried = LoopState(STATE.cells, None if endless or unbounded else self.iterations)
+        self.stopped.created = STATE.cells  # each iteration starts it afresh
         self.stops = endless
 
     def run(self) -> None:
-        checkpoint = Checkpoint()
-        for _ in range(MOST_PASSES):
+        savepoint = Savepoint()
+        for _ in range(MAX_PASSES):
             with counter(self.span[0].low, self.span[1].high - 1, 30 if self.endless else None) as index:
-                finish = self._trace(index, checkpoint)
+                finish = self._trace(index, savepoint)
             if finish:
                 return finish()
-        raise Unsupported("the variables of this loop do not settle on one type and shape")
+        raise Unsupported("the variables of this loop do not keep one type and shape")
 
     def _body(self, index: Node) -> None:
-        def intercept(target: Target, value: Any) -> NoReturn:
+        def intercept(target: JoinPoint, value: Any) -> NoReturn:
             if self.sealed:
-                raise Dead
+                raise Unreachable
             if target not in self.exits:
                 self.exits[target] = Cell(False), Cell()
                 for cell in self.exits[target]:
-                    cell.born = self.carried.born - 1
+                    cell.created = self.carried.created - 1
             self.exits[target][0].set(True)
             self.exits[target][1].set(value)
             self.stopped.set(True)
             flow.leave(end)
 
-        end = Target(intercept=intercept)
+        end = JoinPoint(intercept=intercept)
         try:
-            flow.scope(lambda _: self.turn(index), end)
-        except Dead:
-            raise Unsupported(f"every turn of this loop raises {FLOW.last_error}", "Mend the function") from None
+            flow.scope(lambda _: self.iteration(index), end)
+        except Unreachable:
+            raise Unsupported(f"every iteration of this loop raises {FLOW.last_error}", "Mend the function") from None
 
-    def _trace(self, index: Node, checkpoint: Checkpoint) -> Callable[[], None] | None:
+    def _trace(self, index: Node, savepoint: Savepoint) -> Callable[[], None] | None:
         """One pass. If nothing had to widen, gives the step that closes the loop."""
-        carried, carries, forms = self.carried, list[Node](), list[Form]()
-        firsts = iter(carried.nodes({}))
+        carried, carries, types = self.carried, list[Node](), list[AbstractType]()
+        inits = iter(carried.nodes({}))
 
-        def carry(form: Form) -> Node:
-            forms.append(form)
-            carries.append(loops.carry(next(firsts), self.stops or form.varying or form.tag == "tensor"))
+        def carry(abstract: AbstractType) -> Node:
+            types.append(abstract)
+            carries.append(loops.carry(next(inits), self.stops or abstract.varying or abstract.tag == "tensor"))
             return carries[-1]
 
-        going = loops.carry(ops.both(*FLOW.path, ops.invert(FLOW.errors[0]))) if self.stops else None
-        FLOW.path = (*FLOW.path, going) if going else FLOW.path
+        active = loops.carry(ops.logical_and(*FLOW.path, ops.logical_not(FLOW.errors[0]))) if self.stops else None
+        FLOW.path = (*FLOW.path, active) if active else FLOW.path
         FLOW.errors = [const(False)] * len(FLOW.errors)
         carried.install(carry, ops.sub(index, self.span[0]), ended=False)
         self._body(index)
-        end, errors, stop = changes_since(checkpoint.mark), FLOW.errors, lift(self.stopped.value).node
-        checkpoint.restore()
+        end, errors, stop = changes_since(savepoint.mark), FLOW.errors, lift(self.stopped.value).node
+        savepoint.restore()
         grew = carried.widen(end)
         if grew or (stop is not const(False) and not self.stops):
             self.stops |= stop is not const(False)
             return None
         steps = list(zip(carries, carried.nodes(end), strict=True))
         if self.endless:
-            for k, stopped in enumerate(interpret.turns(index, steps, stop), index.low):
+            for k, stopped in enumerate(interpret.iterations(index, steps, stop), index.low):
                 if stopped:
                     raise _Counted(k)
         lengths = {
-            k: self._length(index, steps, k) for k, form in enumerate(forms) if form.tag == "packed" and form.varying
+            k: self._length(index, steps, k)
+            for k, abstract in enumerate(types)
+            if abstract.tag == "packed" and abstract.varying
         }
         # Errors are counted rather than flagged, so that a loop which only adds up stays a sum.
         counts = [loops.carry(const(0.0)) for _ in errors]
         steps += [(count, ops.add(count, error)) for count, error in zip(counts, errors, strict=True)]
-        goes_on = (going, ops.invert(ops.either(stop, errors[0]))) if going else None
+        goes_on = (active, ops.logical_not(ops.logical_or(stop, errors[0]))) if active else None
         return lambda: self._close(
             [lengths.get(k) or final for k, final in enumerate(loops.close(index, steps, self.span, goes_on))]
         )
 
     def _length(self, index: Node, steps: list[tuple[Node, Node]], k: int) -> Node | None:
-        """The final length of a list that grows on some turns, if those are the same at every point."""
+        """The final length of a list that grows on some iterations, if those are the same at every point."""
         if self.stops or not (self.span[0].constant and self.span[1].constant):
             return None
-        lengths = list(itertools.islice(interpret.turns(index, steps, steps[k][1]), self.turns))
-        return const(int(lengths[-1])) if len(lengths) == self.turns else None
+        lengths = list(itertools.islice(interpret.iterations(index, steps, steps[k][1]), self.iterations))
+        return const(int(lengths[-1])) if len(lengths) == self.iterations else None
 
     def _close(self, finals: list[Node]) -> None:
         results = iter(finals)
-        turns = None if self.stops else ops.extreme("max", ops.sub(self.span[1], self.span[0]), const(0))
-        self.carried.install(lambda _: next(results), turns, ended=True)
-        FLOW.errors = [ops.either(before, ops.truth(next(results))) for before in FLOW.errors]
+        iterations = None if self.stops else ops.extreme("max", ops.sub(self.span[1], self.span[0]), const(0))
+        self.carried.install(lambda _: next(results), iterations, ended=True)
+        FLOW.errors = [ops.logical_or(before, ops.truth(next(results))) for before in FLOW.errors]
         if self.endless:
             flow.fail(next(results))
         for k, (target, (taken, value)) in enumerate(self.exits.items()):

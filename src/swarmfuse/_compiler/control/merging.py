@@ -10,8 +10,8 @@ from ..ir import loops, ops
 from ..ir.nodes import Node, const
 from ..program import Unsupported
 from ..values import long_lists, tensors
-from ..values.objects import Array, Dict, Either, Instance, List, Packed, Sifted, is_number
-from ..values.scalars import NUMBERS, Scalar, as_mixed, lift, may_be_python, settle, where, widest
+from ..values.objects import Array, Dict, Either, Instance, List, MaskedList, PackedList, is_number
+from ..values.scalars import NUMBERS, Scalar, as_mixed, fold, lift, may_be_python, where, widest
 from ..values.state import UNSET, Box, Cell, Changes, Poison, as_of, is_literal
 from ..values.tensors import Stored, Tensor
 
@@ -55,8 +55,8 @@ def box_of(value: Any) -> Box | None:
     return value.box if isinstance(value, Array) else value if isinstance(value, Box) else None
 
 
-def take_apart(value: Any, read: Reader) -> tuple[tuple[Any, ...], list[Any]] | None:
-    """A composite value's outline and parts. Values of one outline merge part by part."""
+def flatten(value: Any, read: Reader) -> tuple[tuple[Any, ...], list[Any]] | None:
+    """A composite value's structure and parts. Values of one structure merge part by part."""
     if isinstance(value, tuple):
         return (type(value), len(value)), list(value)
     if type(value) is dict:
@@ -70,29 +70,29 @@ def take_apart(value: Any, read: Reader) -> tuple[tuple[Any, ...], list[Any]] | 
     return None
 
 
-def put_together(outline: tuple[Any, ...], parts: list[Any]) -> Any:
-    cls = outline[0]
+def unflatten(structure: tuple[Any, ...], parts: list[Any]) -> Any:
+    cls = structure[0]
     if issubclass(cls, tuple):
         return tuple.__new__(cls, parts)
     if cls is dict:
-        return dict(zip(outline[1], parts, strict=True))
+        return dict(zip(structure[1], parts, strict=True))
     if isinstance(parts[0], Poison):
         return parts[0]
     if cls is Array:
         return Array.of(parts[0])
-    return cls(parts[0], variety=outline[1])
+    return cls(parts[0], variety=structure[1])
 
 
-def stand_for(copy: Any, originals: tuple[Any, ...], conditions: tuple[Node, ...] | None, branch: Branch) -> None:
-    """Make a copy act as one of several objects. Without the conditions that say which, a change spoils them all."""
+def alias_one_of(copy: Any, originals: tuple[Any, ...], conditions: tuple[Node, ...] | None, branch: Branch) -> None:
+    """Make a copy act as one of several objects. With no conditions to say which, a write invalidates them all."""
     if (box := box_of(copy)) is None:
         return
     sources = [source for source in map(box_of, originals) if source]
-    box.entangle([twin for source in sources for twin in (source, *source.twins)])
+    box.add_aliases([alias for source in sources for alias in (source, *source.may_alias)])
     if conditions is None:
         return
 
-    def hand_on(old: Any, new: Any) -> None:
+    def write_through(old: Any, new: Any) -> None:
         def attempt(k: int) -> None:
             change = functools.partial(_repeat_change, originals[k], old, new)
             branch(conditions[k] if k + 1 < len(originals) else const(True), change, lambda: attempt(k + 1))
@@ -100,7 +100,7 @@ def stand_for(copy: Any, originals: tuple[Any, ...], conditions: tuple[Node, ...
         attempt(0)
 
     box.originals = {each for source in sources for each in (source, *source.originals)}
-    box.hand_on = hand_on
+    box.write_through = write_through
 
 
 def _repeat_change(original: Any, old: Any, new: Any) -> None:
@@ -120,7 +120,7 @@ def choose_tensor(condition: Node, a: Tensor, b: Tensor) -> Tensor:
     if a.kind == b.kind and (isinstance(a, Stored) or isinstance(b, Stored)) and a.size > tensors.TINY:
         pairs = zip(a.stored().arrays, b.stored().arrays, strict=True)
         return Stored(a.shape, kind, tuple(loops.choose(condition, p, q) for p, q in pairs))
-    return tensors.computed(a.shape, kind, lambda i: where(condition, a.at(i), b.at(i)), [a, b])
+    return tensors.derived(a.shape, kind, lambda i: where(condition, a.at(i), b.at(i)), [a, b])
 
 
 class Merger:
@@ -142,9 +142,9 @@ class Merger:
             return a if isinstance(a, Poison) else b
         if owner is List and not (isinstance(a, tuple) and isinstance(b, tuple) and len(a) == len(b)):
             try:
-                return self._sifted(a, b) if Sifted in (type(a), type(b)) else self._lists(a, b)
+                return self._masked_list(a, b) if MaskedList in (type(a), type(b)) else self._lists(a, b)
             except Unsupported:
-                return self._sifted(a, b)
+                return self._masked_list(a, b)
         merged = self.value(a, b)
         if issubclass(owner, Box) and isinstance(merged, Either):
             return Poison("a container has different keys or items on different paths")
@@ -156,7 +156,7 @@ class Merger:
         if isinstance(b, Poison):
             return b
         if is_number(a) and is_number(b):
-            return as_mixed(settle(where(self.condition, lift(a), lift(b))), may_be_python(a) or may_be_python(b))
+            return as_mixed(fold(where(self.condition, lift(a), lift(b))), may_be_python(a) or may_be_python(b))
         if isinstance(a, Tensor) and isinstance(b, Tensor):
             return choose_tensor(self.condition, a, b)
         (no_a, some_a), (no_b, some_b) = optional(a), optional(b)
@@ -168,26 +168,28 @@ class Merger:
         return self.made[id(a), id(b)][2]
 
     def _composite(self, a: Any, b: Any) -> Any:
-        left, right = take_apart(a, Reader(self.yes)), take_apart(b, Reader(self.no))
+        left, right = flatten(a, Reader(self.yes)), flatten(b, Reader(self.no))
         if left is None or right is None or left[0] != right[0]:
             return Either(self.condition, a, b)
         if box_of(a) is None:
-            return put_together(left[0], [self.value(p, q) for p, q in zip(left[1], right[1], strict=True)])
-        merged = put_together(left[0], [self.contents(type(box_of(a)), left[1][0], right[1][0])])
+            return unflatten(left[0], [self.value(p, q) for p, q in zip(left[1], right[1], strict=True)])
+        merged = unflatten(left[0], [self.contents(type(box_of(a)), left[1][0], right[1][0])])
         # An object made in one arm has no value here, and no other name that could show a change.
         older = all(box and box.value is not UNSET for box in (box_of(a), box_of(b)))
-        stand_for(merged, (a, b), (self.condition, ops.invert(self.condition)) if older else None, self.branch)
+        alias_one_of(merged, (a, b), (self.condition, ops.logical_not(self.condition)) if older else None, self.branch)
         return merged
 
-    def _sifted(self, a: Any, b: Any) -> Sifted | Poison:
-        if Packed in (type(a), type(b)):
+    def _masked_list(self, a: Any, b: Any) -> MaskedList | Poison:
+        if PackedList in (type(a), type(b)):
             return Poison("a list holds items of different types or shapes on different paths")
-        p, q = (side.entries if isinstance(side, Sifted) else [(const(True), v) for v in side] for side in (a, b))
+        p, q = (side.entries if isinstance(side, MaskedList) else [(const(True), v) for v in side] for side in (a, b))
         shared = sum(1 for _ in itertools.takewhile(lambda pair: same(*pair), zip(p, q, strict=False)))
-        tails = (p[shared:], self.condition), (q[shared:], ops.invert(self.condition))
-        return Sifted((*p[:shared], *((ops.both(side, when), v) for tail, side in tails for when, v in tail)))
+        tails = (p[shared:], self.condition), (q[shared:], ops.logical_not(self.condition))
+        return MaskedList(
+            (*p[:shared], *((ops.logical_and(side, when), v) for tail, side in tails for when, v in tail))
+        )
 
-    def _lists(self, a: Any, b: Any) -> Packed:
+    def _lists(self, a: Any, b: Any) -> PackedList:
         with as_of(self.yes):
             a = a and long_lists.pack(a)
         with as_of(self.no):
@@ -198,4 +200,4 @@ class Merger:
         shape = (max(a.tensor.shape[0], b.tensor.shape[0]), *a.tensor.shape[1:])
         p, q = (long_lists.resized(side.tensor, shape, widest(a.tensor.kind, b.tensor.kind)) for side in (a, b))
         length = ops.select(self.condition, a.length, b.length)
-        return Packed(choose_tensor(self.condition, p, q), length, a.wrap, a.python and b.python)
+        return PackedList(choose_tensor(self.condition, p, q), length, a.wrap, a.python and b.python)

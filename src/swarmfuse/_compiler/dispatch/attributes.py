@@ -14,8 +14,9 @@ import numpy as np
 
 from ..arrays import ufuncs
 from ..control import flow
-from ..program import Refused, Unsupported
+from ..program import Fatal, Unsupported
 from ..values import complexes
+from ..values.conversions import as_array, as_tensor
 from ..values.objects import (
     Array,
     Dict,
@@ -24,18 +25,16 @@ from ..values.objects import (
     Instance,
     Iterator,
     List,
-    Ragged,
+    MaskedArray,
     Range,
-    as_array,
-    as_tensor,
     described,
     is_number,
     unlabelled,
 )
-from ..values.scalars import DTYPES, NUMBERS, Scalar, lift, settle
+from ..values.scalars import DTYPES, NUMBERS, Scalar, fold, lift
 from ..values.state import usable
-from ..values.tensors import Known
-from . import calls, classes, folding, sequences
+from ..values.tensors import Constant
+from . import calls, choices, classes, folding, sequences
 from .guards import CAPTURES, MISSING, entries_of, module_attribute, read_class, read_own
 from .registry import METHODS, Builtin, Closure, Partial
 
@@ -104,27 +103,27 @@ def _of_array(owner: Any, name: str) -> Any:
     """Arrays, and NumPy's numbers, which have the same attributes."""
     if name in ("real", "imag"):
         if isinstance(owner, Scalar):
-            return settle(lift(ufuncs.ufunc(name, owner)).as_python(owner.python))
+            return fold(lift(ufuncs.ufunc(name, owner)).as_python(owner.python))
         part = owner if name == "real" and owner.tensor.kind != "c" else ufuncs.ufunc(name, owner)
         if isinstance(part, Array) and part is not owner:
-            part.box.entangle([owner.box])  # NumPy gives a view
+            part.box.add_aliases([owner.box])  # NumPy gives a view
         return part
-    if isinstance(owner, Ragged):
+    if isinstance(owner, MaskedArray):
         shape = (sequences.length(owner), *owner.tensor.shape[1:])
         if name == "size":
-            return settle(lift(shape[0]) * (owner.tensor.size // owner.mask.size))
+            return fold(lift(shape[0]) * (owner.tensor.size // owner.mask.size))
         facts = {"shape": shape, "ndim": len(shape), "dtype": np.dtype(DTYPES[owner.tensor.kind])}
         return facts.get(name, MISSING)
     array = as_array(owner)
     if name == "dtype":
-        return base.values.dtype if isinstance(base := array.box.read(), Known) else np.dtype(DTYPES[base.kind])
+        return base.values.dtype if isinstance(base := array.box.read(), Constant) else np.dtype(DTYPES[base.kind])
     if name in ("shape", "size", "ndim"):
         return getattr(array, name)
     if name == "flat":
         line = calls.call(np.ravel, array)
         flat = Flat(line.box, line.shape, line.strides, line.offset)
         flat.owner = array
-        flat.box.entangle([array.box])
+        flat.box.add_aliases([array.box])
         return flat
     if name in ("T", "mT"):
         function = {"T": np.transpose, "mT": np.matrix_transpose}[name]
@@ -136,7 +135,7 @@ def find(owner: Any, name: str) -> Any:
     """`getattr(owner, name, MISSING)`."""
     if isinstance(owner, types.ModuleType):
         return module_attribute(owner, name)
-    if isinstance(owner, Array | Ragged | Scalar):
+    if isinstance(owner, Array | MaskedArray | Scalar):
         if not hasattr(classes.class_of(owner), name):
             labels = getattr(owner, "labels", None)
             return calls.call(operator.getitem, owner, name) if labels is not None and name in labels else MISSING
@@ -145,12 +144,12 @@ def find(owner: Any, name: str) -> Any:
         return calls.array_method(owner, name)
     if isinstance(owner, List) and owner.is_set and name not in _SET_METHODS:
         if name != "pop" and not name.endswith("update"):
-            return _of_inert(folding.fixed(owner, f"the set in a call of {name}"), name)
+            return _of_inert(folding.static(owner, f"the set in a call of {name}"), name)
         raise Unsupported(f"set.{name} does not compile")
     if builtin := METHODS.get((tuple if isinstance(owner, tuple) else type(owner), name)):
         return Partial(builtin, (owner,))
-    if isinstance(owner, sequences.Chosen):
-        return sequences.choose(tuple(get(item, name) for item in owner.items), owner.position)
+    if isinstance(owner, choices.Chosen):
+        return choices.choose(tuple(get(item, name) for item in owner.items), owner.position)
     if isinstance(owner, Super):
         order = classes.class_of(owner.instance).__mro__
         base = next(base for base in order[order.index(owner.cls) + 1 :] if name in vars(base))
@@ -183,11 +182,11 @@ def find(owner: Any, name: str) -> Any:
 def _of_inert(owner: Any, name: str) -> Any:
     value = getattr(owner, name, MISSING)
     if not callable(value) or isinstance(value, type):
-        native = folding.Native()
+        native = folding.Concretiser()
         native.of(owner if is_number(owner) else None)
         return native.adopt(value)
     if isinstance(owner, set) and (name in _SET_CHANGES or name.endswith("update")):
-        raise Refused("it changes a set from outside the function", "Change a copy made inside the function")
+        raise Fatal("it changes a set from outside the function", "Change a copy made inside the function")
     if isinstance(owner, str) and name == "format":
         return Builtin(lambda *args, **options: calls.text(value, *args, **options))
     return Builtin(
@@ -216,12 +215,12 @@ def put(owner: Any, name: str, value: Any, hooks: bool = True) -> None:
             owner.condition, lambda: put(owner.yes, name, value, hooks), lambda: put(owner.no, name, value, hooks)
         )
         return None
-    if isinstance(owner, sequences.Chosen) and owner.position.varying:
-        return sequences.on_chosen(owner.items, owner.position, lambda item: put(item, name, value, hooks))
-    if isinstance(owner, Array | sequences.Chosen):
+    if isinstance(owner, choices.Chosen) and owner.position.varying:
+        return choices.on_chosen(owner.items, owner.position, lambda item: put(item, name, value, hooks))
+    if isinstance(owner, Array | choices.Chosen):
         raise Unsupported(f"it assigns the attribute {name!r} of a computed object")
     if not isinstance(owner, Instance):
-        raise Refused(
+        raise Fatal(
             f"it assigns the attribute {name!r} of an object from outside the function",
             "Keep no state between calls, and use local variables",
         )

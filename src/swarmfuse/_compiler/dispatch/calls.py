@@ -1,4 +1,4 @@
-"""Decide what a call means: trace it, use the compiler's own version, run it now, or refuse it."""
+"""Decide what a call means: trace it, use the compiler's own version, fold it, or fall back."""
 
 from __future__ import annotations
 
@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from ..control import flow
-from ..program import SIMPLER, Refused, Unsupported
-from ..values.objects import Array, Either, Selection, unlabelled
+from ..program import SIMPLER, Fatal, Unsupported
+from ..values.objects import Array, Either, MaskedSeries, unlabelled
 from ..values.state import Poison, usable
 from . import classes, folding
 from .guards import CAPTURES, MISSING, OUTSIDE
@@ -62,7 +62,7 @@ def array_method(owner: Any, name: str) -> Partial:
 def text(function: Callable[..., str], *args: Any, **options: Any) -> Any:
     try:
         return folding.run(function, *args, **options)
-    except folding.NotFixed:
+    except folding.NotStatic:
         return TEXT
 
 
@@ -78,14 +78,14 @@ def call(function: Any, /, *args: Any, **options: Any) -> Any:
     builtin = function if isinstance(function, Builtin) else library(function)
     if options and folding.is_pure(function):  # leave to overwrite an argument need not be used
         if any(options.get(name) for name in _OVERWRITES) and any(map(_is_captured, args)):
-            raise Refused(f"it may overwrite {OUTSIDE}", "Leave the overwrite option out")
+            raise Fatal(f"it may overwrite {OUTSIDE}", "Leave the overwrite option out")
         options = {name: value for name, value in options.items() if name not in _OVERWRITES}
     if plain := _without_labels(function, args):
         return call(*plain, **options)
     if (builtin.folds if builtin else folding.is_pure(function)) and "out" not in options:
         try:
             return folding.run(function, *args, **options)
-        except folding.NotFixed:
+        except folding.NotStatic:
             pass
     if builtin is None:
         return _call_object(function, args, options)
@@ -95,7 +95,7 @@ def call(function: Any, /, *args: Any, **options: Any) -> Any:
         return flow.distributed(lambda *sides: call(function, *sides, **options))(*args)
     try:
         return builtin.function(*args, **options)
-    except (TypeError, folding.NotFixed):
+    except (TypeError, folding.NotStatic):
         name = getattr(function, "__name__", "a function")
         raise Unsupported(f"{name} does not compile with these arguments", SIMPLER) from None
 
@@ -106,7 +106,7 @@ def _is_captured(value: Any) -> bool:
 
 def _without_labels(function: Any, args: tuple[Any, ...]) -> tuple[Any, ...] | None:
     """NumPy treats a Series as an array, but for ufuncs and what it hands to the Series' own methods."""
-    if args and isinstance(args[0], Selection):
+    if args and isinstance(args[0], MaskedSeries):
         if not any(function is known for known in (np.sum, np.prod, np.mean, np.min, np.max, np.std, np.var)):
             return None
         args = (args[0].series, *args[1:])
@@ -154,10 +154,10 @@ def _call_object(function: Any, args: tuple[Any, ...], options: dict[str, Any]) 
         return CALLERS[type](function, args, options)
     if (hook := classes.special(function, "__call__") or library_attribute(function, "__call__")) is not MISSING:
         return call(hook, *args, **options)
-    raise refusal(usable(function), args)
+    raise unsupported_call(usable(function), args)
 
 
-def refusal(function: Any, args: tuple[Any, ...] = ()) -> Unsupported:
+def unsupported_call(function: Any, args: tuple[Any, ...] = ()) -> Unsupported:
     """Why a call of something unknown does not compile."""
     owner = getattr(function, "__self__", None) or getattr(function, "__objclass__", None)
     cls = owner if isinstance(owner, type) else type(owner if owner is not None else function)
@@ -167,7 +167,7 @@ def refusal(function: Any, args: tuple[Any, ...] = ()) -> Unsupported:
     effect = next((why for prefix, why in _EFFECTS.items() if f"{full}.".startswith(f"{prefix}.")), None)
     effect = _NOISE if name == "rvs" else effect
     if effect:
-        return Refused(f"it {effect} ({name})", _ADVICE[effect])
+        return Fatal(f"it {effect} ({name})", _ADVICE[effect])
     if getattr(sys.modules.get("scipy.special"), name, None) is function:
         module = "scipy.special"
     qualified = getattr(function, "__qualname__", name).rpartition("<locals>.")[2]

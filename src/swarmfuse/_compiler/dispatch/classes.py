@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..program import COMPILER, Unsupported
-from ..values.objects import Array, Dict, Flat, Instance, Iterator, List, Ragged, Range, View
+from ..values.objects import Array, Dict, Flat, Instance, Iterator, List, MaskedArray, Range, View
 from ..values.scalars import DTYPES, NUMBERS, Scalar
 from ..values.state import usable
 from .guards import CAPTURES, is_pandas, read_class
@@ -18,7 +18,7 @@ from .registry import Closure, Partial
 
 
 def class_of(value: Any) -> type:
-    """`type(value)`, for the object that a stand-in stands for."""
+    """`type(value)`, for the object that a proxy stands for."""
     if isinstance(value, Scalar):
         return type(sample_of(value))
     if isinstance(value, Instance):
@@ -27,20 +27,20 @@ def class_of(value: Any) -> type:
         return type(getattr({}, value.part)())
     if isinstance(value, Array) and value.labels is not None:
         return type(value.labels.to_series())
-    stands_for: dict[type, type] = {
+    proxied_types: dict[type, type] = {
         Array: np.ndarray,
         Flat: np.flatiter,
-        Ragged: np.ndarray,
+        MaskedArray: np.ndarray,
         List: list,
         Dict: dict,
         Closure: types.FunctionType,
     }
     if isinstance(value, List | Dict) and value.variety:
         return value.variety[0] if isinstance(value, List) else collections.defaultdict
-    stands_for |= {Iterator: types.GeneratorType, Range: range, Partial: types.MethodType}
-    if type(value) not in stands_for and type(usable(value)).__module__.startswith(COMPILER):
+    proxied_types |= {Iterator: types.GeneratorType, Range: range, Partial: types.MethodType}
+    if type(value) not in proxied_types and type(usable(value)).__module__.startswith(COMPILER):
         raise Unsupported("the type of this value is not followed")
-    return stands_for.get(type(value), type(value))
+    return proxied_types.get(type(value), type(value))
 
 
 def sample_of(number: Scalar) -> Any:

@@ -1,4 +1,4 @@
-"""Run known-pure functions on values that do not depend on the point."""
+"""Constant folding: run functions that are known to be pure on static values, which do not depend on the point."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from ..program import COMPILER, Unsupported
 from ..values.objects import Array, Dict, List, View, described
 from ..values.scalars import NUMBERS
 from ..values.state import Box, is_literal, mark_literal
-from ..values.tensors import Known
+from ..values.tensors import Constant
 from .guards import CAPTURES, is_pandas, read_contents
 
 _PURE_MODULES = ["math", "cmath", "statistics", "numpy", "numpy.linalg", "numpy.fft", "numpy.lib.scimath"]
@@ -47,7 +47,7 @@ _IMPURE_PREFIXES = ("_", "save", "set", "show", "get", "register")
 _INERT = (str, bytes, range, np.dtype, type(None), type(...), set, frozenset, Fraction, np.ufunc)
 
 
-class NotFixed(Exception):
+class NotStatic(Exception):
     """A value depends on the point, or is an object whose code must not run."""
 
 
@@ -60,14 +60,14 @@ def is_pure(function: Any) -> bool:
 
 
 def is_table(value: Any) -> bool:
-    """Whether it is an object of pandas that has no stand-in: a DataFrame, an index, a column of text."""
+    """Whether it is an object of pandas that has no proxy: a DataFrame, an index, a column of text."""
     return type(value).__module__.partition(".")[0] == "pandas" and not isinstance(
         value, type | tuple | types.FunctionType
     )
 
 
-class Native:
-    """Turns stand-ins into real, private objects, and the result of a call on them back."""
+class Concretiser:
+    """Turns proxies into concrete, private objects, and the result of a call on them back."""
 
     def __init__(self) -> None:
         self.literal = True
@@ -77,11 +77,11 @@ class Native:
         if isinstance(value, NUMBERS):
             self.literal &= is_literal(value)
             return value
-        if isinstance(value, Array) and isinstance(tensor := value.tensor, Known) and value.labels is None:
+        if isinstance(value, Array) and isinstance(tensor := value.tensor, Constant) and value.labels is None:
             self.literal &= tensor.literal
             self.boxes.append(value.box)
             return tensor.values
-        if isinstance(value, Array) and isinstance(tensor := value.tensor, Known):
+        if isinstance(value, Array) and isinstance(tensor := value.tensor, Constant):
             self.literal = False
             return sys.modules["pandas"].Series(tensor.values.copy(), value.labels)
         if is_table(value) or type(value) is np.void:
@@ -105,7 +105,7 @@ class Native:
         if isinstance(value, np.ndarray) and type(value) is np.ndarray and not value.dtype.hasobject:
             self.literal = False
             return value.copy()
-        raise NotFixed(value)
+        raise NotStatic(value)
 
     def adopt(self, value: Any) -> Any:
         if isinstance(value, NUMBERS):
@@ -113,14 +113,14 @@ class Native:
                 return mark_literal(value)
             return value
         if type(value) is np.ndarray and value.dtype.kind in "biufc":
-            array = Array.of(Known(value, self.literal))
+            array = Array.of(Constant(value, self.literal))
             if not value.flags.writeable:  # a view of an argument
-                array.box.entangle(self.boxes)
+                array.box.add_aliases(self.boxes)
             return array
         if isinstance(value, tuple):
             return tuple.__new__(type(value), map(self.adopt, value))
         if is_pandas(value, "Series"):
-            return CAPTURES.stand_in(value)
+            return CAPTURES.proxy(value)
         if type(value) is list:
             return List(tuple(map(self.adopt, value)))
         if type(value) is set:
@@ -147,9 +147,9 @@ def _on_read_only(function: Callable[..., Any], args: tuple[Any, ...], options: 
 
 
 def run(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
-    """Call a pure function now. Raises `NotFixed` if an argument cannot be handed over."""
-    native = Native()
-    plain, named = native.of(args), {key: native.of(value) for key, value in options.items()}
+    """Call a pure function now. Raises `NotStatic` if an argument cannot be handed over."""
+    concretiser = Concretiser()
+    plain, named = concretiser.of(args), {key: concretiser.of(value) for key, value in options.items()}
     try:
         result = _on_read_only(function, plain, named)
     except Unsupported:
@@ -158,14 +158,14 @@ def run(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
         if isinstance(error, Warning | MemoryError) or "read-only" in str(error) or "writeable" in str(error):
             raise Unsupported(f"{getattr(function, '__name__', 'a call')} cannot run here ({error})") from None
         flow.throw(type(error), str(error))
-    return native.adopt(result)
+    return concretiser.adopt(result)
 
 
-def fixed(value: Any, what: str = "this argument") -> Any:
-    """The real value of something that must not depend on the point."""
+def static(value: Any, what: str = "this argument") -> Any:
+    """The concrete value of something that must not depend on the point."""
     try:
-        return Native().of(value)
-    except NotFixed as error:
+        return Concretiser().of(value)
+    except NotStatic as error:
         if not type(part := error.args[0]).__module__.startswith(COMPILER):
             raise Unsupported(f"{what} is or holds {described(part)}, which does not compile here") from None
         if callable(getattr(part, "function", None)):

@@ -23,7 +23,7 @@ from ..program import Unsupported
 from ..values.objects import Array, Dict, List
 from ..values.scalars import NUMBERS
 from ..values.state import mark_literal
-from ..values.tensors import Known
+from ..values.tensors import Constant
 from .registry import register_imported
 
 OUTSIDE = "data from outside the function"
@@ -163,11 +163,11 @@ class Captures(context.TraceLocal):
         self.guards: list[Guard] = []
         self.found: list[Any] = [root]
         self.slots: dict[int, int] = {id(root): 0}
-        self.stand_ins: dict[int, tuple[Any, Any]] = {}
+        self.proxies: dict[int, tuple[Any, Any]] = {}
         self.reads: dict[tuple[int, Reader, Any], tuple[Any, Any]] = {}
 
     def read(self, owner: Any, how: Reader, key: Any) -> Any:
-        """The stand-in for `how(owner, key)`."""
+        """The proxy for `how(owner, key)`."""
         known = id(owner), how, key
         if known not in self.reads:
             try:
@@ -176,7 +176,7 @@ class Captures(context.TraceLocal):
                 self.guards.append((0, read_type, None, fingerprint, MISSING))  # never holds: the user may mend it
                 raise
             self._guard(owner, how, key, value)
-            self.reads[known] = owner, self.stand_in(value)
+            self.reads[known] = owner, self.proxy(value)
         return self.reads[known][1]
 
     def _guard(self, owner: Any, how: Reader, key: Any, value: Any) -> None:
@@ -199,34 +199,34 @@ class Captures(context.TraceLocal):
         if id(value) not in self.slots:
             self._guard(self.found[0], lambda _root, _key: value, None, value)
 
-    def stand_in(self, value: Any) -> Any:
-        """A read-only stand-in for arrays and containers; other objects stand for themselves."""
+    def proxy(self, value: Any) -> Any:
+        """A read-only proxy for arrays and containers; other objects stand for themselves."""
         if isinstance(value, float | complex | np.number):
             # A new object: equal constants of a module share one, but each needs its own place in the data.
             return value.copy() if isinstance(value, np.generic) else -operator.neg(value)
         if isinstance(value, (*NUMBERS, *_BY_VALUE)):
             return value
-        if id(value) not in self.stand_ins:
-            self.stand_ins[id(value)] = value, value
-            self.stand_ins[id(value)] = value, self._convert(value)
-        return self.stand_ins[id(value)][1]
+        if id(value) not in self.proxies:
+            self.proxies[id(value)] = value, value
+            self.proxies[id(value)] = value, self._convert(value)
+        return self.proxies[id(value)][1]
 
     def _convert(self, value: Any) -> Any:
         if type(value) in (np.ndarray, np.memmap) and value.dtype.kind in "biufc":
-            return Array.of(Known(np.array(value, order="C"), False), OUTSIDE)
+            return Array.of(Constant(np.array(value, order="C"), False), OUTSIDE)
         if is_pandas(value, "Series") and value.to_numpy().dtype.kind in "biufc":
-            return Array.of(Known(np.array(value.to_numpy()), False), OUTSIDE, value.index)
+            return Array.of(Constant(np.array(value.to_numpy()), False), OUTSIDE, value.index)
         if type(value) is list or (isinstance(value, tuple) and not hasattr(value, "n_fields")):  # not sys.float_info
             if id(value) in self.slots:
                 items = [self.read(value, operator.getitem, k) for k in range(len(value))]
             else:
-                items = [self.stand_in(item) for item in value]
+                items = [self.proxy(item) for item in value]
             return tuple.__new__(type(value), items) if isinstance(value, tuple) else List(tuple(items), OUTSIDE)
         if type(value) is collections.deque:
             queued = tuple(self.read(value, operator.getitem, k) for k in range(len(value)))
             return List(queued, OUTSIDE, (collections.deque, self.read(value, getattr, "maxlen")))
         if type(value) in (*_DICTS, collections.Counter, collections.defaultdict):
-            # A missing key of a Counter or a defaultdict is no KeyError; the attempt to add it is declined.
+            # A missing key of a Counter or a defaultdict is no KeyError; the attempt to add it falls back.
             entries = {key: self.read(value, operator.getitem, key) for key in value}
             return Dict(entries, OUTSIDE, None if type(value) in _DICTS else int)
         return value

@@ -11,26 +11,25 @@ from ..control import flow
 from ..control.flow import distributed
 from ..ir import ops
 from ..ir.nodes import INT, Node, const
-from ..program import Refused, Unsupported
+from ..program import Fatal, Unsupported
 from ..values import long_lists, scalars
+from ..values.conversions import as_scalar, as_tensor
 from ..values.objects import (
     Array,
+    DataFrameProxy,
     Dict,
     Either,
     List,
-    Ragged,
+    MaskedArray,
     Range,
-    Sheet,
     View,
-    as_scalar,
-    as_tensor,
     described,
     is_number,
     unlabelled,
 )
-from ..values.scalars import NUMBERS, Scalar, apply, as_mixed, cast, lift, may_be_python, settle, widest
+from ..values.scalars import NUMBERS, Scalar, apply, as_mixed, cast, fold, lift, may_be_python, widest
 from ..values.state import Cell, usable
-from . import attributes, calls, classes, folding, sequences
+from . import attributes, calls, choices, classes, folding, sequences
 from .guards import read_class
 
 UFUNCS = {
@@ -63,7 +62,7 @@ _MIRRORS = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "n
 
 
 def boolean(node: Node) -> Any:
-    return settle(Scalar("b", node, python=True))
+    return fold(Scalar("b", node, python=True))
 
 
 def truth(value: Any) -> Node:
@@ -72,14 +71,14 @@ def truth(value: Any) -> Node:
         return truth(flow.branch(value.condition, lambda: boolean(truth(value.yes)), lambda: boolean(truth(value.no))))
     if isinstance(value, Array) and value.size != 1:
         flow.throw(ValueError, "the truth value of an array is ambiguous")
-    if isinstance(value, Scalar | Array | Ragged):
+    if isinstance(value, Scalar | Array | MaskedArray):
         return scalars.truth(as_scalar(value))
     if special := classes.special(value, "__bool__"):
         return truth(calls.call(special))
     if isinstance(value, List | Dict | View | Range) or classes.special(value, "__len__"):
         return ops.truth(lift(sequences.length(value)).node)
-    if isinstance(value, sequences.Chosen) or classes.is_user_object(value):
-        cls = type(value.items[0] if isinstance(value, sequences.Chosen) else value)
+    if isinstance(value, choices.Chosen) or classes.is_user_object(value):
+        cls = type(value.items[0] if isinstance(value, choices.Chosen) else value)
         if hasattr(cls, "__len__") or hasattr(cls, "__bool__"):
             raise Unsupported(f"the truth of a {cls.__name__} does not compile")
     return const(bool(usable(value)))
@@ -89,7 +88,7 @@ def _on_python_numbers(name: str, a: Scalar, b: Scalar) -> Scalar:
     if name not in ("and", "or", "xor"):
         a, b = (cast(v, widest(v.kind, "i")) for v in (a, b))
     if name in ("truediv", "floordiv", "mod"):
-        flow.throw_if(ops.invert(scalars.truth(b)), ZeroDivisionError, "division by zero")
+        flow.throw_if(ops.logical_not(scalars.truth(b)), ZeroDivisionError, "division by zero")
     if name != "pow" or "c" in (a.kind, b.kind):
         return apply(UFUNCS[name], a, b)
     flow.throw_if((a.equals(0) & (b < 0)).node, ZeroDivisionError, "zero to a negative power")
@@ -106,13 +105,13 @@ def _on_numbers(name: str, a: Scalar, b: Scalar) -> Any:
     python, mixed = a.python and b.python, may_be_python(a) and may_be_python(b)
     if mixed and not python and name in ("truediv", "floordiv", "mod") and flow.is_caught(ZeroDivisionError):
         # An exact zero is taken for the literal that the number started from.
-        flow.throw_if(ops.invert(scalars.truth(b)), ZeroDivisionError)
+        flow.throw_if(ops.logical_not(scalars.truth(b)), ZeroDivisionError)
     if name == "pow" and not python and a.kind == b.kind == "i":
         flow.throw_if((b < 0).node, ValueError, "an integer to a negative power")
     value = _on_python_numbers(name, a, b) if python else apply(UFUNCS[name], a, b)
     if value.kind == "i" and name in ("mod", "and", "or", "xor"):
         flow.fail(ops.isnan(value.node))  # too large to be exact; a comparison would hide that
-    return as_mixed(settle(value.as_python(python)), mixed)
+    return as_mixed(fold(value.as_python(python)), mixed)
 
 
 @distributed
@@ -127,14 +126,14 @@ def binary(name: str, a: Any, b: Any) -> Any:
             value := calls.call(special, other)
         ) is not NotImplemented:
             return value
-    if isinstance(a, Sheet) or isinstance(b, Sheet):
-        return _on_sheet(name, a, b)
+    if isinstance(a, DataFrameProxy) or isinstance(b, DataFrameProxy):
+        return _on_frame_proxy(name, a, b)
     if folding.is_table(a) or folding.is_table(b):
         return _on_table(name, a, b)
-    if any(isinstance(v, Array | Ragged) for v in (a, b)) or _numpy_number_with_list(name, a, b):
+    if any(isinstance(v, Array | MaskedArray) for v in (a, b)) or _numpy_number_with_list(name, a, b):
         return ufuncs.matmul(a, b) if name == "matmul" else ufuncs.ufunc(UFUNCS[name], a, b)
     if any(isinstance(v, List) and v.is_set for v in (a, b)):
-        folding.fixed((a, b), "a set")
+        folding.static((a, b), "a set")
         return folding.run(getattr(operator, f"__{name}__"), a, b)
     if isinstance(a, tuple | List) or isinstance(b, tuple | List):
         return _on_sequences(name, a, b)
@@ -146,22 +145,22 @@ def binary(name: str, a: Any, b: Any) -> Any:
         flow.throw(TypeError, "None is used as a number")
     try:
         return folding.run(getattr(operator, f"__{name}__"), a, b)
-    except folding.NotFixed:
+    except folding.NotStatic:
         return _on_objects(name, usable(a), usable(b))
 
 
-def _on_sheet(name: str, a: Any, b: Any) -> Sheet:
-    sheet, other = (a, b) if isinstance(a, Sheet) else (b, a)
+def _on_frame_proxy(name: str, a: Any, b: Any) -> DataFrameProxy:
+    proxy, other = (a, b) if isinstance(a, DataFrameProxy) else (b, a)
     if name == "matmul" or not (is_number(other) or (isinstance(other, Array) and other.labels is None)):
         raise Unsupported(f"a computed DataFrame is combined with {described(other)}", "Use .to_numpy()")
-    result = binary(name, *(Array.of(v.tensor) if v is sheet else v for v in (a, b)))
-    return Sheet(result.tensor, sheet.index, sheet.columns)
+    result = binary(name, *(Array.of(v.tensor) if v is proxy else v for v in (a, b)))
+    return DataFrameProxy(result.tensor, proxy.index, proxy.columns)
 
 
 def _on_table(name: str, a: Any, b: Any) -> Any:
     try:
         return folding.run(getattr(operator, f"__{name}__"), a, b)
-    except folding.NotFixed:
+    except folding.NotStatic:
         frame, other = (b, a) if classes.is_frame(b) else (a, b)
     if classes.is_frame(frame) and getattr(other, "labels", None) is not None:
         met = attributes.get(frame, "index" if name == "matmul" and frame is b else "columns")
@@ -173,7 +172,7 @@ def _on_table(name: str, a: Any, b: Any) -> Any:
     index, columns = attributes.get(frame, "index"), attributes.get(frame, "columns")
     if name == "matmul":
         return Array.of(result.tensor, labels=index if frame is a else columns)
-    return Sheet(result.tensor, index, columns)
+    return DataFrameProxy(result.tensor, index, columns)
 
 
 def _numpy_number_with_list(name: str, a: Any, b: Any) -> bool:
@@ -188,7 +187,7 @@ def _on_objects(name: str, a: Any, b: Any) -> Any:
         return calls.TEXT
     if name == "or" and isinstance(a, UnionType) and (b is None or isinstance(b, type | UnionType)):
         return a | b
-    plain = all(not isinstance(v, Cell | sequences.Chosen | Range) for v in (a, b))
+    plain = all(not isinstance(v, Cell | choices.Chosen | Range) for v in (a, b))
     if (
         name in ("eq", "ne")
         and plain
@@ -196,7 +195,7 @@ def _on_objects(name: str, a: Any, b: Any) -> Any:
     ):
         return (a is b) == (name == "eq")
     if name == "ne" and classes.special(a, "__eq__"):
-        return boolean(ops.invert(truth(binary("eq", a, b))))
+        return boolean(ops.logical_not(truth(binary("eq", a, b))))
     raise Unsupported(f"the operator {name!r} on {described(a)} and {described(b)} does not compile")
 
 
@@ -207,7 +206,7 @@ def _on_sequences(name: str, a: Any, b: Any) -> Any:
         raise Unsupported(f"the operator {name!r} on a deque does not compile")
     if name == "mul":
         repeated, count = (a, b) if isinstance(a, tuple | List) else (b, a)
-        items = folding.run(operator.index, folding.fixed(count, "the count")) * sequences.items(repeated)
+        items = folding.run(operator.index, folding.static(count, "the count")) * sequences.items(repeated)
         return List(items) if isinstance(repeated, List) else items
     if not (isinstance(a, tuple) and isinstance(b, tuple)) and not (isinstance(a, List) and isinstance(b, List)):
         if name in ("eq", "ne") and not any(map(classes.is_user_object, (a, b))):
@@ -240,7 +239,7 @@ def extend(owner: List, values: Any) -> List:
 @distributed
 def in_place(name: str, a: Any, b: Any) -> Any:
     """The value that `a op= b` assigns."""
-    if isinstance(a, Ragged):
+    if isinstance(a, MaskedArray):
         result = binary(name, a, b)
         if widest(result.tensor.kind, a.tensor.kind) != a.tensor.kind:
             flow.throw(TypeError, "the result cannot be cast to the array's type")
@@ -260,10 +259,10 @@ def in_place(name: str, a: Any, b: Any) -> Any:
     if (isinstance(a, Dict) and name == "or") or (isinstance(a, List) and a.is_set):
         a.write(binary(name, a, b).read())
         return a
-    if isinstance(a, Sheet) or folding.is_table(a):
+    if isinstance(a, DataFrameProxy) or folding.is_table(a):
         raise Unsupported("a pandas table is changed in place", "Write a = a + b")
     if isinstance(a, set):
-        raise Refused("it changes a set from outside the function", "Change a copy made inside the function")
+        raise Fatal("it changes a set from outside the function", "Change a copy made inside the function")
     if isinstance(a, List | Dict):
         raise Unsupported(f"the operator {name!r} in place on a {type(a).__name__.lower()} does not compile")
     special = classes.special(a, f"__i{name}__")
@@ -273,12 +272,12 @@ def in_place(name: str, a: Any, b: Any) -> Any:
 @distributed
 def unary(name: str, a: Any) -> Any:
     if isinstance(a, Scalar):
-        return settle(apply(UFUNCS[name], cast(a, widest(a.kind, "i")) if a.python else a).as_python(a.python))
-    if isinstance(a, Array | Ragged):
+        return fold(apply(UFUNCS[name], cast(a, widest(a.kind, "i")) if a.python else a).as_python(a.python))
+    if isinstance(a, Array | MaskedArray):
         return ufuncs.ufunc(UFUNCS[name], a)
     if special := classes.special(a, f"__{name}__"):
         return calls.call(special)
-    return folding.run(getattr(operator, name), folding.fixed(a) if not isinstance(a, NUMBERS) else a)
+    return folding.run(getattr(operator, name), folding.static(a) if not isinstance(a, NUMBERS) else a)
 
 
 @distributed
@@ -287,7 +286,7 @@ def identical(a: Any, b: Any) -> Any:
     for value, other in ((a, b), (b, a)):
         if isinstance(value, Scalar) and isinstance(other, bool):
             return value.kind == "b" and value.python and boolean(value.equals(other).node)
-    followed = [isinstance(usable(v), Scalar | Array | Cell | sequences.Chosen | Ragged) for v in (a, b)]
+    followed = [isinstance(usable(v), Scalar | Array | Cell | choices.Chosen | MaskedArray) for v in (a, b)]
     if all(followed) and a is not b:
         raise Unsupported("`is` compares two computed objects", "Compare indices or values")
     return a is b
@@ -303,13 +302,13 @@ def contains(owner: Any, value: Any) -> Any:
     if isinstance(owner, str | range | set | frozenset | Dict):
         try:
             return folding.run(operator.contains, set(owner.read()) if isinstance(owner, Dict) else owner, value)
-        except folding.NotFixed:
+        except folding.NotStatic:
             pass
     found = Cell(False)
 
     def look(item: Any) -> None:
         match = const(True) if item is value and not isinstance(item, Scalar) else truth(binary("eq", item, value))
-        found.set(boolean(ops.either(truth(found.value), match)))
+        found.set(boolean(ops.logical_or(truth(found.value), match)))
 
     sequences.each(List(owner.read()) if isinstance(owner, List) and owner.is_set else owner, look)
     return found.value

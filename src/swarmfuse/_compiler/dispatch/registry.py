@@ -1,4 +1,4 @@
-"""Stand-ins for callables, and the table of library functions that the compiler knows."""
+"""Proxies for callables, and the table of library functions that the compiler knows."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ class Partial:
 
 @dataclass(eq=False)
 class Builtin:
-    """The compiler's own implementation of a function. It receives stand-ins, unless it is `traced` itself."""
+    """The compiler's own implementation of a function. It receives proxies, unless it is `traced` itself."""
 
     function: Callable[..., Any]
     traced: bool = False
@@ -62,7 +62,7 @@ class Builtin:
 LIBRARY: dict[int, tuple[Any, Builtin]] = {}
 """By the id of the original, which is kept with it."""
 METHODS: dict[tuple[type, str], Builtin] = {}
-"""By the stand-in's type and the method's name."""
+"""By the proxy's type and the method's name."""
 
 
 CALLERS: dict[type, Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]] = {}
@@ -108,17 +108,17 @@ def method(cls: type, *names: str) -> Callable[[F], F]:
     return register
 
 
-def record(name: str, fields: str) -> Any:
+def named_tuple(name: str, fields: str) -> Any:
     """A named tuple for a traced function to return. It claims no module of ours, so it is made like the user's own."""
     return collections.namedtuple(name, fields, module="__main__")
 
 
-def decline(what: str) -> Any:
-    """For a traced function to call on arguments that it does not cover."""
+def fall_back(what: str) -> Any:
+    """End the trace, so that the objective runs in Python. A traced function calls this on arguments it cannot take."""
     raise Unsupported(f"{what} does not compile", SIMPLER)
 
 
-handles(decline, folds=False)(decline)
+handles(fall_back, folds=False)(fall_back)
 
 
 def traced_partial(function: Any, *args: Any) -> Partial:

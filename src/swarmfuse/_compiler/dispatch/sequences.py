@@ -6,127 +6,45 @@ import enum
 import functools
 import types
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..arrays import indexing
 from ..control import flow, looping
-from ..control.merging import Merger, box_of, same, stand_for
+from ..control.merging import box_of
 from ..ir import ops
 from ..ir.nodes import INT, Node, const
-from ..program import Refused, Unsupported
+from ..program import Fatal, Unsupported
 from ..values import long_lists, objects, tensors
+from ..values.conversions import element
 from ..values.objects import (
     Array,
     Dict,
     Either,
     Iterator,
     List,
-    Packed,
-    Ragged,
+    MaskedArray,
+    MaskedList,
+    PackedList,
     Range,
     Sequence,
-    Sifted,
     View,
     described,
     is_number,
 )
-from ..values.scalars import Scalar, lift, settle
+from ..values.scalars import Scalar, fold, lift
 from ..values.state import COPIED, STALE, STATE, Box, Poison, changes_since, reading
 from . import calls, classes, folding
-from .guards import CAPTURES, MISSING
+from .choices import FEW, choose, node_of
+from .guards import CAPTURES
 
 USED = Poison("an iterator is used a second time", "Make a list of it")
-FEW = 16
-"""Up to this many unlike items can be chosen among by a computed index."""
-
-
-@dataclass(eq=False)
-class Chosen:
-    """One of several objects, by a computed index. Only its attributes can be read and assigned."""
-
-    items: tuple[Any, ...]
-    position: Node
-
-
-def node_of(k: int | Node) -> Node:
-    return k if isinstance(k, Node) else const(k)
 
 
 def integer(node: Node) -> Any:
     """A node as a Python int of the traced program."""
-    return settle(Scalar("i", node, python=True))
-
-
-def choose(items: tuple[Any, ...], k: int | Node) -> Any:
-    """`items[k]`, for a position that is in range."""
-    position = node_of(k)
-    if position.constant:
-        return items[position.attr]
-    first = items[0]
-    if all(same(first, item) for item in items):
-        return first
-    if all(map(is_number, items)):
-        if (key := (id(items), "packed")) not in STATE.memo:
-            STATE.memo[key] = items, long_lists.pack(items)
-        return long_lists.item_of(STATE.memo[key][1], position)
-    if all(type(item) is type(first) for item in items) and (like := _choose_alike(items, position)) is not MISSING:
-        return _linked(like, items, position)
-    if len(items) > FEW:
-        raise Unsupported("a computed index chooses among items of different types or shapes")
-    value = items[-1]
-    for i in reversed(range(len(items) - 1)):
-        value = Merger(ops.compare("eq", position, const(i)), {}, {}, flow.branch).value(items[i], value)
-    return value
-
-
-def _linked(copy: Any, items: tuple[Any, ...], position: Node) -> Any:
-    """Tie the copy of a chosen container to the items, so that it hears of changes and hands them on."""
-    if isinstance(copy, Chosen) or all(box is None or box.frozen for box in map(box_of, items)):
-        return copy
-    # At a position that is the same for all points, unrolling the loop does better than a test for each item.
-    followed = position.varying and len(items) <= FEW
-    if isinstance(copy, Array) and not followed:
-        return copy
-    copy = Array.of(copy.tensor) if isinstance(copy, Array) else type(copy)(copy.read(), variety=items[0].variety)
-    stand_for(copy, items, _positions(position, len(items)) if followed else None, flow.branch)
-    return copy
-
-
-def _positions(position: Node, count: int) -> tuple[Node, ...]:
-    return tuple(ops.compare("eq", position, const(k)) for k in range(count))
-
-
-def on_chosen(items: tuple[Any, ...], position: Node, action: Callable[[Any], Any]) -> None:
-    """`action(items[position])`, for its effects."""
-    for condition, item in zip(_positions(position, len(items)), items, strict=True):
-        flow.branch(condition, functools.partial(action, item))
-
-
-def _choose_alike(items: tuple[Any, ...], position: Node) -> Any:
-    first = items[0]
-    if isinstance(first, Array):
-        if any(item.shape != first.shape or item.labels is not None for item in items):
-            return MISSING
-        row = long_lists.item_of(long_lists.pack(items), position)
-        for item in items:
-            item.box.watchers.add(row.box)
-        return row
-    if isinstance(first, Dict):
-        if any(list(item.read()) != list(first.read()) for item in items):
-            return MISSING
-        return Dict({key: choose(tuple(item.read()[key] for item in items), position) for key in first.read()}, COPIED)
-    if isinstance(first, tuple | List):
-        rows = [item.read() if isinstance(item, List) else item for item in items]
-        if any(isinstance(row, Packed) or len(row) != len(rows[0]) for row in rows):
-            return MISSING
-        if len(rows[0]) > FEW and all(all(map(is_number, row)) for row in rows):
-            return long_lists.item_of(long_lists.pack(items), position)
-        columns = tuple(choose(column, position) for column in zip(*rows, strict=True))
-        return List(columns, COPIED) if isinstance(first, List) else tuple.__new__(type(first), columns)
-    return Chosen(items, position) if classes.is_user_object(first) and not callable(first) else MISSING
+    return fold(Scalar("i", node, python=True))
 
 
 def of_items(items: tuple[Any, ...]) -> Sequence:
@@ -138,11 +56,11 @@ def counting(start: Node, stop: Node, step: int) -> Sequence:
     reach = looping.WHILE_LIMIT
     for end in (start, stop):
         if end.kind != INT:
-            flow.fail(ops.invert(ops.compare("le", ops.call("abs", end), const(reach))))
+            flow.fail(ops.logical_not(ops.compare("le", ops.call("abs", end), const(reach))))
     start, stop = (end if end.kind == INT else ops.clamp(end, -reach, reach) for end in (start, stop))
     gap = ops.sub(stop, start) if step > 0 else ops.sub(start, stop)
     if gap.kind != INT:
-        raise Refused("a loop is longer than the limit of 2**30 turns", "Shorten it")
+        raise Fatal("a loop is longer than the limit of 2**30 iterations", "Shorten it")
     length = ops.clamp(ops.split(ops.add(gap, const(abs(step) - 1)), abs(step))[0], 0, max(gap.high, 0))
     sequence = Sequence(length, lambda k: integer(ops.add(start, ops.mul(node_of(k), const(step)))))
     if step == 1 and not length.constant:
@@ -151,7 +69,7 @@ def counting(start: Node, stop: Node, step: int) -> Sequence:
 
 
 def _of_list(owner: List) -> Sequence:
-    if isinstance(owner.value, Sifted):
+    if isinstance(owner.value, MaskedList):
         conditions, things = zip(*owner.value.entries, strict=True)
         present = tuple(Scalar("b", condition) for condition in conditions)
         return Sequence(const(len(things)), lambda k: choose(things, k), lambda k: choose(present, k).node)
@@ -159,15 +77,15 @@ def _of_list(owner: List) -> Sequence:
         members = owner.read()
         if isinstance(members, tuple) and all(isinstance(member, enum.Enum | types.FunctionType) for member in members):
             return of_items(tuple(set(members)))
-        return of_items(tuple(folding.fixed(owner, "a set that is looped over")))
+        return of_items(tuple(folding.static(owner, "a set that is looped over")))
     first = owner.read()
-    length = first.length if isinstance(first, Packed) else const(len(first))
+    length = first.length if isinstance(first, PackedList) else const(len(first))
 
     def item(k: int | Node) -> Any:
         now = owner.read()  # Python sees items that the loop's body assigns
-        if (now.length if isinstance(now, Packed) else const(len(now))) is not length:
+        if (now.length if isinstance(now, PackedList) else const(len(now))) is not length:
             raise Unsupported("a list changes its length while a loop runs over it", "Loop over a copy")
-        if isinstance(now, Packed):
+        if isinstance(now, PackedList):
             return long_lists.item_of(now, ops.clamp(node_of(k), 0, length.high - 1))
         return choose(now, ops.clamp(node_of(k), 0, length.high - 1))
 
@@ -192,7 +110,7 @@ def _rows(array: Array) -> Callable[[int | Node], Any]:
         offset = ops.add(array.offset, ops.mul(ops.clamp(node_of(k), 0, array.shape[0] - 1), const(array.strides[0])))
         if array.ndim > 1:
             return Array(array.box, array.shape[1:], array.strides[1:], offset)
-        return objects.element(array.box.read(), offset)
+        return element(array.box.read(), offset)
 
     return item
 
@@ -214,7 +132,7 @@ def sequence(value: Any) -> Sequence:
         return counting(const(value.start), const(value.stop), value.step)
     if isinstance(value, Range):
         return value.sequence
-    if isinstance(value, Ragged):
+    if isinstance(value, MaskedArray):
         rows = _rows(Array.of(value.checked().tensor, COPIED))
         if value.length:
             return Sequence(value.length, rows)
@@ -222,7 +140,7 @@ def sequence(value: Any) -> Sequence:
     if isinstance(value, Dict | View):
         return _of_view(value if isinstance(value, View) else View(value, "keys"))
     if isinstance(value, str | set | frozenset | enum.EnumType) or type(value) is np.ndarray:
-        return of_items(tuple(map(CAPTURES.stand_in, value)))
+        return of_items(tuple(map(CAPTURES.proxy, value)))
     if folding.is_table(value):
         return _of_list(folding.run(list, value))
     if (special := classes.special(value, "__iter__")) is not None:
@@ -232,7 +150,7 @@ def sequence(value: Any) -> Sequence:
 
 def _ahead(iterator: Iterator) -> Sequence:
     """The items of a generator, all made now. Python makes each when it is needed, so that must not matter."""
-    mark, born, out, lent = len(STATE.journal), STATE.cells, List(()), Box(True)
+    mark, created, out, lent = len(STATE.journal), STATE.cells, List(()), Box(True)
 
     def keep(item: Any) -> None:
         for box in filter(None, map(box_of, item if isinstance(item, tuple) else (item,))):
@@ -242,11 +160,11 @@ def _ahead(iterator: Iterator) -> Sequence:
     with reading() as cells:
         each(iterator, keep)
     found = dense(out)
-    changed = [cell for cell in changes_since(mark) if cell.born < born and not isinstance(cell, Iterator)]
-    spoilt, seen = changed or lent.value is STALE, {cell: cell.value for cell in cells if cell.born < born}
+    changed = [cell for cell in changes_since(mark) if cell.created < created and not isinstance(cell, Iterator)]
+    invalidated, seen = changed or lent.value is STALE, {cell: cell.value for cell in cells if cell.created < created}
 
     def item(k: int | Node) -> Any:
-        if spoilt or any(cell.value is not value for cell, value in seen.items()):
+        if invalidated or any(cell.value is not value for cell, value in seen.items()):
             raise Unsupported(
                 "a generator shares changing values with the loop that counts or zips it", "Loop over it directly"
             )
@@ -288,9 +206,9 @@ def each(value: Any, body: Callable[[Any], None]) -> None:
 def to_list(value: Any) -> List:
     """`list(value)`."""
     if isinstance(value, List) and not value.is_set:
-        return List(value.value if isinstance(value.value, Sifted) else value.read())
+        return List(value.value if isinstance(value.value, MaskedList) else value.read())
     if isinstance(value, Array) and value.ndim == 1 and value.size > 4 * tensors.SMALL:
-        return List(Packed(value.tensor, const(value.size), Scalar, False))
+        return List(PackedList(value.tensor, const(value.size), Scalar, False))
     if (special := classes.special(value, "__iter__")) is not None:
         return to_list(calls.call(special))
     if not isinstance(value, Iterator) or isinstance(value.read(), Sequence):
@@ -311,20 +229,20 @@ def items(value: Any) -> tuple[Any, ...]:
 def columns(rows: Any) -> tuple[List, ...]:
     """`zip(*rows)` for a long list of short rows, without taking it apart. Empty for anything else."""
     packed = rows.value if isinstance(rows, List) else None
-    if not isinstance(packed, Packed) or len(packed.tensor.shape) != 2 or packed.tensor.shape[1] > FEW:
+    if not isinstance(packed, PackedList) or len(packed.tensor.shape) != 2 or packed.tensor.shape[1] > FEW:
         return ()
     flow.throw_if(ops.compare("eq", packed.length, const(0)), ValueError, "nothing to unpack")
     parts = items(Array.of(packed.tensor).rearranged(np.transpose))
-    return tuple(List(Packed(part.tensor, packed.length, Scalar, packed.python), COPIED) for part in parts)
+    return tuple(List(PackedList(part.tensor, packed.length, Scalar, packed.python), COPIED) for part in parts)
 
 
 def length(value: Any) -> Any:
     """`len(value)`."""
-    if isinstance(value, Ragged):
-        return settle(value.checked().count())
-    if isinstance(value, objects.Selection):
+    if isinstance(value, MaskedArray):
+        return fold(value.checked().count())
+    if isinstance(value, objects.MaskedSeries):
         raise Unsupported("len() of a computed selection from a Series does not compile", "Sum the mask")
-    if isinstance(value, List) and isinstance(value.value, Sifted):
+    if isinstance(value, List) and isinstance(value.value, MaskedList):
         return integer(sum((Scalar("b", when) for when, _ in value.value.entries), lift(0)).node)
     if isinstance(value, List):
         return integer(_of_list(List(value.read())).length)
@@ -337,14 +255,14 @@ def length(value: Any) -> Any:
     return integer(sequence(value).length)
 
 
-def _slice(contents: tuple[Any, ...] | Packed, key: slice) -> tuple[Any, ...] | Packed:
-    if not indexing.is_computed(key):
+def _slice(contents: tuple[Any, ...] | PackedList, key: slice) -> tuple[Any, ...] | PackedList:
+    if not indexing.is_traced(key):
         if isinstance(contents, tuple):
             return contents[key]
         if contents.length.constant:
             rows = Array.of(contents.tensor).rearranged(lambda a: a[: contents.length.attr][key])
-            return Packed(rows.tensor, const(rows.shape[0]), contents.wrap, contents.python)
-    start, count = indexing.window(key, contents.length if isinstance(contents, Packed) else const(len(contents)))
+            return PackedList(rows.tensor, const(rows.shape[0]), contents.wrap, contents.python)
+    start, count = indexing.window(key, contents.length if isinstance(contents, PackedList) else const(len(contents)))
     if isinstance(contents, tuple) and count.constant and count.attr <= FEW:
         return tuple(choose(contents, ops.add(start, const(k))) for k in range(count.attr))
     packed = long_lists.pack(contents)
@@ -355,7 +273,7 @@ def _slice(contents: tuple[Any, ...] | Packed, key: slice) -> tuple[Any, ...] | 
         lambda i: whole.at((ops.clamp(ops.add(start, i[0]), 0, whole.shape[0] - 1), *i[1:])),
         whole.cost,
     )
-    return Packed(shifted, count, packed.wrap, packed.python)
+    return PackedList(shifted, count, packed.wrap, packed.python)
 
 
 def get(owner: tuple[Any, ...] | List, key: Any) -> Any:
@@ -363,8 +281,8 @@ def get(owner: tuple[Any, ...] | List, key: Any) -> Any:
     contents = owner.read() if isinstance(owner, List) else tuple(owner) if type(owner) is not tuple else owner
     if isinstance(key, slice):
         part = _slice(contents, key)
-        return List(part) if isinstance(owner, List) or isinstance(part, Packed) else part
-    if isinstance(contents, Packed):
+        return List(part) if isinstance(owner, List) or isinstance(part, PackedList) else part
+    if isinstance(contents, PackedList):
         return long_lists.item_of(contents, indexing.checked_index(key, contents.length))
     return choose(contents, indexing.checked_index(key, const(len(contents))))
 
@@ -374,9 +292,11 @@ def put(owner: List, key: Any, value: Any) -> None:
     contents = owner.read()
     if isinstance(key, slice):
         changed = list(long_lists.items_of(contents))
-        changed[folding.fixed(key, "the slice")] = items(value)
+        changed[folding.static(key, "the slice")] = items(value)
         return owner.write(tuple(changed))
-    position = indexing.checked_index(key, contents.length if isinstance(contents, Packed) else const(len(contents)))
+    position = indexing.checked_index(
+        key, contents.length if isinstance(contents, PackedList) else const(len(contents))
+    )
     if isinstance(contents, tuple) and position.constant:
         return owner.write((*contents[: position.attr], value, *contents[position.attr + 1 :]))
     packed = long_lists.pack(contents)

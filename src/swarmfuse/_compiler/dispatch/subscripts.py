@@ -16,23 +16,34 @@ from ..ir import ops
 from ..ir.nodes import Node, const
 from ..program import Unsupported
 from ..values import tensors
-from ..values.objects import Array, Dict, Either, Flat, List, Ragged, Selection, described, is_number, unlabelled
+from ..values.objects import (
+    Array,
+    Dict,
+    Either,
+    Flat,
+    List,
+    MaskedArray,
+    MaskedSeries,
+    described,
+    is_number,
+    unlabelled,
+)
 from ..values.scalars import Scalar, lift
 from ..values.state import Cell, usable
-from . import calls, classes, folding, operators, selections, sequences
+from . import calls, choices, classes, folding, masked_arrays, operators, sequences
 from .guards import CAPTURES, entries_of, read_class
 
 
 def key_of(value: Any) -> Any:
-    """A dictionary key, which must be fixed."""
+    """A dictionary key, which must be static."""
     if isinstance(value, tuple):
         return tuple.__new__(type(value), map(key_of, value))
-    if isinstance(usable(value), Scalar | Array | Cell | Either | sequences.Chosen):
+    if isinstance(usable(value), Scalar | Array | Cell | Either | choices.Chosen):
         raise Unsupported("a dictionary's key depends on the point", "Use an array and a computed index")
     return value
 
 
-def _is_fixed(key: Any) -> bool:
+def _is_static(key: Any) -> bool:
     try:
         key_of(key)
     except Unsupported:
@@ -41,7 +52,7 @@ def _is_fixed(key: Any) -> bool:
 
 
 def _place_of(owner: Dict, key: Any) -> tuple[Node, Node]:
-    """The position of a computed key in a dictionary, and whether it is there."""
+    """The position of a traced key in a dictionary, and whether it is there."""
     keys = tuple(owner.read())
     position = const(len(keys))
     for k, candidate in enumerate(keys):
@@ -51,19 +62,19 @@ def _place_of(owner: Dict, key: Any) -> tuple[Node, Node]:
 
 def look_up(owner: Dict, key: Any, missing: Callable[[], Any]) -> Any:
     entries = owner.read()
-    if _is_fixed(key):
+    if _is_static(key):
         return entries[key] if key in entries else missing()
     position, found = _place_of(owner, key)
-    return flow.branch(found, functools.partial(sequences.choose, tuple(entries.values()), position), missing)
+    return flow.branch(found, functools.partial(choices.choose, tuple(entries.values()), position), missing)
 
 
 def _put_entry(owner: Dict, key: Any, value: Any) -> None:
-    if owner.frozen or _is_fixed(key):
+    if owner.frozen or _is_static(key):
         return owner.write(owner.read() | {key: value})
     position, found = _place_of(owner, key)
-    if not flow.is_settled(found):
+    if not flow.is_implied(found):
         raise Unsupported("a key that depends on the point may be added to a dictionary", "Use an array and an index")
-    sequences.on_chosen(tuple(owner.read()), position, lambda fixed: _put_entry(owner, fixed, value))
+    choices.on_chosen(tuple(owner.read()), position, lambda static: _put_entry(owner, static, value))
 
 
 def _by_label(series: Array, key: Any) -> Any:
@@ -73,14 +84,14 @@ def _by_label(series: Array, key: Any) -> Any:
     if isinstance(key, slice) or (isinstance(key, Array) and key.kind == "b"):
         ufuncs.pointwise(lambda a, *_: a, series, *([key] if isinstance(key, Array) else []))
         part = indexing.get(plain, key)
-        if isinstance(part, Ragged):
-            return Selection(Array.of(calls.call(np.where, key, series, np.nan).tensor, labels=labels))
-        where = folding.fixed(unlabelled(key) if isinstance(key, Array) else key, "the selection")
+        if isinstance(part, MaskedArray):
+            return MaskedSeries(Array.of(calls.call(np.where, key, series, np.nan).tensor, labels=labels))
+        where = folding.static(unlabelled(key) if isinstance(key, Array) else key, "the selection")
         return Array(part.box, part.shape, part.strides, part.offset, labels[where])
     if isinstance(key, Scalar) and labels.equals(type(labels)(range(len(labels)))):
         flow.throw_if((key < 0).node, KeyError)
         return indexing.get(plain, key)
-    found = labels.get_loc(folding.fixed(key, "the label"))
+    found = labels.get_loc(folding.static(key, "the label"))
     if not isinstance(found, int | np.integer):
         raise Unsupported("this subscript of a Series does not compile", "Use .to_numpy()")
     return indexing.get(plain, found)
@@ -104,15 +115,15 @@ def getitem(owner: Any, key: Any) -> Any:
         if hasattr(owner.__class__, "__missing__"):
             raise Unsupported("a dictionary with __missing__ does not compile", "Use .get()")
         return getitem(entries_of(owner), key)
-    if isinstance(owner, Ragged):
-        return selections.ragged_get(owner, key)
+    if isinstance(owner, MaskedArray):
+        return masked_arrays.get(owner, key)
     if isinstance(owner, range | str) and isinstance(key, Scalar):
         found = sequences.sequence(owner)
         return found.item(indexing.checked_index(key, found.length))
-    if isinstance(owner, sequences.Chosen):
-        return sequences.choose(tuple(getitem(item, key) for item in owner.items), owner.position)
+    if isinstance(owner, choices.Chosen):
+        return choices.choose(tuple(getitem(item, key) for item in owner.items), owner.position)
     if (classes.is_frame(owner) and isinstance(key, str)) or type(owner) in (np.ndarray, np.recarray):
-        plain = folding.fixed(key, "the subscript")
+        plain = folding.static(key, "the subscript")
         return CAPTURES.read(
             owner, *((operator.getitem, plain) if isinstance(plain, str) else (_read_columns, _Columns(plain)))
         )
@@ -122,7 +133,7 @@ def getitem(owner: Any, key: Any) -> Any:
         flow.throw(TypeError if owner is None or lift(owner).python else IndexError, "it cannot be subscripted")
     try:
         return folding.run(operator.getitem, owner, key)
-    except folding.NotFixed:
+    except folding.NotStatic:
         raise Unsupported(f"a subscript of {described(owner)} does not compile") from None
 
 
@@ -143,8 +154,8 @@ def setitem(owner: Any, key: Any, value: Any) -> None:
         changed = Array.of(owner.tensor)
         indexing.put(changed, key, value)
         owner.owner.assign(tensors.reshaped(changed.tensor, owner.owner.shape))
-    elif isinstance(owner, Ragged):
-        selections.ragged_put(owner, key, value)
+    elif isinstance(owner, MaskedArray):
+        masked_arrays.put(owner, key, value)
     elif isinstance(owner, Array) and (owner.labels is None or owner.box.frozen or isinstance(key, Array)):
         indexing.put(owner, key, value)
     elif isinstance(owner, List):

@@ -14,7 +14,7 @@ from ..dispatch import attributes, calls, folding, operators, sequences, subscri
 from ..dispatch.registry import Closure, Frame
 from ..ir import ops
 from ..ir.nodes import GRAPH, Node, const
-from ..program import Refused, Unsupported
+from ..program import Fatal, Unsupported
 from ..values.objects import Dict, Either, Iterator, List
 from ..values.scalars import Scalar
 from ..values.state import STATE, Cell, mark_literal
@@ -44,7 +44,7 @@ OPERATORS: dict[type, str] = {
     ast.Eq: "eq",
     ast.NotEq: "ne",
 }
-MOST_STEPS = 250_000
+MAX_STEPS = 250_000
 """Expressions that one trace may evaluate; four requests for a node count as one."""
 
 
@@ -58,10 +58,10 @@ class Evaluator:
     def value(self, node: ast.expr) -> Any:
         STATE.steps += 1
         try:
-            if STATE.steps + GRAPH.requests // 4 > MOST_STEPS:
-                raise Refused(
-                    f"tracing takes more than the limit of {MOST_STEPS:,} steps",
-                    "Use array operations, or loops whose turns all have the same shape",
+            if STATE.steps + GRAPH.requests // 4 > MAX_STEPS:
+                raise Fatal(
+                    f"tracing takes more than the limit of {MAX_STEPS:,} steps",
+                    "Use array operations, or loops whose iterations all have the same shape",
                 )
             return self.visitor(node)(node)
         except Exception as error:
@@ -167,7 +167,7 @@ class Evaluator:
 
     def _unaryop(self, node: ast.UnaryOp) -> Any:
         if isinstance(node.op, ast.Not):
-            return operators.boolean(ops.invert(self.test(node.operand)))
+            return operators.boolean(ops.logical_not(self.test(node.operand)))
         return operators.unary(OPERATORS[type(node.op)], self.value(node.operand))
 
     def _chain(self, op: ast.boolop, operands: list[Callable[[], Any]]) -> Any:
@@ -175,7 +175,7 @@ class Evaluator:
         if len(operands) == 1:
             return value
         test = operators.truth(value)
-        goes_on = test if isinstance(op, ast.And) else ops.invert(test)
+        goes_on = test if isinstance(op, ast.And) else ops.logical_not(test)
         if isinstance(value, Scalar) and value.kind == "b":
             value = Scalar("b", const(isinstance(op, ast.Or)), python=value.python)
         return flow.branch(goes_on, lambda: self._chain(op, operands[1:]), lambda: value)
@@ -193,7 +193,7 @@ class Evaluator:
                 return operators.binary(OPERATORS[type(op)], a, b)
             found = operators.identical(a, b) if isinstance(op, ast.Is | ast.IsNot) else operators.contains(b, a)
             return (
-                operators.boolean(ops.invert(operators.truth(found)))
+                operators.boolean(ops.logical_not(operators.truth(found)))
                 if isinstance(op, ast.IsNot | ast.NotIn)
                 else found
             )
@@ -221,7 +221,7 @@ class Evaluator:
         members = self._spread(node.elts)
         try:
             return folding.run(set, members)
-        except folding.NotFixed:
+        except folding.NotStatic:
             return calls.call(set, members)
 
     def _dict(self, node: ast.Dict) -> Dict:
@@ -246,7 +246,7 @@ class Evaluator:
         if function is builtins.super and not node.args:
             return attributes.Super(scopes.load(self.frame, "__class__"), self.frame.first)
         if function is builtins.print:
-            raise calls.refusal(function)
+            raise calls.unsupported_call(function)
         args: tuple[Any, ...]
         if function is builtins.sum and len(node.args) == 1 and isinstance(node.args[0], ast.ListComp):
             args = (self._generatorexp(node.args[0]),)  # no list need be stored
@@ -277,12 +277,12 @@ class Evaluator:
                     return emit(inner.value(element))
                 loop = loops[depth]
 
-                def turn(item: Any) -> None:
+                def iteration(item: Any) -> None:
                     inner.assign(loop.target, item)
                     wanted = inner.test(ast.BoolOp(ast.And(), loop.ifs)) if loop.ifs else const(True)
                     flow.branch(wanted, lambda: nest(depth + 1))
 
-                sequences.each(inner.value(loop.iter) if depth else outermost, turn)
+                sequences.each(inner.value(loop.iter) if depth else outermost, iteration)
 
             nest(0)
 

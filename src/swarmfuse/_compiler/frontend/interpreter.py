@@ -1,4 +1,4 @@
-"""Execute statements: fixed values are computed now, and the rest become nodes of the graph."""
+"""Execute statements: static values are folded now, and the rest become nodes of the graph."""
 
 from __future__ import annotations
 
@@ -11,14 +11,14 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ..control import flow, looping
-from ..control.flow import FLOW, Target
+from ..control.flow import FLOW, JoinPoint
 from ..dispatch import attributes, calls, operators, sequences, subscripts
 from ..dispatch.guards import CAPTURES, module_attribute
 from ..dispatch.registry import CALLERS, Closure, Frame, register_imported
 from ..ir import ops
 from ..ir.nodes import Node, const
 from ..program import COMPILER, Unsupported
-from ..values.objects import Array, Dict, Iterator, List, Ragged
+from ..values.objects import Array, Dict, Iterator, List, MaskedArray
 from ..values.state import UNSET, Poison
 from . import expressions, scopes, source
 from .decompile.instructions import Block, Goto, Move
@@ -70,17 +70,17 @@ class Interpreter(expressions.Evaluator):
 
     def __init__(self, frame: Frame) -> None:
         super().__init__(frame)
-        self.end = Target()
-        self.breaks: list[Target] = []
-        self.continues: list[Target] = []
-        self.handling: list[Target] = []
-        self.labels: dict[int, Target] = {}
+        self.end = JoinPoint()
+        self.breaks: list[JoinPoint] = []
+        self.continues: list[JoinPoint] = []
+        self.handling: list[JoinPoint] = []
+        self.labels: dict[int, JoinPoint] = {}
 
     def block(self, statements: list[ast.stmt]) -> None:
         for node in statements:
             try:
                 self.visitor(node)(node)
-            except flow.Dead:
+            except flow.Unreachable:
                 FLOW.last_place = FLOW.last_place or self.place(node)
                 raise
             except Exception as error:
@@ -122,7 +122,7 @@ class Interpreter(expressions.Evaluator):
         else:
             owner, key = self.value(target.value), self.value(target.slice)
             old = subscripts.getitem(owner, key)
-            selected = isinstance(old, Ragged) and isinstance(owner, Array | Ragged)
+            selected = isinstance(old, MaskedArray) and isinstance(owner, Array | MaskedArray)
             update = operators.binary if selected else operators.in_place
             subscripts.setitem(owner, key, update(name, old, self.value(node.value)))
 
@@ -139,7 +139,7 @@ class Interpreter(expressions.Evaluator):
         flow.leave(self.end, self.value(node.value) if node.value else None)
 
     def _block(self, node: Block) -> None:
-        self.labels[node.label] = Target()
+        self.labels[node.label] = JoinPoint()
         flow.scope(lambda _: self.block(node.body), self.labels[node.label])
 
     def _goto(self, node: Goto) -> None:
@@ -162,12 +162,12 @@ class Interpreter(expressions.Evaluator):
     def _continue(self, node: ast.Continue) -> None:
         flow.leave(self.continues[-1])
 
-    def _loop(self, node: ast.For | ast.While, turns: Callable[[Callable[[], None]], Any]) -> None:
-        def turn() -> None:
+    def _loop(self, node: ast.For | ast.While, iterations: Callable[[Callable[[], None]], Any]) -> None:
+        def iteration() -> None:
             flow.scope(lambda end: self._within(self.continues, end, lambda: self.block(node.body)))
 
-        def whole(end: Target) -> None:
-            self._within(self.breaks, end, lambda: turns(turn))
+        def whole(end: JoinPoint) -> None:
+            self._within(self.breaks, end, lambda: iterations(iteration))
             self.block(node.orelse)
 
         flow.scope(whole)
@@ -175,17 +175,19 @@ class Interpreter(expressions.Evaluator):
     def _for(self, node: ast.For) -> None:
         iterable = self.value(node.iter)
 
-        def step(turn: Callable[[], None], item: Any) -> None:
+        def step(iteration: Callable[[], None], item: Any) -> None:
             self.assign(node.target, item)
-            turn()
+            iteration()
 
-        self._loop(node, lambda turn: sequences.each(iterable, functools.partial(step, turn)))
+        self._loop(node, lambda iteration: sequences.each(iterable, functools.partial(step, iteration)))
 
     def _while(self, node: ast.While) -> None:
-        def step(turn: Callable[[], None], done: Target, _: Any) -> None:
-            flow.branch(self.test(node.test), turn, lambda: flow.leave(done))
+        def step(iteration: Callable[[], None], done: JoinPoint, _: Any) -> None:
+            flow.branch(self.test(node.test), iteration, lambda: flow.leave(done))
 
-        self._loop(node, lambda turn: flow.scope(lambda done: looping.repeat(functools.partial(step, turn, done))))
+        self._loop(
+            node, lambda iteration: flow.scope(lambda done: looping.repeat(functools.partial(step, iteration, done)))
+        )
 
     def _functiondef(self, node: ast.FunctionDef) -> None:
         decorators = [self.value(decorator) for decorator in node.decorator_list]
@@ -206,27 +208,27 @@ class Interpreter(expressions.Evaluator):
 
     def _assert(self, node: ast.Assert) -> None:
         if __debug__:
-            flow.branch(ops.invert(self.test(node.test)), lambda: flow.throw(AssertionError, explicit=True))
+            flow.branch(ops.logical_not(self.test(node.test)), lambda: flow.throw(AssertionError, explicit=True))
 
     def _try(self, node: ast.Try) -> None:
-        def attempt(done: Target) -> None:
-            path, handlers = FLOW.path, [Target(catches=self._caught(handler)) for handler in node.handlers]
-            FLOW.targets += reversed(handlers)
+        def attempt(done: JoinPoint) -> None:
+            path, handlers = FLOW.path, [JoinPoint(catches=self._caught(handler)) for handler in node.handlers]
+            FLOW.join_points += reversed(handlers)
             try:
                 try:
                     self.block(node.body)
                 finally:
-                    del FLOW.targets[len(FLOW.targets) - len(handlers) :]
+                    del FLOW.join_points[len(FLOW.join_points) - len(handlers) :]
                 self.block(node.orelse)
-                if not any(target.arrivals for target in handlers):
+                if not any(target.incoming for target in handlers):
                     return
                 flow.leave(done, keep=False)
-            except flow.Dead:
+            except flow.Unreachable:
                 pass
             for handler, target in zip(node.handlers, handlers, strict=True):
                 FLOW.path = path
                 self._handle(handler, target, done)
-            raise flow.Dead
+            raise flow.Unreachable
 
         waiting = flow.pending()
         try:
@@ -240,14 +242,14 @@ class Interpreter(expressions.Evaluator):
         caught = self.value(handler.type) if handler.type else BaseException
         return caught if isinstance(caught, tuple) else (caught,)
 
-    def _handle(self, handler: ast.ExceptHandler, target: Target, done: Target) -> None:
+    def _handle(self, handler: ast.ExceptHandler, target: JoinPoint, done: JoinPoint) -> None:
         try:
             flow.join(target, None)
             if handler.name:
                 scopes.store(self.frame, handler.name, Poison("an exception object is used", "Catch it without a name"))
             self._within(self.handling, target, lambda: self.block(handler.body))
             flow.leave(done, keep=False)
-        except flow.Dead:
+        except flow.Unreachable:
             pass
 
     def _with(self, node: ast.With) -> None:
@@ -301,7 +303,7 @@ class Interpreter(expressions.Evaluator):
         if isinstance(pattern, ast.MatchSingleton):
             return operators.truth(operators.identical(value, pattern.value))
         if isinstance(pattern, ast.MatchOr) and not any(getattr(n, "name", None) for n in ast.walk(pattern)):
-            return ops.either(*(self._fits(option, value) for option in pattern.patterns))
+            return ops.logical_or(*(self._fits(option, value) for option in pattern.patterns))
         if isinstance(pattern, ast.MatchAs):
             fits = self._fits(pattern.pattern, value) if pattern.pattern else const(True)
             if name := pattern.name:
@@ -310,5 +312,5 @@ class Interpreter(expressions.Evaluator):
         parts = pattern.patterns if isinstance(pattern, ast.MatchSequence) else None
         if parts is not None and isinstance(value, tuple | List) and ast.MatchStar not in map(type, parts):
             items = sequences.items(value)
-            return ops.both(*map(self._fits, parts, items)) if len(items) == len(parts) else const(False)
+            return ops.logical_and(*map(self._fits, parts, items)) if len(items) == len(parts) else const(False)
         raise Unsupported("this pattern of a match statement does not compile", "Use if and elif")

@@ -10,7 +10,7 @@ from typing import Any
 from ..control import flow
 from ..dispatch.guards import CAPTURES, MISSING, read_cell, read_global
 from ..dispatch.registry import Closure, Frame
-from ..program import COMPILER, SIMPLER, Refused, Unsupported
+from ..program import COMPILER, SIMPLER, Fatal, Unsupported
 from ..values.objects import Dict
 from ..values.state import UNSET, Cell, mark_literal, usable
 
@@ -114,7 +114,7 @@ def load(frame: Frame, name: str) -> Any:
 def store(frame: Frame, name: str, value: Any) -> None:
     cell = _cell(frame, name)
     if cell is None:
-        raise Refused(
+        raise Fatal(
             f"it assigns {name!r}, a variable from outside the function",
             "Keep no state between calls; `result.nfev` counts them and `callback` follows the search",
         )

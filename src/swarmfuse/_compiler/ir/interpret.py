@@ -9,7 +9,7 @@ import numpy as np
 from .nodes import Node, reachable
 from .ops import FUNCTIONS
 
-MOST_WORK = 2_000_000
+MAX_WORK = 2_000_000
 
 _RULES: dict[str, Callable[..., Any]] = {
     **FUNCTIONS,
@@ -37,16 +37,16 @@ def _rule(node: Node) -> Callable[..., Any] | None:
     return None if node.op in ("lgamma", "tgamma") else _RULES.get(node.op)
 
 
-def turns(index: Node, steps: Sequence[tuple[Node, Node]], wanted: Node) -> Iterator[Any]:
-    """The value of a node of a loop's body in each turn, from the index's lowest value on.
+def iterations(index: Node, steps: Sequence[tuple[Node, Node]], wanted: Node) -> Iterator[Any]:
+    """The value of a node of a loop's body in each iteration, from the index's lowest value on.
 
     `steps` pairs each carry with its next value. Nothing comes if the node depends on the point, and the values
     end when they have taken too long.
     """
-    following = dict(steps)
-    nodes = reachable([wanted], lambda node: (node.attr.first, following[node]) if node in following else node.args)
-    carries = [node for node in nodes if node in following]
-    rules = [(node, _rule(node)) for node in nodes if node is not index and node not in following]
+    updated = dict(steps)
+    nodes = reachable([wanted], lambda node: (node.attr.init, updated[node]) if node in updated else node.args)
+    carries = [node for node in nodes if node in updated]
+    rules = [(node, _rule(node)) for node in nodes if node is not index and node not in updated]
     plan = [(node, rule) for node, rule in rules if rule]
     if len(plan) < len(rules):
         return
@@ -58,9 +58,9 @@ def turns(index: Node, steps: Sequence[tuple[Node, Node]], wanted: Node) -> Iter
                 values[node] = rule(*[values[arg] for arg in node.args])
 
     run(False)
-    values |= {node: values[node.attr.first] for node in carries}
-    for turn in range(MOST_WORK // len(nodes)):
-        values[index] = index.low + turn
+    values |= {node: values[node.attr.init] for node in carries}
+    for iteration in range(MAX_WORK // len(nodes)):
+        values[index] = index.low + iteration
         run(True)
         yield values[wanted]
-        values |= {node: values[following[node]] for node in carries}
+        values |= {node: values[updated[node]] for node in carries}

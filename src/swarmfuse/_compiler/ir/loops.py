@@ -62,9 +62,9 @@ def choose(condition: Node, a: Node, b: Node) -> Node:
     if merged is None:
         with counter(0, size_of(a) - 1) as i:
             target = carry(fill(size_of(a)))
-            following = store(target, i, ops.select(condition, load(a, i), load(b, i)))
-        return close(i, [(target, following)])[0]
-    arms = (left[: left.index(merged)], condition), (right[: right.index(merged)], ops.invert(condition))
+            updated = store(target, i, ops.select(condition, load(a, i), load(b, i)))
+        return close(i, [(target, updated)])[0]
+    arms = (left[: left.index(merged)], condition), (right[: right.index(merged)], ops.logical_not(condition))
     for stores, mask in arms:
         for step in reversed(stores):
             _, index, value = step.args
@@ -72,12 +72,12 @@ def choose(condition: Node, a: Node, b: Node) -> Node:
     return merged
 
 
-def carry(first: Node, varying: bool = True, depth: int | None = None) -> Node:
-    """A value that the innermost open loop carries, starting from `first`."""
-    first = first if first.kind in (ARRAY, BOOL) else ops.real(first)
-    node = Node("carry", first.kind, (), Carry(size_of(first) if first.kind == ARRAY else 0))
-    node.attr.first = first
-    node.varying = varying or first.varying
+def carry(init: Node, varying: bool = True, depth: int | None = None) -> Node:
+    """A value that the innermost open loop carries, starting from `init`."""
+    init = init if init.kind in (ARRAY, BOOL) else ops.real(init)
+    node = Node("carry", init.kind, (), Carry(size_of(init) if init.kind == ARRAY else 0))
+    node.attr.init = init
+    node.varying = varying or init.varying
     node.free = 1 << (len(GRAPH.trips) - 1 if depth is None else depth)
     return node
 
@@ -93,46 +93,46 @@ def close(
     index: Node,
     steps: Sequence[tuple[Node, Node]],
     span: tuple[Node, Node] | None = None,
-    going: tuple[Node, Node] | None = None,
+    active: tuple[Node, Node] | None = None,
 ) -> list[Node]:
     """Finish a loop, and give the final value of each (carry, next value) in `steps`.
 
-    `span` is a uniform start and stop, by default the whole range of the index. `going` is a BOOL carry and its next
+    `span` is a uniform start and stop, by default the whole range of the index. `active` is a BOOL carry and its next
     value: a lane in which it turns false keeps its state from then on.
     """
-    steps = [(node, ops.real(following) if node.kind == REAL else following) for node, following in steps]
-    if going is not None:
+    steps = [(node, ops.real(updated) if node.kind == REAL else updated) for node, updated in steps]
+    if active is not None:
         with outside(index.attr[0]), counter(index.low, index.high):  # merging arrays may take an inner loop
-            steps = [(node, choose(going[0], following, node)) for node, following in steps]
-        steps.append((going[0], ops.both(*going)))
+            steps = [(node, choose(active[0], updated, node)) for node, updated in steps]
+        steps.append((active[0], ops.logical_and(*active)))
     whole = const(index.low), const(index.high + 1)
-    loop = Node("loop", LOOP, span or whole, Loop(index, [node for node, _ in steps], going[0] if going else None))
-    for node, following in steps:
-        node.attr.following, node.attr.loop = following, loop
-        loop.free |= node.attr.first.free | (following.free & ~index.free)
-    summable = going is None and loop.args == whole and index.low == 0
+    loop = Node("loop", LOOP, span or whole, Loop(index, [node for node, _ in steps], active[0] if active else None))
+    for node, updated in steps:
+        node.attr.next, node.attr.loop = updated, loop
+        loop.free |= node.attr.init.free | (updated.free & ~index.free)
+    summable = active is None and loop.args == whole and index.low == 0
     finals = []
-    for node, following in steps:
-        final = node.attr.first if following is node else _as_reduction(index, node) if summable else None
+    for node, updated in steps:
+        final = node.attr.init if updated is node else _as_reduction(index, node) if summable else None
         finals.append(final or result(node))
     return finals
 
 
 def _as_reduction(index: Node, node: Node) -> Node | None:
     """A carry that only adds up independent terms is a sum, which a team can share."""
-    term = _increment(node.attr.following, node, 0) if node.kind == REAL else None
+    term = _increment(node.attr.next, node, 0) if node.kind == REAL else None
     if term is None:
         return None
 
     def inside(user: Node) -> list[Node]:
         if user.op == "loop":
-            ends = [end for c in user.attr.carries for end in (c.attr.first, c.attr.following)]
+            ends = [end for c in user.attr.carries for end in (c.attr.init, c.attr.next)]
             return [arg for arg in (*user.args, *ends) if arg.free >= index.free]
         return [arg for arg in user.args if arg.free >= index.free]
 
     if any(found.op == "carry" and found.free == index.free for found in reachable([term], inside)):
         return None
-    return ops.add(node.attr.first, reduction("sum", index, term))
+    return ops.add(node.attr.init, reduction("sum", index, term))
 
 
 def _increment(value: Node, total: Node, depth: int) -> Node | None:

@@ -51,11 +51,11 @@ class Table:
 
 @dataclass(eq=False)
 class Carry:
-    """What a loop hands from one turn to the next; the attribute of a "carry" node."""
+    """What a loop hands from one iteration to the next; the attribute of a "carry" node."""
 
     size: int = 0
-    first: Node = field(init=False)
-    following: Node = field(init=False)
+    init: Node = field(init=False)
+    next: Node = field(init=False)
     loop: Node = field(init=False)
 
 
@@ -143,9 +143,9 @@ def level(nodes: Iterable[Node]) -> int:
 
 
 def inputs(node: Node) -> tuple[Node, ...]:
-    """Everything that a node needs, through the turns of loops too."""
+    """Everything that a node needs, through the iterations of loops too."""
     if node.op == "carry":
-        return node.attr.first, node.attr.following
+        return node.attr.init, node.attr.next
     if node.op == "result":
         return node.args[0], node.attr
     if node.op == "loop" and node.attr.active is not None:

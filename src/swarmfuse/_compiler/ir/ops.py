@@ -123,13 +123,13 @@ def split(a: Node, divisor: int) -> tuple[Node, Node]:
         whole = {n: w // divisor if floor or w % divisor == 0 else 0 for n, w in terms.items()}
         rest = {n: w - whole[n] * divisor for n, w in terms.items()}
         low, high = _span(rest, offset)
-        turns = low // divisor
-        if high // divisor == turns:
-            return linear(whole.items(), turns), linear(rest.items(), offset - turns * divisor)
-    turns = a.low // divisor
-    shifted = clamp(linear([(a, 1)], -turns * divisor), 0, INT_LIMIT)
+        base = low // divisor
+        if high // divisor == base:
+            return linear(whole.items(), base), linear(rest.items(), offset - base * divisor)
+    base = a.low // divisor
+    shifted = clamp(linear([(a, 1)], -base * divisor), 0, INT_LIMIT)
     quotient = make("idiv", INT, (shifted, const(divisor)), None, (0, shifted.high // divisor))
-    return linear([(quotient, 1)], turns), make("imod", INT, (shifted, const(divisor)), None, (0, divisor - 1))
+    return linear([(quotient, 1)], base), make("imod", INT, (shifted, const(divisor)), None, (0, divisor - 1))
 
 
 def _fold(function: Callable[..., Any], args: Iterable[Node]) -> Node:
@@ -236,7 +236,7 @@ def isnan(a: Node) -> Node:
     return compare("ne", a, a) if a.kind == REAL else const(False)
 
 
-def invert(a: Node) -> Node:
+def logical_not(a: Node) -> Node:
     return const(not a.attr) if a.constant else a.args[0] if a.op == "not" else make("not", BOOL, (a,))
 
 
@@ -254,11 +254,11 @@ def _connect(op: str, neutral: bool, nodes: tuple[Node, ...]) -> Node:
     return total
 
 
-def both(*nodes: Node) -> Node:
+def logical_and(*nodes: Node) -> Node:
     return _connect("and", True, nodes)
 
 
-def either(*nodes: Node) -> Node:
+def logical_or(*nodes: Node) -> Node:
     return _connect("or", False, nodes)
 
 
@@ -275,9 +275,9 @@ def select(condition: Node, a: Node, b: Node) -> Node:
     if b.op == "select" and b.args[0] is condition:
         return select(condition, a, b.args[2])
     if a.kind == BOOL and a.constant:
-        return either(condition, b) if a.attr else both(invert(condition), b)
+        return logical_or(condition, b) if a.attr else logical_and(logical_not(condition), b)
     if a.kind == BOOL and b.constant:
-        return either(invert(condition), a) if b.attr else both(condition, a)
+        return logical_or(logical_not(condition), a) if b.attr else logical_and(condition, a)
     return make("select", a.kind, (condition, a, b), None, (min(a.low, b.low), max(a.high, b.high)))
 
 
@@ -291,7 +291,7 @@ def extreme(op: str, a: Node, b: Node) -> Node:
             return b if beaten.attr else a
         pick = min if op == "min" else max
         return make("select", INT, (beaten, b, a), op, (pick(a.low, b.low), pick(a.high, b.high)))
-    return select(either(beaten, isnan(b)), b, a)
+    return select(logical_or(beaten, isnan(b)), b, a)
 
 
 def combine(op: str, a: Node, b: Node) -> Node:

@@ -13,9 +13,9 @@ _REBUILD = {
     "mul": ops.mul,
     "div": ops.div,
     "neg": ops.neg,
-    "not": ops.invert,
-    "and": ops.both,
-    "or": ops.either,
+    "not": ops.logical_not,
+    "and": ops.logical_and,
+    "or": ops.logical_or,
     "select": ops.select,
     "to_real": ops.real,
 }

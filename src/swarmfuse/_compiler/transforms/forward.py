@@ -6,14 +6,14 @@ from collections.abc import Callable
 
 from ..ir import loops, ops
 from ..ir.nodes import ARRAY, REAL, Node, const, inputs, reachable
-from ..ir.ops import add, both, call, compare, div, invert, isnan, mul, neg, real, select, sub
+from ..ir.ops import add, call, compare, div, isnan, logical_and, logical_not, mul, neg, real, select, sub
 
 Tangents = dict[int, Node]
 """The derivative by each variable; a missing one is structurally zero."""
 
 _STEPS = {"floor", "ceil", "trunc", "rint", "to_real", "data", "row"}
 _SINGULAR = {"sqrt", "cbrt", "pow", "hypot", "asin", "acos", "acosh", "atan2", "log", "log2", "log10"}
-"""Functions whose slope can be infinite: a zero tangent must stay zero through them."""
+"""Functions whose derivative can be infinite: a zero tangent must stay zero through them."""
 
 
 def _over(a: Node, numerator: float = 1.0) -> Node:
@@ -46,15 +46,15 @@ def digamma(a: Node) -> Node:
     return select(reflect, mirrored, total)
 
 
-def _power_slopes(y: Node, a: Node, b: Node) -> tuple[Node, Node]:
+def _power_partials(y: Node, a: Node, b: Node) -> tuple[Node, Node]:
     zero = const(0.0)
     at_zero = select(compare("lt", const(1.0), b), zero, select(compare("eq", b, const(1.0)), b, const(math.inf)))
     by_base = select(compare("eq", a, zero), at_zero, div(mul(b, y), a))
     return by_base, select(compare("eq", y, zero), zero, mul(y, call("log", a)))
 
 
-_SLOPES: dict[str, Callable[..., tuple[Node, ...]]] = {
-    # From the value y and the arguments, the slope by each argument.
+_PARTIALS: dict[str, Callable[..., tuple[Node, ...]]] = {
+    # From the value y and the arguments, the derivative by each argument.
     "add": lambda y, a, b: (const(1.0), const(1.0)),
     "sub": lambda y, a, b: (const(1.0), const(-1.0)),
     "neg": lambda y, a: (const(-1.0),),
@@ -66,7 +66,7 @@ _SLOPES: dict[str, Callable[..., tuple[Node, ...]]] = {
     "copysign": lambda y, a, b: (mul(_sign(a), _sign(b)), const(0.0)),
     "fmod": lambda y, a, b: (const(1.0), div(sub(y, a), b)),
     "hypot": lambda y, a, b: (div(a, y), div(b, y)),
-    "pow": _power_slopes,
+    "pow": _power_partials,
     "exp": lambda y, a: (y,),
     "exp2": lambda y, a: (mul(y, const(math.log(2))),),
     "expm1": lambda y, a: (add(y, const(1.0)),),
@@ -136,23 +136,23 @@ class _Forward:
             return loops.store(self.of(args[0], k), args[1], self.of(args[2], k))
         if node.op == "carry":
             # The tangent rides in the same loop; `derivatives` sets its ends once they are known.
-            twin = loops.carry(self.of(node, k), depth=node.free.bit_length() - 1)
-            twin.attr.loop = node.attr.loop
-            node.attr.loop.attr.carries.append(twin)
-            return twin
+            tangent_carry = loops.carry(self.of(node, k), depth=node.free.bit_length() - 1)
+            tangent_carry.attr.loop = node.attr.loop
+            node.attr.loop.attr.carries.append(tangent_carry)
+            return tangent_carry
         if node.op == "result":
             return loops.result(self.of(node.attr, k))
         return self._reduction(node, k) if node.op == "reduce" else self._chain_rule(node, k)
 
     def _chain_rule(self, node: Node, k: int) -> Node:
         total = const(0.0)
-        for arg, slope in zip(node.args, _SLOPES[node.op](node, *node.args), strict=True):
+        for arg, derivative in zip(node.args, _PARTIALS[node.op](node, *node.args), strict=True):
             if tangent := self.tangents[arg].get(k):
-                term = neg(tangent) if slope is const(-1.0) else mul(slope, tangent)
+                term = neg(tangent) if derivative is const(-1.0) else mul(derivative, tangent)
                 if node.op in _SINGULAR:
                     term = select(compare("eq", tangent, const(0.0)), const(0.0), term)
                 elif node.op == "div" and arg is node.args[1] and _may_overflow(arg):
-                    term = select(both(isnan(term), invert(isnan(node))), const(0.0), term)
+                    term = select(logical_and(isnan(term), logical_not(isnan(node))), const(0.0), term)
                 total = add(total, term)
         return total
 
@@ -163,15 +163,17 @@ class _Forward:
             return ops.bind("sum", index, tangent)
         if node.attr == "product":
             depth = index.attr[0]
-            value, slope = loops.carry(const(1.0), depth=depth), loops.carry(const(0.0), depth=depth)
-            steps = [(slope, add(mul(slope, term), mul(value, tangent))), (value, mul(value, term))]
+            value, derivative = loops.carry(const(1.0), depth=depth), loops.carry(const(0.0), depth=depth)
+            steps = [(derivative, add(mul(derivative, term), mul(value, tangent))), (value, mul(value, term))]
             return loops.close(index, steps)[0]
         # A term computed twice may round differently, so the winner is found again with its tangent.
         depth = index.attr[0]
         best = loops.carry(const(math.inf if node.attr == "min" else -math.inf), depth=depth)
-        slope = loops.carry(const(0.0), depth=depth)
+        derivative = loops.carry(const(0.0), depth=depth)
         wins = compare("lt", term, best) if node.attr == "min" else compare("lt", best, term)
-        return loops.close(index, [(slope, select(wins, tangent, slope)), (best, select(wins, term, best))])[0]
+        return loops.close(index, [(derivative, select(wins, tangent, derivative)), (best, select(wins, term, best))])[
+            0
+        ]
 
 
 def _may_overflow(divisor: Node) -> bool:
@@ -188,7 +190,7 @@ def derivatives(root: Node, dim: int) -> Tangents:
         forward.tangents[node] = {k: forward.derive(node, k) for k in sorted(dependence[node])}
     for node in nodes:
         if node.op == "carry":
-            for k, twin in forward.tangents[node].items():
-                twin.attr.first = forward.of(node.attr.first, k)
-                twin.attr.following = forward.of(node.attr.following, k)
+            for k, tangent_carry in forward.tangents[node].items():
+                tangent_carry.attr.init = forward.of(node.attr.init, k)
+                tangent_carry.attr.next = forward.of(node.attr.next, k)
     return forward.tangents[root]

@@ -17,7 +17,7 @@ def sums(terms_at: Callable[[Node], list[Node]], count: int, dim: int) -> dict[P
     with counter(0, count - 1) as index:
         model, loss, d_loss, d2_loss, *further = terms_at(index)
         tangents = forward.derivatives(model, dim)
-    contributes = ops.either(ops.truth(d2_loss), ops.truth(d_loss))
+    contributes = ops.logical_or(ops.truth(d2_loss), ops.truth(d_loss))
     zero = const(0.0)
     jacobian = [ops.select(contributes, tangents.get(k, zero), zero) for k in range(dim)]
 

@@ -1,1 +1,1 @@
-"""What stands in for numbers, arrays and containers while a function is traced."""
+"""The proxies for numbers, arrays and containers while a function is traced."""

@@ -2,7 +2,7 @@
 
 import math
 
-from .scalars import COMPLEX, LARGEST_POWER, Scalar, apply, cast, fn, literal, truth, where, whole_power
+from .scalars import COMPLEX, LARGEST_POWER, Scalar, apply, cast, fn, integer_power, literal, truth, where
 
 
 def re(z: Scalar) -> Scalar:
@@ -56,7 +56,7 @@ def _power(a: Scalar, b: Scalar) -> Scalar:
         if b.node.attr == 0.5:
             return _sqrt(a)
         if abs(b.node.attr) <= LARGEST_POWER and b.node.attr == int(b.node.attr):
-            return whole_power(a, int(b.node.attr))
+            return integer_power(a, int(b.node.attr))
     return where(truth(a), _exp(b * _log(a)), where(truth(b), where(re(b) > 0, 0.0, math.nan), 1.0))
 
 
@@ -74,7 +74,7 @@ def _cosh(z: Scalar) -> Scalar:
     return pair(fn("cosh", re(z)) * fn("cos", im(z)), fn("sinh", re(z)) * fn("sin", im(z)))
 
 
-def _turn(z: Scalar) -> Scalar:
+def _times_i(z: Scalar) -> Scalar:
     """i z."""
     return pair(-im(z), re(z))
 
@@ -111,13 +111,13 @@ COMPLEX.update(
     sinh=_sinh,
     cosh=_cosh,
     tanh=_tanh,
-    sin=lambda z: -_turn(_sinh(_turn(z))),
-    cos=lambda z: _cosh(_turn(z)),
-    tan=lambda z: -_turn(_tanh(_turn(z))),
+    sin=lambda z: -_times_i(_sinh(_times_i(z))),
+    cos=lambda z: _cosh(_times_i(z)),
+    tan=lambda z: -_times_i(_tanh(_times_i(z))),
     arcsin=_arcsin,
     arccos=lambda z: math.pi / 2 - _arcsin(z),
     arctanh=_arctanh,
-    arctan=lambda z: -_turn(_arctanh(_turn(z))),
+    arctan=lambda z: -_times_i(_arctanh(_times_i(z))),
     equal=lambda a, b: re(a).equals(re(b)) & im(a).equals(im(b)),
     not_equal=lambda a, b: ~a.equals(b),
     isnan=lambda z: apply("isnan", re(z)) | apply("isnan", im(z)),

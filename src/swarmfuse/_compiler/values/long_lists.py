@@ -6,8 +6,9 @@ from ..ir import ops
 from ..ir.nodes import Node, const
 from ..program import Unsupported
 from . import tensors
-from .objects import Array, List, Packed, Sifted, as_tensor, described, element, is_number, scattered
-from .scalars import Scalar, lift, settle, widest
+from .conversions import as_tensor, element
+from .objects import Array, List, MaskedList, PackedList, described, is_number, scattered
+from .scalars import Scalar, fold, lift, widest
 from .state import COPIED
 from .tensors import Shape, Tensor
 
@@ -23,7 +24,7 @@ def wrap_of(item: Any) -> tuple[type, bool]:
     leaves = _leaves(item)
     if isinstance(item, Array):
         return Array, False
-    if isinstance(item, List) and isinstance(item.value, Packed) and item.value.wrap is Scalar:
+    if isinstance(item, List) and isinstance(item.value, PackedList) and item.value.wrap is Scalar:
         return List, item.value.python
     parts = item.read() if isinstance(item, List) else item
     if not (is_number(item) or (isinstance(parts, tuple) and all(map(is_number, parts)))):
@@ -31,18 +32,20 @@ def wrap_of(item: Any) -> tuple[type, bool]:
     return Scalar if is_number(item) else type(item), all(lift(leaf).python for leaf in leaves)
 
 
-def pack(items: tuple[Any, ...] | Packed, like: Packed | None = None) -> Packed:
-    """A list's contents as rows of a tensor. An empty list takes its form from `like`."""
-    if isinstance(items, Packed):
+def pack(items: tuple[Any, ...] | PackedList, like: PackedList | None = None) -> PackedList:
+    """A list's contents as rows of a tensor. An empty list takes its type from `like`."""
+    if isinstance(items, PackedList):
         return items
     if not items:
         assert like is not None
-        return Packed(tensors.zeros((0, *like.tensor.shape[1:]), like.tensor.kind), const(0), like.wrap, like.python)
+        return PackedList(
+            tensors.zeros((0, *like.tensor.shape[1:]), like.tensor.kind), const(0), like.wrap, like.python
+        )
     wraps = [wrap_of(item) for item in items]
     kinds = {wrap for wrap, _ in wraps}
     if len(kinds) > 1:
         raise Unsupported("a long list holds items of different types", "Make them all arrays, or all lists")
-    return Packed(as_tensor(items), const(len(items)), kinds.pop(), all(python for _, python in wraps))
+    return PackedList(as_tensor(items), const(len(items)), kinds.pop(), all(python for _, python in wraps))
 
 
 def resized(tensor: Tensor, shape: Shape, kind: str) -> Tensor:
@@ -57,22 +60,22 @@ def resized(tensor: Tensor, shape: Shape, kind: str) -> Tensor:
     )
 
 
-def item_of(packed: Packed, position: Node) -> Any:
+def item_of(packed: PackedList, position: Node) -> Any:
     """The item at a position that is in range."""
     if packed.wrap is Scalar:
         value = element(packed.tensor, position)
-        return settle(lift(value).as_python(packed.python))
+        return fold(lift(value).as_python(packed.python))
     rows = Array.of(packed.tensor, COPIED)
     row = Array(rows.box, rows.shape[1:], rows.strides[1:], ops.mul(position, const(rows.strides[0])))
     if packed.wrap is Array:
         return row
     if packed.wrap is List and row.size > tensors.SMALL:
-        return List(Packed(row.tensor, const(row.size), Scalar, packed.python), COPIED)
-    parts = tuple(settle(part.as_python(packed.python)) for part in row.tensor.elements())
+        return List(PackedList(row.tensor, const(row.size), Scalar, packed.python), COPIED)
+    parts = tuple(fold(part.as_python(packed.python)) for part in row.tensor.elements())
     return List(parts, COPIED) if packed.wrap is List else tuple.__new__(packed.wrap, parts)
 
 
-def with_item(packed: Packed, position: Node, item: Any, length: Node) -> Packed:
+def with_item(packed: PackedList, position: Node, item: Any, length: Node) -> PackedList:
     """The list with one row replaced or added."""
     wrap, python = wrap_of(item)
     row = as_tensor(item)
@@ -84,10 +87,10 @@ def with_item(packed: Packed, position: Node, item: Any, length: Node) -> Packed
     rows = scattered(
         base, lambda i: ops.linear(zip((position, *i), strides, strict=True)), tensors.converted(row, base.kind)
     )
-    return Packed(rows, length, wrap, python and packed.python)
+    return PackedList(rows, length, wrap, python and packed.python)
 
 
-def items_of(contents: tuple[Any, ...] | Packed) -> tuple[Any, ...]:
+def items_of(contents: tuple[Any, ...] | PackedList) -> tuple[Any, ...]:
     """The items one by one."""
     if isinstance(contents, tuple):
         return contents
@@ -97,8 +100,8 @@ def items_of(contents: tuple[Any, ...] | Packed) -> tuple[Any, ...]:
 
 
 def append(owner: List, item: Any) -> None:
-    if isinstance(owner.value, Sifted):
-        return owner.write(Sifted((*owner.value.entries, (const(True), item))))
+    if isinstance(owner.value, MaskedList):
+        return owner.write(MaskedList((*owner.value.entries, (const(True), item))))
     contents = owner.read()
     owner.watch(item)
     if isinstance(contents, tuple):

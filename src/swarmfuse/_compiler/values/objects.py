@@ -1,4 +1,4 @@
-"""Stand-ins for arrays, lists, dictionaries and instances. Tuples, strings and plain numbers stand for themselves."""
+"""Proxies for arrays, lists, dictionaries and instances. Tuples, strings and plain numbers stand for themselves."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from ..ir import ops
 from ..ir.nodes import Node, const
-from ..program import NotNumeric, Unsupported
+from ..program import Unsupported
 from . import tensors
-from .scalars import NUMBERS, Scalar, lift, settle, where, widest
-from .state import Box, is_literal, mark_literal, usable
-from .tensors import SMALL, Index, Items, Known, Patched, Shape, Stored, Tensor
+from .scalars import NUMBERS, Scalar
+from .state import Box, usable
+from .tensors import SMALL, Constant, Index, Patched, Shape, Stored, Tensor, Unrolled
 
 
 class Array:
@@ -52,8 +52,8 @@ class Array:
         if self._view is None or self._view[0] is not base:
             if self.covers(base):
                 view = tensors.reshaped(base, self.shape)
-            elif isinstance(base, Known) and self.offset.constant:
-                view = Known(self.strided(base.values.ravel(), self.offset.attr), base.literal)
+            elif isinstance(base, Constant) and self.offset.constant:
+                view = Constant(self.strided(base.values.ravel(), self.offset.attr), base.literal)
             else:
                 view = tensors.gathered(base, self.shape, self.position)
             self._view = base, view
@@ -79,9 +79,9 @@ class Array:
         steps = tuple(step // moved.itemsize for step in moved.strides)
         if np.may_share_memory(moved, flat) or not moved.size:
             return Array(self.box, moved.shape, steps, ops.add(self.offset, const(start)))
-        base, table = self.box.read(), Known(moved, True)
-        if isinstance(base, Known) and self.offset.constant:
-            return Array.of(Known(base.values.ravel()[moved + self.offset.attr], base.literal))
+        base, table = self.box.read(), Constant(moved, True)
+        if isinstance(base, Constant) and self.offset.constant:
+            return Array.of(Constant(base.values.ravel()[moved + self.offset.attr], base.literal))
         low, high = int(moved.min()), int(moved.max())
         return Array.of(
             tensors.gathered(base, moved.shape, lambda i: ops.add(self.offset, ops.clamp(table.at(i).node, low, high)))
@@ -91,9 +91,9 @@ class Array:
         """`self[...] = value`."""
         base = self.box.read()
         value = fitted(value, self.shape, base.kind)
-        if isinstance(base, Known) and isinstance(value, Known) and self.offset.constant:
+        if isinstance(base, Constant) and isinstance(value, Constant) and self.offset.constant:
             positions = self.strided(np.arange(base.size), self.offset.attr)
-            self.box.write(with_known(base, positions, value, self.covers(base)))
+            self.box.write(with_constants(base, positions, value, self.covers(base)))
         elif self.covers(base):
             self.box.write(tensors.reshaped(value, base.shape))
         else:
@@ -107,10 +107,10 @@ def fitted(value: Tensor, shape: Shape, kind: str) -> Tensor:
     return tensors.broadcast(tensors.converted(value, kind), shape)
 
 
-def with_known(base: Known, positions: NDArray[Any], value: Known, covered: bool = False) -> Known:
+def with_constants(base: Constant, positions: NDArray[Any], value: Constant, covered: bool = False) -> Constant:
     values = base.values.copy()
     values.reshape(-1)[positions] = value.values
-    return Known(values, value.literal and (covered or base.literal))
+    return Constant(values, value.literal and (covered or base.literal))
 
 
 def scattered(base: Tensor, position: Callable[[Index], Node], value: Tensor) -> Tensor:
@@ -119,8 +119,8 @@ def scattered(base: Tensor, position: Callable[[Index], Node], value: Tensor) ->
         places = [position(index) for index in tensors.indices(value.shape)]
         if all(place.constant for place in places):
             patched = Patched(base, {place.attr: item for place, item in zip(places, value.elements(), strict=True)})
-            return Items(base.shape, patched.elements(), base.kind) if base.size <= SMALL else patched
-    return base.stored().scatter(value.shape, lambda i: (position(i), value.at(i)), isinstance(value, Items))
+            return Unrolled(base.shape, patched.elements(), base.kind) if base.size <= SMALL else patched
+    return base.stored().scatter(value.shape, lambda i: (position(i), value.at(i)), isinstance(value, Unrolled))
 
 
 class Flat(Array):
@@ -129,7 +129,7 @@ class Flat(Array):
     owner: Array
 
 
-class Ragged:
+class MaskedArray:
     """An array whose length depends on the point: the rows of `tensor` where the 1-D `mask` holds.
 
     If those are the first rows, `length` counts them.
@@ -147,27 +147,27 @@ class Ragged:
         """`self[...] = value`, for a value with the same rows."""
         if self.source:
             raise Unsupported("a slice of computed length is changed in place", "Write a[i:j] = a[i:j] + ...")
-        if not isinstance(value, Ragged) or value.tensor.shape != self.tensor.shape:
+        if not isinstance(value, MaskedArray) or value.tensor.shape != self.tensor.shape:
             raise Unsupported("it assigns between arrays of different computed lengths", "Use np.where")
         self.box.write(tensors.converted(value.tensor, self.tensor.kind))
 
     @staticmethod
-    def prefix(tensor: Tensor, length: Node) -> Ragged:
+    def prefix(tensor: Tensor, length: Node) -> MaskedArray:
         mask = tensors.Lazy(tensor.shape[:1], "b", lambda index: Scalar("b", ops.compare("lt", index[0], length)))
-        return Ragged(tensor, mask, length)
+        return MaskedArray(tensor, mask, length)
 
-    def checked(self) -> Ragged:
+    def checked(self) -> MaskedArray:
         if self.source and self.source[0].value is not self.source[1]:
             raise Unsupported("a slice of computed length is used after its array changed", "Slice it again")
         return self
 
     def count(self) -> Scalar:
-        length = self.length or tensors.fold("sum", self.mask.shape, lambda i: ops.real(self.mask.at(i).node))
+        length = self.length or tensors.reduce_over("sum", self.mask.shape, lambda i: ops.real(self.mask.at(i).node))
         return Scalar("i", length, python=True)
 
 
 @dataclass(eq=False)
-class Packed:
+class PackedList:
     """The contents of a long list of like items: the first `length` rows of a tensor.
 
     `wrap` is the type of an item: `Scalar`, `Array`, `List` or a tuple class.
@@ -180,17 +180,17 @@ class Packed:
 
 
 @dataclass(eq=False)
-class Sifted:
+class MaskedList:
     """The contents of a short list of any objects, each of which is there only where its condition holds."""
 
     entries: tuple[tuple[Node, Any], ...]
 
 
 class List(Box):
-    """A list. It holds a tuple, `Packed` or `Sifted`."""
+    """A list. It holds a tuple, `PackedList` or `MaskedList`."""
 
     def read(self) -> Any:
-        if isinstance(self.value, Sifted):
+        if isinstance(self.value, MaskedList):
             raise Unsupported("a list of objects whose length depends on the point can only be looped over")
         return super().read()
 
@@ -212,7 +212,7 @@ class List(Box):
 
 
 class Dict(Box):
-    """A dictionary with fixed keys. It holds a `dict`, which is replaced on each change."""
+    """A dictionary with static keys. It holds a `dict`, which is replaced on each change."""
 
 
 @dataclass(eq=False)
@@ -246,7 +246,7 @@ class Sequence:
 
 @dataclass(eq=False)
 class Range:
-    """A range with a computed start or stop."""
+    """A range with a traced start or stop."""
 
     sequence: Sequence
 
@@ -256,8 +256,8 @@ class Iterator(Box):
 
 
 @dataclass(eq=False)
-class Sheet:
-    """A computed DataFrame. It can only take part in arithmetic, and be reduced along an axis."""
+class DataFrameProxy:
+    """A traced DataFrame. It can only take part in arithmetic, and be reduced along an axis."""
 
     tensor: Tensor
     index: Any
@@ -265,8 +265,8 @@ class Sheet:
 
 
 @dataclass(eq=False)
-class Selection:
-    """The part of a Series that a computed mask chose. It can only be reduced: the rest of `series` is NaN."""
+class MaskedSeries:
+    """The part of a Series that a traced mask chose. It can only be reduced: the rest of `series` is NaN."""
 
     series: Array
 
@@ -288,115 +288,15 @@ def described(value: object) -> str:
     """What a value is, in the user's terms and with an article."""
     if isinstance(value, Array):
         return f"an array of shape {value.shape}"
-    names = {Ragged: "array whose length depends on the point", Sheet: "computed DataFrame", Scalar: "number"}
+    names = {
+        MaskedArray: "array whose length depends on the point",
+        DataFrameProxy: "computed DataFrame",
+        Scalar: "number",
+    }
     names |= {List: "list", Dict: "dictionary", View: "view of a dictionary", Iterator: "iterator"}
-    names |= {Either: "value whose type depends on the point", Selection: "computed selection from a Series"}
+    names |= {Either: "value whose type depends on the point", MaskedSeries: "computed selection from a Series"}
     name = value.cls.__name__ if isinstance(value, Instance) else names.get(type(value), type(usable(value)).__name__)
     return f"an {name}" if name[0] in "aeiouAEIOU" else f"a {name}"
-
-
-def element(tensor: Tensor, position: Node) -> Any:
-    """An element as the traced program sees it."""
-    if isinstance(tensor, Known) and position.constant:
-        value = tensor.values.flat[position.attr]
-        return mark_literal(value) if tensor.literal else value
-    return settle(tensor.flat(position))
-
-
-def present(tensor: Tensor, labels: Any = None) -> Any:
-    """The result of a NumPy operation: a number if it has no axes, else a new array."""
-    return Array.of(tensor, labels=labels) if tensor.shape else element(tensor, const(0))
-
-
-def as_tensor(value: Any) -> Tensor:
-    """The values of anything that `np.asarray` takes."""
-    if isinstance(value, Array):
-        return value.tensor
-    if isinstance(value, Scalar):
-        return tensors.single(value)
-    if isinstance(value, NUMBERS):
-        number = float(value) if isinstance(value, int) and abs(value) >= 2**63 else value
-        return Known(np.asarray(number), is_literal(value))
-    if isinstance(value, range):
-        return Known(np.array(value, dtype=np.int64), True)
-    if isinstance(value, List) and not value.is_set:
-        value = value.read()
-    if isinstance(value, Packed) and value.length.constant:
-        rows = value.tensor
-        return Array.of(rows).rearranged(lambda a: a[: value.length.attr]).tensor  # type: ignore[no-any-return]
-    if isinstance(value, tuple):
-        if all(isinstance(item, NUMBERS) for item in value) and (values := np.array(value)).dtype != object:
-            return Known(values, all(map(is_literal, value)))
-        return stacked([as_tensor(item) for item in value])
-    if isinstance(value, Ragged | Packed):
-        raise Unsupported(
-            "this operation needs an array of fixed length, and this one's depends on the point",
-            "Keep the whole array and use np.where",
-        )
-    if isinstance(value, Either) and value.yes is None and as_tensor(value.no).kind in "fc":
-        some = as_tensor(value.no)  # as floats, NumPy reads None as NaN
-        return tensors.elementwise(lambda a: where(value.condition, math.nan, a), some)
-    if isinstance(value, Either):
-        raise Unsupported("a value has different types or shapes on different paths", "Give it one type and shape")
-    raise NotNumeric(
-        value,
-        f"{described(value)} is used as an array of numbers",
-        "Make it a plain, dense NumPy array outside the function",
-    )
-
-
-def stacked(rows: list[Tensor]) -> Tensor:
-    """Tensors of one shape, along a new first axis."""
-    if len({row.shape for row in rows}) > 1:
-        raise Unsupported("a list's items differ in shape")
-    known = [row for row in rows if isinstance(row, Known)]
-    if len(known) == len(rows):
-        return Known(np.array([row.values for row in known]), all(row.literal for row in known))
-    shape = (len(rows), *rows[0].shape)
-    if not rows[0].shape:
-        return Items(shape, [row.at(()) for row in rows])
-    return joined([tensors.reshaped(row, (1, *row.shape)) for row in rows], 0)
-
-
-def joined(parts: list[Tensor], axis: int) -> Tensor:
-    """`np.concatenate`."""
-    known = [part for part in parts if isinstance(part, Known)]
-    if len(known) == len(parts):
-        return Known(np.concatenate([part.values for part in known], axis), all(part.literal for part in known))
-    shape = np.concatenate([np.empty(part.shape, bool) for part in parts], axis).shape
-    axis %= len(shape)
-    kind = widest(*(part.kind for part in parts))
-    parts = [part for part in parts if part.size]
-    starts = [sum(part.shape[axis] for part in parts[:k]) for k in range(len(parts))]
-
-    def entry(index: Index) -> Scalar:
-        value, i = None, index[axis]
-        for part, start in reversed(list(zip(parts, starts, strict=True))):
-            stop = start + part.shape[axis]
-            if i.low < stop and i.high >= start:
-                own = part.at(
-                    (*index[:axis], ops.clamp(ops.sub(i, const(start)), 0, stop - start - 1), *index[axis + 1 :])
-                )
-                value = own if value is None else where(ops.compare("lt", i, const(stop)), own, value)
-        assert value is not None
-        return value
-
-    if all(isinstance(part, Items) for part in parts) and math.prod(shape) <= 16 * SMALL:
-        return Items(shape, [entry(index) for index in tensors.indices(shape)], kind)
-    return tensors.computed(shape, kind, entry, parts, len(parts))
-
-
-def as_array(value: Any) -> Array:
-    return value if isinstance(value, Array) else Array.of(as_tensor(value))
-
-
-def as_scalar(value: Any) -> Scalar:
-    """A number, or the only element of an array."""
-    if isinstance(value, Array) and value.size == 1:
-        return value.tensor.flat(const(0))
-    if is_number(value):
-        return lift(value)
-    raise NotNumeric(value, f"{described(value)} is used where one number is needed")
 
 
 def unlabelled(array: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Computed numbers, and NumPy's ufuncs on them."""
+"""Traced numbers, and NumPy's ufuncs on them."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def _operator(name: str, swap: bool = False) -> Callable[[Scalar, Any], Scalar]:
 
 
 class Scalar:
-    """A computed number of kind "b", "i", "f" or "c". Python's numbers raise where NumPy's give inf or NaN.
+    """A traced number of kind "b", "i", "f" or "c". Python's numbers raise where NumPy's give inf or NaN.
 
     A `mixed` one is Python's on some paths and NumPy's on others, like a sum that may have no terms.
 
@@ -123,7 +123,7 @@ def lift(value: Any) -> Scalar:
     return Scalar(kind, ops.data(table, const(0)), imag, not isinstance(value, np.generic))
 
 
-def settle(a: Scalar) -> Any:
+def fold(a: Scalar) -> Any:
     """A plain number, if the value turned out to be constant."""
     if not (a.node.constant and a.imag.constant) or (a.kind == "i" and not abs(a.node.attr) < 2**53):
         return a
@@ -137,7 +137,7 @@ def from_parts(kind: str, parts: list[Node], python: bool = False) -> Scalar:
 
 
 def truth(a: Scalar) -> Node:
-    return ops.either(*map(ops.truth, a.parts))
+    return ops.logical_or(*map(ops.truth, a.parts))
 
 
 def cast(a: Scalar, kind: str) -> Scalar:
@@ -221,20 +221,20 @@ def _divmod(a: Scalar, b: Scalar) -> tuple[Scalar, Scalar]:
     return where(b.equals(0), a / b, floored), where(wraps, left + b, left)
 
 
-def whole_power(a: Scalar, n: int) -> Scalar:
+def integer_power(a: Scalar, n: int) -> Scalar:
     """By repeated squaring."""
     if n < 0:
-        return 1.0 / whole_power(a, -n)
+        return 1.0 / integer_power(a, -n)
     if n < 2:
         return a if n else cast(literal(1), a.kind)
-    half = whole_power(a, n // 2)
+    half = integer_power(a, n // 2)
     return half * half * a if n % 2 else half * half
 
 
 def _power(a: Scalar, b: Scalar) -> Scalar:
     a, b = _number(a), _number(b)
     if b.node.constant and abs(b.node.attr) <= LARGEST_POWER and b.node.attr == int(b.node.attr):
-        return whole_power(a, int(b.node.attr))
+        return integer_power(a, int(b.node.attr))
     if b.node.constant and b.node.attr in (0.5, -0.5):
         return fn("sqrt", a) if b.node.attr > 0 else 1.0 / fn("sqrt", a)
     if a.node.constant and a.node.attr in (2, math.e):
@@ -267,7 +267,7 @@ def _bitwise(op: str, logical: Callable[[Node, Node], Node]) -> Callable[..., Sc
 
 
 def _differ(a: Node, b: Node) -> Node:
-    return ops.select(a, ops.invert(b), b)
+    return ops.select(a, ops.logical_not(b), b)
 
 
 def _absolute(a: Scalar) -> Scalar:
@@ -292,12 +292,12 @@ UFUNCS |= {name: functools.partial(fn, name) for name in ops.FUNCTIONS}
 UFUNCS |= {f"arc{name[1:]}": UFUNCS[name] for name in ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")}
 UFUNCS |= {name: _rounding(name) for name in ("floor", "ceil", "trunc")}
 UFUNCS |= {
-    "add": _arithmetic(ops.add, ops.either),
+    "add": _arithmetic(ops.add, ops.logical_or),
     "subtract": _arithmetic(ops.sub),
-    "multiply": _arithmetic(ops.mul, ops.both),
+    "multiply": _arithmetic(ops.mul, ops.logical_and),
     "negative": _arithmetic(ops.neg),
-    "minimum": _arithmetic(functools.partial(ops.extreme, "min"), ops.both),
-    "maximum": _arithmetic(functools.partial(ops.extreme, "max"), ops.either),
+    "minimum": _arithmetic(functools.partial(ops.extreme, "min"), ops.logical_and),
+    "maximum": _arithmetic(functools.partial(ops.extreme, "max"), ops.logical_or),
     "fmin": lambda a, b: where((b < a) | _isnan(a), b, a),
     "fmax": lambda a, b: where((b > a) | _isnan(a), b, a),
     "divide": lambda a, b: Scalar("f", ops.div(a.node, b.node)),
@@ -326,14 +326,14 @@ UFUNCS |= {
     "isnan": _isnan,
     "isinf": lambda a: fn("abs", a).equals(math.inf),
     "isfinite": lambda a: fn("abs", a) < math.inf,
-    "logical_and": lambda a, b: Scalar("b", ops.both(truth(a), truth(b))),
-    "logical_or": lambda a, b: Scalar("b", ops.either(truth(a), truth(b))),
+    "logical_and": lambda a, b: Scalar("b", ops.logical_and(truth(a), truth(b))),
+    "logical_or": lambda a, b: Scalar("b", ops.logical_or(truth(a), truth(b))),
     "logical_xor": lambda a, b: Scalar("b", _differ(truth(a), truth(b))),
-    "logical_not": lambda a: Scalar("b", ops.invert(truth(a))),
-    "bitwise_and": _bitwise("iand", ops.both),
-    "bitwise_or": _bitwise("ior", ops.either),
+    "logical_not": lambda a: Scalar("b", ops.logical_not(truth(a))),
+    "bitwise_and": _bitwise("iand", ops.logical_and),
+    "bitwise_or": _bitwise("ior", ops.logical_or),
     "bitwise_xor": _bitwise("ixor", _differ),
-    "invert": lambda a: Scalar("b", ops.invert(a.node)) if a.kind == "b" else -1 - a,
+    "invert": lambda a: Scalar("b", ops.logical_not(a.node)) if a.kind == "b" else -1 - a,
     "left_shift": lambda a, b: a * _power(literal(2), b),
     "right_shift": lambda a, b: _divmod(a, _power(literal(2), b))[0],
     "logaddexp": _logaddexp,

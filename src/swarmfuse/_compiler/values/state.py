@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import context
 from ..ir.nodes import Table
-from ..program import Refused, Unsupported
+from ..program import Fatal, Unsupported
 
 UNSET: Any = type("Unset", (), {})()
 """The value of a cell that has none on this path."""
@@ -27,7 +27,7 @@ STALE = Poison("an array or list is used after a change made through a name that
 COPIED = "an item of a long list, or one chosen by a computed index"
 
 
-class State(context.TraceLocal):
+class TraceState(context.TraceLocal):
     """This thread's trace."""
 
     def __init__(self) -> None:
@@ -41,7 +41,7 @@ class State(context.TraceLocal):
         self.tables: dict[int, tuple[object, Table]] = {}
 
 
-STATE = context.register(State())
+STATE = context.register(TraceState())
 
 
 def mark_literal(value: Any) -> Any:
@@ -60,7 +60,7 @@ class Cell:
 
     def __init__(self, value: Any = UNSET) -> None:
         self.value = value
-        self.born = STATE.cells
+        self.created = STATE.cells  # how many cells are older
         STATE.cells += 1
 
     def note_read(self) -> None:
@@ -73,16 +73,18 @@ class Cell:
 
 
 class Box(Cell):
-    """A mutable object. `twins` are boxes that may be the same object, depending on the point."""
+    """A mutable object. `may_alias` holds the boxes that may be the same object, depending on the point."""
 
     def __init__(self, value: Any, frozen: str = "", variety: Any = None) -> None:
         super().__init__(value if frozen else UNSET)
         self.frozen = frozen  # what it is, if it must not change
         self.variety = variety  # an instance's class, a defaultdict's factory, or a deque's class and longest length
-        self.twins: set[Box] = set()
+        self.may_alias: set[Box] = set()
         self.watchers: set[Box] = set()  # lists that hold it, and keep only a copy once they are packed
         self.originals: set[Box] = set()  # if it stands for one of a few objects, those
-        self.hand_on: Callable[[Any, Any], None] | None = None  # and how to repeat a change (old, new) on the right one
+        self.write_through: Callable[[Any, Any], None] | None = (
+            None  # and how to repeat a change (old, new) on the right one
+        )
         if not frozen:
             self.set(value)
 
@@ -91,27 +93,27 @@ class Box(Cell):
         return usable(self.value)
 
     def write(self, value: Any) -> None:
-        for box in (self, *self.twins):
+        for box in (self, *self.may_alias):
             if box.frozen:
-                error = Unsupported if box.frozen == COPIED else Refused
+                error = Unsupported if box.frozen == COPIED else Fatal
                 raise error(f"it changes {box.frozen}", "Change a copy made inside the function")
-        spoilt = self.twins
-        if self.hand_on and not any(isinstance(box.value, Poison) for box in self.originals):
-            self.hand_on(self.value, value)
-            spoilt = self.twins - self.originals
-        for twin in spoilt:
-            if twin.value is not UNSET and twin.value is not STALE:
-                twin.set(STALE)
-        for watcher in self.watchers.union(*(twin.watchers for twin in self.twins)):
+        invalidated = self.may_alias
+        if self.write_through and not any(isinstance(box.value, Poison) for box in self.originals):
+            self.write_through(self.value, value)
+            invalidated = self.may_alias - self.originals
+        for alias in invalidated:
+            if alias.value is not UNSET and alias.value is not STALE:
+                alias.set(STALE)
+        for watcher in self.watchers.union(*(alias.watchers for alias in self.may_alias)):
             if not isinstance(watcher.value, tuple | Poison) and watcher.value is not UNSET:
                 watcher.set(STALE)
         self.set(value)
 
-    def entangle(self, others: Iterable[Box]) -> None:
+    def add_aliases(self, others: Iterable[Box]) -> None:
         for other in others:
             if other is not self:
-                self.twins.add(other)
-                other.twins.add(self)
+                self.may_alias.add(other)
+                other.may_alias.add(self)
 
 
 def usable(value: Any) -> Any:

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from ..ir import loops, ops
 from ..ir.nodes import GRAPH, INT_LIMIT, Node, Table, const, counter, level, outside
-from ..program import Refused, Unsupported
+from ..program import Fatal, Unsupported
 from . import scalars
 from .scalars import Scalar, cast, from_parts, kind_of
 
@@ -27,7 +27,7 @@ Shape = tuple[int, ...]
 TINY = 4
 """Axes and arrays up to this length are always unrolled."""
 SMALL = 36
-"""Arrays of separately computed numbers stay that way up to this size."""
+"""Arrays of separately traced numbers stay that way up to this size."""
 DEEPEST = 60
 """The longest chain of lazy arrays."""
 LARGEST = 2**24
@@ -51,7 +51,7 @@ class Tensor:
         self.shape, self.kind, self.size = shape, kind, math.prod(shape)
         self._stored: Stored | None = None
         if self.size > LARGEST:
-            raise Refused(f"an array of shape {shape} is over the limit of {LARGEST:,} elements", "Use less data")
+            raise Fatal(f"an array of shape {shape} is over the limit of {LARGEST:,} elements", "Use less data")
 
     def at(self, index: Index) -> Scalar:
         return self.flat(ops.linear(zip(index, strides_of(self.shape), strict=True)))
@@ -63,7 +63,7 @@ class Tensor:
             index.append(rest)
         return self.at((position, *reversed(index)) if self.shape else ())
 
-    def spread(self, index: Index) -> Scalar:
+    def broadcast_at(self, index: Index) -> Scalar:
         """The element at an index of a shape that this one broadcasts to."""
         own = index[len(index) - len(self.shape) :]
         return self.at(tuple(const(0) if n == 1 else i for i, n in zip(own, self.shape, strict=True)))
@@ -83,7 +83,7 @@ class Tensor:
         return empty.scatter(self.shape, lambda index: (ops.linear(zip(index, strides, strict=True)), self.at(index)))
 
 
-class Known(Tensor):
+class Constant(Tensor):
     """Values that do not depend on the point. Literal ones follow from the source text alone."""
 
     def __init__(self, values: NDArray[Any], literal: bool) -> None:
@@ -122,8 +122,8 @@ class Known(Tensor):
         return super()._store()
 
 
-class Items(Tensor):
-    """Separately computed numbers, in C order."""
+class Unrolled(Tensor):
+    """Separately traced numbers, in C order."""
 
     def __init__(self, shape: Shape, items: Sequence[Scalar], kind: str | None = None) -> None:
         super().__init__(shape, kind or scalars.widest(*(item.kind for item in items)))
@@ -187,14 +187,14 @@ class Stored(Tensor):
                 return target
             with counter(0, n - 1) as index:
                 carries = tuple(loops.carry(array) for array in target.arrays)
-                following = nest(Stored(self.shape, self.kind, carries), (*outer, index)).arrays
-            return Stored(self.shape, self.kind, tuple(loops.close(index, list(zip(carries, following, strict=True)))))
+                updated = nest(Stored(self.shape, self.kind, carries), (*outer, index)).arrays
+            return Stored(self.shape, self.kind, tuple(loops.close(index, list(zip(carries, updated, strict=True)))))
 
         return nest(self, ())
 
 
 class Patched(Tensor):
-    """A large array with a few elements replaced, at fixed positions."""
+    """A large array with a few elements replaced, at static positions."""
 
     def __init__(self, base: Tensor, patches: dict[int, Scalar]) -> None:
         super().__init__(base.shape, base.kind)
@@ -249,24 +249,24 @@ class Lazy(Tensor):
         return stored
 
 
-def computed(
+def derived(
     shape: Shape, kind: str, element: Callable[[Index], Scalar], sources: Sequence[Tensor], work: float = 1
 ) -> Tensor:
     """A tensor made from others, unrolled if it is tiny or they are."""
     size = math.prod(shape)
-    if size <= TINY or (size <= SMALL and any(isinstance(t, Items) and t.size > 1 for t in sources)):
-        return Items(shape, [element(index) for index in indices(shape)], kind)
+    if size <= TINY or (size <= SMALL and any(isinstance(t, Unrolled) and t.size > 1 for t in sources)):
+        return Unrolled(shape, [element(index) for index in indices(shape)], kind)
     height = 1 + max((t.height for t in sources), default=0)
     lazy = Lazy(shape, kind, element, min(work + sum(t.cost for t in sources), 1e6), height)
     return lazy.stored() if height > DEEPEST else lazy
 
 
 def single(value: Scalar) -> Tensor:
-    return Items((), [value])
+    return Unrolled((), [value])
 
 
-def zeros(shape: Shape, kind: str) -> Known:
-    return Known(np.zeros(shape, scalars.DTYPES[kind]), True)
+def zeros(shape: Shape, kind: str) -> Constant:
+    return Constant(np.zeros(shape, scalars.DTYPES[kind]), True)
 
 
 def sample(kind: str) -> Scalar:
@@ -282,22 +282,22 @@ def elementwise(function: Callable[..., Scalar], *sources: Tensor, work: float =
         shapes = " and ".join(str(t.shape) for t in sources)
         raise Unsupported(f"arrays of shapes {shapes} do not broadcast", "Check the shapes and the bounds") from None
     kind = function(*(t.at(()) if not t.shape else sample(t.kind) for t in sources)).kind
-    return computed(shape, kind, lambda index: function(*(t.spread(index) for t in sources)), sources, work)
+    return derived(shape, kind, lambda index: function(*(t.broadcast_at(index) for t in sources)), sources, work)
 
 
 def converted(source: Tensor, kind: str) -> Tensor:
     if source.kind == kind:
         return source
-    if isinstance(source, Known) and source.kind != "c":
-        return Known(source.values.astype(scalars.DTYPES[kind]), source.literal)
+    if isinstance(source, Constant) and source.kind != "c":
+        return Constant(source.values.astype(scalars.DTYPES[kind]), source.literal)
     return elementwise(lambda a: cast(a, kind), source, work=0)
 
 
 def reshaped(source: Tensor, shape: Shape) -> Tensor:
     if source.shape == shape:
         return source
-    if isinstance(source, Known):
-        return Known(source.values.reshape(shape), source.literal)
+    if isinstance(source, Constant):
+        return Constant(source.values.reshape(shape), source.literal)
     if isinstance(source, Stored):
         return Stored(shape, source.kind, source.arrays)
     strides = strides_of(shape)
@@ -309,18 +309,18 @@ def gathered(source: Tensor, shape: Shape, position: Callable[[Index], Node], wo
     size = math.prod(shape)
     # A short row of a stored array is read at once, before later stores make it an old copy.
     if (isinstance(source, Stored) and size <= 2 * TINY) or (isinstance(source, Patched) and size <= SMALL):
-        return Items(shape, [source.flat(position(index)) for index in indices(shape)], source.kind)
-    return computed(shape, source.kind, lambda index: source.flat(position(index)), [source], work)
+        return Unrolled(shape, [source.flat(position(index)) for index in indices(shape)], source.kind)
+    return derived(shape, source.kind, lambda index: source.flat(position(index)), [source], work)
 
 
 def broadcast(source: Tensor, shape: Shape) -> Tensor:
     if source.shape == shape:
         return source
-    if isinstance(source, Known):
-        return Known(np.broadcast_to(source.values, shape), source.literal)
+    if isinstance(source, Constant):
+        return Constant(np.broadcast_to(source.values, shape), source.literal)
     if np.broadcast_shapes(source.shape, shape) != shape:
         raise ValueError(f"shape {source.shape} does not fit into shape {shape}")
-    return computed(shape, source.kind, source.spread, [source], 0)
+    return derived(shape, source.kind, source.broadcast_at, [source], 0)
 
 
 def by_rows(shape: Shape, kind: str, row: Callable[[Index], Tensor], cost: float) -> Tensor:
@@ -341,7 +341,7 @@ def by_rows(shape: Shape, kind: str, row: Callable[[Index], Tensor], cost: float
     return lazy
 
 
-def fold(op: str, shape: Shape, term: Callable[[Index], Node], unroll: bool = False) -> Node:
+def reduce_over(op: str, shape: Shape, term: Callable[[Index], Node], unroll: bool = False) -> Node:
     """The "sum", "product", "min" or "max" of `term(index)` over a shape."""
 
     def nest(outer: Index, copies: int) -> Node:
@@ -379,7 +379,7 @@ def iterate(
         return list(state)
     with counter(0, count - 1) as index:
         carries = [[loops.carry(part) for part in value.parts] for value in state]
-        following = step(index, *(from_parts(v.kind, parts) for v, parts in zip(state, carries, strict=True)))
-        ends = [part for old, new in zip(state, following, strict=True) for part in cast(new, old.kind).parts]
+        updated = step(index, *(from_parts(v.kind, parts) for v, parts in zip(state, carries, strict=True)))
+        ends = [part for old, new in zip(state, updated, strict=True) for part in cast(new, old.kind).parts]
     finals = iter(loops.close(index, list(zip(itertools.chain(*carries), ends, strict=True))))
     return [from_parts(value.kind, [next(finals) for _ in value.parts]) for value in state]

@@ -57,9 +57,9 @@ def _parameters(code: CodeType) -> ast.arguments:
 
 def _blocks(code: CodeType, instructions: list[dis.Instruction]) -> list[_Unit]:
     """The reachable basic blocks, in order."""
-    following = {this.offset: after.offset for this, after in itertools.pairwise(instructions)}
+    updated = {this.offset: after.offset for this, after in itertools.pairwise(instructions)}
     starts = {0} | {i.argval for i in instructions if i.opname in _JUMPS}
-    starts |= {following.get(i.offset) for i in instructions if i.opname in _JUMPS | _ENDS}
+    starts |= {updated.get(i.offset) for i in instructions if i.opname in _JUMPS | _ENDS}
     at = {instruction.offset: instruction for instruction in instructions}
     translator = Translator(code, decompile)
     stacks: dict[int, list[ast.expr]] = {0: []}
@@ -75,7 +75,7 @@ def _blocks(code: CodeType, instructions: list[dis.Instruction]) -> list[_Unit]:
             return [*moves, Goto(target if target > unit.start else -1 - target)]
 
         while True:
-            instruction, offset = at[offset], following.get(offset, -1)
+            instruction, offset = at[offset], updated.get(offset, -1)
             if instruction.opname == "FOR_ITER":
                 unit.loop = name(translator.temporary(), ast.Store()), translator.stack[-1]
                 done = translator.stack[:-1] if sys.version_info < (3, 12) else [*translator.stack, NONE]
@@ -130,8 +130,8 @@ def _structure(units: list[_Unit], in_loop: bool = False) -> list[ast.stmt]:
         unit = units[k]
         last = None if in_loop and k == 0 else _loop_end(units, k)
         if last is not None:
-            turn: list[ast.stmt] = [Block(-1 - unit.start, _structure(units[k : last + 1], True))]
-            loop = ast.For(*unit.loop, turn, []) if unit.loop else ast.While(ast.Constant(True), turn, [])
+            iteration: list[ast.stmt] = [Block(-1 - unit.start, _structure(units[k : last + 1], True))]
+            loop = ast.For(*unit.loop, iteration, []) if unit.loop else ast.While(ast.Constant(True), iteration, [])
             unit = _Unit(unit.start, [loop, *unit.exit], set().union(*(inner.targets for inner in units[k : last + 1])))
         if done and isinstance(end := done[-1].body[-1], Goto) and end.label == unit.start:
             done[-1].body.pop()  # it falls through

@@ -33,13 +33,13 @@ def _gradient(f: Any, *spacings: Any, axis: Any = None, edge_order: int = 1) -> 
     f = np.asarray(f)
     axes = list(range(f.ndim)) if axis is None else list(axis) if isinstance(axis, tuple) else [axis]
     steps = spacings if len(spacings) == len(axes) else (spacings or (1.0,)) * len(axes)
-    slopes = [
-        np.swapaxes(_slope(np.swapaxes(f, k, -1), h, edge_order), k, -1) for k, h in zip(axes, steps, strict=True)
+    derivatives = [
+        np.swapaxes(_derivative(np.swapaxes(f, k, -1), h, edge_order), k, -1) for k, h in zip(axes, steps, strict=True)
     ]
-    return slopes[0] if len(slopes) == 1 else tuple(slopes)
+    return derivatives[0] if len(derivatives) == 1 else tuple(derivatives)
 
 
-def _slope(f: Any, spacing: Any, edge_order: int) -> Any:
+def _derivative(f: Any, spacing: Any, edge_order: int) -> Any:
     if np.ndim(spacing):
         gaps = np.diff(spacing)
         sided = np.diff(f) / gaps
@@ -47,7 +47,7 @@ def _slope(f: Any, spacing: Any, edge_order: int) -> Any:
     else:
         sided, inner = np.diff(f) / spacing, (f[..., 2:] - f[..., :-2]) / (2 * spacing)
     first, last = sided[..., :1], sided[..., -1:]
-    if edge_order == 2:  # a parabola's slope is linear, and at an interval's middle it is the chord's
+    if edge_order == 2:  # a parabola's derivative is linear, and at an interval's middle it is the chord's
         first, last = 2 * first - inner[..., :1], 2 * last - inner[..., -1:]
     return np.concatenate([first, inner, last], -1)
 

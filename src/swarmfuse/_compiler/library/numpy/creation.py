@@ -10,13 +10,14 @@ from ...dispatch import attributes, calls, classes, folding, sequences
 from ...dispatch.registry import handles, traced
 from ...program import Unsupported
 from ...values import tensors
-from ...values.objects import Array, List, Ragged, as_tensor, is_number, present, unlabelled
+from ...values.conversions import as_result, as_tensor
+from ...values.objects import Array, List, MaskedArray, is_number, unlabelled
 from ...values.scalars import cast, lift
-from ...values.tensors import Known
+from ...values.tensors import Constant
 
 
 def _kind(dtype: Any) -> str:
-    """The kind that computed values of a dtype are given. Narrow integers would wrap around."""
+    """The kind that traced values of a dtype are given. Narrow integers would wrap around."""
     dtype = np.dtype(dtype)
     if dtype.kind not in "bifc" or (dtype.kind != "b" and dtype.itemsize < 4):
         raise Unsupported(f"computed values of type {dtype} do not compile", "Use float, int, bool or complex")
@@ -25,11 +26,11 @@ def _kind(dtype: Any) -> str:
 
 def as_type(value: Any, dtype: Any) -> Any:
     """`value.astype(dtype)`."""
-    value = ufuncs.as_ragged(value)
-    if not isinstance(value, Ragged) and isinstance(known := as_tensor(value), Known):
-        converted = Known(known.values.astype(dtype), known.literal)
-        return present(converted) if is_number(value) else Array.of(converted)
-    if np.dtype(dtype).kind in "iu" and not isinstance(value, Ragged) and as_tensor(value).kind == "b":
+    value = ufuncs.as_masked(value)
+    if not isinstance(value, MaskedArray) and isinstance(known := as_tensor(value), Constant):
+        converted = Constant(known.values.astype(dtype), known.literal)
+        return as_result(converted) if is_number(value) else Array.of(converted)
+    if np.dtype(dtype).kind in "iu" and not isinstance(value, MaskedArray) and as_tensor(value).kind == "b":
         dtype = dtype if np.dtype(dtype).kind == "u" else int
     kind = _kind(dtype)
     result = ufuncs.pointwise(lambda a: cast(a, kind), value, work=0)
@@ -40,7 +41,7 @@ def _contents(value: Any) -> Any:
     if folding.is_table(value):
         return attributes.get(value, "values")
     special = classes.special(value, "__array__")
-    return ufuncs.as_ragged(calls.call(special) if special else value)
+    return ufuncs.as_masked(calls.call(special) if special else value)
 
 
 @handles(np.array, folds=False)
@@ -48,10 +49,10 @@ def new_array(value: Any, dtype: Any = None, *, copy: Any = True, order: Any = N
     value = _contents(value)
     if order not in (None, "C", "K"):
         raise Unsupported("arrays in Fortran order do not compile", "Leave `order` out")
-    if isinstance(value, Ragged):
+    if isinstance(value, MaskedArray):
         if dtype is not None and np.dtype(dtype) != attributes.get(value, "dtype"):
             return as_type(value, dtype)
-        return Ragged(value.tensor, value.mask, value.length) if copy else value
+        return MaskedArray(value.tensor, value.mask, value.length) if copy else value
     unchanged = isinstance(value, Array) and (dtype is None or np.dtype(dtype) == attributes.get(value, "dtype"))
     if unchanged and not copy:
         array = value if value.labels is None else unlabelled(value)
@@ -109,15 +110,15 @@ def _limited(values: List, count: int) -> Any:
 @handles(np.full)
 def _full(shape: Any, fill_value: Any, dtype: Any = None) -> Array:
     value = as_tensor(fill_value if dtype is None else as_type(fill_value, dtype))
-    return Array.of(tensors.broadcast(value, np.broadcast_shapes(folding.fixed(shape, "an array's shape"))))
+    return Array.of(tensors.broadcast(value, np.broadcast_shapes(folding.static(shape, "an array's shape"))))
 
 
 @handles(np.full_like, folds=False)
 def _full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Any:
     a = asarray(a)
     dtype = attributes.get(a, "dtype") if dtype is None else dtype
-    if isinstance(a, Ragged):
-        return Ragged(_full(a.tensor.shape, fill_value, dtype).tensor, a.mask, a.length)
+    if isinstance(a, MaskedArray):
+        return MaskedArray(_full(a.tensor.shape, fill_value, dtype).tensor, a.mask, a.length)
     return _full(a.shape if shape is None else shape, fill_value, dtype)
 
 
@@ -138,7 +139,7 @@ def _arange(*args: Any) -> Any:
     if found.length.high > 4096:
         _shaped()
     values = tensors.Lazy((found.length.high,), "i", lambda index: lift(found.item(index[0])))
-    return Array.of(values) if found.length.constant else Ragged.prefix(values, found.length)
+    return Array.of(values) if found.length.constant else MaskedArray.prefix(values, found.length)
 
 
 @traced(np.linspace)

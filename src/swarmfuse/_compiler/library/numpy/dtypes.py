@@ -15,4 +15,4 @@ handles(np.iterable, folds=False)(
 
 handles(np.errstate, folds=False)(quiet)
 for _pure in (np.dtype, np.finfo, np.iinfo):
-    handles(_pure)(lambda *args: folding.fixed(args))
+    handles(_pure)(lambda *args: folding.static(args))

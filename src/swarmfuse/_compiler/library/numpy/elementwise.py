@@ -11,10 +11,11 @@ from ...dispatch.guards import MISSING
 from ...dispatch.registry import METHODS, Builtin, Partial, handles
 from ...program import Unsupported
 from ...values import scalars, tensors
-from ...values.objects import Array, Ragged, as_array, as_tensor
-from ...values.scalars import Scalar, apply, settle
-from ...values.tensors import Known
-from ..python.conversions import all_finite, python_number
+from ...values.conversions import as_array, as_tensor
+from ...values.objects import Array, MaskedArray
+from ...values.scalars import Scalar, apply, fold
+from ...values.tensors import Constant
+from ..python.numbers import all_finite, python_number
 from .creation import as_type
 
 _REDUCTIONS = {"add": np.sum, "multiply": np.prod, "minimum": np.min, "maximum": np.max}
@@ -32,14 +33,16 @@ def _ufunc(name: str, *args: Any, out: Any = None, where: Any = True, dtype: Any
         result = select(where, result, out)
     if out is None:
         return result
-    out.assign(result if isinstance(out, Ragged) else as_tensor(result))
+    out.assign(result if isinstance(out, MaskedArray) else as_tensor(result))
     return out
 
 
 for _name in (*scalars.UFUNCS, "matmul"):
     if isinstance(_original := getattr(np, _name, None), np.ufunc) and _original.__name__ == _name:
         handles(_original, folds=False)(functools.partial(_ufunc, _name))
-handles(np.real)(lambda value: attributes.get(value if isinstance(value, Scalar | Ragged) else as_array(value), "real"))
+handles(np.real)(
+    lambda value: attributes.get(value if isinstance(value, Scalar | MaskedArray) else as_array(value), "real")
+)
 handles(np.imag)(lambda value: ufuncs.ufunc("imag", value))
 
 
@@ -49,16 +52,16 @@ def select(condition: Any, x: Any = MISSING, y: Any = MISSING) -> Any:
 
 
 @handles(np.nonzero)
-def _nonzero(a: Any) -> tuple[Ragged, ...]:
+def _nonzero(a: Any) -> tuple[MaskedArray, ...]:
     values = as_tensor(a)
     mask = tensors.reshaped(tensors.converted(values, "b"), (values.size,))
-    return tuple(Ragged(Known(axis.ravel(), True), mask) for axis in np.indices(values.shape))
+    return tuple(MaskedArray(Constant(axis.ravel(), True), mask) for axis in np.indices(values.shape))
 
 
 @handles(np.argwhere)
-def _argwhere(a: Any) -> Ragged:
+def _argwhere(a: Any) -> MaskedArray:
     axes = _nonzero(a)
-    return Ragged(calls.call(np.column_stack, tuple(Array.of(axis.tensor) for axis in axes)).tensor, axes[0].mask)
+    return MaskedArray(calls.call(np.column_stack, tuple(Array.of(axis.tensor) for axis in axes)).tensor, axes[0].mask)
 
 
 handles(np.flatnonzero)(lambda a: _nonzero(calls.call(np.ravel, a))[0])
@@ -98,9 +101,7 @@ calls.ATTRIBUTE_HOOKS.append(_ufunc_method)
 
 def _conjugate(value: Any) -> Any:
     result = ufuncs.ufunc("conjugate", value)
-    return (
-        settle(result.as_python(value.python)) if isinstance(value, Scalar) and isinstance(result, Scalar) else result
-    )
+    return fold(result.as_python(value.python)) if isinstance(value, Scalar) and isinstance(result, Scalar) else result
 
 
 METHODS[Array, "conj"] = METHODS[Array, "conjugate"] = Builtin(_conjugate)

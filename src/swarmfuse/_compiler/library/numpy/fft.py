@@ -12,9 +12,9 @@ def _transform(a: Any, n: Any, axis: int, rows: Any, sign: int, norm: Any) -> An
     a = np.moveaxis(np.asarray(a), axis, -1)
     n = a.shape[-1] if n is None else n
     used = min(n, a.shape[-1])
-    turns = np.outer(np.arange(used), np.arange(rows(n))) % n
+    phases = np.outer(np.arange(used), np.arange(rows(n))) % n
     scale = n**-0.5 if norm == "ortho" else 1 / n if (norm == "forward") == (sign < 0) else 1
-    return np.moveaxis(a[..., :used] @ (np.exp(sign * 2j * np.pi / n * turns) * scale), -1, axis)
+    return np.moveaxis(a[..., :used] @ (np.exp(sign * 2j * np.pi / n * phases) * scale), -1, axis)
 
 
 @traced(np.fft.fft, "scipy.fft.fft")

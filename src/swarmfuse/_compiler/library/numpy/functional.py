@@ -41,7 +41,7 @@ def _ndenumerate(arr: Any) -> Any:
 
 @handles(np.vectorize, folds=False)
 def _vectorize(pyfunc: Any, otypes: Any = None) -> Partial:
-    return traced_partial(vectorized, pyfunc, otypes and folding.fixed(otypes)[0])
+    return traced_partial(vectorized, pyfunc, otypes and folding.static(otypes)[0])
 
 
 def _attribute(owner: Any, name: str) -> Any:

@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 
 from ...arrays import ufuncs
-from ...dispatch.registry import handles, record, traced
+from ...dispatch.registry import handles, named_tuple, traced
 from ...values import tensors
-from ...values.objects import Array, as_tensor, present
+from ...values.conversions import as_result, as_tensor
+from ...values.objects import Array
 from ...values.scalars import Scalar, widest
 from ...values.state import Poison
-from ...values.tensors import Index, Items
+from ...values.tensors import Index, Unrolled
 from .statistics import squared
 
 JACOBI_SWEEPS = 8
 EPSILON = 2.0**-52
-_Slogdet = record("SlogdetResult", "sign logabsdet")
-_Eigh = record("EighResult", "eigenvalues eigenvectors")
+_Slogdet = named_tuple("SlogdetResult", "sign logabsdet")
+_Eigh = named_tuple("EighResult", "eigenvalues eigenvectors")
 _NO_SIDES = (Poison("singular vectors are used, whose signs are LAPACK's own choice", "Use only the values"),)
 _NO_VALUES = (Poison("the singular values of a complex matrix are used", "Use a real matrix of twice the size"),)
 _NO_VECTORS = (Poison("eigenvectors are used, whose signs are LAPACK's own choice", "Use only the values"),)
@@ -314,17 +315,19 @@ def _einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Any:
             sizes[label] = np.broadcast_shapes((n,), (sizes.get(label, 1),))[0]
     summed = [label for label in sizes if label not in output]
     inner, kind = tuple(sizes[label] for label in summed), widest(*(part.kind for part in parts))
-    unroll = any(isinstance(part, Items) for part in parts) and math.prod(sizes.values()) <= ufuncs.UNROLLED_PRODUCT
+    unroll = any(isinstance(part, Unrolled) for part in parts) and math.prod(sizes.values()) <= ufuncs.UNROLLED_PRODUCT
 
     def entry(outer: Index) -> Scalar:
         def term_at(index: Index) -> Scalar:
             at = dict(zip([*output, *summed], outer + index, strict=True))
-            factors = (part.spread(tuple(at[label] for label in term)) for term, part in zip(terms, parts, strict=True))
+            factors = (
+                part.broadcast_at(tuple(at[label] for label in term)) for term, part in zip(terms, parts, strict=True)
+            )
             return functools.reduce(Scalar.__mul__, factors)
 
         return ufuncs.total("sum", kind, inner, term_at, unroll)
 
-    result = tensors.computed(tuple(sizes[label] for label in output), kind, entry, parts, math.prod(inner))
+    result = tensors.derived(tuple(sizes[label] for label in output), kind, entry, parts, math.prod(inner))
     if len(parts) == 1 and not summed and isinstance(operands[0], Array):
         return Array.of(result, "a view made by einsum")
-    return present(result)
+    return as_result(result)

@@ -93,7 +93,7 @@ _POLYNOMIALS = (np.poly1d, *(getattr(np.polynomial, name) for name in _SERIES))
 def _derived(polynomial: Any, name: str, args: tuple[Any, ...]) -> Any:
     for part in ("coeffs",) if isinstance(polynomial, np.poly1d) else ("coef", "domain", "window"):
         read_attribute(polynomial, part)
-    return getattr(polynomial, name)(*folding.fixed(args))
+    return getattr(polynomial, name)(*folding.static(args))
 
 
 handles(np.poly1d)(lambda coefficients: Partial(np.polyval, (coefficients,)))

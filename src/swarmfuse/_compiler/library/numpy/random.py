@@ -10,25 +10,25 @@ from ...dispatch import calls, folding, operators
 from ...dispatch.guards import MISSING
 from ...dispatch.registry import Builtin, Partial, handles
 from ...program import Unsupported
-from ...values.objects import as_tensor
+from ...values.conversions import as_tensor
 from ...values.state import Box
 
 
 class Draws(Box):
-    """A random generator made inside the function from a fixed seed, so that every call draws the same numbers."""
+    """A random generator made inside the function from a static seed, so that every call draws the same numbers."""
 
 
 def _seeded(make: Any, seed: Any = None) -> Draws:
     if seed is None:
-        raise calls.refusal(make)
-    return Draws(make(folding.fixed(seed, "the seed")))
+        raise calls.unsupported_call(make)
+    return Draws(make(folding.static(seed, "the seed")))
 
 
 def _draw(owner: Draws, name: str, /, *args: Any, **options: Any) -> Any:
     generator = copy.deepcopy(owner.read())
     try:
         drawn = folding.run(getattr(generator, name), *args, **options)
-    except folding.NotFixed:
+    except folding.NotStatic:
         if name != "normal":
             raise Unsupported(f"{name} with computed parameters does not compile", "Scale fixed samples") from None
         given = {"loc": 0, "scale": 1} | dict(zip(("loc", "scale", "size"), args, strict=False)) | options

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ...arrays import ufuncs
-from ...dispatch import calls, folding, selections
+from ...dispatch import calls, folding, masked_arrays
 from ...dispatch.registry import handles, traced
 from ...program import Unsupported
-from ...values.objects import Array, Ragged
+from ...values.objects import Array, MaskedArray
 from .creation import as_type
 from .elementwise import select
 
@@ -18,11 +18,11 @@ def _reduction(op: str, a: Any, axis: Any = None, dtype: Any = None, *, keepdims
     if not more.keys() <= {"initial", "where"} or (dtype is not None and op in ("min", "max")):
         raise Unsupported(f"these options of np.{op} do not compile")
     a = a if dtype is None else as_type(a, dtype)
-    if "initial" in more and isinstance(a := ufuncs.as_ragged(a), Ragged) and len(a.tensor.shape) == 1:
+    if "initial" in more and isinstance(a := ufuncs.as_masked(a), MaskedArray) and len(a.tensor.shape) == 1:
         a, more["where"] = Array.of(a.tensor), Array.of(a.mask)
     if "where" in more:
         a = select(more["where"], a, {"sum": 0, "product": 1}.get(op, more.get("initial")))
-    result = ufuncs.reduce(op, a, folding.fixed(axis, "the axis"), keepdims)
+    result = ufuncs.reduce(op, a, folding.static(axis, "the axis"), keepdims)
     step = {"sum": "add", "product": "multiply", "min": "minimum", "max": "maximum"}[op]
     return ufuncs.ufunc(step, result, more["initial"]) if "initial" in more else result
 
@@ -34,10 +34,10 @@ handles(np.max, np.amax)(functools.partial(_reduction, "max"))
 
 
 def _running(name: str, a: Any, axis: int | None = None, dtype: Any = None) -> Any:
-    a = ufuncs.as_ragged(a if dtype is None else as_type(a, dtype))
-    if isinstance(a, Ragged) and len(a.tensor.shape) == 1:
-        packed = selections.compacted(a)
-        return Ragged.prefix(_running(name, Array.of(packed.tensor)).tensor, packed.length)
+    a = ufuncs.as_masked(a if dtype is None else as_type(a, dtype))
+    if isinstance(a, MaskedArray) and len(a.tensor.shape) == 1:
+        packed = masked_arrays.compacted(a)
+        return MaskedArray.prefix(_running(name, Array.of(packed.tensor)).tensor, packed.length)
     return ufuncs.accumulate(name, calls.call(np.ravel, a) if axis is None else a, axis or 0)
 
 

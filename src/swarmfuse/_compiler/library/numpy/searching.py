@@ -8,15 +8,16 @@ import numpy as np
 
 from ...arrays import ufuncs
 from ...control import flow
-from ...dispatch import calls, selections
+from ...dispatch import calls, masked_arrays
 from ...dispatch.registry import Builtin, handles, traced
 from ...ir import ops
 from ...ir.nodes import Node, const
 from ...program import Unsupported
 from ...values import tensors
-from ...values.objects import Array, Ragged, as_array, as_tensor, present
+from ...values.conversions import as_array, as_result, as_tensor
+from ...values.objects import Array, MaskedArray
 from ...values.scalars import Scalar, apply, cast, fn, literal, where
-from ...values.tensors import Index, Items, Known, Lazy, Tensor
+from ...values.tensors import Constant, Index, Lazy, Tensor, Unrolled
 from .sorting import last_axis, precedes
 
 
@@ -26,8 +27,8 @@ def _arg_extreme(
     if keepdims:
         axes = tuple(range(as_array(a).ndim)) if axis is None else axis
         return calls.call(np.expand_dims, _arg_extreme(better, a, axis), axes)
-    if isinstance(a := ufuncs.as_ragged(a), Ragged) and len(a.tensor.shape) == 1:
-        packed = selections.compacted(a)
+    if isinstance(a := ufuncs.as_masked(a), MaskedArray) and len(a.tensor.shape) == 1:
+        packed = masked_arrays.compacted(a)
         flow.throw_if(ops.compare("eq", packed.length, const(0)), ValueError, "the array is empty")
         rows = packed.tensor
         a = Array.of(
@@ -47,12 +48,12 @@ def _arg_extreme(
             wins = better(value, best) | (apply("isnan", value) & ~apply("isnan", best))
             return [where(wins, value, best), where(wins, Scalar("i", position), place)]
 
-        place = tensors.iterate(n - 1, [source.at((*leading, const(0))), literal(0)], step, isinstance(source, Items))[
-            1
-        ]
+        place = tensors.iterate(
+            n - 1, [source.at((*leading, const(0))), literal(0)], step, isinstance(source, Unrolled)
+        )[1]
         return Scalar("i", ops.clamp(place.node, 0, n - 1))
 
-    return present(tensors.computed(source.shape[:-1], "i", entry, [source], n))
+    return as_result(tensors.derived(source.shape[:-1], "i", entry, [source], n))
 
 
 handles(np.argmin)(functools.partial(_arg_extreme, Scalar.__lt__))
@@ -71,7 +72,7 @@ def _count_below(table: Tensor, value: Scalar, right: bool) -> Node:
     count = const(0)
     for bit in reversed(range(n.bit_length())):
         further = ops.add(count, const(1 << bit))
-        fits = ops.both(
+        fits = ops.logical_and(
             ops.compare("le", further, const(n)), passes(ops.clamp(ops.sub(further, const(1)), 0, n - 1)).node
         )
         count = ops.select(fits, further, count)
@@ -79,7 +80,7 @@ def _count_below(table: Tensor, value: Scalar, right: bool) -> Node:
 
 
 def _table(values: Any) -> Tensor:
-    """Values that will be read at computed positions."""
+    """Values that will be read at traced positions."""
     tensor = as_tensor(values)
     return tensor.stored() if tensor.cost > 2 else tensor
 
@@ -93,11 +94,11 @@ def _searchsorted(a: Any, v: Any, side: str = "left") -> Any:
 def _interval(knots: Tensor, value: Scalar) -> Node:
     """The interval of increasing knots that holds a value, or the nearest."""
     n = knots.size
-    if isinstance(knots, Known) and n > 8:
+    if isinstance(knots, Constant) and n > 8:
         even = np.linspace(knots.values[0], knots.values[-1], n)
         step = even[1] - even[0]
         if step > 0 and np.abs(knots.values - even).max() <= 1e-12 * step * n:
-            first, scale = (Known(np.array([even[0], 1 / step]), False).flat(const(k)) for k in (0, 1))
+            first, scale = (Constant(np.array([even[0], 1 / step]), False).flat(const(k)) for k in (0, 1))
             return ops.clamp(fn("floor", (value - first) * scale).node, 0, n - 2)
     return ops.clamp(ops.sub(_count_below(knots, value, True), const(1)), 0, n - 2)
 
@@ -109,7 +110,7 @@ def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, perio
     knots, heights = _table(calls.call(np.asarray, xp, float)), _table(fp)
     if len(knots.shape) != 1 or knots.shape != heights.shape:
         flow.throw(ValueError, "xp and fp differ in length")
-    if isinstance(knots, Known) and (np.diff(knots.values) < 0).any():
+    if isinstance(knots, Constant) and (np.diff(knots.values) < 0).any():
         raise Unsupported("np.interp is given xp that does not increase", "Sort xp and fp")
     last = const(knots.size - 1)
 
@@ -120,7 +121,7 @@ def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, perio
             j = ops.add(i, const(1))
             slope = (heights.flat(j) - heights.flat(i)) / (knots.flat(j) - knots.flat(i))
             line = heights.flat(i) + slope * (value - knots.flat(i))
-            if isinstance(heights, Known) and not np.isfinite(heights.values).all():  # NumPy tries the other end too
+            if isinstance(heights, Constant) and not np.isfinite(heights.values).all():  # NumPy tries the other end too
                 other = heights.flat(j) + slope * (value - knots.flat(j))
                 other = where(heights.flat(i).equals(heights.flat(j)), heights.flat(i), other)
                 line = where(value.equals(knots.flat(i)), heights.flat(i), where(apply("isnan", line), other, line))

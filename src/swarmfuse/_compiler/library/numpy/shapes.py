@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from ...arrays import indexing, ufuncs
-from ...dispatch import attributes, calls, folding, operators, selections, sequences
+from ...dispatch import attributes, calls, folding, masked_arrays, operators, sequences
 from ...dispatch.registry import handles, method, traced
 from ...program import Unsupported
 from ...values import objects, tensors
-from ...values.objects import Array, List, Ragged, as_array, as_scalar, as_tensor, is_number, present
-from ...values.scalars import DTYPES, Scalar, settle
-from ...values.tensors import Known, Tensor
+from ...values.conversions import as_array, as_result, as_scalar, as_tensor, joined
+from ...values.objects import Array, List, MaskedArray, is_number
+from ...values.scalars import DTYPES, Scalar, fold
+from ...values.tensors import Constant, Tensor
 from .creation import as_type, asarray, new_array
 
 _MOVES = ["reshape", "ravel", "transpose", "swapaxes", "moveaxis", "rollaxis", "squeeze", "expand_dims", "flip"]
@@ -24,11 +25,11 @@ _MOVES += ("vsplit", "broadcast_to", "resize", "matrix_transpose")
 
 def _move(function: Callable[..., Any], a: Any, *args: Any, **options: Any) -> Any:
     a = asarray(a)
-    if isinstance(a, Ragged) and function is np.ravel and len(a.tensor.shape) == 1:
+    if isinstance(a, MaskedArray) and function is np.ravel and len(a.tensor.shape) == 1:
         return a
     plain, named = (
-        folding.fixed(args),
-        {name: folding.fixed(value) for name, value in options.items()},
+        folding.static(args),
+        {name: folding.static(value) for name, value in options.items()},
     )
     if any(isinstance(v, str) and v in ("A", "K") for v in (*plain, *named.values())) and as_array(a).ndim > 1:
         raise Unsupported("the order of an array in memory is not followed", 'Use order "C" or "F"')
@@ -48,7 +49,7 @@ def _take(a: Any, indices: Any, axis: int | None = None, *, mode: str = "raise")
         n = array.shape[axis or 0]
         indices = calls.call(np.mod, indices, n) if mode == "wrap" else calls.call(np.clip, indices, 0, n - 1)
     taken = indexing.get(array, (*[slice(None)] * ((axis or 0) % array.ndim), indices))
-    return present(taken.tensor) if isinstance(taken, Array) else taken
+    return as_result(taken.tensor) if isinstance(taken, Array) else taken
 
 
 @handles(np.roll, folds=False)
@@ -62,7 +63,7 @@ def _roll(a: Any, shift: Any, axis: Any = None) -> Any:
 
 
 def _at_least(function: Callable[..., Any], *arrays: Any) -> Any:
-    moved = [a if isinstance(a, Ragged) and function is np.atleast_1d else _move(function, a) for a in arrays]
+    moved = [a if isinstance(a, MaskedArray) and function is np.atleast_1d else _move(function, a) for a in arrays]
     return moved[0] if len(moved) == 1 else tuple(moved)
 
 
@@ -84,10 +85,10 @@ def _meshgrid(*axes: Any, indexing: str = "xy", sparse: bool = False) -> tuple[A
     return tuple(map(new_array, grids if sparse else _broadcast_arrays(*grids)))
 
 
-handles(np.ix_)(lambda *axes: _meshgrid(*map(_whole_numbers, axes), indexing="ij", sparse=True))
+handles(np.ix_)(lambda *axes: _meshgrid(*map(_integers, axes), indexing="ij", sparse=True))
 
 
-def _whole_numbers(values: Any) -> Any:
+def _integers(values: Any) -> Any:
     if as_tensor(values).kind != "i":
         raise Unsupported("np.ix_ of computed booleans does not compile")
     return values
@@ -95,19 +96,19 @@ def _whole_numbers(values: Any) -> Any:
 
 def _join(arrays: Any, axis: int, prepare: Callable[[Any], Any]) -> Array:
     parts = [as_array(part) for part in sequences.items(arrays)]
-    return Array.of(objects.joined([part.rearranged(prepare).tensor for part in parts], axis))
+    return Array.of(joined([part.rearranged(prepare).tensor for part in parts], axis))
 
 
 @handles(np.concatenate)
 def _concatenate(arrays: Any, axis: int | None = 0) -> Any:
-    parts = [ufuncs.as_ragged(part) for part in sequences.items(arrays)]
-    if axis == 0 and any(isinstance(part, Ragged) for part in parts):
-        rows = [part.tensor if isinstance(part, Ragged) else as_tensor(part) for part in parts]
+    parts = [ufuncs.as_masked(part) for part in sequences.items(arrays)]
+    if axis == 0 and any(isinstance(part, MaskedArray) for part in parts):
+        rows = [part.tensor if isinstance(part, MaskedArray) else as_tensor(part) for part in parts]
         masks = [
-            getattr(part, "mask", Known(np.ones(row.shape[0], bool), True))
+            getattr(part, "mask", Constant(np.ones(row.shape[0], bool), True))
             for part, row in zip(parts, rows, strict=True)
         ]
-        return Ragged(objects.joined(rows, 0), objects.joined(masks, 0))
+        return MaskedArray(joined(rows, 0), joined(masks, 0))
     return _join(tuple(parts), axis or 0, np.ravel if axis is None else np.asarray)
 
 
@@ -118,7 +119,7 @@ def _stack(arrays: Any, axis: int = 0) -> Array:
 
 @handles(np.hstack)
 def _hstack(arrays: Any) -> Any:
-    parts = tuple(_at_least(np.atleast_1d, ufuncs.as_ragged(part)) for part in sequences.items(arrays))
+    parts = tuple(_at_least(np.atleast_1d, ufuncs.as_masked(part)) for part in sequences.items(arrays))
     return _concatenate(parts, 0 if attributes.get(parts[0], "ndim") == 1 else 1)
 
 
@@ -159,7 +160,7 @@ def _assembled(build: Callable[..., Any], *values: Any) -> Array:
         return np.arange(start, start + part.size).reshape(part.shape)
 
     places = build(numbered, *values)
-    return Array.of(objects.joined(pool, 0)).rearranged(lambda positions: positions[places])  # type: ignore[no-any-return]
+    return Array.of(joined(pool, 0)).rearranged(lambda positions: positions[places])  # type: ignore[no-any-return]
 
 
 def _with_zeros(function: Callable[..., Any], a: Any, k: int = 0) -> Array:
@@ -176,7 +177,7 @@ handles(np.diag, folds=False)(
 @handles(np.insert)
 def _insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Array:
     values = as_type(values, DTYPES[as_tensor(arr).kind])
-    return _assembled(lambda numbered: np.insert(numbered(arr), folding.fixed(obj), numbered(values), axis))
+    return _assembled(lambda numbered: np.insert(numbered(arr), folding.static(obj), numbered(values), axis))
 
 
 @handles(np.block)
@@ -191,7 +192,7 @@ def _block(arrays: Any) -> Array:
 
 @handles(np.pad)
 def _pad(array: Any, pad_width: Any, mode: Any = "constant", constant_values: Any = 0) -> Any:
-    widths = folding.fixed(pad_width)
+    widths = folding.static(pad_width)
     if mode in ("edge", "reflect", "symmetric", "wrap"):
         return _move(np.pad, array, widths, mode)
     if mode != "constant":
@@ -227,21 +228,21 @@ method(Array, "sort")(lambda a, *args, **options: a.assign(as_tensor(calls.call(
 def _item(a: Any, *where: Any) -> Any:
     if where:
         return _item(indexing.get(a, where) if len(where) > 1 else _take(a, *where))
-    a = ufuncs.lone(a)
-    if isinstance(known := as_tensor(a), Known):
+    a = ufuncs.single_element(a)
+    if isinstance(known := as_tensor(a), Constant):
         return folding.run(lambda values: values.item(), Array.of(known))
-    return settle(as_scalar(a).as_python())
+    return fold(as_scalar(a).as_python())
 
 
 @method(Array, "tolist")
 def _tolist(a: Any) -> Any:
-    if isinstance(a, Ragged):
-        return List(selections.compacted(a.checked()))
+    if isinstance(a, MaskedArray):
+        return List(masked_arrays.compacted(a.checked()))
     array = as_array(a)
     if not array.ndim:
         return _item(a)
-    if array.ndim == 1 and array.size > tensors.SMALL and not isinstance(array.tensor, Known):
-        return List(objects.Packed(array.tensor, indexing.whole_number(array.size), Scalar, True))
+    if array.ndim == 1 and array.size > tensors.SMALL and not isinstance(array.tensor, Constant):
+        return List(objects.PackedList(array.tensor, indexing.as_index(array.size), Scalar, True))
     return List(tuple(map(_tolist, sequences.items(array))))
 
 

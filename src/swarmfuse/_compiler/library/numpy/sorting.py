@@ -11,11 +11,12 @@ from ...arrays import ufuncs
 from ...dispatch.registry import handles, traced
 from ...ir import loops, ops
 from ...ir.nodes import const, counter
-from ...program import Refused, Unsupported
+from ...program import Fatal, Unsupported
 from ...values import tensors
-from ...values.objects import Array, Ragged, as_array
+from ...values.conversions import as_array
+from ...values.objects import Array, MaskedArray
 from ...values.scalars import Scalar, apply, where
-from ...values.tensors import Index, Items, Known, Lazy, Stored, Tensor
+from ...values.tensors import Constant, Index, Lazy, Stored, Tensor, Unrolled
 
 UNROLLED_SORT = 10
 LONGEST_SORT = 4096
@@ -54,18 +55,18 @@ def _sorted_columns(columns: list[Tensor]) -> list[Tensor]:
         records = [[column.at((const(i),)) for column in columns] for i in range(n)]
         for i, j in _network(n):
             records[i], records[j] = _exchange(records[i], records[j])
-        return [Items((n,), [record[k] for record in records], column.kind) for k, column in enumerate(columns)]
+        return [Unrolled((n,), [record[k] for record in records], column.kind) for k, column in enumerate(columns)]
     if n > LONGEST_SORT:
-        raise Refused(f"it sorts {n:,} values, more than the limit of {LONGEST_SORT:,}", "Sort fewer")
-    ends = [Known(side, True) for side in np.array(list(_network(n))).T]
-    firsts = [column.stored().arrays[0] for column in columns]
+        raise Fatal(f"it sorts {n:,} values, more than the limit of {LONGEST_SORT:,}", "Sort fewer")
+    ends = [Constant(side, True) for side in np.array(list(_network(n))).T]
+    inits = [column.stored().arrays[0] for column in columns]
     with counter(0, ends[0].size - 1) as step:
-        carries = [loops.carry(first) for first in firsts]
+        carries = [loops.carry(first) for first in inits]
         arrays = [Stored((n,), column.kind, (carry,)) for column, carry in zip(columns, carries, strict=True)]
         left, right = (ops.clamp(side.flat(step).node, 0, n - 1) for side in ends)
         low, high = _exchange([array.flat(left) for array in arrays], [array.flat(right) for array in arrays])
-        following = [array.put(left, p).put(right, q).arrays[0] for array, p, q in zip(arrays, low, high, strict=True)]
-    finals = loops.close(step, list(zip(carries, following, strict=True)))
+        updated = [array.put(left, p).put(right, q).arrays[0] for array, p, q in zip(arrays, low, high, strict=True)]
+    finals = loops.close(step, list(zip(carries, updated, strict=True)))
     return [Stored((n,), column.kind, (final,)) for column, final in zip(columns, finals, strict=True)]
 
 
@@ -77,16 +78,16 @@ def last_axis(a: Any, axis: int | None) -> Tensor:
 
 
 def _sort(indirect: bool, a: Any, axis: int | None = -1, kind: Any = None, *, stable: Any = None) -> Any:
-    if isinstance(a := ufuncs.as_ragged(a), Ragged) and len(a.tensor.shape) == 1 and (a.length or not indirect):
+    if isinstance(a := ufuncs.as_masked(a), MaskedArray) and len(a.tensor.shape) == 1 and (a.length or not indirect):
         padding = Scalar(a.tensor.kind if a.tensor.kind != "b" else "i", const(math.nan))
         padded = tensors.elementwise(lambda keep, value: where(keep, value, padding), a.mask, a.tensor)
-        return Ragged.prefix(_sort(indirect, Array.of(padded)).tensor, ops.clamp(a.count().node, 0, a.mask.size))
+        return MaskedArray.prefix(_sort(indirect, Array.of(padded)).tensor, ops.clamp(a.count().node, 0, a.mask.size))
     source = last_axis(a, axis)
     n = source.shape[-1]
 
     def row(leading: Index) -> Tensor:
         keys = Lazy((n,), source.kind, lambda i: source.at((*leading, *i)))
-        return _sorted_columns([keys, Known(np.arange(n), True)] if indirect else [keys])[-1]
+        return _sorted_columns([keys, Constant(np.arange(n), True)] if indirect else [keys])[-1]
 
     if len(source.shape) == 1:
         return Array.of(row(()))

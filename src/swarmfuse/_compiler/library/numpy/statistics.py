@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...dispatch.registry import decline, traced
+from ...dispatch.registry import fall_back, traced
 
 
 def _count(a: Any, axis: Any) -> Any:
@@ -98,7 +98,7 @@ def _nanmax(a: Any, axis: Any = None) -> Any:
 @traced(np.quantile)
 def _quantile(a: Any, q: Any, axis: Any = None, *, method: str = "linear") -> Any:
     if method not in ("linear", "lower", "higher", "nearest"):
-        decline(f"the quantile by the method {method!r}")
+        fall_back(f"the quantile by the method {method!r}")
     ordered = np.sort(np.ravel(a)) if axis is None else np.moveaxis(np.sort(a, axis), axis, 0)
     n = len(ordered)
     if np.any(np.less(q, 0) | np.greater(q, 1)):
@@ -151,7 +151,7 @@ def _nanmedian(a: Any) -> Any:
 
 @traced(np.bincount)
 def _bincount(x: Any, weights: Any = None, *, minlength: int) -> Any:
-    """The length must be fixed, so a value past `minlength` gives NaN."""
+    """The length must be static, so a value past `minlength` gives NaN."""
     x = np.asarray(x)
     if np.any((x < 0) | (x >= minlength)):
         raise ValueError

@@ -1,4 +1,4 @@
-"""pandas data. What does not depend on the point runs in pandas, on a copy; a computed Series is a labelled array."""
+"""pandas data. What does not depend on the point runs in pandas, on a copy; a traced Series is a labelled array."""
 
 import functools
 import re
@@ -13,9 +13,9 @@ from ...arrays import ufuncs
 from ...dispatch import attributes, calls, classes, folding, operators
 from ...dispatch.guards import CAPTURES, MISSING, is_pandas
 from ...dispatch.registry import Builtin, Partial, handles
-from ...program import Refused, Unsupported
-from ...values.objects import Array, Dict, Instance, List, Selection, Sheet, unlabelled
-from ...values.tensors import Known
+from ...program import Fatal, Unsupported
+from ...values.objects import Array, DataFrameProxy, Dict, Instance, List, MaskedSeries, unlabelled
+from ...values.tensors import Constant
 from ..numpy.creation import as_type
 from . import series as plain_series
 
@@ -56,11 +56,11 @@ def _series(data: Any, index: Any = None) -> Array:
     values = calls.call(np.array, data)
     if getattr(data, "labels", None) is not None or not isinstance(values, Array) or values.ndim != 1:
         raise Unsupported("a Series compiles only from a vector or a dictionary", "Use an array")
-    blank = sys.modules["pandas"].Series(np.zeros(values.size), folding.fixed(index, "the index"))
+    blank = sys.modules["pandas"].Series(np.zeros(values.size), folding.static(index, "the index"))
     return Array.of(values.tensor, labels=blank.index)
 
 
-def _computed(series: Array, name: str) -> Any:
+def _traced_method(series: Array, name: str) -> Any:
     """pandas skips NaN, and divides a variance by n - 1."""
     plain = unlabelled(series)
 
@@ -89,8 +89,8 @@ def _computed(series: Array, name: str) -> Any:
         "copy": lambda: labelled(plain),
         "astype": lambda dtype: labelled(as_type(plain, dtype)),
         "dot": lambda other: ufuncs.matmul(series, other),
-        "dropna": lambda: Selection(labelled(plain)),
-        "rolling": lambda window: _Rolling(series, folding.fixed(window, "the window")),
+        "dropna": lambda: MaskedSeries(labelled(plain)),
+        "rolling": lambda window: _Rolling(series, folding.static(window, "the window")),
     }
     if name in methods:
         return Builtin(methods[name])
@@ -104,13 +104,15 @@ def _rows(frame: Any) -> List:
     return List(tuple((label, Instance(cells.read(), variety=Row)) for label, cells in records.read()))
 
 
-def _fixed_method(owner: Any, name: str, /, *args: Any, **options: Any) -> Any:
+def _static_method(owner: Any, name: str, /, *args: Any, **options: Any) -> Any:
     effects = name in _EFFECTS or options.get("inplace") or (name.startswith("to_") and name not in _CONVERSIONS)
     if not effects and name in ("agg", "aggregate", "apply", "transform"):  # these call methods by name
-        named = set(re.findall(r"\w+", repr(folding.fixed((args, tuple(options.values())), f"the function in {name}"))))
+        named = set(
+            re.findall(r"\w+", repr(folding.static((args, tuple(options.values())), f"the function in {name}")))
+        )
         effects = named & _EFFECTS or any(word.startswith("to_") for word in named)
     if effects:
-        raise Refused(f"pandas' {name} may have effects", "Prepare the data outside the function")
+        raise Fatal(f"pandas' {name} may have effects", "Prepare the data outside the function")
 
     def run(table: Any, /, *plain: Any, **named: Any) -> Any:
         result = getattr(table, name)(*plain, **named)
@@ -118,42 +120,42 @@ def _fixed_method(owner: Any, name: str, /, *args: Any, **options: Any) -> Any:
 
     try:
         return folding.run(run, owner, *args, **options)
-    except folding.NotFixed:
+    except folding.NotStatic:
         if isinstance(owner, Array) and name in ("where", "mask", "fillna", "corr"):
-            return calls.call(_computed(owner, name), *args, **options)
+            return calls.call(_traced_method(owner, name), *args, **options)
         if name == "dot":
             return operators.binary("matmul", owner, *args)
         raise Unsupported(f"pandas' {name} with a computed argument does not compile", "Use .to_numpy()") from None
 
 
-def _reduce_sheet(sheet: Sheet, name: str, axis: Any = 0) -> Array:
+def _reduce_frame(proxy: DataFrameProxy, name: str, axis: Any = 0) -> Array:
     axis = {"index": 0, "columns": 1}.get(axis, axis)
-    reduced = calls.call(_computed(Array.of(sheet.tensor), name), axis=axis)
-    return Array.of(reduced.tensor, labels=sheet.index if axis else sheet.columns)
+    reduced = calls.call(_traced_method(Array.of(proxy.tensor), name), axis=axis)
+    return Array.of(reduced.tensor, labels=proxy.index if axis else proxy.columns)
 
 
 def _attribute(owner: Any, name: str) -> Any:
-    if isinstance(owner, Sheet) and name in _REDUCTIONS:
-        return Partial(Builtin(_reduce_sheet), (owner, name))
-    if isinstance(owner, Sheet) and name in ("values", "to_numpy"):
+    if isinstance(owner, DataFrameProxy) and name in _REDUCTIONS:
+        return Partial(Builtin(_reduce_frame), (owner, name))
+    if isinstance(owner, DataFrameProxy) and name in ("values", "to_numpy"):
         values = Array.of(owner.tensor, "the values of a DataFrame")
         return values if name == "values" else Partial(np.asarray, (values,))
     if isinstance(owner, _Rolling) and name in _REDUCTIONS:
         return Builtin(functools.partial(owner.reduce, name))
-    if isinstance(owner, Selection) and name in (*_REDUCTIONS, "count", "quantile"):
-        return _computed(owner.series, name)
-    if isinstance(owner, Sheet | _Rolling | Selection):
+    if isinstance(owner, MaskedSeries) and name in (*_REDUCTIONS, "count", "quantile"):
+        return _traced_method(owner.series, name)
+    if isinstance(owner, DataFrameProxy | _Rolling | MaskedSeries):
         raise Unsupported(f"pandas' {name} does not compile on this computed object", "Use .to_numpy() earlier")
     if isinstance(owner, Array) and owner.labels is not None:
         if name == "index":
             return owner.labels
         if name == "name":
             return MISSING  # only the values and the index are followed
-        if not isinstance(owner.tensor, Known):
-            return _computed(owner, name)
+        if not isinstance(owner.tensor, Constant):
+            return _traced_method(owner, name)
         cls = classes.class_of(owner)
         if name in ("dot", "pow", "clip"):
-            return _computed(owner, name)
+            return _traced_method(owner, name)
     elif folding.is_table(owner):
         cls = type(owner)
     else:
@@ -163,7 +165,7 @@ def _attribute(owner: Any, name: str) -> Any:
     if name == "iterrows":
         return Builtin(lambda: _rows(owner))
     if callable(getattr(cls, name, None)):
-        return Partial(Builtin(_fixed_method), (owner, name))
+        return Partial(Builtin(_static_method), (owner, name))
     return folding.run(getattr, owner, name)
 
 

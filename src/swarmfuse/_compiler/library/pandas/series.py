@@ -1,10 +1,10 @@
-"""Methods of a computed pandas Series, on its values. pandas skips NaN."""
+"""Methods of a traced pandas Series, on its values. pandas skips NaN."""
 
 from typing import Any
 
 import numpy as np
 
-from ...dispatch.registry import decline
+from ...dispatch.registry import fall_back
 
 
 def _running(step: Any, neutral: Any, values: Any) -> Any:
@@ -36,7 +36,7 @@ def shift(values: Any, periods: int = 1, *, fill_value: Any = np.nan) -> Any:
 
 
 def diff(values: Any, periods: int = 1) -> Any:
-    return decline("diff of booleans") if values.dtype == bool else values - shift(values, periods)
+    return fall_back("diff of booleans") if values.dtype == bool else values - shift(values, periods)
 
 
 def pct_change(values: Any, periods: int = 1) -> Any:
@@ -68,7 +68,7 @@ def count(values: Any) -> Any:
 
 
 def quantile(values: Any, q: Any = 0.5) -> Any:
-    return decline("a Series of quantiles") if np.ndim(q) else np.nanquantile(values, q)
+    return fall_back("a Series of quantiles") if np.ndim(q) else np.nanquantile(values, q)
 
 
 def corr(values: Any, other: Any) -> Any:

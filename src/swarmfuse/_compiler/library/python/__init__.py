@@ -6,7 +6,6 @@ from . import (  # noqa: F401
     cmath,
     containers,
     contexts,
-    conversions,
     copy,
     dataclasses,
     functools,
@@ -14,6 +13,7 @@ from . import (  # noqa: F401
     iterators,
     itertools,
     math,
+    numbers,
     operator,
     statistics,
 )

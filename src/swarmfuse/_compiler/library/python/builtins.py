@@ -13,8 +13,8 @@ from ...dispatch import attributes, calls, classes, folding, operators
 from ...dispatch.guards import MISSING
 from ...dispatch.registry import Builtin, Closure, Partial, handles, traced
 from ...values.objects import Instance
-from ...values.scalars import Scalar, fn, lift, settle, where
-from .conversions import number_of, python_number, real_of, to_integer
+from ...values.scalars import Scalar, fn, fold, lift, where
+from .numbers import number_of, python_number, real_of, to_integer
 
 _NOTHING = object()
 
@@ -35,7 +35,7 @@ handles(type, folds=False)(classes.class_of)
 handles(super, folds=False)(attributes.Super)
 handles(issubclass, folds=False)(issubclass)
 for _pure in (ord, chr, bin, frozenset):
-    handles(_pure)(lambda *args: folding.fixed(args))
+    handles(_pure)(lambda *args: folding.static(args))
 
 
 @handles(complex)
@@ -57,7 +57,7 @@ def _round(number: Any, ndigits: Any = None) -> Any:
         return to_integer("rint", number)
     if number_of(number).python and number_of(number).kind == "f" and isinstance(ndigits, int) and 0 < ndigits < 16:
         return python_number(_decimal(number_of(number), 10.0**ndigits))
-    return settle(lift(calls.call(np.round, number_of(number), ndigits)).as_python(number_of(number).python))
+    return fold(lift(calls.call(np.round, number_of(number), ndigits)).as_python(number_of(number).python))
 
 
 @handles(getattr, folds=False)

@@ -8,7 +8,7 @@ from ...dispatch import calls
 from ...dispatch.registry import handles
 from ...values import complexes
 from ...values.scalars import apply, cast, fn
-from .conversions import number_of, python_number, real_of
+from .numbers import number_of, python_number, real_of
 
 
 def _cmath(name: str, value: Any) -> Any:

@@ -9,13 +9,13 @@ from typing import Any
 
 from ...arrays import indexing
 from ...control import flow
-from ...dispatch import calls, folding, operators, sequences, subscripts
+from ...dispatch import calls, choices, folding, operators, sequences, subscripts
 from ...dispatch.guards import MISSING
 from ...dispatch.registry import handles, method
 from ...ir import ops
 from ...ir.nodes import const
 from ...values import long_lists
-from ...values.objects import Dict, Instance, Iterator, List, Packed, View
+from ...values.objects import Dict, Instance, Iterator, List, PackedList, View
 from ...values.scalars import Scalar
 from ...values.state import Cell
 
@@ -87,7 +87,7 @@ def _defaultdict(factory: Any = None, *args: Any) -> Dict:
 
 @handles(collections.deque, folds=False)
 def _deque(iterable: Any = (), maxlen: int | None = None) -> List:
-    return _trimmed(List(sequences.items(iterable), variety=(collections.deque, folding.fixed(maxlen))))
+    return _trimmed(List(sequences.items(iterable), variety=(collections.deque, folding.static(maxlen))))
 
 
 def _trimmed(owner: List, left: bool = False) -> List:
@@ -118,14 +118,14 @@ def _extend(owner: List, values: Any) -> None:
 @method(List, "pop")
 def _pop(owner: List, index: Any = -1) -> Any:
     value, contents = sequences.get(owner, index), owner.read()
-    if isinstance(contents, Packed) and isinstance(index, int) and index == -1:
+    if isinstance(contents, PackedList) and isinstance(index, int) and index == -1:
         shorter = ops.clamp(ops.sub(contents.length, const(1)), 0, contents.length.high)
         owner.write(dataclasses.replace(contents, length=shorter))
     elif isinstance(index, Scalar):
         items = long_lists.items_of(contents)
         gone = indexing.checked_index(index, const(len(items)))
         after = (ops.select(ops.compare("lt", const(k), gone), const(0), const(1)) for k in range(len(items) - 1))
-        owner.write(tuple(sequences.choose(items[k : k + 2], shift) for k, shift in enumerate(after)))
+        owner.write(tuple(choices.choose(items[k : k + 2], shift) for k, shift in enumerate(after)))
     else:
         _edit(owner, lambda items: items.pop(index))
     return value
@@ -138,7 +138,7 @@ def _edit(owner: List, change: Callable[[list[Any]], Any]) -> None:
 
 
 method(List, "popleft")(lambda owner: _pop(owner, 0))
-method(List, "insert")(lambda owner, k, item: _edit(owner, lambda items: items.insert(folding.fixed(k), item)))
+method(List, "insert")(lambda owner, k, item: _edit(owner, lambda items: items.insert(folding.static(k), item)))
 method(List, "reverse")(lambda owner: owner.write(sequences.get(owner, slice(None, None, -1)).read()))
 method(List, "sort")(lambda owner, **options: owner.write(calls.call(sorted, owner, **options).read()))
 
@@ -146,7 +146,7 @@ method(List, "sort")(lambda owner, **options: owner.write(calls.call(sorted, own
 @method(List, "index")
 @method(tuple, "index")
 def _index(owner: Any, value: Any) -> Any:
-    def search(found: flow.Target) -> Any:
+    def search(found: flow.JoinPoint) -> Any:
         def look(pair: tuple[Any, Any]) -> None:
             flow.branch(operators.truth(operators.binary("eq", pair[1], value)), lambda: flow.leave(found, pair[0]))
 

@@ -9,7 +9,7 @@ from ...dispatch import classes
 from ...dispatch.guards import CAPTURES
 from ...dispatch.registry import handles
 from ...program import Unsupported
-from ...values.objects import Array, Dict, Instance, List, Packed, is_number
+from ...values.objects import Array, Dict, Instance, List, PackedList, is_number
 from ...values.state import Box
 
 
@@ -39,7 +39,7 @@ def _copied(value: Any, part: Callable[[Any], Any]) -> Any:
         return tuple.__new__(type(value), map(part, value))
     if isinstance(value, List):
         contents = value.read()
-        return List(contents if isinstance(contents, Packed) else tuple(map(part, contents)), variety=value.variety)
+        return List(contents if isinstance(contents, PackedList) else tuple(map(part, contents)), variety=value.variety)
     if any(classes.special(value, hook) for hook in ("__copy__", "__deepcopy__", "__getstate__", "__reduce__")):
         raise Unsupported("an object with its own way of copying does not compile")
     entries = {key: part(item) for key, item in (value.read() if isinstance(value, Box) else _fields(value)).items()}

@@ -17,7 +17,7 @@ def _nlargest(n: int, iterable: Any, key: Any = None) -> Any:
 
 
 def _sink(heap: list[Any], place: int, item: Any) -> None:
-    """Put an item at a place in a heap or below it. Ties go as they do in `heapq`, and every index stays fixed."""
+    """Put an item at a place in a heap or below it. Ties go as they do in `heapq`, and every index stays static."""
     left, right = 2 * place + 1, 2 * place + 2
     if right < len(heap) and not heap[left] < heap[right]:
         _sink_past(heap, place, right, item)

@@ -8,20 +8,21 @@ from typing import Any
 from ...arrays import indexing
 from ...control import flow, looping
 from ...dispatch import folding, operators, sequences
+from ...dispatch.choices import node_of
 from ...dispatch.guards import MISSING
 from ...dispatch.registry import handles, traced
-from ...dispatch.sequences import dense, node_of
+from ...dispatch.sequences import dense
 from ...ir import ops
 from ...ir.nodes import Node, const
-from ...program import Refused, Unsupported
+from ...program import Fatal, Unsupported
 from ...values.objects import Iterator, Range, Sequence, described
 
 
 @handles(range)
 def _range(*args: Any) -> Range:
     start, stop, step = (0, args[0], 1) if len(args) == 1 else (*args, 1)[:3]
-    first, last = indexing.whole_number(start), indexing.whole_number(stop)
-    return Range(sequences.counting(first, last, int(folding.fixed(step, "the step of a range"))))
+    first, last = indexing.as_index(start), indexing.as_index(stop)
+    return Range(sequences.counting(first, last, int(folding.static(step, "the step of a range"))))
 
 
 @handles(enumerate, folds=False)
@@ -64,7 +65,7 @@ def _zip(*iterables: Any, strict: bool = False) -> Iterator:
         raise Unsupported("zip() of endless iterators does not compile", "Give one of them an end")
     length = functools.reduce(functools.partial(ops.extreme, "min"), lengths) if parts else const(0)
     if strict:
-        flow.throw_if(ops.either(*(ops.compare("ne", other, length) for other in lengths)), ValueError, "zip()")
+        flow.throw_if(ops.logical_or(*(ops.compare("ne", other, length) for other in lengths)), ValueError, "zip()")
     return Iterator(Sequence(length, lambda k: tuple(part.item(k) for part in parts)))
 
 
@@ -82,13 +83,13 @@ def skipping(found: Sequence, start: Node, count: Node, step: int = 1) -> Sequen
 @handles(next, folds=False)
 def _next(iterator: Iterator, default: Any = MISSING) -> Any:
     if not isinstance(iterator, Iterator):
-        raise Refused(f"it advances {described(iterator)} from outside the function", "Keep no state between calls")
+        raise Fatal(f"it advances {described(iterator)} from outside the function", "Keep no state between calls")
     left = iterator.read()
     if isinstance(left, Sequence) and left.length.constant and left.length.attr and not left.mask:
         iterator.write(skipping(left, const(1), const(left.length.attr - 1)))
         return left.item(0)
 
-    def search(found: flow.Target) -> Any:
+    def search(found: flow.JoinPoint) -> Any:
         sequences.each(iterator, lambda item: flow.leave(found, item))
         return flow.throw(StopIteration) if default is MISSING else default
 

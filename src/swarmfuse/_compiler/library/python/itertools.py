@@ -10,24 +10,26 @@ import numpy as np
 
 from ...arrays import indexing
 from ...dispatch import folding, operators, sequences
+from ...dispatch.choices import node_of
 from ...dispatch.registry import handles, traced
-from ...dispatch.sequences import dense, node_of
+from ...dispatch.sequences import dense
 from ...ir import ops
 from ...ir.nodes import const
-from ...program import Refused
-from ...values.objects import Iterator, Sequence, element
-from ...values.tensors import Known
+from ...program import Fatal
+from ...values.conversions import element
+from ...values.objects import Iterator, Sequence
+from ...values.tensors import Constant
 from .iterators import Endless, endless_items, skipping
 
-MOST_COMBINATIONS = 200_000
+MAX_COMBINATIONS = 200_000
 
 
 @handles(itertools.islice, folds=False)
 def _islice(values: Any, *ends: Any) -> Iterator:
-    stop = slice(*folding.fixed(ends)).stop
+    stop = slice(*folding.static(ends)).stop
     endless = None if stop is None else endless_items(values)
     found = Sequence(const(stop), endless.item) if endless else dense(values)
-    chosen = range(folding.fixed(sequences.integer(found.length), "the length"))[slice(*folding.fixed(ends))]
+    chosen = range(folding.static(sequences.integer(found.length), "the length"))[slice(*folding.static(ends))]
     return Iterator(skipping(found, const(chosen.start), const(len(chosen)), chosen.step))
 
 
@@ -48,32 +50,34 @@ def _count(start: Any = 0, step: Any = 1) -> Iterator:
 
 @handles(itertools.repeat, folds=False)
 def _repeat(item: Any, times: Any = None) -> Iterator:
-    return Iterator(Endless(lambda k: item) if times is None else Sequence(const(folding.fixed(times)), lambda k: item))
+    return Iterator(
+        Endless(lambda k: item) if times is None else Sequence(const(folding.static(times)), lambda k: item)
+    )
 
 
 @handles(itertools.cycle, folds=False)
 def _cycle(values: Any) -> Iterator:
     found = dense(values)
-    period = folding.fixed(sequences.integer(found.length), "the length")
+    period = folding.static(sequences.integer(found.length), "the length")
     return Iterator(Endless(lambda k: found.item(ops.split(node_of(k), period)[1])) if period else found)
 
 
 def _combinatoric(pools: list[Sequence], choices: Any) -> Iterator:
     """Tuples of items, from tuples of their positions."""
-    table = np.array(list(itertools.islice(choices, MOST_COMBINATIONS + 1)), np.int64).reshape(-1, len(pools))
-    if len(table) > MOST_COMBINATIONS:
-        raise Refused(f"a loop has more than the limit of {MOST_COMBINATIONS:,} combinations", "Use nested loops")
-    columns = [Known(column, True) for column in table.T]
+    table = np.array(list(itertools.islice(choices, MAX_COMBINATIONS + 1)), np.int64).reshape(-1, len(pools))
+    if len(table) > MAX_COMBINATIONS:
+        raise Fatal(f"a loop has more than the limit of {MAX_COMBINATIONS:,} combinations", "Use nested loops")
+    columns = [Constant(column, True) for column in table.T]
 
     def item(k: Any) -> tuple[Any, ...]:
-        places = (indexing.whole_number(element(column, node_of(k))) for column in columns)
+        places = (indexing.as_index(element(column, node_of(k))) for column in columns)
         return tuple(pool.item(ops.clamp(at, 0, pool.length.high - 1)) for pool, at in zip(pools, places, strict=True))
 
     return Iterator(Sequence(const(len(table)), item))
 
 
 def _positions(pool: Sequence) -> range:
-    return range(folding.fixed(sequences.integer(pool.length), "the length"))
+    return range(folding.static(sequences.integer(pool.length), "the length"))
 
 
 @handles(itertools.product, folds=False)

@@ -12,7 +12,7 @@ from ...dispatch import operators
 from ...dispatch.registry import handles, traced
 from ...ir import ops
 from ...values.scalars import Scalar, apply, fn, lift, where
-from .conversions import all_finite, number_of, python_number, real_of, to_integer
+from .numbers import all_finite, number_of, python_number, real_of, to_integer
 
 handles(math.floor)(functools.partial(to_integer, "floor"))
 handles(math.ceil)(functools.partial(to_integer, "ceil"))

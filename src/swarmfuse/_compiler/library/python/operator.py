@@ -10,8 +10,8 @@ from ...dispatch import attributes, operators, sequences, subscripts
 from ...dispatch.registry import Builtin, handles
 from ...ir import ops
 
-handles(operator.not_, folds=False)(lambda value: operators.boolean(ops.invert(operators.truth(value))))
-handles(operator.index)(lambda value: sequences.integer(indexing.whole_number(value)))
+handles(operator.not_, folds=False)(lambda value: operators.boolean(ops.logical_not(operators.truth(value))))
+handles(operator.index)(lambda value: sequences.integer(indexing.as_index(value)))
 handles(operator.getitem, folds=False)(subscripts.getitem)
 for _name in operators.UFUNCS.keys() - {"abs"}:
     _apply = operators.unary if _name in ("neg", "pos", "invert") else operators.binary

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...dispatch.registry import decline, traced
+from ...dispatch.registry import fall_back, traced
 from ...values.state import Poison
 from ..numpy import linalg
 
@@ -29,7 +29,7 @@ def _solve(a: Any, b: Any, lower: bool = False, *, check_finite: bool = True, as
         return _cho_solve(_cho_factor(a, lower, check_finite=False), b)
     if assume_a in ("sym", "symmetric"):
         return np.linalg.solve(np.tril(a) + np.tril(a, -1).T if lower else np.triu(a) + np.triu(a, 1).T, b)
-    return np.linalg.solve(a, b) if assume_a in (None, "gen", "general") else decline(f"solve of kind {assume_a!r}")
+    return np.linalg.solve(a, b) if assume_a in (None, "gen", "general") else fall_back(f"solve of kind {assume_a!r}")
 
 
 @traced("scipy.linalg.lstsq")
@@ -44,7 +44,7 @@ def _solve_banded(l_and_u: Any, ab: Any, b: Any, *, check_finite: bool = True) -
     rows, columns = np.indices((ab.shape[1],) * 2)
     band = l_and_u[1] + rows - columns
     whole = np.where((band >= 0) & (band < len(ab)), ab[np.clip(band, 0, len(ab) - 1), columns], 0)
-    return np.linalg.solve(whole, _finite(b, check_finite)) if len(whole) <= WIDEST else decline("so large a band")
+    return np.linalg.solve(whole, _finite(b, check_finite)) if len(whole) <= WIDEST else fall_back("so large a band")
 
 
 @traced("scipy.linalg.cholesky")

@@ -11,7 +11,7 @@ from ...arrays import ufuncs
 from ...dispatch import folding
 from ...dispatch.registry import handles
 from ...program import Unsupported
-from ...values.objects import as_array
+from ...values.conversions import as_array
 
 LONGEST = 512
 
@@ -35,7 +35,7 @@ def linear_map(title: str, function: Callable[..., Any], vector: Any, *args: Any
 
     try:
         return ufuncs.matmul(folding.run(matrix, *args, **options), vector)
-    except folding.NotFixed:
+    except folding.NotStatic:
         raise Unsupported(f"{title} compiles only when its other arguments are fixed") from None
 
 

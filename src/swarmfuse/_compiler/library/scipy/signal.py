@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...dispatch.registry import decline, traced
+from ...dispatch.registry import fall_back, traced
 from .linear_maps import handle_as_linear
 
 
@@ -22,7 +22,7 @@ def _convolve(in1: Any, in2: Any, mode: Any = "full") -> Any:
 def _convolve2d(in1: Any, in2: Any, mode: Any = "full") -> Any:
     image, kernel = np.asarray(in1), np.asarray(in2)
     if image.ndim != 2 or (mode == "valid" and np.any(np.less(image.shape, kernel.shape))):
-        decline("a convolution of these shapes")
+        fall_back("a convolution of these shapes")
     widths = [{"full": (m - 1, m - 1), "same": (m // 2, (m - 1) // 2), "valid": (0, 0)}[mode] for m in kernel.shape]
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(image, widths), kernel.shape)
     return np.sum(windows * kernel[::-1, ::-1], (-2, -1))
@@ -50,7 +50,7 @@ def _lfilter(b: Any, a: Any, x: Any, axis: int = -1) -> Any:
 
 @traced("scipy.signal.freqs")
 def _freqs(b: Any, a: Any, worN: Any = 200) -> Any:
-    w = np.asarray(worN) if np.ndim(worN) else decline("freqs at frequencies of its own choice")
+    w = np.asarray(worN) if np.ndim(worN) else fall_back("freqs at frequencies of its own choice")
     return w, np.polyval(np.atleast_1d(b), 1j * w) / np.polyval(np.atleast_1d(a), 1j * w)
 
 

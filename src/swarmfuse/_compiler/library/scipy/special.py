@@ -17,11 +17,11 @@ from ...transforms import forward
 from ...values import tensors
 from ...values.complexes import im, pair, re
 from ...values.scalars import Scalar, apply, cast, fn, literal, where
-from ...values.tensors import Known
+from ...values.tensors import Constant
 
 NAN, INF = math.nan, math.inf
 ROOT2, ROOT_PI = math.sqrt(2), math.sqrt(math.pi)
-MOST_TERMS = 5000
+MAX_TERMS = 5000
 exp, log, log1p, sqrt, sin, cos, lgamma = (
     functools.partial(fn, f) for f in ("exp", "log", "log1p", "sqrt", "sin", "cos", "lgamma")
 )
@@ -34,12 +34,12 @@ def _repeat(count: int, state: Sequence[Any], step: Callable[..., Sequence[Scala
 
 def _converge(wanted: Scalar, state: Sequence[Any], step: Callable[..., Sequence[Scalar]]) -> list[Scalar]:
     """Repeat `change, *state = step(k, *state)` until the relative change is rounding."""
-    with counter(1, MOST_TERMS, 30) as k:
-        carries, going = [loops.carry(literal(value).node) for value in state], loops.carry(wanted.node)
-        change, *following = step(Scalar("f", k), *(Scalar("f", carry) for carry in carries))
+    with counter(1, MAX_TERMS, 30) as k:
+        carries, active = [loops.carry(literal(value).node) for value in state], loops.carry(wanted.node)
+        change, *updated = step(Scalar("f", k), *(Scalar("f", carry) for carry in carries))
     goes_on = abs(change) > (4e-16 if GRAPH.double else 2e-7)
-    steps = [(carry, value.node) for carry, value in zip(carries, following, strict=True)]
-    *finals, unfinished = loops.close(k, steps, going=(going, goes_on.node))
+    steps = [(carry, value.node) for carry, value in zip(carries, updated, strict=True)]
+    *finals, unfinished = loops.close(k, steps, active=(active, goes_on.node))
     return [where(unfinished, NAN, Scalar("f", final)) for final in finals]
 
 
@@ -54,7 +54,7 @@ def _weideman(n: int = 40) -> tuple[float, np.ndarray]:
 
 def _upper_faddeeva(minus_iz: Scalar) -> Scalar:
     scale, coefficients = _weideman()
-    table, inverse = Known(coefficients, True), 1 / (scale + minus_iz)
+    table, inverse = Constant(coefficients, True), 1 / (scale + minus_iz)
     ratio = (scale - minus_iz) * inverse
     (series,) = tensors.iterate(
         table.size, [cast(literal(0.0), minus_iz.kind)], lambda i, s: [s * ratio + table.flat(i)]
@@ -169,8 +169,10 @@ def _asymptotic(n: int, step: Scalar) -> Scalar:
 def _bessel_j(n: int, x: Scalar) -> Scalar:
     """Bessel's integral by the midpoint rule, which is exact to rounding below 25."""
     angles = (np.arange(18) + 0.5) * np.pi / 36
-    sines, weights = Known(np.sin(angles), True), Known((np.sin if n % 2 else np.cos)(n * angles) / 18, True)
-    near = tensors.fold("sum", sines.shape, lambda i: ((sin if n % 2 else cos)(x * sines.at(i)) * weights.at(i)).node)
+    sines, weights = Constant(np.sin(angles), True), Constant((np.sin if n % 2 else np.cos)(n * angles) / 18, True)
+    near = tensors.reduce_over(
+        "sum", sines.shape, lambda i: ((sin if n % 2 else cos)(x * sines.at(i)) * weights.at(i)).node
+    )
     wave = pair(cos(x), sin(abs(x))) * complex(np.exp(-1j * np.pi * (n / 2 + 0.25)))
     far = re(_asymptotic(n, 0.125j / abs(x)) * wave) * sqrt(2 / math.pi / abs(x))
     return where(abs(x) < 25, Scalar("f", near), where(x < 0, (-1) ** n * far, far))
@@ -296,7 +298,7 @@ def _evaluate(function: Callable[..., Scalar], *operands: Any) -> Any:
 
 
 def _of_order(function: Callable[[int, Scalar], Scalar], order: Any, x: Any) -> Any:
-    order = folding.fixed(order, "the order of a Bessel function")
+    order = folding.static(order, "the order of a Bessel function")
     if np.ndim(order) or order not in range(HIGHEST_ORDER + 1):
         raise Unsupported(f"Bessel functions compile for one whole order from 0 to {HIGHEST_ORDER}")
     return _evaluate(functools.partial(function, int(order)), x)

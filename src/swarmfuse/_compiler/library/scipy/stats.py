@@ -9,7 +9,7 @@ import numpy as np
 
 from ...dispatch import calls, folding
 from ...dispatch.guards import MISSING, read_attribute
-from ...dispatch.registry import Builtin, Partial, decline, record, traced, traced_partial
+from ...dispatch.registry import Builtin, Partial, fall_back, named_tuple, traced, traced_partial
 from ...program import Unsupported
 from ...values.objects import Dict
 from . import distributions
@@ -36,7 +36,7 @@ def _distribution(owner: Any, method: str) -> Any:
     if cls is not Frozen and not cls.__module__.startswith("scipy.stats"):
         return MISSING
     if method == "rvs":
-        raise calls.refusal(sys.modules["scipy.stats"].norm.rvs)
+        raise calls.unsupported_call(sys.modules["scipy.stats"].norm.rvs)
     if cls.__name__.startswith("multivariate_normal") and method in ("pdf", "logpdf"):
         density = traced_partial(distributions.multivariate_normal, method == "logpdf")
         if cls.__name__.endswith("frozen"):
@@ -60,10 +60,10 @@ def _distribution(owner: Any, method: str) -> Any:
     law, title = getattr(sys.modules["scipy.stats"], name, None), f"scipy.stats.{name}.{method}"
     if method in (*distributions.METHODS, "mean", "var", "std", "median", "interval", "entropy"):
         if law is owner:
-            return Builtin(functools.partial(_fixed_only, getattr(owner, method), title))
+            return Builtin(functools.partial(_static_only, getattr(owner, method), title))
         if isinstance(owner, Frozen) and type(law).__name__ == f"{name}_gen":
             ask = functools.partial(_ask_frozen, law, method)
-            return Builtin(functools.partial(_fixed_only, ask, title, owner.args, owner.options))
+            return Builtin(functools.partial(_static_only, ask, title, owner.args, owner.options))
     raise Unsupported(f"scipy.stats.{name}.{method} does not compile", "Write its formula out")
 
 
@@ -71,17 +71,17 @@ def _ask_frozen(law: Any, method: str, args: tuple[Any, ...], options: dict[str,
     return getattr(law(*args, **options), method)(*more, **named)
 
 
-def _fixed_only(function: Any, title: str, *args: Any, **options: Any) -> Any:
+def _static_only(function: Any, title: str, *args: Any, **options: Any) -> Any:
     try:
         return folding.run(function, *args, **options)
-    except folding.NotFixed:
+    except folding.NotStatic:
         raise Unsupported(f"{title} of a computed value does not compile", "Write its formula out") from None
 
 
 calls.ATTRIBUTE_HOOKS.append(_distribution)
 
 
-_Pearson = record("PearsonRResult", "statistic pvalue")
+_Pearson = named_tuple("PearsonRResult", "statistic pvalue")
 
 
 @traced("scipy.stats.entropy", folds=False)
@@ -96,7 +96,7 @@ def _entropy(pk: Any, qk: Any = None) -> Any:
 def _pearsonr(x: Any, y: Any) -> Any:
     from scipy.special import betainc
 
-    r = np.corrcoef(x, y)[0, 1] if np.ndim(x) == np.ndim(y) == 1 else decline("a correlation of matrices")
+    r = np.corrcoef(x, y)[0, 1] if np.ndim(x) == np.ndim(y) == 1 else fall_back("a correlation of matrices")
     return _Pearson(r, betainc(len(x) / 2 - 1, 0.5, 1 - r * r))
 
 

@@ -171,7 +171,7 @@ def test_closures_of_one_factory_are_told_apart():
     current(both, one, make(2.0))
 
 
-def test_a_decline_ends_with_its_cause():
+def test_a_fallback_ends_with_its_cause():
     options = {"verbose": True}
 
     def function(x):

@@ -1,4 +1,4 @@
-"""What cannot be compiled is declined at the user's line, with a remedy, and without running its effects."""
+"""What cannot be compiled falls back at the user's line, with a remedy, and without running its effects."""
 
 import copy
 import inspect
@@ -119,7 +119,7 @@ def stores_too_much(x):
     return path.sum()
 
 
-DECLINES = [
+FALLBACKS = [
     *((f, "changes data from outside") for f in (appends, caches, memoises, writes_through_a_view, writes_with_out)),
     (writes_with_a_positional_out, "cannot run here"),
     (may_write_outside, "changes data from outside"),
@@ -174,8 +174,8 @@ def state():
     )
 
 
-@pytest.mark.parametrize(("function", "why"), DECLINES)
-def test_declines_name_the_line_and_have_no_effect(function, why, capsys):
+@pytest.mark.parametrize(("function", "why"), FALLBACKS)
+def test_fallbacks_name_the_line_and_have_no_effect(function, why, capsys):
     before = state()
     with pytest.raises(CompileError, match=why) as caught:
         translate(function, (), SIGNATURE)
@@ -190,7 +190,7 @@ def test_the_innermost_line_of_the_users_code_is_named():
 
 
 @pytest.mark.parametrize("case", [case for case in corpus.CASES if not case.compilable], ids=lambda case: case.name)
-def test_the_corpus_cases_with_effects_are_declined(case):
+def test_the_corpus_cases_with_effects_fall_back(case):
     before = state(), corpus.epicentre_calls, dict(vars(case.fun))
     with pytest.raises(CompileError, match=r"objectives_open\.py:\d+: "):
         translate(case.fun, case.args, Signature(len(case.bounds), True))

@@ -7,12 +7,13 @@ from typing import Any
 from ...control import flow
 from ...dispatch import calls, classes
 from ...program import Unsupported
-from ...values.objects import Array, as_scalar
-from ...values.scalars import Scalar, apply, cast, fn, settle
+from ...values.conversions import as_scalar
+from ...values.objects import Array
+from ...values.scalars import Scalar, apply, cast, fn, fold
 
 
 def python_number(value: Scalar) -> Any:
-    return settle(value.as_python())
+    return fold(value.as_python())
 
 
 def number_of(value: Any) -> Scalar:

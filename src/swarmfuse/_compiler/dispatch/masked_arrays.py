@@ -11,51 +11,58 @@ from ..ir import ops
 from ..ir.nodes import Node
 from ..program import Unsupported
 from ..values import tensors
-from ..values.objects import Array, List, Packed, Ragged, as_tensor, is_number
+from ..values.conversions import as_tensor
+from ..values.objects import Array, List, MaskedArray, PackedList, is_number
 from ..values.scalars import Scalar, lift
 from ..values.state import COPIED
 from . import calls, sequences
 
 
-def ragged_get(owner: Ragged, key: Any) -> Any:
+def get(owner: MaskedArray, key: Any) -> Any:
     """A subscript of an array whose length depends on the point."""
-    part = _ragged_part(owner, key)
-    basic = not any(isinstance(entry, Array | Ragged | List) for entry in (key if isinstance(key, tuple) else (key,)))
+    part = _part(owner, key)
+    basic = not any(
+        isinstance(entry, Array | MaskedArray | List) for entry in (key if isinstance(key, tuple) else (key,))
+    )
     if basic and isinstance(part, Array) and part.box.frozen:
         owner.box.watchers.add(part.box)
-    elif basic and isinstance(part, Array | Ragged):  # NumPy gives a view
-        part.box.entangle([owner.box, *owner.box.twins, *(owner.source[:1] if owner.source else ())])
+    elif basic and isinstance(part, Array | MaskedArray):  # NumPy gives a view
+        part.box.add_aliases([owner.box, *owner.box.may_alias, *(owner.source[:1] if owner.source else ())])
     return part
 
 
-def ragged_put(owner: Ragged, key: Any, value: Any) -> None:
+def put(owner: MaskedArray, key: Any, value: Any) -> None:
     """`owner[key] = value`."""
-    masked = isinstance(key, Ragged) and key.tensor.kind == "b" and ufuncs.same_rows(owner, key)
+    masked = isinstance(key, MaskedArray) and key.tensor.kind == "b" and ufuncs.same_rows(owner, key)
     if not masked or not is_number(value) or key.tensor.shape != owner.tensor.shape:
         raise Unsupported("it assigns to part of an array whose length depends on the point", "Use np.where")
     owner.assign(calls.call(np.where, key, value, owner))
 
 
-def _ragged_part(owner: Ragged, key: Any) -> Any:
+def _part(owner: MaskedArray, key: Any) -> Any:
     first, *rest = key if isinstance(key, tuple) else (key,)
     rows = indexing.get(Array.of(owner.checked().tensor, COPIED), (slice(None), *rest))
     if isinstance(first, slice) and first.start is first.stop is first.step is None:
-        return Ragged(rows.tensor, owner.mask, owner.length)
-    if isinstance(first, Ragged) and first.tensor.kind == "b" and ufuncs.same_rows(owner, first):
-        return Ragged(rows.tensor, tensors.elementwise(lambda a, b: a & b, owner.mask, first.tensor))
-    packed = compacted(Ragged(rows.tensor, owner.mask, owner.length))
+        return MaskedArray(rows.tensor, owner.mask, owner.length)
+    if isinstance(first, MaskedArray) and first.tensor.kind == "b" and ufuncs.same_rows(owner, first):
+        return MaskedArray(rows.tensor, tensors.elementwise(lambda a, b: a & b, owner.mask, first.tensor))
+    packed = compacted(MaskedArray(rows.tensor, owner.mask, owner.length))
     part = sequences.get(List(packed), first)
     if isinstance(part, List):
         inner = part.read()
-        return Array.of(as_tensor(part), COPIED) if inner.length.constant else Ragged.prefix(inner.tensor, inner.length)
+        return (
+            Array.of(as_tensor(part), COPIED)
+            if inner.length.constant
+            else MaskedArray.prefix(inner.tensor, inner.length)
+        )
     return part
 
 
-def compacted(owner: Ragged) -> Packed:
+def compacted(owner: MaskedArray) -> PackedList:
     """The chosen rows, moved to the front."""
     wrap = Array if len(owner.tensor.shape) > 1 else Scalar
     if owner.length:
-        return Packed(owner.tensor, owner.length, wrap, False)
+        return PackedList(owner.tensor, owner.length, wrap, False)
     n, source = owner.mask.size, owner.tensor
     counts = tensors.scan(n, lambda i: lift(0) + owner.mask.at((i,)), lambda a, b: a + b, "i")
     strides = tensors.strides_of(source.shape)
@@ -69,4 +76,4 @@ def compacted(owner: Ragged) -> Packed:
         .stored()
         .scatter(source.shape, entry, mask=lambda i: owner.mask.at(i[:1]).node)
     )
-    return Packed(moved, ops.clamp(owner.count().node, 0, n), wrap, False)
+    return PackedList(moved, ops.clamp(owner.count().node, 0, n), wrap, False)
