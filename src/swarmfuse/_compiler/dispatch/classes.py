@@ -16,6 +16,8 @@ from ..values.state import usable
 from .guards import CAPTURES, is_pandas, read_class
 from .registry import Closure, Partial
 
+_FOREIGN = {"numpy", "scipy", "pandas", "torch", "jax", "cupy", "sklearn", "matplotlib", *sys.stdlib_module_names}
+
 
 def class_of(value: Any) -> type:
     """`type(value)`, for the object that a proxy stands for."""
@@ -51,9 +53,6 @@ def sample_of(number: Scalar) -> Any:
 def class_attribute(cls: type, name: str) -> Any:
     CAPTURES.pin(cls)
     return CAPTURES.read(cls, read_class, name)
-
-
-_FOREIGN = {"numpy", "scipy", "pandas", "torch", "jax", "cupy", "sklearn", "matplotlib", *sys.stdlib_module_names}
 
 
 def is_foreign(module: str | None) -> bool:

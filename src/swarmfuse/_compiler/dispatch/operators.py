@@ -1,4 +1,4 @@
-"""Python's operators and subscripts, on any values of the traced program."""
+"""Python's operators, on any values of the traced program."""
 
 from __future__ import annotations
 

@@ -9,6 +9,13 @@ from ...dispatch.guards import MISSING, read_attribute
 from ...dispatch.registry import Builtin, Partial, handles, traced, traced_partial
 from .linalg import least_squares
 
+_SERIES = {
+    "Polynomial": np.polynomial.polynomial.polyval,
+    "Chebyshev": np.polynomial.chebyshev.chebval,
+    "Legendre": np.polynomial.legendre.legval,
+}
+_POLYNOMIALS = (np.poly1d, *(getattr(np.polynomial, name) for name in _SERIES))
+
 
 @traced(np.polyval)
 def polyval(p: Any, x: Any) -> Any:
@@ -80,14 +87,6 @@ def series(evaluate: Any, polynomial: Any, x: Any) -> Any:
     """A call of one of `np.polynomial`'s classes."""
     (low, high), (left, right) = polynomial.domain, polynomial.window
     return evaluate(left + (np.asarray(x) - low) * ((right - left) / (high - low)), polynomial.coef)
-
-
-_SERIES = {
-    "Polynomial": np.polynomial.polynomial.polyval,
-    "Chebyshev": np.polynomial.chebyshev.chebval,
-    "Legendre": np.polynomial.legendre.legval,
-}
-_POLYNOMIALS = (np.poly1d, *(getattr(np.polynomial, name) for name in _SERIES))
 
 
 def _derived(polynomial: Any, name: str, args: tuple[Any, ...]) -> Any:

@@ -1,4 +1,4 @@
-"""The built-in functions, but for those in `containers.py` and `iterators.py`."""
+"""The built-in functions, apart from those in `containers.py` and `iterators.py`."""
 
 import builtins
 import functools

@@ -14,16 +14,6 @@ from ...ir import ops
 from ...values.scalars import Scalar, apply, fn, lift, where
 from .numbers import all_finite, number_of, python_number, real_of, to_integer
 
-handles(math.floor)(functools.partial(to_integer, "floor"))
-handles(math.ceil)(functools.partial(to_integer, "ceil"))
-
-
-@handles(math.remainder)
-def _remainder(a: Any, b: Any) -> Any:
-    flow.throw_if(real_of(b).equals(0).node, ValueError)
-    return python_number(real_of(a) - fn("rint", real_of(a) / real_of(b)) * real_of(b))
-
-
 _DOMAIN_ERRORS: dict[str, Callable[..., Scalar]] = {
     # Where `math` raises ValueError.
     "sqrt": lambda a: a < 0,
@@ -38,6 +28,15 @@ _DOMAIN_ERRORS: dict[str, Callable[..., Scalar]] = {
 }
 _OVERFLOWS = {"exp", "exp2", "expm1", "sinh", "cosh", "pow", "gamma", "ldexp"}
 _UFUNC_NAMES = {"pow": "power", "gamma": "tgamma"}
+
+handles(math.floor)(functools.partial(to_integer, "floor"))
+handles(math.ceil)(functools.partial(to_integer, "ceil"))
+
+
+@handles(math.remainder)
+def _remainder(a: Any, b: Any) -> Any:
+    flow.throw_if(real_of(b).equals(0).node, ValueError)
+    return python_number(real_of(a) - fn("rint", real_of(a) / real_of(b)) * real_of(b))
 
 
 def _math(name: str, *values: Any) -> Any:

@@ -14,6 +14,7 @@ from .linear_maps import linear_map, resolve
 
 _PIECEWISE = ("PPoly", "CubicSpline", "CubicHermiteSpline", "PchipInterpolator", "Akima1DInterpolator")
 _SPLINES = ("UnivariateSpline", "InterpolatedUnivariateSpline", "LSQUnivariateSpline")
+_DEGREES = {"linear": 1, "quadratic": 2, "cubic": 3}
 
 
 def piecewise(knots: Any, coefficients: Any, extrapolate: Any) -> Partial:
@@ -70,7 +71,7 @@ def _interp1d(owner: Any) -> Any:
     inside = (
         straight(knots, read_attribute(owner, "y"))
         if kind == "linear"
-        else _callable(read_attribute(owner, "_spline"), "__call__")
+        else _attribute(read_attribute(owner, "_spline"), "__call__")
     )
     outside = fill if isinstance(fill, str | tuple) else (fill, fill)
     return traced_partial(
@@ -78,7 +79,7 @@ def _interp1d(owner: Any) -> Any:
     )
 
 
-def _callable(owner: Any, name: str) -> Any:
+def _attribute(owner: Any, name: str) -> Any:
     cls = type(owner)
     if cls.__name__ in _PIECEWISE and cls.__module__.startswith("scipy") and name in ("derivative", "antiderivative"):
         for part in ("x", "c", "extrapolate"):
@@ -95,9 +96,6 @@ def _callable(owner: Any, name: str) -> Any:
     if cls.__name__ == "RegularGridInterpolator":
         return _grid(owner)
     return _interp1d(owner) if cls.__name__ == "interp1d" else MISSING
-
-
-_DEGREES = {"linear": 1, "quadratic": 2, "cubic": 3}
 
 
 @handles("scipy.interpolate.CubicSpline")
@@ -143,4 +141,4 @@ def _make_interp1d(x: Any, y: Any, kind: str = "linear", *, bounds_error: Any = 
     return Partial(Builtin(interpolants.interpolated, traced=True), (knots, inside, "raise" if raises else outside))
 
 
-calls.ATTRIBUTE_HOOKS.append(_callable)
+calls.ATTRIBUTE_HOOKS.append(_attribute)

@@ -14,6 +14,8 @@ from ...program import Unsupported
 from ...values.objects import Dict
 from . import distributions
 
+_Pearson = named_tuple("PearsonRResult", "statistic pvalue")
+
 
 @dataclass(eq=False)
 class Frozen:
@@ -79,9 +81,6 @@ def _static_only(function: Any, title: str, *args: Any, **options: Any) -> Any:
 
 
 calls.ATTRIBUTE_HOOKS.append(_distribution)
-
-
-_Pearson = named_tuple("PearsonRResult", "statistic pvalue")
 
 
 @traced("scipy.stats.entropy", folds=False)
