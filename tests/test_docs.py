@@ -1,19 +1,23 @@
-"""The Python blocks of each page run, top to bottom, and the pages' links lead somewhere."""
+"""The Python blocks of each page run, top to bottom, and the links and source paths in the pages lead somewhere."""
 
+import ast
+import inspect
 import os
 import re
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 
 import swarmfuse as sf
+from swarmfuse._kernel import former_names
 from swarmfuse._problem.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
-    str(page.relative_to(ROOT)): page.read_text() for page in sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
+    str(page.relative_to(ROOT)): page.read_text() for page in sorted([ROOT / "README.md", ROOT / "CONTRIBUTING.md", *ROOT.glob("docs/**/*.md")])
 }
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # As in a notebook, child processes find no main script to run again.
@@ -41,6 +45,55 @@ def test_the_links_resolve(page):
     assert [target for target in targets if not ((ROOT / page).parent / target).exists()] == []
 
 
-def test_the_reference_names_everything_public():
-    assert set(sf.Options.__annotations__) == set(Settings.__annotations__)
-    assert [name for name in (*sf.__all__, *sf.Options.__annotations__) if f"`{name}" not in PAGES["docs/api.md"]] == []
+def path_endings():
+    """Every way to name a file or folder of the project by the last parts of its path."""
+    folders = ("src", "tests", "docs", "examples", "benchmarks", "tools", ".ci")
+    paths = [*ROOT.iterdir(), *(path for folder in folders for path in (ROOT / folder).rglob("*"))]
+    parts = [path.relative_to(ROOT).parts for path in paths]
+    return {"/".join(names[first:]) for names in parts for first in range(len(names))}
+
+
+def paths_named(text):
+    """The files and folders in a page's backticks, and the scripts that its commands run."""
+    spans = re.findall(r"`([\w./-]+)(?:::?\w+)?`", text)
+    files = [span for span in spans if re.search(r"\w\.(py|h|cu|c|md|toml|yml)$", span)]
+    folders = [span.rstrip("/") for span in spans if re.match(r"(_\w+|src|tests|docs|tools|\.ci)/|.*\w/$", span)]
+    scripts = re.findall(r"\b(?:benchmarks|tools|examples|tests)/[\w/]+\.py\b", text)
+    return {*files, *folders, *scripts} - {"file.py"}  # the command line's stand-in for a file of the user's
+
+
+def test_the_source_paths_exist():
+    assert paths_named("`_engine/gone.py`, `_engine/gone/` and `python tools/gone.py x`, but not `a/b`") == {
+        "_engine/gone.py",
+        "_engine/gone",
+        "tools/gone.py",
+    }
+    endings = path_endings()
+    assert [(page, path) for page, text in PAGES.items() for path in sorted(paths_named(text) - endings)] == []
+
+
+def test_the_reference_has_everything_public():
+    listed = re.findall(r"^::: swarmfuse\.(\w+)$", PAGES["docs/api.md"], re.MULTILINE)
+    assert sorted(listed) == sorted([*sf.__all__, "extend", "plot", "scipy"])
+    assert [name for name in listed if not getattr(sf, name).__doc__] == []
+
+
+def test_every_option_has_a_docstring():
+    statements = ast.parse(inspect.getsource(sf.Options)).body[0].body
+    described = {
+        entry.target.id
+        for entry, following in pairwise(statements)
+        if isinstance(entry, ast.AnnAssign) and isinstance(following, ast.Expr)
+    }
+    assert described == set(sf.Options.__annotations__) == set(Settings.__annotations__)
+
+
+def test_every_field_of_a_result_is_described():
+    result = sf.minimize(sf.functions.sphere, [(-1, 1)] * 2, method="pso", max_iters=1, device="cpu")
+    assert set(re.findall(r"^ *(\w+)(?: \(\w+\))?: ", sf.Result.__doc__, re.MULTILINE)) == set(result)
+
+
+def test_every_former_name_is_listed_beside_its_successor():
+    renamed = former_names.SCHEME_ENTRIES | former_names.KERNEL_WORDS | former_names.PHASE_SUFFIXES
+    page = PAGES["docs/internals/phases.md"]
+    assert [old for old, new in renamed.items() if not re.search(rf"{old}` \| `[^`]*{new}`", page)] == []

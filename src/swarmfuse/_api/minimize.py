@@ -21,8 +21,20 @@ from .options import Options
 def minimize(fun: Callable[..., Any], bounds: Any, args: Any = (), **options: Unpack[Options]) -> Result:
     """Find the global minimum of `fun(x, *args)` within `bounds`.
 
-    `bounds` has an entry per variable: `(low, high)`, `Integer`, `Choice`, `Log` or `Step`. It may also be SciPy's
-    `Bounds`, `Bits(n)` or `Permutation(n)`. `Options` describes the keyword arguments.
+    Args:
+        fun: The objective. It takes a 1-D array of the variables, and returns one number.
+        bounds: An entry for each variable: `(low, high)`, `Integer`, `Choice`, `Log` or `Step`. The whole of `bounds`
+            may also be SciPy's `Bounds`, `Bits(n)` or `Permutation(n)`.
+        args: Further arguments for the objective and the constraints.
+        **options: Any of the keywords that `Options` describes.
+
+    Raises:
+        ValueError: An argument has a bad value, or the checkpoint is damaged or belongs to another search. Arguments
+            are checked before anything is built.
+        TypeError: An argument has the wrong type.
+        MemoryError: One run does not fit the device.
+        DeviceError: A device that you named is missing, or it fails.
+        CompileError: The objective does not compile, and `evaluate="compiled"` or `driver="fused"` requires it to.
     """
     check_objective(fun)
     settings = parse_settings(options)
@@ -41,7 +53,8 @@ def minimize_batch(
 ) -> Result:
     """Minimise `fun(x, *rows, *args)` for each row of `data`: an array, or a tuple of arrays with one leading axis.
 
-    The result's fields gain that axis. `bounds` and `x0` are shared unless wrapped in `PerProblem`.
+    Each row is a problem of its own, and the result's fields gain that leading axis. All problems share `bounds` and
+    `x0`, unless these are wrapped in `PerProblem`. Rows of narrow integers reach the objective as int64.
     """
     check_objective(fun)
     settings = parse_settings(options)
@@ -51,13 +64,14 @@ def minimize_batch(
 
 @dataclass(frozen=True)
 class Explanation:
-    """Whether an objective compiles."""
+    """The answer of `explain`. Printing it gives the verdict in words."""
 
     compiled: bool
+    """True if the objective and its constraints can be translated into C."""
     reason: str | None
-    """If it does not: the file, the line and the remedy."""
+    """If they cannot be, the file and line that prevent it, and the remedy."""
     source: str | None
-    """If it does: its translation into C."""
+    """If they can be, their translation into C."""
 
     def __str__(self) -> str:
         return f"The objective compiles:\n{self.source}" if self.compiled else f"It runs in Python. {self.reason}"

@@ -27,9 +27,10 @@ _OF_THE_LOOP = ("workers", "callback", "callback_every", "chunk_size", "profile"
 
 
 class Optimizer:
-    """A minimiser for points that you evaluate yourself. It takes `minimize`'s options, bar those about evaluation.
+    """A minimiser for points that you evaluate yourself: call `ask` and `tell` in turn until `done` is true.
 
-    With the same options it visits the same points as `minimize(..., evaluate="python")`.
+    `method` is "auto" by default. It takes the options of `minimize`, except `workers`, `callback`, `callback_every`,
+    `chunk_size` and `profile`. With the same options it visits the same points as `minimize(..., evaluate="python")`.
     """
 
     def __init__(self, bounds: Any, method: Any = None, **options: Unpack[Options]) -> None:  # type: ignore[misc]
@@ -87,7 +88,7 @@ class Optimizer:
 
     @property
     def result(self) -> Result:
-        """The best so far."""
+        """The result of the search so far."""
         outcome = self._runner.so_far()
         if self._late:
             outcome.end(Status.MAX_TIME)

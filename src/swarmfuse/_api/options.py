@@ -17,55 +17,79 @@ if TYPE_CHECKING:
 
 
 class Options(TypedDict, total=False):
-    """The options of `minimize` and its relatives. None stands for an option's default."""
+    """The keyword arguments of `minimize` and its relatives. None stands for an option's default.
+
+    `max_iters`, `max_evals` and `max_time` are budgets. Without any of them the method's default budget applies, which
+    grows with the number of variables.
+    """
 
     method: str | Method
     """A preset such as "auto" (the default), "pso" or "de", or an object such as `PSO(population=64)`."""
     runs: int
-    """Independent runs, side by side. The result is the best; `result.runs` has them all."""
+    """How many independent runs to make side by side, by default 1. The result is the best of them."""
     max_iters: int | None
-    """Iterations per run, after the start."""
+    """The most iterations of a run after its start, which is iteration 0."""
     max_evals: int | None
-    """Evaluations per run: a hard cap that includes the start, restarts and polish."""
+    """The most evaluations of a run. This hard cap includes the start, restarts and the polish, so the last generation
+    may be partial."""
     max_time: float | None
-    """Seconds for all runs together, not counting compilation."""
+    """Seconds for the whole call, not counting compilation. An evaluation under way is finished, and chunks that have
+    not begun are left out."""
     target: float | None
-    """Stop at a feasible value at least this good."""
+    """Stop at a feasible value that is at least this good."""
     stall: int | None
     """Stop after this many iterations with no improvement."""
     constraints: Any
-    """Callables `g(x, *args) <= 0`, `Equal`, or SciPy's `LinearConstraint` and `NonlinearConstraint`."""
+    """One constraint or a list of them. Each is a function `g(x, *args)` that must be at most 0, an `Equal`, or SciPy's
+    `LinearConstraint` or `NonlinearConstraint`."""
     x0: Any
-    """One start point, or a row for each of several."""
+    """A start point inside the bounds, or a row for each of several. A discrete variable takes its nearest value."""
     seed: int | np.random.Generator | None
+    """An int, or a NumPy `Generator` or `SeedSequence` from which one is drawn. By default each call has a new seed."""
     polish: bool | None
-    """A local refinement at the end. On for "auto" and `fit`, off for the other methods."""
+    """Whether to refine the best point at the end by a local search, which may use up to a tenth of `max_evals`. It is
+    on for "auto" and `fit`, and off for the other methods. A search ended by `max_time` or a callback has no polish."""
     device: str
-    """"auto", "cpu", "cuda", "cuda:N", "opencl" or "opencl:N"."""
+    """Where the search runs: "auto" (the default), "cpu", "cuda", "cuda:N", "opencl" or "opencl:N"."""
     dtype: DTypeLike
     """The search's precision: "float64" (the default) or "float32"."""
     fast_math: bool
-    """Allow approximate sines, exponentials and divisions."""
+    """Allow approximate sines, exponentials, logarithms, roots and divisions. It is off by default."""
     evaluate: Literal["auto", "compiled", "python", "vectorized", "device"]
-    """How the objective runs. "auto" compiles it, or warns and calls it point by point."""
+    """How the objective runs.
+
+    - "auto", the default, compiles it if possible, and otherwise warns and uses "python".
+    - "compiled" compiles it, or raises `CompileError`.
+    - "python" calls it once for each point.
+    - "vectorized" calls it with an `(n, dim)` array of points.
+    - "device" does the same with a DLPack array on the search's device.
+
+    With the last two, constraints still take one point, and a batch's data comes with a row for each point.
+    """
     driver: Literal["auto", "fused", "staged"]
+    """How the steps of a search are launched. "fused" runs many steps in one kernel, and "staged" launches three
+    kernels for each step. "auto", the default, chooses by the shape of the job."""
     rng: Literal["auto", "xoshiro", "mwc64x", "philox"]
-    """The generator. "auto" is the fastest for the device: xoshiro128++ on a CPU, MWC64X on a GPU."""
+    """The random number generator. "auto", the default, means xoshiro128++ on a CPU and MWC64X on CUDA and OpenCL."""
     workers: int | Executor | None
-    """Processes (-1 for one per core), or an executor, over which to spread the work."""
+    """Where to spread the work: a number of processes (-1 for one per core), an `Executor` or a Dask client."""
     callback: Callable[[Result], Any] | None
-    """Called with the result so far; a true return value stops the search."""
+    """A function that is called with the result so far. If it returns a true value, the search stops."""
     callback_every: int | None
-    """Iterations between callbacks. By default one for a Python objective, else one launch."""
+    """Iterations between calls of the callback. By default it is called after each iteration of an objective that runs
+    in Python, and about every 50 ms for a compiled one."""
     progress: bool | None
-    """A bar, on terminals and in notebooks only. By default it appears after two seconds, and goes at the end."""
+    """Whether to show a progress bar, which appears only on terminals and in notebooks. By default it comes after two
+    seconds and goes at the end. True shows it at once and keeps it, and False never shows it."""
     history: bool
-    """Keep rows of (evaluations, best value) in `result.history`."""
+    """Keep the best value against the number of evaluations, in `result.history`. It is off by default."""
     checkpoint: str | os.PathLike[str] | None
-    """A file to save to, and to resume from."""
+    """A file to save the search to, and to resume it from."""
     trust_checkpoint: bool
-    """Resume although the objective, its `args` or the constraints look different, as after mending a crash."""
+    """Resume although the objective, its `args` or the constraints look different, as after mending a crash. It is off
+    by default."""
     chunk_size: int | None
-    """How many problems of a batch, or runs of one problem, are in memory at a time."""
+    """How many problems of a batch, or runs of one problem, are in memory at a time. The default follows from their
+    memory and cost. It never changes the result."""
     profile: bool
-    """Put the time of each phase, and the kernels' resources, in `result.profile`."""
+    """Put each kernel's time and resources in `result.profile`. It is off by default."""

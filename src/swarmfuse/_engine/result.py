@@ -57,7 +57,31 @@ class Record(dict[str, Any]):
 
 
 class Result(Record):
-    """The outcome of a search, read like SciPy's: by attribute or by key. In a batch, fields gain its leading axes."""
+    """The outcome of a search, read like SciPy's: by attribute or by key.
+
+    In a batch, each field but `seed`, `device` and `compiled` gains the batch's leading axes. Methods add fields of
+    their own, such as `agreed`. Two results are equal when all their fields are, NaN included.
+
+    Attributes:
+        x: The best point of all runs.
+        fun: Its value.
+        success: Whether a feasible point was found whose value is usable: neither NaN nor infinitely bad.
+        converged: Whether the search succeeded and `status` is "target", "converged" or "stall".
+        status: Why the search ended: "target", "converged", "stall", "max_iters", "max_evals", "max_time", "callback"
+            or "interrupted". Until then it is "running".
+        message: The same in words, or why the search failed.
+        violation: The sum of the amounts by which `x` breaks the constraints.
+        nfev: The number of points evaluated, in all runs together.
+        nit: The number of iterations of the longest run.
+        improved_at (Any): The iteration of the last improvement.
+        runs: The fields `x`, `fun`, `violation`, `nfev`, `nit`, `status`, `improved_at` and `history`, and those of the
+            method, with a row for each run.
+        history: None, or with `history=True` the best run's rows of (evaluations, best value). There is a row for each
+            improvement, and one for the end.
+        seed: The seed that repeats the search.
+        device: Where the search ran.
+        compiled: Whether the objective was compiled.
+    """
 
     if TYPE_CHECKING:
         x: Any

@@ -35,7 +35,7 @@ class Integer:
 
 @dataclass(frozen=True)
 class Choice:
-    """One of some numbers. The search treats neighbours in size as similar."""
+    """One of the numbers in `values`. The search treats neighbours in size as similar."""
 
     values: Sequence[float]
 
@@ -85,7 +85,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Bits:
-    """As the whole of `bounds`: `n` variables that are 0 or 1."""
+    """`n` variables that are each 0 or 1. It stands for the whole of `bounds`."""
 
     n: int
 
@@ -95,7 +95,7 @@ class Bits:
 
 @dataclass(frozen=True)
 class Permutation:
-    """As the whole of `bounds`: an ordering of 0 to `n - 1`."""
+    """An ordering of the numbers 0 to `n - 1`. It stands for the whole of `bounds`."""
 
     n: int
 
@@ -105,6 +105,9 @@ class Permutation:
 
 @dataclass(frozen=True, eq=False)
 class PerProblem:
-    """Marks an argument of a batch as having one entry per problem, along its leading axes."""
+    """Marks an argument of a batch as having one entry per problem, along its leading axes.
+
+    It can wrap `bounds`, which then has the shape `(..., dim, 2)`, or `x0`, and in a fit `xdata` or `sigma`.
+    """
 
     array: Any

@@ -43,12 +43,21 @@ def fit(
 ) -> Result:
     """Find the parameters within `bounds` for which `model(xdata, *params)` fits `ydata` best, with no start needed.
 
-    `ydata` is one curve `(n,)` or a batch `(..., n)`, with NaN for a missing point. In a batch `xdata`, `sigma`,
-    `bounds` and `x0` are shared unless wrapped in `PerProblem`. `sigma` and `absolute_sigma` are as in `curve_fit`.
-    `loss` is "linear", "poisson", or one of "soft_l1", "huber", "cauchy" and "arctan", which discount residuals beyond
-    `f_scale`. `Options` describes the other keyword arguments.
+    The result's `x` holds the parameters and `fun` the loss. It has the further fields `rss`, `stderr`, `cov`,
+    `at_bound` and `dof`, which the manual's page on fitting explains.
 
-    The result's `x` holds the parameters and `fun` the loss. It adds `rss`, `stderr`, `cov`, `at_bound` and `dof`.
+    Args:
+        model: A function of `xdata` and the parameters, as for SciPy's `curve_fit`. It returns an array `(n,)`.
+        xdata: Whatever the model takes, such as an array `(n,)` or `(k, n)`. Numbers reach the model as a float array.
+            A DataFrame or any other object reaches it as it is.
+        ydata: One curve `(n,)`, or a batch of curves `(..., n)`. NaN or a masked entry is a missing point.
+        bounds: An entry for each parameter, as for `minimize`. (`curve_fit` takes `(lows, highs)` instead.)
+        sigma: The errors of `ydata`: one number, an array `(n,)`, or for a single curve a covariance `(n, n)`.
+        absolute_sigma: If false, `cov` is scaled by `fun / dof`. If true, `sigma` is taken at face value.
+        loss: "linear", "poisson", or one of the robust losses "soft_l1", "huber", "cauchy" and "arctan".
+        f_scale: The size of residual beyond which a robust loss discounts a point.
+        **options: Any of the keywords that `Options` describes. Each start in `x0` is followed to its end, beside
+            the random starts. A constraint is a function of one array, which holds the parameters.
     """
     check_objective(model, "the model")
     settings = parse_settings(options)
