@@ -17,7 +17,8 @@ from swarmfuse._problem.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
-    str(page.relative_to(ROOT)): page.read_text() for page in sorted([ROOT / "README.md", ROOT / "CONTRIBUTING.md", *ROOT.glob("docs/**/*.md")])
+    str(page.relative_to(ROOT)): page.read_text()
+    for page in sorted([ROOT / "README.md", ROOT / "CONTRIBUTING.md", *ROOT.glob("docs/**/*.md")])
 }
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # As in a notebook, child processes find no main script to run again.
@@ -56,7 +57,7 @@ def path_endings():
 def paths_named(text):
     """The files and folders in a page's backticks, and the scripts that its commands run."""
     spans = re.findall(r"`([\w./-]+)(?:::?\w+)?`", text)
-    files = [span for span in spans if re.search(r"\w\.(py|h|cu|c|md|toml|yml)$", span)]
+    files = [span for span in spans if re.search(r"(\w\.(py|h|cu|md|toml|yml)|/\w+\.c)$", span)]
     folders = [span.rstrip("/") for span in spans if re.match(r"(_\w+|src|tests|docs|tools|\.ci)/|.*\w/$", span)]
     scripts = re.findall(r"\b(?:benchmarks|tools|examples|tests)/[\w/]+\.py\b", text)
     return {*files, *folders, *scripts} - {"file.py"}  # the command line's stand-in for a file of the user's
@@ -94,6 +95,7 @@ def test_every_field_of_a_result_is_described():
 
 
 def test_every_former_name_is_listed_beside_its_successor():
-    renamed = former_names.SCHEME_ENTRIES | former_names.KERNEL_WORDS | former_names.PHASE_SUFFIXES
+    renamed = former_names.SCHEME_ENTRIES | former_names.KERNEL_WORDS | former_names.JOB_MEMBERS
+    renamed |= former_names.PHASE_SUFFIXES
     page = PAGES["docs/internals/phases.md"]
     assert [old for old, new in renamed.items() if not re.search(rf"{old}` \| `[^`]*{new}`", page)] == []

@@ -1,4 +1,4 @@
-"""The C text of one scalar node, in the language of docs/kernels.md."""
+"""The C text of one scalar node, in the language of docs/internals/kernels.md."""
 
 import math
 from collections import ChainMap
