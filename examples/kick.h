@@ -1,4 +1,5 @@
 // An operator for PSO: after its move, each coordinate restarts at random with a small probability.
+// Requires the phases of PSO, and the option `kick_rate` (own_method.py).
 INLINE void kicked_begin(Swarm *s) { pso_begin(s); }
 INLINE void kicked_accept(Swarm *s) { pso_accept(s); }
 INLINE bool kicked_update(Swarm *s) { return pso_update(s); }

@@ -22,14 +22,15 @@ class Annealing(extend.Method):
             population=self.population,
             default_evals=4000 * self.population,
             fields=(
-                extend.own_vector("place"),
-                extend.own_score("place_score"),
-                extend.own("slack"),
-                extend.uniform("heat", "scalar"),
+                extend.own_vector("current_x"),  # where the particle's chain stands
+                extend.own_score("current_score"),  # the score there
+                extend.own("allowed_rise"),  # how much worse this step's proposal may be, and still be accepted
+                extend.uniform("heat", "scalar"),  # the temperature, as a share of the first one
             ),
             options={"temperature": float(self.temperature), "cooling": float(self.cooling)},
             team_random=True,
             reports={"heat": "best"},
+            versions=(extend.StateVersion("annealing"),),
         )
 
 
@@ -38,9 +39,9 @@ class KickedPSO(extend.Method):
     rate: float = 0.01
 
     def scheme(self, task):
-        plain = sf.PSO(topology="global").scheme(task)
-        sources, options = (*plain.sources, HERE / "kick.h"), {**plain.options, "kick_rate": float(self.rate)}
-        return replace(plain, prefix="kicked", sources=sources, options=options)
+        pso = sf.PSO(topology="global").scheme(task)
+        kick = extend.Component(sources=(HERE / "kick.h",), options={"kick_rate": float(self.rate)})
+        return replace(pso, prefix="kicked") | kick
 
 
 if __name__ == "__main__":

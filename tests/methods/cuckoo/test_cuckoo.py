@@ -36,8 +36,8 @@ def assert_close(found, expected):
     np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-4)  # the twin's draws may have one more bit
 
 
-def assert_hatched(swarms, nests, forced):
-    """Eggs took the nests that they are not worse than, and the `forced` ones."""
+def assert_eggs_kept(swarms, nests, forced):
+    """Eggs replaced the nests that they are not worse than, and the `forced` ones."""
     eggs = field(swarms, "x")
     taken = forced | (rastrigin(eggs) <= rastrigin(nests))
     np.testing.assert_array_equal(field(swarms, "nests"), np.where(taken[:, None], eggs, nests))
@@ -70,12 +70,12 @@ def check_generations(device, flight):
         flown = np.clip(nests + scale[:, None] * lengths * (HIGH - LOW), LOW, HIGH)
         step(swarms)
         assert_close(field(swarms, "x"), np.where(senders[:, None] >= 0, 0.3 * eggs[senders] + 0.7 * flown, flown))
-        assert_hatched(swarms, nests, (senders >= 0) | (abandoned == 1))
+        assert_eggs_kept(swarms, nests, (senders >= 0) | (abandoned == 1))
         blends += np.sum(senders >= 0)
 
         values = field(swarms, "nest_scores")
         assert_close(values, rastrigin(field(swarms, "nests")))
-        worst = sorted(max(range(group, NESTS, 6), key=lambda i: (values[i], i)) for group in range(6))
+        worst = sorted(max(range(first, NESTS, 6), key=lambda i: (values[i], i)) for first in range(6))
         assert np.flatnonzero(field(swarms, "abandoned")).tolist() == worst
         assert field(swarms, "senders").tolist() in pairings(field(swarms, "scores"), values)
     assert blends > 12
@@ -98,15 +98,19 @@ def test_yangs_rule_matches_the_twin():
         step(swarms)
         best = nests[np.argmin(rastrigin(nests))]
         assert_close(field(swarms, "x"), np.clip(nests + factors * (nests - best), LOW, HIGH))
-        assert_hatched(swarms, nests, False)
+        assert_eggs_kept(swarms, nests, False)
 
-        nests, stride, partners = field(swarms, "nests"), field(swarms, "stride"), Stream(swarms, "team_stream")
+        nests, weight, partners = (
+            field(swarms, "nests"),
+            field(swarms, "yang_difference_weight"),
+            Stream(swarms, "team_stream"),
+        )
         difference = nests[partners.below(NESTS)] - nests[partners.below(NESTS)]
         changes = per_coordinate(swarms, Stream(swarms).unit) >= 0.25
         step(swarms)
-        assert 0 < stride < 1
-        assert_close(field(swarms, "x"), np.clip(nests + stride * difference * changes, LOW, HIGH))
-        assert_hatched(swarms, nests, False)
+        assert 0 < weight < 1
+        assert_close(field(swarms, "x"), np.clip(nests + weight * difference * changes, LOW, HIGH))
+        assert_eggs_kept(swarms, nests, False)
         assert (field(swarms, "iteration"), field(swarms, "evals")) == (iteration + 1, NESTS * (2 * iteration + 1))
 
 
@@ -127,7 +131,7 @@ def test_flights_have_mantegnas_distribution(dtype):
 
 
 @pytest.mark.parametrize(
-    ("budget", "sweeps"),
+    ("budget", "cycles"),
     [
         ({"max_iters": 40}, [40]),
         ({"max_evals": 41 * NESTS}, [40]),
@@ -137,10 +141,10 @@ def test_flights_have_mantegnas_distribution(dtype):
         ({"max_evals": 10**12}, [32, 64, 128]),
     ],
 )
-def test_the_step_shrinks_over_any_budget(budget, sweeps):
+def test_the_step_shrinks_over_any_budget(budget, cycles):
     method = sf.Cuckoo(step=0.1, last_step=0.001, delay=2)
     swarms = start(rastrigin, BOUNDS, method=method, device="cpu", driver="fused", **{"max_iters": None, **budget})
-    shares = np.concatenate([np.arange(1, length + 1) / length for length in sweeps])
+    shares = np.concatenate([np.arange(1, length + 1) / length for length in cycles])
     found = []
     for _ in shares:
         step(swarms)

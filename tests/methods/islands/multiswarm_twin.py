@@ -1,4 +1,4 @@
-"""A plain NumPy twin of MultiSwarm and Hybrid. It has no meetings: it looks at every rule in every iteration."""
+"""A plain NumPy twin of MultiSwarm and Hybrid. It never synchronises: it looks at every rule in every iteration."""
 
 import numpy as np
 
@@ -28,9 +28,9 @@ class Twin:
         self.x = np.array([state.field(swarms, "x", k) for k in self.numbers])
         self.v, self.f = np.zeros_like(self.x), fun(self.x)
         self.best_x, self.best_f = self.x.copy(), self.f.copy()
-        self.guide_x, self.guide_f = self.x[self.numbers, self.f.argmin(axis=1)], self.f.min(axis=1)
+        self.swarm_best_x, self.swarm_best_f = self.x[self.numbers, self.f.argmin(axis=1)], self.f.min(axis=1)
         self.form = method.form if isinstance(method, sf.Hybrid) else None
-        self.genetic = self.numbers % 2 == 1 if self.form == "mixed" else np.full(method.swarms, self.form == "static")
+        self.runs_ga = self.numbers % 2 == 1 if self.form == "mixed" else np.full(method.swarms, self.form == "static")
         self.unhealthy, self.stagnant = np.zeros((2, method.swarms), int)
         self.iteration = self.age = self.exchanges = self.mutations = 0
         self.switched_at = []
@@ -43,10 +43,10 @@ class Twin:
         switching = self.switch_is_due()
         offset = method.exchange_interval // 2 if method.crossover else 0
         exchanging = self.age % method.exchange_interval == offset and self.age > 0
-        if exchanging and (self.form == "mixed" or not self.genetic.any()):
+        if exchanging and (self.form == "mixed" or not self.runs_ga.any()):
             self.exchange()
         if switching:
-            self.genetic, self.age = ~self.genetic, 0
+            self.runs_ga, self.age = ~self.runs_ga, 0
             self.unhealthy[:], self.stagnant[:] = 0, 1
             self.switched_at.append(self.iteration)
         crossing = method.crossover and self.age % method.crossover_interval == 0 and (self.age > 0 or self.form)
@@ -73,16 +73,16 @@ class Twin:
                 giving, leaving = order[donor, donors[:turn].count(donor)], order[k, -1 - turn]
                 for array, old in zip(arrays, before, strict=True):
                     array[k, leaving] = old[donor, giving]
-                self.offer_guide(k, self.best_x[k, leaving], self.best_f[k, leaving])
+                self.update_swarm_best(k, self.best_x[k, leaving], self.best_f[k, leaving])
         self.exchanges += 1
 
-    def offer_guide(self, k, x, value):
-        if value < self.guide_f[k]:
-            self.guide_x[k], self.guide_f[k], self.stagnant[k] = x, value, 0
+    def update_swarm_best(self, k, x, value):
+        if value < self.swarm_best_f[k]:
+            self.swarm_best_x[k], self.swarm_best_f[k], self.stagnant[k] = x, value, 0
 
     def step_swarm(self, k, crossing, partners):
         method, v, mutating = self.method, self.v[k].copy(), False
-        if self.genetic[k]:
+        if self.runs_ga[k]:
             x = genetics.breed_reals(self.draws[k], method.ga, self.x[k], self.f[k], self.low, self.high)
         elif crossing:
             x = (self.best_x[k] + self.partners(k, partners)) / 2
@@ -91,13 +91,13 @@ class Twin:
             x, v = self.move(k, mutating)
         f = self.fun(x)
         kept = f <= self.f[k] if mutating else np.ones(len(f), bool)
-        if self.genetic[k] and method.ga.elitism:
+        if self.runs_ga[k] and method.ga.elitism:
             elite = self.f[k].argmin()
             kept[elite] = f[elite] <= self.f[k, elite]
         self.x[k, kept], self.v[k, kept], self.f[k, kept] = x[kept], v[kept], f[kept]
         improved = f < self.best_f[k]
         self.best_x[k, improved], self.best_f[k, improved] = x[improved], f[improved]
-        self.offer_guide(k, x[f.argmin()], f.min())
+        self.update_swarm_best(k, x[f.argmin()], f.min())
         if mutating:
             self.mutations, self.unhealthy[k] = self.mutations + 1, 0
         self.unhealthy[k] = self.unhealthy[k] + 1 if np.mean(~improved) > method.unhealthy_ratio else 0
@@ -113,9 +113,9 @@ class Twin:
         method, draws, x, v = self.method, self.draws[k], self.x[k], self.v[k]
         coordinates = range(x.shape[1])
         r1, r2 = np.transpose([draws.pair(d) for d in coordinates], (1, 2, 0))
-        pull = method.cognitive * r1 * (self.best_x[k] - x) + method.social * r2 * (self.guide_x[k] - x)
+        acceleration = method.cognitive * r1 * (self.best_x[k] - x) + method.social * r2 * (self.swarm_best_x[k] - x)
         cap = (self.high - self.low) / 2
-        new_v = np.clip(method.inertia * v + pull, -cap, cap)
+        new_v = np.clip(method.inertia * v + acceleration, -cap, cap)
         new_x = x + new_v
         if mutating:
             chance, for_x, for_v = np.transpose([(draws.unit(d), *draws.pair(d)) for d in coordinates], (1, 2, 0))

@@ -32,7 +32,7 @@ def test_the_static_form_runs_the_ga_first_and_once():
 
 def test_the_mixed_form_exchanges_between_both_kinds():
     _, twin = follow(sf.Hybrid(16, form="mixed", switch_after=2, **SMALL), 40, device="cpu")
-    assert (twin.genetic.tolist(), twin.exchanges, twin.switched_at) == ([False, True, False], 4, [])
+    assert (twin.runs_ga.tolist(), twin.exchanges, twin.switched_at) == ([False, True, False], 4, [])
 
 
 def test_it_takes_other_genetic_operators():
@@ -47,12 +47,12 @@ def test_the_result_reports_the_phases_whatever_the_length_of_a_launch():
     result = sf.minimize(terraces, [(-3, 4)] * 5, method=method, max_iters=90, seed=0, device="cpu")
     switches = len(twin.switched_at)
     assert (result.switches, result.ga_phases, result.pso_phases) == (switches, (switches + 1) // 2, switches // 2 + 1)
-    assert (result.mutations, result.fun) == (twin.mutations, twin.guide_f.min())
+    assert (result.mutations, result.fun) == (twin.mutations, twin.swarm_best_f.min())
     assert result.improved_at == swarms.heads["improved_at"][swarms.heads["incumbent_value"] == result.fun].min()
 
 
 @pytest.mark.parametrize("beyond", [-1, 0, 1])
-def test_a_search_whose_budget_ends_at_a_meeting_can_be_extended(beyond, tmp_path):
+def test_a_search_whose_budget_ends_at_a_synchronisation_can_be_extended(beyond, tmp_path):
     def search(max_evals, **options):
         method = sf.Hybrid(16, switch_after=7, **SMALL)
         return sf.minimize(terraces, [(-3, 4)] * 5, method=method, max_evals=max_evals, seed=0, device="cpu", **options)

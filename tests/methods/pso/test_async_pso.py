@@ -1,4 +1,4 @@
-"""Asynchronous PSO: particles in turn against a NumPy twin, and particles side by side against what they promise."""
+"""Asynchronous PSO: the sequential form against a NumPy twin, and the concurrent form against what it promises."""
 
 import numpy as np
 import pytest
@@ -20,12 +20,12 @@ def table(swarms, name):
 
 
 def random_links(swarms):
-    """The listener of each of a particle's three links."""
-    listeners, following = np.full(3 * SIZE, -1), field(swarms, "next_link")
-    for listener, link in enumerate(field(swarms, "first_link")):
+    """Where each of a particle's three links leads."""
+    informed, following = np.full(3 * SIZE, -1), field(swarms, "next_link")
+    for particle, link in enumerate(field(swarms, "first_link")):
         while link >= 0:
-            listeners[link], link = listener, following[link]
-    return listeners.reshape(SIZE, 3)
+            informed[link], link = particle, following[link]
+    return informed.reshape(SIZE, 3)
 
 
 def informants(swarms, topology, i):
@@ -37,37 +37,37 @@ def informants(swarms, topology, i):
 
 
 @pytest.mark.parametrize("topology", ["ring", "global", "random", MATRIX], ids=["ring", "global", "random", "matrix"])
-def test_sweeps_match_the_twin(topology):
+def test_iterations_match_the_twin(topology):
     method = sf.PSO(SIZE, topology, asynchronous=True, inertia=0.6, cognitive=1.2, social=1.9)
     swarms = start(rastrigin, BOUNDS, method=method, device="cpu", driver="fused")
     step(swarms, SIZE)
-    x, v, stream = table(swarms, "resting_x"), table(swarms, "resting_velocity"), Stream(swarms)
+    x, v, stream = table(swarms, "async_positions"), table(swarms, "async_velocities"), Stream(swarms)
     best = x.copy()
     for iteration in range(1, 9):
-        heard = [informants(swarms, topology, i) for i in range(SIZE)]
+        neighbourhoods = [informants(swarms, topology, i) for i in range(SIZE)]
         for i in range(SIZE):
-            guide = min([i, *heard[i]], key=lambda k: rastrigin(best[k]))
+            informant = min([i, *neighbourhoods[i]], key=lambda k: rastrigin(best[k]))
             r1, r2 = np.array([stream.unit_pair() for _ in range(DIM)])[..., 0].T
-            v[i] = 0.6 * v[i] + 1.2 * r1 * (best[i] - x[i]) + 1.9 * r2 * (best[guide] - x[i])
-            aim = x[i] + v[i]
-            x[i] = np.clip(aim, LOW, HIGH)
-            v[i, x[i] != aim] = 0
+            v[i] = 0.6 * v[i] + 1.2 * r1 * (best[i] - x[i]) + 1.9 * r2 * (best[informant] - x[i])
+            moved = x[i] + v[i]
+            x[i] = np.clip(moved, LOW, HIGH)
+            v[i, x[i] != moved] = 0
             best[i] = min(best[i], x[i], key=rastrigin)
         step(swarms, SIZE)
-        for name, expected in (("resting_x", x), ("resting_velocity", v), ("board_x", best)):
+        for name, expected in (("async_positions", x), ("async_velocities", v), ("async_best_x", best)):
             np.testing.assert_allclose(table(swarms, name), expected, atol=1e-6)
         assert (field(swarms, "iteration"), field(swarms, "evals")) == (iteration + 1, SIZE * (iteration + 1))
 
 
-def test_random_links_change_only_after_a_sweep_without_improvement():
+def test_random_links_change_only_after_an_iteration_without_improvement():
     swarms = start(rastrigin, BOUNDS, method=sf.PSO(SIZE, "random", asynchronous=True), device="cpu", driver="fused")
     step(swarms, SIZE)
     outcomes = set()
     for _ in range(40):
-        links, record = random_links(swarms), field(swarms, "incumbent_value").item()
+        links, incumbent = random_links(swarms), field(swarms, "incumbent_value").item()
         step(swarms, SIZE)
         assert links.min() >= 0
-        outcomes.add((field(swarms, "incumbent_value") < record, np.array_equal(random_links(swarms), links)))
+        outcomes.add((field(swarms, "incumbent_value") < incumbent, np.array_equal(random_links(swarms), links)))
     assert outcomes == {(True, True), (False, False)}
 
 
@@ -108,7 +108,7 @@ def below_the_plane(x):
 
 
 @pytest.mark.parametrize("name", THREADED)
-class TestSideBySide:
+class TestConcurrent:
     """One build serves all of these. Its 96 groups are more than a CPU's OpenCL runs at once."""
 
     @pytest.fixture
@@ -121,15 +121,15 @@ class TestSideBySide:
             "driver": "fused",
         }
 
-    def test_the_board_holds_each_particles_own_record(self, options):
+    def test_each_particle_publishes_its_own_incumbent(self, options):
         swarms = start(tilted, [(-5, 5)] * 8, **options)
         step(swarms, 20)
         heads = swarms.heads[0]
         assert len(heads) == 32
         assert (heads["iteration"] == 20).all()
-        np.testing.assert_array_equal(field(swarms, "board_x").reshape(32, 8), heads["incumbent_x"])
+        np.testing.assert_array_equal(field(swarms, "async_best_x").reshape(32, 8), heads["incumbent_x"])
         scores = np.concatenate([heads["incumbent_value"], heads["incumbent_violation"]])
-        np.testing.assert_array_equal(field(swarms, "board_scores"), scores)
+        np.testing.assert_array_equal(field(swarms, "async_best_scores"), scores)
 
     def test_no_particle_starves_and_x_belongs_to_fun(self, options):
         result = sf.minimize(tilted, [(-5, 5)] * 8, max_iters=600, **options)

@@ -14,16 +14,16 @@ MATRIX = np.random.default_rng(0).random((11, 11)) < 0.3
 
 
 def informants(method, swarms):
-    """Entry [i, j]: particle i hears j."""
+    """Entry [i, j]: particle j informs particle i."""
     if not isinstance(method.topology, str):
         return MATRIX
     index = np.arange(11)
     if method.topology == "ring":
         return np.isin((index[:, None] - index) % 11, (1, 10))
-    hears = np.full((11, 11), method.topology == "global")
+    informed_by = np.full((11, 11), method.topology == "global")
     if method.topology == "random":
-        hears[state.field(swarms, "links"), index] = True
-    return hears
+        informed_by[state.field(swarms, "links"), index] = True
+    return informed_by
 
 
 @pytest.mark.parametrize(
@@ -39,33 +39,35 @@ def informants(method, swarms):
 def test_generations_match_a_plain_twin(options, quick_device):
     method = sf.PSO(11, **options)
     swarms = state.start(sf.functions.rastrigin, np.c_[LOW, HIGH], method=method, device=quick_device)
-    team, walls = swarms.setup.layout.plan.team, 0
+    team, outside = swarms.setup.layout.plan.team, 0
     state.step(swarms)
     for _ in range(12):
         x, v, best_x, best = (state.field(swarms, name) for name in ("x", "velocity", "best_x", "best_scores"))
-        guide = np.where(informants(method, swarms) | np.eye(11, dtype=bool), best, np.inf).argmin(axis=1)
+        informant = np.where(informants(method, swarms) | np.eye(11, dtype=bool), best, np.inf).argmin(axis=1)
         stream, r1, r2, fresh = state.Stream(swarms), *np.zeros((3, 11, 5 + team))
         for first in range(0, 5, team):
             r1[:, first : first + team], r2[:, first : first + team] = (r.reshape(11, -1) for r in stream.unit_pair())
             if method.wall == "random":
                 fresh[:, first : first + team] = stream.unit().reshape(11, -1)
         v = method.inertia * v + method.cognitive * r1[:, :5] * (best_x - x)
-        v += method.social * r2[:, :5] * (best_x[guide] - x)
+        v += method.social * r2[:, :5] * (best_x[informant] - x)
         if method.velocity_cap:
             v = np.clip(v, -0.3 * (HIGH - LOW), 0.3 * (HIGH - LOW))
-        aim = x + v
-        wall = np.clip(aim, LOW, HIGH)
-        landing = {"reflect": 2 * wall - aim, "random": LOW + (HIGH - LOW) * fresh[:, :5]}.get(method.wall, wall)
-        x = np.where(wall == aim, aim, landing)
-        v = np.where(wall == aim, v, {"clip": v, "reflect": -v}.get(method.wall, 0))
-        walls += np.sum(wall != aim)
+        moved = x + v
+        clipped = np.clip(moved, LOW, HIGH)
+        repaired = {"reflect": 2 * clipped - moved, "random": LOW + (HIGH - LOW) * fresh[:, :5]}.get(
+            method.wall, clipped
+        )
+        x = np.where(clipped == moved, moved, repaired)
+        v = np.where(clipped == moved, v, {"clip": v, "reflect": -v}.get(method.wall, 0))
+        outside += np.sum(clipped != moved)
 
         state.step(swarms)
         np.testing.assert_allclose(state.field(swarms, "x"), x, atol=1e-8)
         np.testing.assert_allclose(state.field(swarms, "velocity"), v, atol=1e-8)
         improved = sf.functions.rastrigin(x) < best
         np.testing.assert_allclose(state.field(swarms, "best_x"), np.where(improved[:, None], x, best_x), atol=1e-8)
-    assert walls > 0
+    assert outside > 0
 
 
 def test_links_are_redrawn_exactly_when_the_best_did_not_improve():
@@ -73,9 +75,9 @@ def test_links_are_redrawn_exactly_when_the_best_did_not_improve():
     state.step(swarms)
     outcomes = set()
     for _ in range(60):
-        links, record = state.field(swarms, "links"), float(state.field(swarms, "incumbent_value"))
+        links, incumbent = state.field(swarms, "links"), float(state.field(swarms, "incumbent_value"))
         state.step(swarms)
-        improved = bool(state.field(swarms, "incumbent_value") < record)
+        improved = bool(state.field(swarms, "incumbent_value") < incumbent)
         assert np.array_equal(links, state.field(swarms, "links")) == improved
         outcomes.add(improved)
     assert outcomes == {True, False}

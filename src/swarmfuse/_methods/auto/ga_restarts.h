@@ -5,7 +5,7 @@ INLINE void rounds_begin(Swarm *s) { s->next_sync = ROUNDS_MEETING; }
 
 INLINE void rounds_propose(Swarm *s) {
   if (s->steps > 0) s->job.start_count = 0;  // only the first round starts from x0
-  if (s->round_age == 0) ga_scatter(s);
+  if (s->round_age == 0) ga_initialise(s);
   else ga_breed(s);
 }
 

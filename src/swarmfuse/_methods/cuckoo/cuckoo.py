@@ -13,7 +13,8 @@ import math
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
-from ..._kernel import fields as state
+from ..._kernel.component import Component, StateVersion
+from ..._kernel.fields import own_score, per_particle, rows, scores, uniform
 from ..._kernel.scheme import Method, Scheme, Task
 from ..._problem import checks
 
@@ -24,8 +25,16 @@ _DEFAULTS = {
     "all": {"step": 0.08, "last_step": 2e-4, "delay": 1.0, "blend": 0.4, "leap": 1.5},
 }
 _YANG_STEP = 0.01
-_LONGEST_SWEEP = 64  # in default budgets: a longer one is taken for a cap that the user does not mean to reach
-_NEST_FIELDS = (state.rows("nests"), state.own_score("my_nest"))
+_LONGEST_CYCLE = 64  # in default budgets: a longer one is taken for a cap that the user does not mean to reach
+_HERE = Path(__file__).parent
+_NESTS = Component(
+    sources=(_HERE / "nests.h",),
+    fields=(
+        rows("nests"),  # the point that each nest holds
+        own_score("cuckoo_my_nest_score", stored="my_nest"),  # its score
+    ),
+    versions=(StateVersion("cuckoo nests"),),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +68,8 @@ class Cuckoo(Method):
         checks.number("beta", self.beta, 0.3, 1.99)
         checks.number("abandon", self.abandon, 0, 1 if self.rule == "yang" else 0.5)
         checks.choice("flight", self.flight, FLIGHTS)
-        limits = {"step": (1e-30, 10), "last_step": (1e-30, 10), "delay": (0.1, 10), "blend": (0, 1), "leap": (0, 100)}
-        for name, (least, most) in limits.items():
+        ranges = {"step": (1e-30, 10), "last_step": (1e-30, 10), "delay": (0.1, 10), "blend": (0, 1), "leap": (0, 100)}
+        for name, (least, most) in ranges.items():
             if (value := getattr(self, name)) is not None:
                 checks.number(name, value, least, most)
         for name in ("flight", "last_step", "delay", "blend", "leap"):
@@ -69,70 +78,70 @@ class Cuckoo(Method):
 
     def scheme(self, task: Task) -> Scheme:
         iterations = max(1000, 200 * task.dim)
-        return self._yang(iterations) if self.rule == "yang" else self._blending(task, iterations)
+        rule = self._yang_scheme(iterations) if self.rule == "yang" else self._blend_scheme(task, iterations)
+        return rule | _NESTS | _levy_component(self.beta)
 
-    def _blending(self, task: Task, iterations: int) -> Scheme:
-        lanes, flight = int(self.population), self.flight
+    def _blend_scheme(self, task: Task, iterations: int) -> Scheme:
+        population, along_one = int(self.population), self.flight == "one"
         chosen = {
-            name: usual if (given := getattr(self, name)) is None else float(given)
-            for name, usual in _DEFAULTS[flight].items()
+            name: default if (given := getattr(self, name)) is None else float(given)
+            for name, default in _DEFAULTS[self.flight].items()
         }
-        first = chosen.pop("step")
-        last = chosen.pop("last_step")
-        if self.last_step is None:
-            last = min(last, first)
+        first_step = chosen["step"]
+        last_step = min(chosen["last_step"], first_step) if self.last_step is None else chosen["last_step"]
+        discrete_per_flight = 1 if along_one else max(task.discrete, 1)
         return Scheme(
             prefix="cuckoo",
-            sources=(Path(__file__).with_suffix(".h"),),
-            population=lanes,
-            default_evals=lanes * iterations,
+            sources=(_HERE / "cuckoo.h",),
+            population=population,
+            default_evals=population * iterations,
             fields=(
-                *_NEST_FIELDS,
-                state.rows("eggs"),
-                state.scores("nest_scores"),
-                state.per_particle("senders", "int"),
-                state.per_particle("abandoned", "int"),
-                state.uniform("step", "scalar"),
+                rows("eggs"),  # the points of the last step
+                scores("nest_scores"),  # the scores of the nests
+                per_particle("senders", "int"),  # the nest whose egg each nest blends with next, if any
+                per_particle("abandoned", "int"),  # 1 for a nest that is abandoned in the next step
+                uniform("step", "scalar"),  # a, the scale of the next flights, in box widths
             ),
-            constants={
-                "CUCKOO_ALONG_ONE": flight == "one",
-                "CUCKOO_DISCRETE": task.discrete > 0 and task.family != "permutation",
-            },
+            constants={"CUCKOO_ALONG_ONE": along_one},
             options={
-                **_levy_options(self.beta),
-                **chosen,
-                "first_step": first,
-                "log_shrinkage": math.log(last / first),
+                "delay": chosen["delay"],
+                "blend": chosen["blend"],
+                "leap": chosen["leap"],
+                "first_step": first_step,
+                "log_shrinkage": math.log(last_step / first_step),
                 # About one discrete variable per flight then changes, given the tail P(L > t) ~ t^-beta.
-                "least_step": 0.5 * max(task.discrete if flight == "all" else 1, 1) ** (-1 / float(self.beta)),
-                "groups": int(lanes * self.abandon),
-                "longest_sweep": min(_LONGEST_SWEEP * iterations, 2**31 - 1),
+                "least_step": 0.5 * discrete_per_flight ** (-1 / float(self.beta)),
+                "cuckoo_subsets": int(population * self.abandon),
+                "cuckoo_longest_cycle": min(_LONGEST_CYCLE * iterations, 2**31 - 1),
             },
-            team_random=flight == "one",
-            cost=16 if flight == "one" else 120,
+            team_random=along_one,
+            cost=16 if along_one else 120,
+            versions=(StateVersion("cuckoo"),),
         )
 
-    def _yang(self, iterations: int) -> Scheme:
-        lanes = int(self.population)
+    def _yang_scheme(self, iterations: int) -> Scheme:
+        population = int(self.population)
         return Scheme(
             prefix="yang",
-            sources=(Path(__file__).with_name("cuckoo_yang.h"),),
-            population=lanes,
-            default_evals=lanes * iterations,
-            fields=(*_NEST_FIELDS, state.uniform("stride", "scalar")),
-            options={
-                **_levy_options(self.beta),
-                "first_step": float(self.step or _YANG_STEP),
-                "abandon": float(self.abandon),
-            },
+            sources=(_HERE / "cuckoo_yang.h",),
+            population=population,
+            default_evals=population * iterations,
+            fields=(
+                uniform("yang_difference_weight", "scalar", stored="stride"),  # r, the same for all nests
+            ),
+            options={"first_step": float(self.step or _YANG_STEP), "abandon": float(self.abandon)},
             team_random=True,
             cost=90,
             steps_per_iteration=2,
+            versions=(StateVersion("cuckoo yang"),),
         )
 
 
-def _levy_options(beta: float) -> dict[str, float]:
-    """The constants of Mantegna's method."""
-    above = math.gamma(1 + beta) * math.sin(math.pi * beta / 2)
-    below = math.gamma((1 + beta) / 2) * beta * 2 ** ((beta - 1) / 2)
-    return {"levy_sigma": float((above / below) ** (1 / beta)), "levy_power": -0.5 / float(beta)}
+def _levy_component(beta: float) -> Component:
+    """`levy.h`, with the constants of Mantegna's method."""
+    numerator = math.gamma(1 + beta) * math.sin(math.pi * beta / 2)
+    denominator = math.gamma((1 + beta) / 2) * beta * 2 ** ((beta - 1) / 2)
+    sigma = (numerator / denominator) ** (1 / beta)
+    return Component(
+        sources=(_HERE / "levy.h",), options={"levy_sigma": float(sigma), "levy_power": -0.5 / float(beta)}
+    )

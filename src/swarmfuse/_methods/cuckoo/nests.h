@@ -1,11 +1,13 @@
-// What both cuckoo rules share: a lane is a nest, and its trial point is an egg.
-#include "levy.h"
+// The selection that both cuckoo rules share, for `accept`. Each member of the population is a nest, and its trial point
+// is an egg.
+// Requires `_NESTS` (cuckoo.py).
 
-// An egg takes its nest unless it is worse: ties let a nest drift over the plateaus of discrete variables.
-INLINE void hatch(Swarm *s, mask forced) {
-  const Scores held = OWN_SCORE(s->my_nest);
-  const mask taken = forced | NOT(better(held, s->score)) | splat_mask(s->steps == 0);
-  if (!any_lane(taken)) return;
-  EACH_DIM(j, d) MY_ROW(s->nests, j) = pick(taken, OWN(s->x, j), MY_ROW(s->nests, j));
-  SET_OWN_SCORE(s->my_nest, pick_scores(taken, s->score, held));
+// An egg replaces its nest if that is `forced`, or if it is not worse.
+// Ties let a nest drift over the plateaus of discrete variables.
+INLINE void cuckoo_keep_eggs(Swarm *s, mask forced) {
+  const Scores nest = OWN_SCORE(s->cuckoo_my_nest_score);
+  const mask kept = forced | NOT(better(nest, s->score)) | splat_mask(s->steps == 0);
+  if (!any_lane(kept)) return;
+  EACH_DIM(j, d) MY_ROW(s->nests, j) = pick(kept, OWN(s->x, j), MY_ROW(s->nests, j));
+  SET_OWN_SCORE(s->cuckoo_my_nest_score, pick_scores(kept, s->score, nest));
 }

@@ -12,19 +12,51 @@ from __future__ import annotations
 
 import math
 from dataclasses import KW_ONLY, dataclass
+from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from ..._kernel import fields as state
-from ..._kernel.fields import Field, Place
+from ..._kernel.component import Component, StateVersion, enum_constants
+from ..._kernel.fields import Field, own_vector, rows, uniform
 from ..._kernel.scheme import Method, Scheme, Task
 from ..._problem import checks
 from ..._problem.space import Encoding
+from .parents import parents_component
 
-CROSSOVERS = ("one_point", "two_point", "uniform", "sbx", "order")
-MUTATIONS = ("flip", "polynomial", "uniform", "inversion")
-MATINGS = ("tournament", "in_turn")
-_WORKBENCH_WORDS = 4096  # a second copy of a larger population could push the first out of a GPU's fast memory
+_MOST_BUFFERED_WORDS = 4096  # a second copy of a larger population could push the first out of a GPU's shared memory
+
+
+class Mating(IntEnum):
+    """The values of the option `mating`."""
+
+    TOURNAMENT = 0
+    IN_TURN = 1
+
+
+class Crossover(IntEnum):
+    """The values of the option `crossover`."""
+
+    ONE_POINT = 0
+    TWO_POINT = 1
+    UNIFORM = 2
+    SBX = 3
+    ORDER = 4
+
+
+class Mutation(IntEnum):
+    """The values of the option `mutation`."""
+
+    FLIP = 0
+    POLYNOMIAL = 1
+    UNIFORM = 2
+    INVERSION = 3
+
+
+_ENUMS = {
+    **enum_constants(Mating, "GA_MATING_KIND"),
+    **enum_constants(Crossover, "GA_CROSSOVER_KIND"),
+    **enum_constants(Mutation, "GA_MUTATION_KIND"),
+}
 
 
 class _Genome(NamedTuple):
@@ -76,13 +108,13 @@ class GA(Method):
         if self.population is not None:
             checks.whole("population", self.population)
         checks.whole("tournament", self.tournament)
-        checks.choice("mating", self.mating, MATINGS)
+        checks.choice("mating", self.mating, map(str.lower, Mating.__members__))
         if self.crossover is not None:
-            checks.choice("crossover", self.crossover, CROSSOVERS)
+            checks.choice("crossover", self.crossover, map(str.lower, Crossover.__members__))
         checks.number("crossover_rate", self.crossover_rate, 0, 1)
         checks.number("crossover_eta", self.crossover_eta, 0)
         if self.mutation is not None:
-            checks.choice("mutation", self.mutation, MUTATIONS)
+            checks.choice("mutation", self.mutation, map(str.lower, Mutation.__members__))
         if self.mutation_rate is not None:
             checks.number("mutation_rate", self.mutation_rate, 0, 1)
         checks.number("mutation_eta", self.mutation_eta, 0)
@@ -91,64 +123,70 @@ class GA(Method):
 
     def scheme(self, task: Task) -> Scheme:
         encoding = _ENCODINGS[task.family]
-        lanes = int(self.population or min(max(64, 32 * math.ceil(task.dim / 16)), 256))
-        fields = (*parent_fields("shared"), *GA_FIELDS)
-        if encoding == "order":
-            fields += (state.own_vector("spare"), state.own_vector("taken"))
-        words = math.ceil(task.dim / 32)
-        workbench = encoding == "bits" and task.units > 0 and words > 2 and lanes * words <= _WORKBENCH_WORDS
-        if workbench:
-            fields += (state.rows("workbench"),)
-        return Scheme(
+        population = int(self.population or min(max(64, 32 * math.ceil(task.dim / 16)), 256))
+        scheme = Scheme(
             prefix="ga",
-            sources=(Path(__file__).with_suffix(".h"),),
-            population=lanes,
-            default_evals=lanes * max(1000, (20 if encoding == "bits" else 100) * task.dim),
-            fields=fields,
-            constants={**ga_constants(self, task, encoding), "GA_WORKBENCH": workbench},
-            options=ga_options(self, task, encoding),
+            sources=(),
+            population=population,
+            default_evals=population * max(1000, (20 if encoding == "bits" else 100) * task.dim),
             encoding=encoding,
-            team_random=encoding == "box",
             max_team=32 if encoding == "box" else 1,
             cost=_GENOMES[encoding].cost,
         )
+        return scheme | ga_component(self, task, encoding) | _scratch_space(task, encoding, population)
 
 
-GA_FIELDS = (state.uniform("elite"),)
-"""The state that `ga.h` needs beside the parents."""
-
-
-def parent_fields(place: Place) -> tuple[Field, ...]:
-    """The state that `parents.h` works on."""
-    return state.rows("parents", place=place), state.scores("parent_scores"), state.own_score("parent_score")
-
-
-def ga_constants(ga: GA, task: Task, encoding: Encoding) -> dict[str, int]:
-    """The constants that `ga.h` reads."""
+def ga_component(ga: GA, task: Task, encoding: Encoding) -> Component:
+    """`ga.h`, with the operators for one encoding. Bits and permutations need their scratch space as well."""
     genome = _GENOMES[encoding]
-    return {
-        "GA_ORDER": encoding == "order",
-        "GA_TOURNAMENT": int(ga.tournament),
-        "GA_IN_TURN": ga.mating == "in_turn",
-        "GA_CROSSOVER": CROSSOVERS.index(_operator("crossover", ga.crossover, genome.crossovers, genome.name)),
-        "GA_POLYNOMIAL": _operator("mutation", ga.mutation, genome.mutations, genome.name) == "polynomial",
-        "GA_DISCRETE": task.family != "permutation" and task.discrete > 0,
-        "GA_ELITISM": bool(ga.elitism),
-    }
+    crossover = _operator("crossover", ga.crossover, genome.crossovers, genome.name)
+    mutation = _operator("mutation", ga.mutation, genome.mutations, genome.name)
+    default_rate = 0.5 if encoding == "order" else min(1 / task.dim, 0.5)
+    rate = float(default_rate if ga.mutation_rate is None else ga.mutation_rate)
+    return parents_component("shared") | Component(
+        sources=(Path(__file__).with_suffix(".h"),),
+        fields=(
+            uniform("elite"),  # the number of the best parent
+        ),
+        constants={
+            **_ENUMS,
+            "GA_ON_PERMUTATIONS": encoding == "order",
+            "GA_TOURNAMENT": int(ga.tournament),
+            "GA_MATING_KIND": Mating[ga.mating.upper()],
+            "GA_CROSSOVER_KIND": Crossover[crossover.upper()],
+            "GA_MUTATION_KIND": Mutation[mutation.upper()],
+            "GA_ELITISM": bool(ga.elitism),
+        },
+        options={
+            "crossover_rate": float(ga.crossover_rate),
+            "crossover_power": 1 / (float(ga.crossover_eta) + 1),
+            "gene_rate": rate,  # of mutation: per gene, or for an inversion per child
+            "gap_scale": math.inf if rate < 1e-30 else 0.0 if rate == 1 else -math.log(2) / math.log1p(-rate),
+            "mutation_power": 1 / (float(ga.mutation_eta) + 1),
+            "mutation_step": float(ga.mutation_step),
+        },
+        team_random=encoding == "box",
+        versions=(StateVersion("ga"),),
+    )
 
 
-def ga_options(ga: GA, task: Task, encoding: Encoding) -> dict[str, float | int]:
-    """The options that `ga.h` reads."""
-    usual = 0.5 if encoding == "order" else min(1 / task.dim, 0.5)
-    rate = float(usual if ga.mutation_rate is None else ga.mutation_rate)
-    return {
-        "crossover_rate": float(ga.crossover_rate),
-        "crossover_power": 1 / (float(ga.crossover_eta) + 1),
-        "gene_rate": rate,
-        "gap_scale": math.inf if rate < 1e-30 else 0.0 if rate == 1 else -math.log(2) / math.log1p(-rate),
-        "mutation_power": 1 / (float(ga.mutation_eta) + 1),
-        "mutation_step": float(ga.mutation_step),
-    }
+def _scratch_space(task: Task, encoding: Encoding, population: int) -> Component:
+    """What `bits.h` and `permutation.h` need while they breed a child."""
+    words = math.ceil(task.dim / 32)
+    buffers = encoding == "bits" and task.units > 0 and words > 2 and population * words <= _MOST_BUFFERED_WORDS
+    fields: tuple[Field, ...] = ()
+    if buffers:
+        fields = (
+            rows("ga_child_buffer", stored="workbench"),  # each child, where a computed index can reach its words
+        )
+    elif encoding == "order":
+        fields = (
+            own_vector("ga_father_genes", stored="spare"),  # a copy of the father
+            own_vector("ga_in_segment", stored="taken"),  # for each item, 1 if the mother's segment has it
+        )
+    return Component(
+        fields=fields, constants={"GA_HAS_CHILD_BUFFER": buffers}, versions=(StateVersion("ga scratch space"),)
+    )
 
 
 def _operator(kind: str, chosen: str | None, suitable: tuple[str, ...], variables: str) -> str:

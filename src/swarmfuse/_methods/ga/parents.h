@@ -1,6 +1,7 @@
-// The scored points that the next step starts from, in rows that the whole swarm sees.
+// The parents: the scored points that the next step starts from, in rows that the whole swarm sees. For `accept`.
+// Requires `parents_component` (parents.py).
 
-// The lanes in `kept` replace their parent by the point just scored.
+// The individuals in `kept` replace their parent by the point just scored.
 INLINE void keep_as_parents(Swarm *s, mask kept) {
   const Scores score = pick_scores(kept, s->score, OWN_SCORE(s->parent_score));
   if (any_lane(NOT(kept))) {

@@ -1,13 +1,12 @@
-// Swarms that take turns at MPSO-MCS and the GA, or divide them up. `s->genetic` says which one a swarm is running.
-// Both keep the personal bests and the guide. The GA leaves the velocities alone.
+// The phases of swarms that run MPSO-MCS and the GA: in turns, or some swarms the one and some the other.
+// Both algorithms keep the personal bests and the swarm's best. The GA leaves the velocities alone.
+// Requires the components that `Hybrid.scheme` (hybrid.py) joins.
 #include "multiswarm.h"
 #include "../ga/ga.h"
 
-enum { HYBRID_DYNAMIC, HYBRID_STATIC, HYBRID_MIXED };
-
 INLINE void hybrid_propose(Swarm *s) {
-  if (s->genetic && s->steps > 0) {
-    take_particles_back(s);
+  if (s->hybrid_runs_ga && s->steps > 0) {
+    mpso_restore_particles(s);
     ga_breed(s);
   } else {
     mpso_propose(s);
@@ -15,62 +14,72 @@ INLINE void hybrid_propose(Swarm *s) {
 }
 
 INLINE void hybrid_accept(Swarm *s) {
-  keep_bests_and_health(s);
-  if (s->genetic) {
+  mpso_keep_personal_bests(s);
+  if (s->hybrid_runs_ga) {
     ga_accept(s);
-    if (meeting_follows(s)) set_velocities_aside(s, splat_mask(true));
+    if (mpso_sync_follows(s)) mpso_save_velocities(s, splat_mask(true));
   } else {
-    keep_particles(s);
+    mpso_select_particles(s);
   }
 }
 
+INLINE void hybrid_reset_health(Swarm *s) {
+  s->mutating = 0;
+  s->mpso_unhealthy_count = 0;
+}
+
 INLINE bool hybrid_update(Swarm *s) {
-  review_swarm(s, !s->genetic || s->job.form == HYBRID_MIXED);
-  if (s->genetic) s->unhealthy = s->mutating = 0;
-  if (s->genetic || meeting_follows(s)) ga_find_elite(s);
+  mpso_end_iteration(s, !s->hybrid_runs_ga || s->job.form == HYBRID_FORM_MIXED);
+  if (s->hybrid_runs_ga) hybrid_reset_health(s);
+  if (s->hybrid_runs_ga || mpso_sync_follows(s)) ga_find_elite(s);
   return true;
 }
 
-// The first iteration that the other algorithm could have, if no swarm improves after `progress_at`. Progress only
+// The first iteration that the other algorithm could have, if no swarm improves after `improved_at`. An improvement only
 // puts it off, so nothing needs checking until then.
-INLINE i64 earliest_switch(const Swarm *s, i64 progress_at) {
+INLINE i64 hybrid_earliest_switch(const Swarm *s, i64 improved_at) {
   const i64 never = (i64)1 << 62;
-  if (s->job.form == HYBRID_DYNAMIC) return progress_at + s->job.switch_after + 1;
-  return s->job.form == HYBRID_STATIC && s->genetic ? (i64)s->job.ga_iterations + 1 : never;
+  if (s->job.form == HYBRID_FORM_DYNAMIC) return improved_at + s->job.switch_after + 1;
+  return s->job.form == HYBRID_FORM_STATIC && s->hybrid_runs_ga ? (i64)s->job.ga_iterations + 1 : never;
 }
 
-INLINE i64 meeting_or_switch(const Swarm *s, i64 progress_at) {
-  const i64 meeting = next_meeting(s), change = earliest_switch(s, progress_at);
-  return change < meeting ? change : meeting;
+INLINE i64 hybrid_next_sync(const Swarm *s, i64 improved_at) {
+  const i64 for_mpso = mpso_next_sync(s);
+  const i64 for_switch = hybrid_earliest_switch(s, improved_at);
+  return for_switch < for_mpso ? for_switch : for_mpso;
 }
 
-INLINE void start_phase(Swarm *s, bool genetic) {
-  s->genetic = genetic, s->ga_phases += genetic, s->pso_phases += !genetic;
+INLINE void hybrid_start_phase(Swarm *s, bool runs_ga) {
+  s->hybrid_runs_ga = runs_ga;
+  s->ga_phases += runs_ga;
+  s->pso_phases += !runs_ga;
 }
 
-INLINE void switch_algorithm(Swarm *s) {
-  start_phase(s, !s->genetic);
-  s->switches++, s->phase_start = s->iteration, s->progress_at = s->iteration - 1;
-  s->unhealthy = s->mutating = 0;
+INLINE void hybrid_switch(Swarm *s) {
+  hybrid_start_phase(s, !s->hybrid_runs_ga);
+  s->switches++;
+  s->phase_start = s->iteration;
+  s->mpso_improved_at = s->iteration - 1;
+  hybrid_reset_health(s);
 }
 
 INLINE void hybrid_begin(Swarm *s) {
   mpso_begin(s);
-  start_phase(s, s->starts_genetic[s->swarm]);
-  s->next_sync = meeting_or_switch(s, 0);
+  hybrid_start_phase(s, s->hybrid_starts_with_ga[s->swarm]);
+  s->next_sync = hybrid_next_sync(s, 0);
 }
 
-// This works on a copy of the first swarm's fields, so only the verdict lasts.
-INLINE i64 hybrid_sync(Swarm *s, int leader) {
+// This works on a copy of the first swarm's uniform fields, so only `hybrid_run_switches` and the return value last.
+INLINE i64 hybrid_sync(Swarm *s, int best_swarm) {
   for (int k = 1; k < SWARMS; k++)
-    if (s->heads[k].progress_at > s->progress_at) s->progress_at = s->heads[k].progress_at;
-  if (s->iteration >= earliest_switch(s, s->progress_at)) switch_algorithm(s);
-  if (THREAD == 0) s->switches_due[0] = s->switches;
-  return meeting_or_switch(s, s->progress_at);
+    if (s->heads[k].mpso_improved_at > s->mpso_improved_at) s->mpso_improved_at = s->heads[k].mpso_improved_at;
+  if (s->iteration >= hybrid_earliest_switch(s, s->mpso_improved_at)) hybrid_switch(s);
+  if (THREAD == 0) s->hybrid_run_switches[0] = s->switches;
+  return hybrid_next_sync(s, s->mpso_improved_at);
 }
 
 INLINE void hybrid_after_sync(Swarm *s) {
-  welcome_migrants(s);
-  if (s->switches < s->switches_due[0]) switch_algorithm(s);
-  plan_crossover(s);
+  mpso_finish_exchange(s);
+  if (s->switches < s->hybrid_run_switches[0]) hybrid_switch(s);
+  mpso_plan_crossover(s);
 }

@@ -1,4 +1,4 @@
-"""MPSO-MCS and the genetic algorithm on the same swarms: in turns, one after the other, or side by side.
+"""MPSO-MCS and the genetic algorithm on the same swarms: in turns, one after the other, or in different swarms.
 
 Source: Franz and Thulasiraman, "A Dynamic Cooperative Hybrid MPSO+GA on Hybrid CPU+GPU fused Multicore".
 
@@ -10,19 +10,28 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from enum import IntEnum
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._kernel import fields as state
+from ..._kernel.component import Component, StateVersion, enum_constants
+from ..._kernel.fields import array, uniform
 from ..._kernel.scheme import Scheme, Task
 from ..._problem import checks
-from ..ga.ga import GA, GA_FIELDS, ga_constants, ga_options
-from .multiswarm import LONGEST_INTERVAL, MultiSwarm, swarms_scheme
+from ..ga.ga import GA, ga_component
+from .multiswarm import LONGEST_INTERVAL, MultiSwarm, multiswarm_scheme
 
-FORMS = ("dynamic", "static", "mixed")
-_COUNTS = ("switches", "ga_phases", "pso_phases")
+
+class HybridForm(IntEnum):
+    """The values of the option `form`."""
+
+    DYNAMIC = 0
+    STATIC = 1
+    MIXED = 2
+
+
 _PAPERS_GA = GA(
     tournament=16,
     mating="in_turn",
@@ -54,7 +63,7 @@ class Hybrid(MultiSwarm):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        checks.choice("form", self.form, FORMS)
+        checks.choice("form", self.form, map(str.lower, HybridForm.__members__))
         checks.whole("switch_after", self.switch_after, 1, LONGEST_INTERVAL)
         checks.whole("ga_iterations", self.ga_iterations, 1, LONGEST_INTERVAL)
         if not isinstance(self.ga, GA):
@@ -65,28 +74,32 @@ class Hybrid(MultiSwarm):
             object.__setattr__(self, "ga_swarms", self._checked_ga_swarms())
 
     def scheme(self, task: Task) -> Scheme:
-        base = swarms_scheme(self, task, "shared")
-        counters = map(state.uniform, ("genetic", *_COUNTS))
-        return replace(
-            base,
-            prefix="hybrid",
+        # A phase of MPSO starts with a crossover, and so from the personal bests, wherever the GA has strayed.
+        mpso = multiswarm_scheme(self, task, "shared", first_crossover=0)
+        switching = Component(
             sources=(Path(__file__).with_suffix(".h"),),
-            fields=(*base.fields, *GA_FIELDS, *counters, state.array("switches_due", 1, "int", "run")),
-            constants={**base.constants, **ga_constants(self.ga, task, "box")},
+            fields=(
+                uniform("hybrid_runs_ga", stored="genetic"),  # whether the swarm is running the GA, and not MPSO
+                uniform("switches"),  # how often it has switched between them
+                uniform("ga_phases"),  # how many phases of the GA it has begun
+                uniform("pso_phases"),  # and how many of MPSO
+                array("hybrid_run_switches", 1, "int", "run", stored="switches_due"),  # the switches decided so far
+            ),
+            constants=enum_constants(HybridForm),
             options={
-                **base.options,
-                **ga_options(self.ga, task, "box"),
-                "first_crossover": 0,  # a phase of PSO starts from the personal bests, wherever the GA has strayed
-                "form": FORMS.index(self.form),
+                "form": HybridForm[self.form.upper()].value,
                 "switch_after": int(self.switch_after),
                 "ga_iterations": int(self.ga_iterations),
             },
-            tables={"starts_genetic": self._starts_genetic()},
-            team_random=True,
-            reports={**base.reports, **dict.fromkeys(_COUNTS, "max")},
+            tables={"hybrid_starts_with_ga": self._starts_with_ga()},
+            versions=(StateVersion("hybrid"),),
         )
+        hybrid = replace(
+            mpso, prefix="hybrid", reports={**mpso.reports, "switches": "max", "ga_phases": "max", "pso_phases": "max"}
+        )
+        return hybrid | ga_component(self.ga, task, "box") | switching
 
-    def _starts_genetic(self) -> NDArray[np.bool_]:
+    def _starts_with_ga(self) -> NDArray[np.bool_]:
         numbers = np.arange(int(self.swarms))
         if self.form != "mixed":
             return np.full(len(numbers), self.form == "static")
