@@ -91,6 +91,12 @@ class Scheme:
     """Uniform fields that the result shows, and how a run's swarms combine: "best" takes that of the best."""
     versions: tuple[StateVersion, ...] = ()
     """The versions of its state, for checkpoints."""
+    runs_polish: bool = False
+    """Whether its own phases run the polish, while `s->polishing` is set. The constant `METHOD_POLISHES` sets it."""
+
+    def __post_init__(self) -> None:
+        if self.constants.get("METHOD_POLISHES"):
+            object.__setattr__(self, "runs_polish", True)
 
     def __or__(self, component: Component) -> Scheme:
         return replace(self, **joined(self, component))

@@ -1,4 +1,8 @@
-"""The optimisers. Each is a `.py` file (options, state) beside a `.h` file (its phases)."""
+"""The optimisers, in a folder for each family.
+
+The `.py` files declare a method's options and state, and the `.h` files hold its phases. What several methods use is a
+`Component`: a header with its state, which `|` joins to a `Scheme`.
+"""
 
 from __future__ import annotations
 

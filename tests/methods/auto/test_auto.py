@@ -9,7 +9,7 @@ import pytest
 import swarmfuse as sf
 from swarmfuse._engine.plan import schemes
 from swarmfuse._kernel.scheme import Task
-from swarmfuse._methods.auto.auto import Auto
+from swarmfuse._methods.auto.auto import Auto, RestartKind
 from swarmfuse.functions import rastrigin
 from tests.corpus.objectives_open import CASES
 from tests.objectives import BOX, CENTRE, bowl, shape
@@ -27,7 +27,7 @@ def search(offset=0.0, **options):
 
 
 @pytest.mark.parametrize("offset", [0.0, 1e4])
-def test_searches_agree_on_the_optimum_whatever_the_offset(offset):
+def test_restarts_agree_on_the_optimum_whatever_the_offset(offset):
     result = search(offset)
     np.testing.assert_allclose(result.x, 1.3, atol=1e-6)
     assert (result.status, result.converged) == ("converged", True)
@@ -36,24 +36,24 @@ def test_searches_agree_on_the_optimum_whatever_the_offset(offset):
     assert result.nfev == pytest.approx(search().nfev, rel=0.5)
 
 
-def ripples(x, roughness):
-    """A bowl with one size of ripples, and `roughness` times ripples of ever finer sizes."""
+def multiscale(x, roughness):
+    """A parabola with local minima of one size, and `roughness` times those of ever finer sizes."""
     return egg_box(x, 0) + roughness * sum(np.sum(1 - np.cos(6 * 4**k * (x - 1.3))) / 2**k for k in range(1, 14))
 
 
 def large_populations(roughness, seed):
-    """The first and last size of two searches, which come after those that could meet the ripples."""
-    swarms = start(ripples, [(-5, 5)] * 6, (np.array(roughness),), device="cpu", seed=seed)
+    """The first and last size of two restarts, which come after those that could meet the local minima."""
+    swarms = start(multiscale, [(-5, 5)] * 6, (np.array(roughness),), device="cpu", seed=seed)
     sizes = defaultdict(list)
-    while field(swarms, "auto_wide") < 5:
+    while field(swarms, "auto_wide_number") < 5:
         step(swarms, 5)
-        if field(swarms, "auto_kind") == 1:
-            sizes[field(swarms, "auto_wide")].append(field(swarms, "cma_size"))
+        if field(swarms, "auto_kind") == RestartKind.WIDE:
+            sizes[field(swarms, "auto_wide_number")].append(field(swarms, "cma_lambda"))
     return [(sizes[turn][0], sizes[turn][-1]) for turn in (3, 4)]
 
 
-def test_a_large_population_slims_down_only_below_the_finest_ripples():
-    """Some searches end as hopeless before they could slim."""
+def test_a_large_population_is_reduced_only_below_the_finest_local_minima():
+    """Some restarts are terminated early, before they could be reduced."""
     smooth, rough = ([pair for seed in range(8) for pair in large_populations(r, seed)] for r in (0.0, 10.0))
     assert {(90, 10), (270, 10)} <= set(smooth)
     assert sum(last == 10 for _, last in smooth) >= len(smooth) / 2
@@ -77,7 +77,7 @@ def test_agreement_does_not_end_a_search_for_a_target():
 
 
 def test_several_swarms_count_their_agreement(quick_device, monkeypatch):
-    monkeypatch.setattr("swarmfuse._methods.auto.auto._swarms", lambda task: 4)
+    monkeypatch.setattr("swarmfuse._methods.auto.auto.swarm_count", lambda task: 4)
     monkeypatch.setattr(schemes, "_remembered", schemes._laid_out)
     result = sf.minimize(bowl, BOX, shape(), seed=0, device=quick_device)
     np.testing.assert_allclose(result.x, CENTRE, atol=1e-9)
@@ -85,7 +85,7 @@ def test_several_swarms_count_their_agreement(quick_device, monkeypatch):
     assert result.agreed >= 4
 
 
-def test_python_objectives_are_spared():
+def test_an_expensive_objective_gets_few_evaluations():
     result = sf.minimize(bowl, BOX, shape(), evaluate="python", seed=0, device="cpu")
     assert (result.status, result.agreed >= 3) == ("converged", True)
     assert result.fun < 1e-20
@@ -107,14 +107,14 @@ def test_a_mixed_integer_design():
             3.1661 * length + 19.84 * radius
         )
 
-    def limits(x):
+    def constraints(x):
         shell, head, radius, length = x
         volume = np.pi * radius**2 * (length + 4 / 3 * radius)
         return np.array([0.0193 * radius - shell, 0.00954 * radius - head, 1_296_000 - volume])
 
     plate = sf.Step(0.0625, 6.1875, 0.0625)
     runs = sf.minimize(
-        cost, [plate, plate, (10, 200), (10, 200)], constraints=limits, runs=8, seed=0, device="cpu"
+        cost, [plate, plate, (10, 200), (10, 200)], constraints=constraints, runs=8, seed=0, device="cpu"
     ).runs
     np.testing.assert_allclose(runs.fun, 6059.714335, atol=1e-5)
 

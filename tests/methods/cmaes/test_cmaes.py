@@ -21,36 +21,44 @@ def rotated_ellipsoid(x):
 class Twin:
     def __init__(self, mean, diagonal, size):
         self.mean, self.sigma, self.c, self.diagonal = mean, SIGMA, np.diag(WIDTHS**2), diagonal
-        self.pc, self.ps, self.generation = np.zeros(DIM), np.zeros(DIM), 0
+        self.p_c, self.p_sigma, self.generation = np.zeros(DIM), np.zeros(DIM), 0
         w = np.log((size + 1) / 2) - np.log(np.arange(1, size + 1))
-        good, bad = w[w > 0], w[w < 0]
-        self.mu, bad_mu = (part.sum() ** 2 / (part @ part) for part in (good, bad))
-        haste = (DIM + 2) / 3 if diagonal else 1
-        self.c1 = haste * 2 / ((DIM + 1.3) ** 2 + self.mu)
-        self.cmu = min(1 - self.c1, haste * 2 * (0.25 + self.mu + 1 / self.mu - 2) / ((DIM + 2) ** 2 + self.mu))
-        alpha = min(1 + self.c1 / self.cmu, 1 + 2 * bad_mu / (self.mu + 2), (1 - self.c1 - self.cmu) / (DIM * self.cmu))
-        self.w = np.concatenate([good / good.sum(), alpha * bad / -bad.sum()])
+        positive, negative = w[w > 0], w[w < 0]
+        self.mu_eff, mu_eff_minus = (part.sum() ** 2 / (part @ part) for part in (positive, negative))
+        sep_factor = (DIM + 2) / 3 if diagonal else 1
+        self.c_1 = sep_factor * 2 / ((DIM + 1.3) ** 2 + self.mu_eff)
+        self.c_mu = min(
+            1 - self.c_1, sep_factor * 2 * (0.25 + self.mu_eff + 1 / self.mu_eff - 2) / ((DIM + 2) ** 2 + self.mu_eff)
+        )
+        alpha = min(
+            1 + self.c_1 / self.c_mu,
+            1 + 2 * mu_eff_minus / (self.mu_eff + 2),
+            (1 - self.c_1 - self.c_mu) / (DIM * self.c_mu),
+        )
+        self.w = np.concatenate([positive / positive.sum(), alpha * negative / -negative.sum()])
 
     def tell(self, points):
         """Returns the normal numbers that the points imply."""
-        mu, c1, cmu = self.mu, self.c1, self.cmu
-        cc, cs = (4 + mu / DIM) / (DIM + 4 + 2 * mu / DIM), (mu + 2) / (DIM + mu + 3)
+        mu_eff, c_1, c_mu = self.mu_eff, self.c_1, self.c_mu
+        c_c, c_sigma = (4 + mu_eff / DIM) / (DIM + 4 + 2 * mu_eff / DIM), (mu_eff + 2) / (DIM + mu_eff + 3)
         chi = np.sqrt(DIM) * (1 - 1 / (4 * DIM) + 1 / (21 * DIM**2))
         y = (points[np.argsort(rotated_ellipsoid(points))] - self.mean) / self.sigma
         z = np.linalg.solve(np.linalg.cholesky(self.c), y.T).T
         positive = np.maximum(self.w, 0)
         self.generation += 1
         self.mean = self.mean + self.sigma * positive @ y
-        self.ps = (1 - cs) * self.ps + np.sqrt(cs * (2 - cs) * mu) * positive @ z
-        length = np.linalg.norm(self.ps)
-        h = length / np.sqrt(1 - (1 - cs) ** (2 * self.generation)) < (1.4 + 2 / (DIM + 1)) * chi
-        self.pc = (1 - cc) * self.pc + h * np.sqrt(cc * (2 - cc) * mu) * positive @ y
+        self.p_sigma = (1 - c_sigma) * self.p_sigma + np.sqrt(c_sigma * (2 - c_sigma) * mu_eff) * positive @ z
+        length = np.linalg.norm(self.p_sigma)
+        h_sigma = length / np.sqrt(1 - (1 - c_sigma) ** (2 * self.generation)) < (1.4 + 2 / (DIM + 1)) * chi
+        self.p_c = (1 - c_c) * self.p_c + h_sigma * np.sqrt(c_c * (2 - c_c) * mu_eff) * positive @ y
         w = np.where(self.w > 0, self.w, self.w * DIM / np.sum(z**2, axis=1))
-        kept = 1 + c1 * (1 - h) * cc * (2 - cc) - c1 - cmu * self.w.sum()
-        self.c = kept * self.c + c1 * np.outer(self.pc, self.pc) + cmu * (w * y.T) @ y
+        decay = 1 + c_1 * (1 - h_sigma) * c_c * (2 - c_c) - c_1 - c_mu * self.w.sum()
+        self.c = decay * self.c + c_1 * np.outer(self.p_c, self.p_c) + c_mu * (w * y.T) @ y
         if self.diagonal:
             self.c = np.diag(np.diag(self.c))
-        self.sigma *= np.exp(cs / (1 + cs + 2 * max(0, np.sqrt((mu - 1) / (DIM + 1)) - 1)) * (length / chi - 1))
+        self.sigma *= np.exp(
+            c_sigma / (1 + c_sigma + 2 * max(0, np.sqrt((mu_eff - 1) / (DIM + 1)) - 1)) * (length / chi - 1)
+        )
         return z
 
 
@@ -97,18 +105,18 @@ def test_samples_are_box_muller_pairs_to_four_places(device):
         np.testing.assert_allclose(field(swarms, "cma_z").reshape(-1, row)[:SIZE, :DIM], expected, atol=1e-4)
 
 
-def sizes_of_searches(restarts):
+def sizes_of_restarts(restarts):
     swarms = start(rastrigin, rastrigin.bounds(4), method=sf.CMAES(restarts=restarts), device="cpu")
     sizes = {}
     while len(sizes) < 10:
         step(swarms, 10)
-        sizes[field(swarms, "search_began")] = field(swarms, "cma_size")
+        sizes[field(swarms, "restart_began_at")] = field(swarms, "cma_lambda")
     return list(sizes.values())
 
 
 def test_restarts():
-    assert sizes_of_searches("ipop") == [8, 16, 32, 64, 128, 256, 512, 512, 512, 512]
-    mixed = sizes_of_searches("bipop")
+    assert sizes_of_restarts("ipop") == [8, 16, 32, 64, 128, 256, 512, 512, 512, 512]
+    mixed = sizes_of_restarts("bipop")
     largest = np.maximum.accumulate(mixed)
     assert set(largest) <= {8, 16, 32, 64, 128, 256}
     assert np.any(mixed < largest)

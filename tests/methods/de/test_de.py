@@ -9,7 +9,7 @@ from tests.state import Stream, field, start, step
 
 BOUNDS = [(-5.0, 5.0), (1.0, 4.0), (2.0, 2.0), (-0.5, 0.0), (-3.0, 9.0)]
 LOW, HIGH = np.transpose(BOUNDS)
-DIM, SIZE, SHELF, MEMORY = len(BOUNDS), 27, 32, 6
+DIM, SIZE, ARCHIVE_ROW, MEMORY = len(BOUNDS), 27, 32, 6
 MEMBERS = np.arange(SIZE)
 
 
@@ -36,8 +36,8 @@ class Draws:
 
 
 def trials(parents, mutants, crossover, draws):
-    walls = np.clip(mutants, LOW, HIGH)
-    mutants = np.where(walls == mutants, mutants, (parents + walls) / 2)
+    clipped = np.clip(mutants, LOW, HIGH)
+    mutants = np.where(clipped == mutants, mutants, (parents + clipped) / 2)
     forced = draws.below(DIM)[:, None] == np.arange(DIM)
     return np.where(forced | (draws.per_coordinate() < crossover), mutants, parents)
 
@@ -78,15 +78,15 @@ def test_shade_generations(quick_device):
         plus, minus = draws.others(2)
         entrants = (draws.below(SIZE) + np.arange(5)[:, None] * (draws.below(SIZE - 1) + 1)) % SIZE
         pbest = entrants[values[entrants].argmin(axis=0), MEMBERS]
-        change = parents[pbest] - parents + parents[plus] - rows[minus + SHELF * draws.below(2)]
+        change = parents[pbest] - parents + parents[plus] - rows[minus + ARCHIVE_ROW * draws.below(2)]
         found = field(swarms, "x")
         np.testing.assert_allclose(
             found, trials(parents, parents + f[:, None] * change, cr[:, None], draws), atol=1e-12
         )
 
         gain = values - rastrigin(found)
-        archive = np.where(gain[:, None] >= 0, parents, rows[SHELF:][:SIZE])
-        np.testing.assert_array_equal(field(swarms, "de_x")[SHELF:][:SIZE], archive)
+        archive = np.where(gain[:, None] >= 0, parents, rows[ARCHIVE_ROW:][:SIZE])
+        np.testing.assert_array_equal(field(swarms, "de_x")[ARCHIVE_ROW:][:SIZE], archive)
         gain = np.maximum(gain, 0)
         memory[[generation % MEMORY, MEMORY + generation % MEMORY]] = [gain @ r**2 / (gain @ r) for r in (f, cr)]
         np.testing.assert_allclose(field(swarms, "de_memory")[:-1], memory[:-1], rtol=1e-9)
@@ -103,7 +103,7 @@ def test_the_population_shrinks_linearly_and_keeps_its_best():
         assert values.min() == field(swarms, "incumbent_value")
 
 
-def test_adaptation_solves_a_separable_function_and_settles():
+def test_adaptation_solves_a_separable_function_and_converges():
     runs = sf.minimize(rastrigin, rastrigin.bounds(10), method="de", runs=8, seed=0, device="cpu").runs
     assert runs.fun.max() < 1e-10
     assert set(runs.status) == {"converged"}

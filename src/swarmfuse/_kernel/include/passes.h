@@ -1,38 +1,26 @@
-// A swarm phase as a chain of passes. A pass has no barrier, so no thread may read in it what another writes in it, and
-// it returns the pass that follows. All share one barrier and have one call site each, which keeps builds short.
+// A swarm phase as a chain of passes. Requires only the kernel language.
+//
+// A pass has no barrier, so no thread may read in it what another writes in it, and it returns the pass that follows.
+// All passes share one barrier and have one call site each, which keeps builds short.
+//
+// A method (the owner) may run several solvers in turn. It handles the first four passes below, and hands every other
+// to the solver that is running. So each solver numbers its passes from FIRST_SOLVER_PASS, whatever the others do.
 enum {
-  READY,     // the next step is prepared
-  FINISHED,  // a search has ended, and its owner decides what follows
-  NEWTON_PASSES = 10,
-  CMA_PASSES = 20,
-  DE_PASSES = 30,
-  OWNER_PASSES = 40
+  PASS_READY,     // the chain ends: the next step is prepared
+  PASS_FINISHED,  // the solver has ended, and the owner takes its result
+  PASS_CHOOSE,    // the owner chooses what runs next
+  PASS_START,     // the owner starts a solver that it has already chosen
+  PASS_RESUME,    // the solver's first pass after a step
+  FIRST_SOLVER_PASS
 };
-#define RUN_PASSES(first, run)                  \
-  for (int pass_ = (first); pass_ != READY;) {  \
-    pass_ = run(s, pass_);                      \
-    BARRIER;                                    \
+
+#define RUN_PASSES(first, run)                      \
+  for (int pass_ = (first); pass_ != PASS_READY;) { \
+    pass_ = run(s, pass_);                          \
+    BARRIER;                                        \
   }
 
-#define EPSILON (DOUBLE ? K(0x1p-52) : K(0x1p-23))
-#if IS_CPU  // a true lane of a CPU's mask is -1
-#define ONE_IF(m) (-(m))
-#else
-#define ONE_IF(m) ((slot)(m))
-#endif
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
-
-// Loops that the group shares, an entry or a register of entries at a time. A function that is NOINLINE_ON_CPU cannot use THREAD.
+// Loops that the group shares within a pass, an entry or a register of entries at a time. They use MY_THREAD, since a
+// function that is NOINLINE_ON_CPU cannot use THREAD.
 #define EACH_ENTRY(i, n) for (int i = MY_THREAD; i < (n); i += THREADS)
 #define EACH_REGISTER(first, n) for (int first = MY_THREAD * WIDTH; first < (n); first += THREADS * WIDTH)
-#define REGISTER_AT(place) LANES_OF(real, place)
-
-INLINE scalar sum_of_lanes(real a) {
-  scalar sum = 0;
-  UNROLL for (int i = 0; i < WIDTH; i++) sum += LANE_OF(a, i);
-  return sum;
-}
-
-// How far apart two values near `value` can be through rounding alone.
-INLINE scalar rounding_near(scalar value) { return (DOUBLE ? 32 : 2) * EPSILON * fabs(value); }

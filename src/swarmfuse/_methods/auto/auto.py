@@ -1,26 +1,73 @@
-"""The default method: a portfolio of quasi-Newton, CMA-ES and differential evolution, with restarts.
+"""The default method: a portfolio of L-BFGS, CMA-ES and differential evolution, with restarts.
 
-The recipe follows from the `Task` alone: sizes and kinds of variables, the budget, the device and the cost of an
-evaluation. `auto.h` runs it.
+Its settings follow from the `Task` alone: sizes and kinds of variables, the budget, the device and the cost of an
+evaluation. `auto.h` has its phases, and `portfolio.h` chooses each restart.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from enum import IntEnum
 from pathlib import Path
 from typing import ClassVar
 
-from ..._kernel import fields as state
+from ..._kernel.component import Component, StateVersion, enum_constants
+from ..._kernel.fields import array, uniform
 from ..._kernel.scheme import Method, Scheme, Task
-from ..cmaes.cmaes import largest_size
-from ..de.de import DE
-from ..ga.ga import GA
-from ..local.polish import refine_part
-from ..restarts.restarts import Part, is_crowded, is_sparing, uniforms
+from ..cmaes.state import FULL_UP_TO, cma_component, largest_lambda
+from ..de.de import DE, de_component
+from ..local.polish import polish_lambda, polish_stages_component
+from ..restarts.sizing import is_large_batch, saves_evaluations
+from .budgets import SYNC_INTERVAL, affordable_evals, default_evals, swarm_count
+from .ga_restarts import ga_restarts_scheme
 
-_MEETING = 100  # steps
-_MOST_VARIABLES = 2**18  # in all swarms of a run, to keep its state within a few gigabytes
-_CPU_SWARMS = 4  # the real number of cores must not change a result
+_HERE = Path(__file__).parent
+
+
+class RestartKind(IntEnum):
+    """The members of the portfolio. Checkpoints hold these numbers."""
+
+    LOCAL = 0  # L-BFGS
+    WIDE = 1  # CMA-ES with a population that grows from restart to restart
+    DE = 2  # differential evolution
+    NARROW = 3  # CMA-ES with a small population and step size
+
+
+_PORTFOLIO_FIELDS = (
+    # The restart under way
+    uniform("auto_kind"),  # its `RestartKind`
+    uniform("auto_is_independent", stored="auto_independent"),  # whether it may count as agreeing
+    uniform("auto_allowance", "scalar"),  # the evaluations planned for it, if it is L-BFGS or DE
+    uniform("auto_de_size"),  # DE's first population
+    uniform("auto_de_best_index", stored="auto_leader"),  # DE's best member at the end of the last window
+    # What chooses the next
+    array("auto_spent", len(RestartKind), place="bulk"),  # each kind's evaluations, with its delay
+    uniform("auto_favourite"),  # the kind that found the incumbent, or RESTART_KINDS for none
+    uniform("auto_restarts", stored="auto_searches"),  # finished restarts
+    uniform("auto_kinds_tried", stored="auto_tried"),  # a bit for each kind that has finished one
+    uniform("auto_wide_number", stored="auto_wide"),  # the next wide restart's place in the series of sizes
+    uniform("auto_de_number", stored="auto_de"),  # the same for DE
+    uniform("auto_local_restarts", stored="auto_locals"),  # finished independent restarts of L-BFGS
+    uniform("auto_best_local_value", "scalar", stored="auto_local_value"),  # the best of their results
+    uniform("auto_best_local_violation", "scalar", stored="auto_local_violation"),
+    uniform("auto_worst_wide_value", "scalar", stored="auto_wide_value"),  # the worst result of a wide restart
+    uniform("auto_worst_wide_violation", "scalar", stored="auto_wide_violation"),
+    uniform("auto_needs_refining", stored="auto_unfinished"),  # whether DE left an incumbent that is not converged
+    # What ends the run
+    uniform("auto_has_disagreement", stored="auto_contested"),  # whether any restart has cast doubt on an agreement
+    uniform("auto_found_at", "i64"),  # `evals` at the end of the restart that found the incumbent
+    uniform("agreed"),  # the agreeing restarts of all swarms of the run
+)
+
+_POPULATION_REDUCTION = Component(
+    sources=(_HERE / "population_reduction.h",),
+    fields=(
+        uniform("reduction_finest_scale", "scalar", stored="bowl_ripple"),  # the least extent that had local minima
+        uniform("reduction_curvature", "scalar", stored="bowl_curvature"),  # this restart's least since it last rose
+    ),
+    options={"reduction_margin": 0.3},  # the share of that scale below which the population is reduced
+    versions=(StateVersion("population_reduction"),),
+)
 
 
 @dataclass(frozen=True)
@@ -30,125 +77,68 @@ class Auto(Method):
     polishes: ClassVar[bool] = True
 
     def scheme(self, task: Task) -> Scheme:
+        swarms = swarm_count(task)
         if task.family != "box":
-            return _rounds(task)
-        lanes, swarms, evolution = _lanes(task), _swarms(task), DE()
-        own = Part(
-            (
-                state.uniform("agreed"),
-                state.uniform("auto_found_at", "i64"),
-                state.uniform("auto_allowance", "scalar"),
-                *uniforms("auto", "int", "kind favourite independent contested searches wide de de_size leader"),
-                *uniforms("auto", "int", "locals tried unfinished"),
-                *uniforms("auto", "scalar", "local_value local_violation wide_value wide_violation"),
-                *uniforms("bowl", "scalar", "ripple curvature"),
-                state.array("auto_spent", 4, place="bulk"),
-            ),
-            {"AUTO_MEETING": _MEETING, "METHOD_POLISHES": True},
-            _recipe(task, lanes),
-        )
-        differences = Part(evolution.fields(lanes), evolution.constants(lanes), evolution.options())
-        part = refine_part(task, largest_size(task)) | differences | own
-        return Scheme(
+            return ga_restarts_scheme(task, swarms)
+        population, first_lambda, full = _population(task), polish_lambda(task), task.dim <= FULL_UP_TO
+        scheme = Scheme(
             prefix="auto",
-            sources=(Path(__file__).with_suffix(".h"),),
-            population=lanes,
-            default_evals=_default_evals(task) * swarms,
-            fields=part.fields,
-            constants=part.constants,
-            options=part.options,
+            sources=(_HERE / "auto.h",),
+            population=population,
+            default_evals=default_evals(task) * swarms,
+            constants={"AUTO_SYNC_INTERVAL": SYNC_INTERVAL},
             swarms=swarms,
             synchronises=swarms > 1,
-            sync_interval=_MEETING,
-            team_random=True,
+            sync_interval=SYNC_INTERVAL,
             max_team=4 if task.dim > 32 or task.cost > 2000 else 1,  # fewer threads leave each more registers
-            cost=40.0 + task.dim * part.constants["CMA_FULL"],
-            busy=min(1.0, 24 / lanes),
+            cost=40.0 + task.dim * full,
+            busy=min(1.0, 24 / population),
             converges=True,
             reports={"agreed": "best"},
+            runs_polish=True,
+        )
+        return (
+            scheme
+            | cma_component(task, first_lambda, max(first_lambda, largest_lambda(task)), full=full)
+            | polish_stages_component(task)
+            | de_component(DE(), population)
+            | _portfolio(task, population)
+            | _POPULATION_REDUCTION
         )
 
 
-def _rounds(task: Task) -> Scheme:
-    """For bits and permutations."""
-    sparing, swarms = is_sparing(task), _swarms(task)
-    ga = GA(max(32 if sparing else 64, task.starts)).scheme(task)
-    neighbours = task.dim if task.family == "bits" else task.dim**2 // 2
-    patience = min(10 + 8 * neighbours // ga.population, 100_000)
-    fields = (
-        *map(state.uniform, ("agreed", "rounds", "rounds_agreed", "round_age", "round_improved")),
-        *uniforms("round", "scalar", "value violation"),
-        *uniforms("rounds", "scalar", "value violation"),
-    )
-    return replace(
-        ga,
-        prefix="rounds",
-        sources=(Path(__file__).with_name("ga_restarts.h"),),
-        default_evals=_default_evals(task) * swarms,
-        fields=ga.fields + fields,
-        constants={**ga.constants, "ROUNDS_MEETING": _MEETING},
-        options={**ga.options, "rounds_patience": patience, "rounds_least": 3 if sparing else 10},
-        swarms=swarms,
-        synchronises=swarms > 1,
-        sync_interval=_MEETING,
-        converges=True,
-        reports={"agreed": "best"},
-    )
-
-
-def _lanes(task: Task) -> int:
+def _population(task: Task) -> int:
     """The largest population of differential evolution."""
-    usual = 32 if is_crowded(task) and task.dim <= 8 else 128 if task.units or is_crowded(task) else 256
+    usual = 32 if is_large_batch(task) and task.dim <= 8 else 128 if task.units or is_large_batch(task) else 256
     return max(usual, -(-task.starts // 32) * 32)
 
 
-def _swarms(task: Task) -> int:
-    """As many as fill the device, provided that each has the evaluations for a whole portfolio. A power of 4."""
-    if not task.compiled:
-        return 1
-    if task.units:
-        room, enough = min(4 * task.units // task.searches, _MOST_VARIABLES // task.dim), 20_000 * task.dim
-    else:
-        ample = task.budgeted and task.max_iters is None
-        room, enough = _CPU_SWARMS // task.searches if ample else 1, 250_000 * task.dim
-    swarms = 1
-    while 4 * swarms <= room and (task.max_evals is None or 4 * swarms * enough <= task.max_evals):
-        swarms *= 4
-    return swarms
-
-
-def _affordable(task: Task, operations: float, least: int, most: int) -> int:
-    """The evaluations that take about so many operations, kept between two numbers per variable."""
-    return int(min(max(operations / (task.cost + 100 * task.dim), least * task.dim), most * task.dim))
-
-
-def _default_evals(task: Task) -> int:
-    """For one swarm."""
-    if is_sparing(task):
-        return min(5000 * (task.dim + 1), max(1_000_000, 500 * task.dim))
-    return _affordable(task, 5e10, 2000, 200_000)
-
-
-def _recipe(task: Task, lanes: int) -> dict[str, float | int]:
-    """The options of `portfolio.h`. They can change without a new build."""
-    sparing, dim = is_sparing(task), task.dim
-    sample = lanes if task.compiled else min(8 + 2 * dim, lanes)
-    de_first, de_generations = min(10 + (3 * dim + 1) // 2 * 2, 50, lanes), 50.0 + 25 * dim
-    # With many variables a population lives long, so local searches go first: it counts as having spent this much.
-    delay = de_generations * de_first * min(0.5, dim / 80)
-    return {
-        "auto_sample": min(sample, 2 + task.max_evals // 40 * 2) if task.max_evals else sample,
-        "auto_quorum": 3 if sparing else 4,
-        "auto_patience": float(500 * dim if sparing else _affordable(task, 4e8, 1000, 50_000)),
-        "auto_local_share": 0.02 if task.constrained or task.discrete == dim else 0.1,
-        "auto_wide_share": 0.5,
-        "auto_de_share": 0.1 if task.equalities else 0.3,
-        "auto_narrow_share": 0.1,
-        "auto_favour": 3.0,
-        "auto_de_first": de_first,
-        "auto_de_last": min(6 + dim, 20),
-        "auto_de_generations": de_generations,
-        "auto_de_delay": 0.0 if sparing and not task.budgeted else delay,
-        "auto_cma_delay": 0.0 if sparing else delay,
-        "bowl_margin": 0.3,
-    }
+def _portfolio(task: Task, population: int) -> Component:
+    """For `portfolio.h`. The options can change without a new build."""
+    saves, dim = saves_evaluations(task), task.dim
+    sample = population if task.compiled else min(8 + 2 * dim, population)
+    de_first_size = min(10 + (3 * dim + 1) // 2 * 2, 50, population)
+    de_generations = 50.0 + 25 * dim
+    # With many variables a population lives long, so L-BFGS goes first: the others count as having spent this much.
+    delay = de_generations * de_first_size * min(0.5, dim / 80)
+    return Component(
+        sources=(_HERE / "portfolio.h",),
+        fields=_PORTFOLIO_FIELDS,
+        constants={**enum_constants(RestartKind), "RESTART_KINDS": len(RestartKind)},
+        options={
+            "auto_sample": min(sample, 2 + task.max_evals // 40 * 2) if task.max_evals else sample,  # in the first step
+            "auto_agreement": 3 if saves else 4,  # restarts that must agree
+            "auto_patience": float(500 * dim if saves else affordable_evals(task, 4e8, 1000, 50_000)),  # evaluations
+            "auto_local_share": 0.02 if task.constrained or task.discrete == dim else 0.1,  # of the evaluations
+            "auto_wide_share": 0.5,
+            "auto_de_share": 0.1 if task.equalities else 0.3,
+            "auto_narrow_share": 0.1,
+            "auto_favour": 3.0,  # multiplies the share of the kind that found the incumbent
+            "auto_de_first_size": de_first_size,  # of the first restart of DE, at its start
+            "auto_de_last_size": min(6 + dim, 20),  # of each, at its end
+            "auto_de_generations": de_generations,  # a restart's allowance, over its first population
+            "auto_de_delay": 0.0 if saves and not task.budgeted else delay,
+            "auto_cma_delay": 0.0 if saves else delay,
+        },
+        versions=(StateVersion("portfolio"),),
+    )

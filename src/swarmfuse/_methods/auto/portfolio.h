@@ -1,124 +1,158 @@
-// Which search a swarm of the portfolio runs next, and what it learns from one that has ended.
+// Which restart a swarm of the portfolio runs next, and what it learns from one that has ended.
+// Requires the state of the portfolio, and that of its solvers.
 #include "../de/operators.h"
-#include "../local/refine.h"
+#include "../local/solver.h"
 
-// Quasi-Newton; CMA-ES with a growing population; differential evolution; CMA-ES with a small population and deviation.
-enum { LOCAL_KIND, WIDE_KIND, DE_KIND, NARROW_KIND, KINDS };
+#define AUTO_HAS_TRIED(kind) (s->auto_kinds_tried >> (kind) & 1)
 
-#define AUTO_SCORE(name) make_score(s->auto_##name##_value, s->auto_##name##_violation)
-#define SET_AUTO_SCORE(name) \
-  (s->auto_##name##_value = s->search_top_value, s->auto_##name##_violation = s->search_top_violation)
-#define AUTO_HAS_TRIED(kind) (s->auto_tried >> (kind) & 1)
+#define AUTO_LOCAL_TRIALS 3  // restarts for which L-BFGS counts as promising, whatever they find
+#define AUTO_LOCAL_BONUS 4   // multiplies its share while it is promising
 
-// About how many evaluations are left.
-INLINE scalar auto_left(const Swarm *s) {
-  const scalar evals = (scalar)(s->budget - s->evals), steps = (scalar)(s->job.max_iters - s->iteration + 1);
+INLINE Score auto_best_local(const Swarm *s) { return make_score(s->auto_best_local_value, s->auto_best_local_violation); }
+INLINE Score auto_worst_wide(const Swarm *s) { return make_score(s->auto_worst_wide_value, s->auto_worst_wide_violation); }
+
+// ---- The next restart
+
+// An estimate, where the budget is in iterations.
+INLINE scalar auto_evals_left(const Swarm *s) {
+  const scalar evals = (scalar)(s->budget - s->evals);
+  const scalar steps = (scalar)(s->job.max_iters - s->iteration + 1);
   return MAX(MIN(evals, steps * (POPULATION / 4)), 2);
 }
 
-// The kind that set the incumbent gets more. So do local searches, as long as their best beats the worst wide search.
+// The kind that found the incumbent gets more. So does L-BFGS, as long as its best result beats the worst wide restart's.
 INLINE scalar auto_share(const Swarm *s, int kind) {
-  const bool promising = s->auto_locals < 3 || beats(AUTO_SCORE(local), AUTO_SCORE(wide));
-  const scalar share = kind == LOCAL_KIND  ? s->job.auto_local_share * (promising ? 4 : 1)
-                       : kind == WIDE_KIND ? s->job.auto_wide_share
-                       : kind == DE_KIND   ? s->job.auto_de_share
-                                           : s->job.auto_narrow_share;
+  const bool promising = s->auto_local_restarts < AUTO_LOCAL_TRIALS || beats(auto_best_local(s), auto_worst_wide(s));
+  const scalar share = kind == RESTART_KIND_LOCAL  ? s->job.auto_local_share * (promising ? AUTO_LOCAL_BONUS : 1)
+                       : kind == RESTART_KIND_WIDE ? s->job.auto_wide_share
+                       : kind == RESTART_KIND_DE   ? s->job.auto_de_share
+                                                   : s->job.auto_narrow_share;
   return kind == s->auto_favourite ? s->job.auto_favour * share : share;
 }
 
+// The kind that is furthest behind its share of the evaluations.
 INLINE int auto_next_kind(const Swarm *s) {
-  if (s->polishing) return NARROW_KIND;
-  if (s->auto_unfinished) return LOCAL_KIND;
-  int next = s->swarm % KINDS;
-  for (int kind = 0; kind < KINDS; kind++)
+  if (s->polishing) return RESTART_KIND_NARROW;
+  if (s->auto_needs_refining) return RESTART_KIND_LOCAL;
+  int next = s->swarm % RESTART_KINDS;
+  for (int kind = 0; kind < RESTART_KINDS; kind++)
     if (s->auto_spent[kind] * auto_share(s, next) < s->auto_spent[next] * auto_share(s, kind)) next = kind;
   return next;
 }
 
-// The population of a kind's search number `turn`, an even number. It grows by `growth` three times, and then by half,
-// until it has filled the `room`. After that it is any size.
-INLINE int auto_size(int first, scalar growth, int turn, int room, scalar affordable, scalar chance) {
+// The population of a kind's restart of this `number`, an even one. It grows by `growth` three times, and then by half,
+// until it has reached the `largest`. After that it is any size, by the random number `u`.
+INLINE int auto_population(int first, scalar growth, int number, int largest, scalar affordable, scalar u) {
   scalar size = first;
-  bool filled = false;
-  for (int k = 0; k < turn && !filled; k++) filled = size >= room, size *= k < 3 ? growth : K(1.5);
-  if (filled) size = room * (K(0.1) + K(0.9) * chance);
-  size = MIN(MIN(size, affordable), room);
+  bool was_largest = false;
+  for (int k = 0; k < number && !was_largest; k++) {
+    was_largest = size >= largest;
+    size *= k < 3 ? growth : K(1.5);
+  }
+  if (was_largest) size = largest * (K(0.1) + K(0.9) * u);
+  size = MIN(MIN(size, affordable), largest);
   return MAX((int)size / 2 * 2, first);
 }
 
-// A search starts at the incumbent, anywhere, or a hop from the incumbent: a random distance, or anywhere in a few
-// coordinates. Returns whether it hops.
-INLINE bool auto_place(Swarm *s, int kind) {
+// The probability that a restart begins at a perturbation of the incumbent.
+INLINE scalar auto_perturbation_rate(const Swarm *s, int kind) {
+  if (kind == RESTART_KIND_DE) return 0;
+  if (kind != RESTART_KIND_WIDE) return K(0.5);
+  return s->auto_wide_number < 2 ? 0 : seeks_agreement(s) ? K(0.4) : K(0.8);
+}
+
+// A restart begins at the incumbent, anywhere, or at a perturbation of the incumbent, as in basin hopping: a random
+// distance in all coordinates, or anywhere in a few. Returns whether it is a perturbation.
+INLINE bool auto_open_restart(Swarm *s, int kind) {
   scalar choice, distance;
-  search_random(s, DIM + 1, &choice, &distance);
-  const bool wide = kind == WIDE_KIND, follows_x0 = wide && s->auto_wide == 0 && s->job.start_count > 0;
-  const bool stays = s->auto_searches == 0 || s->auto_unfinished || follows_x0;
-  const scalar wide_hops = s->auto_wide < 2 ? 0 : seeks_agreement(s) ? K(0.4) : K(0.8);
-  const bool hops = !stays && s->incumbent_value < LARGEST && choice < (kind == DE_KIND ? 0 : wide ? wide_hops : K(0.5));
-  const bool in_few = hops && !wide && choice < K(0.25);
-  const scalar chance = stays ? 0 : in_few ? (1 + 3 * distance) / (DIM + 2) : 1;
-  search_open(s, chance, hops && !in_few ? K(0.02) + K(0.3) * distance * distance : 1);
-  s->auto_independent = !hops && !s->auto_unfinished;
-  return hops;
+  restart_random(s, DIM + 1, &choice, &distance);
+  const bool wide = kind == RESTART_KIND_WIDE;
+  const bool follows_x0 = wide && s->auto_wide_number == 0 && s->job.start_count > 0;
+  const bool at_incumbent = s->auto_restarts == 0 || s->auto_needs_refining || follows_x0;
+  const bool perturbs = !at_incumbent && s->incumbent_value < LARGEST && choice < auto_perturbation_rate(s, kind);
+  const bool in_few = perturbs && !wide && choice < K(0.25);
+  const scalar probability = at_incumbent ? 0 : in_few ? (1 + 3 * distance) / (DIM + 2) : 1;  // that a coordinate moves
+  const scalar radius = perturbs && !in_few ? K(0.02) + K(0.3) * distance * distance : 1;     // in box widths
+  restart_open(s, probability, radius);
+  s->auto_is_independent = !perturbs && !s->auto_needs_refining;
+  return perturbs;
 }
 
 // Populations start with a low crossover rate and a high one in turn. Later ones may also live longer.
-INLINE void auto_start_de(Swarm *s, scalar size_chance, scalar life_chance) {
-  const scalar left = auto_left(s), generations = s->job.auto_de_generations;
-  s->auto_de_size = auto_size(s->job.auto_de_first, 2, s->auto_de, POPULATION, left / generations, size_chance);
-  const scalar life = generations * s->auto_de_size * (s->auto_de > 4 ? 1 + 4 * life_chance : 1);
-  s->auto_allowance = MIN(K(0.8) * left, life);
-  de_start(s, s->auto_de_size, s->auto_de++ % 2 ? K(0.8) : K(0.2));
+INLINE int auto_start_de(Swarm *s, scalar u, scalar v) {
+  const scalar left = auto_evals_left(s);
+  const scalar generations = s->job.auto_de_generations;
+  s->auto_de_size = auto_population(s->job.auto_de_first_size, 2, s->auto_de_number, POPULATION, left / generations, u);
+  const scalar wanted_evals = generations * s->auto_de_size * (s->auto_de_number > 4 ? 1 + 4 * v : 1);
+  s->auto_allowance = MIN(K(0.8) * left, wanted_evals);
+  de_start(s, s->auto_de_size, s->auto_de_number % 2 ? K(0.8) : K(0.2));
+  s->auto_de_number++;
+  return PASS_READY;
 }
 
-// Start the search of the kind that is furthest behind its share, and return its first pass.
+// For PASS_CHOOSE: start the next restart, and return its first pass.
 INLINE int auto_choose(Swarm *s) {
   scalar u, v;
-  search_random(s, DIM, &u, &v);
-  const int kind = s->auto_kind = auto_next_kind(s), usual = s->job.cma_first_size;
-  const bool hops = auto_place(s, kind);
-  s->refine_newton = kind == LOCAL_KIND;
-  if (kind == LOCAL_KIND) {
-    s->auto_allowance = MIN(auto_left(s) / 2, K(DIM + 8) * (60 + 10 * DIM));
-    return newton_start(s, false);
+  restart_random(s, DIM, &u, &v);
+  const int kind = auto_next_kind(s);
+  const int first_lambda = s->job.cma_first_lambda;
+  s->auto_kind = kind;
+  const bool perturbs = auto_open_restart(s, kind);
+  if (kind == RESTART_KIND_DE) return auto_start_de(s, u, v);
+  LocalStart start = {false, 0, 0};
+  if (kind == RESTART_KIND_LOCAL) {
+    s->auto_allowance = MIN(auto_evals_left(s) / 2, K(DIM + 8) * (60 + 10 * DIM));
+  } else if (kind == RESTART_KIND_NARROW) {
+    start.population = first_lambda + (int)(first_lambda * u * u) * 2;
+    start.step_size = (perturbs ? K(0.06) : K(0.2)) * (K(0.03) + K(0.97) * v * v * v);
+  } else {
+    const scalar affordable = auto_evals_left(s) / (100 + 15 * DIM);
+    start.population = auto_population(first_lambda, 3, s->auto_wide_number, CMA_MAX_LAMBDA, affordable, u);
+    // A large population that starts too wide spans a mirror image of the box, and is drawn to the bound between them.
+    start.step_size = s->auto_wide_number < 2 ? K(0.2) : K(0.1);
+    s->auto_wide_number++;
   }
-  if (kind == DE_KIND) return auto_start_de(s, u, v), READY;
-  if (kind == NARROW_KIND)
-    return cma_plan(s, usual + (int)(usual * u * u) * 2, (hops ? K(0.06) : K(0.2)) * (K(0.03) + K(0.97) * v * v * v));
-  // A large population that starts too wide spans a mirror image of the box, and is drawn to the wall between them.
-  const int size = auto_size(usual, 3, s->auto_wide, CMA_ROOM, auto_left(s) / (100 + 15 * DIM), u);
-  return cma_plan(s, size, s->auto_wide++ < 2 ? K(0.2) : K(0.1));
+  return local_start(s, kind == RESTART_KIND_LOCAL ? LOCAL_SOLVER_LBFGS : LOCAL_SOLVER_CMAES, start);
 }
 
-// Once searches have disagreed, more evaluations must pass: a fixed number, and twice those that the incumbent took.
-INLINE bool auto_is_sure(const Swarm *s, int agreed, bool contested, i64 found_at) {
-  const scalar patience = contested ? s->job.auto_patience + 2 * (scalar)found_at : s->job.auto_patience / 16;
-  return seeks_agreement(s) && agreed >= s->job.auto_quorum && (scalar)s->evals >= patience;
+// ---- A finished restart
+
+// Once restarts have disagreed, more evaluations must pass: a fixed number, and twice those that the incumbent took.
+INLINE bool auto_trusts_agreement(const Swarm *s, int agreed, bool has_disagreement, i64 found_at) {
+  const scalar patience = has_disagreement ? s->job.auto_patience + 2 * (scalar)found_at : s->job.auto_patience / 16;
+  return seeks_agreement(s) && agreed >= s->job.auto_agreement && (scalar)s->evals >= patience;
 }
 
-// What `auto_share` goes by.
-INLINE void auto_keep_accounts(Swarm *s, int kind, int outcome) {
-  if (MY_THREAD == 0) s->auto_spent[kind] += (scalar)(s->evals - s->search_began);
-  if (outcome == BETTER) s->auto_favourite = s->auto_searches >= KINDS - 1 ? kind : KINDS;
-  const Score top = SEARCH_SCORE(top);
-  if (kind == LOCAL_KIND && s->auto_independent && (s->auto_locals++ == 0 || beats(top, AUTO_SCORE(local))))
-    SET_AUTO_SCORE(local);
-  if (kind == WIDE_KIND && (!AUTO_HAS_TRIED(kind) || beats(AUTO_SCORE(wide), top))) SET_AUTO_SCORE(wide);
-  s->auto_searches++, s->auto_tried |= 1 << kind;
+// Update what `auto_share` goes by.
+INLINE void auto_update_statistics(Swarm *s, int kind, int outcome) {
+  if (MY_THREAD == 0) s->auto_spent[kind] += (scalar)restart_evals(s);
+  if (outcome == OUTCOME_BETTER) s->auto_favourite = s->auto_restarts >= RESTART_KINDS - 1 ? kind : RESTART_KINDS;
+  const Score best = restart_best(s);
+  if (kind == RESTART_KIND_LOCAL && s->auto_is_independent) {
+    if (s->auto_local_restarts == 0 || beats(best, auto_best_local(s)))
+      STORE_SCORE(s->auto_best_local_value, s->auto_best_local_violation, best);
+    s->auto_local_restarts++;
+  }
+  if (kind == RESTART_KIND_WIDE && (!AUTO_HAS_TRIED(kind) || beats(auto_worst_wide(s), best)))
+    STORE_SCORE(s->auto_worst_wide_value, s->auto_worst_wide_violation, best);
+  s->auto_restarts++;
+  s->auto_kinds_tried |= 1 << kind;
 }
 
-INLINE void auto_conclude(Swarm *s) {
+// For PASS_FINISHED, outside the polish.
+INLINE int auto_conclude(Swarm *s) {
   const int kind = s->auto_kind;
-  const bool thorough = kind != LOCAL_KIND;  // a local search may stop at a mere kink
-  const bool was_resolved = s->search_resolved;
-  const int outcome = search_conclude(s, s->auto_independent, thorough);
-  const bool disagrees = outcome == WORSE ? thorough : outcome == BETTER && was_resolved;
-  const bool plateau = thorough && s->search_windows == 1 && s->search_range == 0;  // agreement there proves nothing
-  s->auto_contested |= disagrees || plateau || incumbent_of(s).violation > 0;
-  s->auto_unfinished = kind == DE_KIND && outcome == BETTER && !s->search_resolved;
-  if (outcome == BETTER) s->auto_found_at = s->evals;
-  auto_keep_accounts(s, kind, outcome);
-  const bool unanimous = !s->auto_contested && s->search_matches >= 3 * s->job.auto_quorum;
-  const bool varied = AUTO_HAS_TRIED(WIDE_KIND) && (AUTO_HAS_TRIED(DE_KIND) || unanimous);
-  s->has_converged = !SYNCHRONISES && varied && auto_is_sure(s, s->search_matches, s->auto_contested, s->auto_found_at);
+  const bool thorough = kind != RESTART_KIND_LOCAL;  // L-BFGS may stop at a mere kink
+  const bool was_converged = s->incumbent_is_converged;
+  const int outcome = restart_conclude(s, s->auto_is_independent, thorough);
+  const bool disagrees = outcome == OUTCOME_WORSE ? thorough : outcome == OUTCOME_BETTER && was_converged;
+  const bool plateau = thorough && s->restart_windows == 1 && s->restart_range == 0;  // agreement there proves nothing
+  s->auto_has_disagreement |= disagrees || plateau || incumbent_of(s).violation > 0;
+  s->auto_needs_refining = kind == RESTART_KIND_DE && outcome == OUTCOME_BETTER && !s->incumbent_is_converged;
+  if (outcome == OUTCOME_BETTER) s->auto_found_at = s->evals;
+  auto_update_statistics(s, kind, outcome);
+  const bool unanimous = !s->auto_has_disagreement && s->agreeing_restarts >= 3 * s->job.auto_agreement;
+  const bool varied = AUTO_HAS_TRIED(RESTART_KIND_WIDE) && (AUTO_HAS_TRIED(RESTART_KIND_DE) || unanimous);
+  s->has_converged = !SYNCHRONISES && varied && auto_trusts_agreement(s, s->agreeing_restarts, s->auto_has_disagreement, s->auto_found_at);
+  return PASS_CHOOSE;
 }

@@ -1,46 +1,53 @@
-// CMA-ES as a method of its own. The first step finds a start; each search that ends is followed by another.
-#include "update.h"
+// The phases of CMA-ES as a method of its own. The first step finds a start, and each restart that ends is followed by
+// another. Requires the scheme of `CMAES`.
+#include "solver.h"
 
-enum { SAME_SIZE, IPOP, BIPOP };
-enum { CMAES_RESTART = OWNER_PASSES };
+#define CMAES_AGREEMENT 3                // restarts that must agree to end a run
+#define CMAES_LEAST_SIGMA_RATIO K(0.01)  // of a small restart of BIPOP, to a large one
 
-INLINE void cmaes_begin(Swarm *s) { s->wanted = s->job.start_count ? s->job.start_count : s->job.cma_first_size; }
+INLINE void cmaes_begin(Swarm *s) { s->wanted = s->job.start_count ? s->job.start_count : s->job.cma_first_lambda; }
 
 INLINE void cmaes_propose(Swarm *s) {
   if (s->steps == 0) start_point(s, MY_NUMBER);
   else cma_propose(s);
 }
 
-INLINE void cmaes_accept(Swarm *s) { search_keep_scores(s); }
+INLINE void cmaes_accept(Swarm *s) { cma_accept(s); }
 
-// BIPOP gives as many evaluations to small searches, of random sizes and deviations, as to the doubling ones.
-INLINE int cmaes_restart(Swarm *s) {
-  const int usual = s->job.cma_first_size;
-  search_open(s, s->steps > 0, 1);
-  s->cmaes_small = s->job.cmaes_restarts == BIPOP && s->cmaes_large > usual && s->cmaes_credit > 0;
-  if (s->cmaes_small) {
+// BIPOP gives as many evaluations to small restarts, of random populations and step sizes, as to the doubling ones.
+INLINE int cmaes_choose(Swarm *s) {
+  const int first_lambda = s->job.cma_first_lambda;
+  const int strategy = s->job.cmaes_restart_strategy;
+  restart_open(s, s->steps > 0, 1);
+  s->cmaes_is_small = strategy == RESTART_STRATEGY_BIPOP && s->cmaes_large_lambda > first_lambda && s->cmaes_small_budget > 0;
+  if (s->cmaes_is_small) {
     scalar u, v;
-    search_random(s, DIM, &u, &v);
-    const scalar growth = pow((scalar)s->cmaes_large / (scalar)(2 * usual), u * u);
-    return cma_plan(s, MAX((int)(usual * growth), usual), s->job.cmaes_sigma * pow(K(0.01), v));
+    restart_random(s, DIM, &u, &v);
+    const scalar growth = pow((scalar)s->cmaes_large_lambda / (scalar)(2 * first_lambda), u * u);
+    const int lambda = MAX((int)(first_lambda * growth), first_lambda);
+    return cma_start(s, lambda, s->job.cmaes_sigma * pow(CMAES_LEAST_SIGMA_RATIO, v));
   }
-  s->cmaes_large = s->steps == 0 || s->job.cmaes_restarts == SAME_SIZE ? usual : MIN(2 * s->cmaes_large, CMA_ROOM);
-  return cma_plan(s, s->cmaes_large, s->job.cmaes_sigma);
+  const bool doubles = s->steps > 0 && strategy != RESTART_STRATEGY_SAME_SIZE;
+  s->cmaes_large_lambda = doubles ? MIN(2 * s->cmaes_large_lambda, CMA_MAX_LAMBDA) : first_lambda;
+  return cma_start(s, s->cmaes_large_lambda, s->job.cmaes_sigma);
 }
 
 INLINE int cmaes_conclude(Swarm *s) {
-  search_conclude(s, true, true);
-  s->cmaes_credit += s->cmaes_small ? s->search_began - s->evals : s->evals - s->search_began;
-  s->has_converged = s->job.cmaes_restarts == SAME_SIZE ? s->job.may_converge : seeks_agreement(s) && s->search_matches >= 3;
-  return CMAES_RESTART;
+  restart_conclude(s, true, true);
+  s->cmaes_small_budget += s->cmaes_is_small ? -restart_evals(s) : restart_evals(s);
+  if (s->job.cmaes_restart_strategy == RESTART_STRATEGY_SAME_SIZE) s->has_converged = s->job.may_converge;
+  else s->has_converged = seeks_agreement(s) && s->agreeing_restarts >= CMAES_AGREEMENT;
+  return PASS_CHOOSE;
 }
 
 NOINLINE_ON_CPU int cmaes_pass(Swarm *s, int pass) {
-  return pass == FINISHED ? cmaes_conclude(s) : pass == CMAES_RESTART ? cmaes_restart(s) : cma_pass(s, pass);
+  if (pass == PASS_FINISHED) return cmaes_conclude(s);
+  if (pass == PASS_CHOOSE) return cmaes_choose(s);
+  return cma_pass(s, pass);
 }
 
 INLINE bool cmaes_update(Swarm *s) {
-  RUN_PASSES(s->steps ? CMA_COLLECT : CMAES_RESTART, cmaes_pass)
-  s->agreed = SEARCH_AGREED(s);
-  return s->search_done == 0;
+  RUN_PASSES(s->steps ? PASS_RESUME : PASS_CHOOSE, cmaes_pass)
+  s->agreed = RESTARTS_AGREED(s);
+  return s->point_list_done == 0;  // an iteration is a generation
 }

@@ -1,26 +1,36 @@
 """The covariance matrix adaptation evolution strategy, with restarts.
 
 Sources: Hansen's tutorial (2016) for the update, with negative weights; Auger and Hansen (2005) for IPOP and Hansen
-(2009) for BIPOP; Ros and Hansen (2008) for the diagonal form; pycma for the fold at the bounds and for c_sigma.
+(2009) for BIPOP; Ros and Hansen (2008) for the diagonal form; pycma for the boundary transform and for c_sigma.
 
 Departures: samples come from a Cholesky factor, as in Krause, Arbonès and Igel (2016), which costs a small part of an
-eigendecomposition. The rules that end a search are those of `search.h`.
+eigendecomposition. The rules that end a restart are those of `restarts/termination.h`.
 """
 
 from __future__ import annotations
 
-import math
 from dataclasses import KW_ONLY, dataclass
+from enum import IntEnum
 from pathlib import Path
 
-from ..._kernel import fields as state
+from ..._kernel.component import StateVersion, enum_constants
+from ..._kernel.fields import uniform
 from ..._kernel.scheme import Method, Scheme, Task
 from ..._problem import checks
-from ..restarts.restarts import WIDEST_REGISTER, Part, bulk, is_crowded, search_part, stride, uniforms
+from ..restarts.sizing import is_large_batch
+from .state import FULL_UP_TO, cma_component, default_lambda, largest_lambda
 
-RESTARTS = (None, "ipop", "bipop")
-FULL_UP_TO = 100
-"""The most variables for which a full matrix is the default."""
+
+class RestartStrategy(IntEnum):
+    """How the population changes from one restart to the next."""
+
+    SAME_SIZE = 0
+    IPOP = 1
+    BIPOP = 2
+
+
+_STRATEGIES = {None: RestartStrategy.SAME_SIZE, "ipop": RestartStrategy.IPOP, "bipop": RestartStrategy.BIPOP}
+_USUAL_STEP = 64  # points in one step, once restarts have grown the population
 _LARGEST_FULL = 4096
 _LARGEST_POPULATION = 16_384
 
@@ -30,12 +40,12 @@ class CMAES(Method):
     """An evolution strategy that learns the scales and the correlations of the variables."""
 
     population: int | None = None
-    """Lambda, in the first search. By default 4 + 3 ln(dim)."""
+    """Lambda, in the first restart. By default 4 + 3 ln(dim)."""
     _: KW_ONLY
     sigma: float = 0.2
-    """The first deviation, in box widths."""
+    """The first step size, in box widths."""
     restarts: str | None = "ipop"
-    """"ipop" doubles the population for each new search; "bipop" puts small searches between; None keeps the size."""
+    """"ipop" doubles the population for each restart; "bipop" puts small restarts between; None keeps the size."""
     diagonal: bool | None = None
     """Whether to learn the scales alone, at a cost linear in dim. By default, above 100 variables."""
 
@@ -57,53 +67,28 @@ class CMAES(Method):
             raise ValueError(
                 f"a full covariance is limited to {_LARGEST_FULL:,} variables, not {task.dim:,}: pass diagonal=True"
             )
-        size = int(self.population or usual_size(task.dim))
-        room = max(size, largest_size(task)) if self.restarts else size
-        lanes = max(size, task.starts, 0 if self.population or is_crowded(task) else min(room, 64))
-        own = Part(
-            (state.uniform("agreed"), state.uniform("cmaes_credit", "i64"), *uniforms("cmaes", "int", "large small")),
-            options={"cmaes_sigma": float(self.sigma), "cmaes_restarts": RESTARTS.index(self.restarts)},
-        )
-        part = covariance_part(task, size, room, full) | own
-        return Scheme(
+        first_lambda = int(self.population or default_lambda(task.dim))
+        max_lambda = max(first_lambda, largest_lambda(task)) if self.restarts else first_lambda
+        grown = 0 if self.population or is_large_batch(task) else min(max_lambda, _USUAL_STEP)
+        population = max(first_lambda, task.starts, grown)
+        scheme = Scheme(
             prefix="cmaes",
             sources=(Path(__file__).with_suffix(".h"),),
-            population=lanes,
-            default_evals=max(20_000 * task.dim, 1000 * size),
-            fields=part.fields,
-            constants=part.constants,
-            options=part.options,
-            team_random=full,
-            max_team=max(1, 512 // lanes),
+            population=population,
+            default_evals=max(20_000 * task.dim, 1000 * first_lambda),
+            fields=(
+                uniform("agreed"),  # how many restarts agree on the incumbent
+                uniform("cmaes_large_lambda", stored="cmaes_large"),  # the population of the last large restart
+                uniform("cmaes_is_small", stored="cmaes_small"),  # whether this restart is one of BIPOP's small ones
+                uniform("cmaes_small_budget", "i64", stored="cmaes_credit"),  # evaluations of large less those of small
+            ),
+            constants=enum_constants(RestartStrategy),
+            options={"cmaes_sigma": float(self.sigma), "cmaes_restart_strategy": int(_STRATEGIES[self.restarts])},
+            max_team=max(1, 512 // population),
             cost=60.0 + 2 * task.dim * full,
-            busy=size / lanes,
+            busy=first_lambda / population,
             converges=True,
             reports={"agreed": "best"},
+            versions=(StateVersion("cmaes"),),
         )
-
-
-def usual_size(dim: int) -> int:
-    """The population that suits a function with one minimum. An even number, which two workers can share."""
-    return 4 + 2 * round(1.5 * math.log(dim))
-
-
-def largest_size(task: Task) -> int:
-    """The population at which restarts stop growing."""
-    return max(4 * usual_size(task.dim), 0 if is_crowded(task) else min(128 * task.dim, 2048, 2**17 // task.dim))
-
-
-def covariance_part(task: Task, first: int, room: int, full: bool) -> Part:
-    """For `covariance.h` and `search.h`, with `room` for that many samples."""
-    search, row = search_part(task, room), stride(task)
-    samples = (room + (0 if task.units else WIDEST_REGISTER)) * row
-    sizes = {f"cma_{name}": row for name in ("mean", "deviation", "path", "sigma_path", "shift", "rescale")}
-    sizes |= {"cma_weights": 3 * search.constants["SEARCH_ROOM"], "cma_y": samples}
-    if full:
-        sizes |= {"cma_z": samples, "cma_correlation": task.dim * row, "cma_factor": (task.dim + 3) * row}
-    fields = (
-        *uniforms("cma", "int", "size generation laziness row tightened"),
-        *uniforms("cma", "scalar", "sigma mu c1 cmu cc cs damping good bad kept decay unfilled slack least_slack"),
-        *bulk(sizes),
-    )
-    options: dict[str, float | int] = {"cma_first_size": first, "cma_equalities": int(task.equalities)}
-    return search | Part(fields, {"CMA_FULL": full, "CMA_ROOM": room}, options)
+        return scheme | cma_component(task, first_lambda, max_lambda, full=full)

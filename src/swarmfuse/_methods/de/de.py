@@ -5,23 +5,34 @@ current-to-pbest/1, the archive, the memory of successful rates, the repair at a
 
 Departures, so that no generation needs a sort or a counter that threads share: "pbest" is the winner of a tournament;
 the archive holds each member's last parent; a shrinking population drops the worst of up to 64 members; the first 256
-members teach the memory. CR has a triangular distribution, and an F below 0 becomes its mean.
+members update the memory. CR has a triangular distribution, and an F below 0 becomes its mean.
 """
 
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
+from enum import IntEnum
 from pathlib import Path
 
-from ..._kernel import fields as state
-from ..._kernel.fields import Field
+from ..._kernel.component import Component, StateVersion, enum_constants
+from ..._kernel.fields import array, own_score, per_particle, rows, scores, uniform
 from ..._kernel.scheme import Method, Scheme, Task
 from ..._problem import checks
 
-STRATEGIES = ("rand/1", "best/1", "current-to-pbest/1")
+
+class Strategy(IntEnum):
+    """What a mutation adds its difference to."""
+
+    RAND = 0
+    BEST = 1
+    CURRENT_TO_PBEST = 2
+
+
+STRATEGIES = {"rand/1": Strategy.RAND, "best/1": Strategy.BEST, "current-to-pbest/1": Strategy.CURRENT_TO_PBEST}
 _SMALLEST = 4  # a member, and three others
-_MEMORY = 6
-_ADAPTED = -1.0
+_MEMORY_SIZE = 6  # H in L-SHADE
+_ADAPTED = -1.0  # stands for a rate that the user did not fix
+_ROW_BLOCK = 32  # rows; a multiple of this starts a block of rows on every device
 
 
 @dataclass(frozen=True)
@@ -60,55 +71,48 @@ class DE(Method):
 
     def scheme(self, task: Task) -> Scheme:
         last = int(self.final_population or self.population or _SMALLEST)
-        lanes = first = int(self.population or max(min(18 * task.dim, 400), 20, last, task.starts))
+        population = first = int(self.population or max(min(18 * task.dim, 400), 20, last, task.starts))
         if self.population is None and task.max_evals:
-            first = min(lanes, max(task.max_evals // 60, 10, last, task.starts))
-        return Scheme(
+            first = min(population, max(task.max_evals // 60, 10, last, task.starts))
+        scheme = Scheme(
             prefix="de",
             sources=(Path(__file__).with_suffix(".h"),),
-            population=lanes,
-            default_evals=max(10_000 * task.dim, 1000 * lanes if self.population else 0),
-            fields=self.fields(lanes),
-            constants=self.constants(lanes),
-            options={**self.options(), "de_first_size": first, "de_last_size": last},
-            team_random=True,
+            population=population,
+            default_evals=max(10_000 * task.dim, 1000 * population if self.population else 0),
+            options={"de_first_size": first, "de_last_size": last},
             cost=20.0,
         )
-
-    @property
-    def _archives(self) -> bool:
-        return self.strategy == "current-to-pbest/1" if self.archive is None else bool(self.archive)
-
-    def fields(self, lanes: int) -> tuple[Field, ...]:
-        """The state that `differences.h` works on."""
-        return (
-            state.uniform("de_fresh"),
-            state.rows("de_x", (1 + self._archives) * _shelf(lanes)),
-            state.scores("de_scores"),
-            state.own_score("de_parent"),
-            state.per_particle("de_rates", count=3),  # F, CR and the gain
-            state.array("de_memory", 2 * _MEMORY + 1),
-        )
-
-    def constants(self, lanes: int) -> dict[str, int]:
-        """The constants that `differences.h` reads."""
-        return {
-            "DE_STRATEGY": STRATEGIES.index(self.strategy),
-            "DE_ADAPTS": self.mutation is None or self.crossover is None,
-            "DE_ARCHIVE": self._archives,
-            "DE_SHELF": _shelf(lanes),
-            "DE_MEMORY": _MEMORY,
-        }
-
-    def options(self) -> dict[str, float | int]:
-        """The options that `differences.h` reads."""
-        return {
-            "de_mutation": _ADAPTED if self.mutation is None else float(self.mutation),
-            "de_crossover": _ADAPTED if self.crossover is None else float(self.crossover),
-            "de_entrants": int(self.tournament),
-        }
+        return scheme | de_component(self, population)
 
 
-def _shelf(lanes: int) -> int:
-    """The archive's first row. It starts a block of rows on every device."""
-    return -(-lanes // 32) * 32
+def de_component(method: DE, population: int) -> Component:
+    """For `operators.h` and the headers beside it, with up to `population` members."""
+    strategy = STRATEGIES[method.strategy]
+    has_archive = strategy is Strategy.CURRENT_TO_PBEST if method.archive is None else bool(method.archive)
+    archive_row = -(-population // _ROW_BLOCK) * _ROW_BLOCK
+    return Component(
+        sources=(Path(__file__).with_name("operators.h"),),
+        fields=(
+            uniform("de_is_initialising", stored="de_fresh"),  # whether this step scatters the members
+            rows("de_x", (1 + has_archive) * archive_row),  # the members, and then the archive
+            scores("de_scores"),  # the members' scores
+            own_score("de_parent_score", stored="de_parent"),  # that of the member which this trial may replace
+            per_particle("de_rates", count=3),  # each trial's F, its CR, and its improvement on its parent
+            array("de_memory", 2 * _MEMORY_SIZE + 1),  # M_F, M_CR, and the index of the entry to replace next
+        ),
+        constants={
+            **enum_constants(Strategy, "DE_STRATEGY"),
+            "DE_STRATEGY": strategy,
+            "DE_ADAPTS": method.mutation is None or method.crossover is None,
+            "DE_HAS_ARCHIVE": has_archive,
+            "DE_ARCHIVE_ROW": archive_row,
+            "DE_MEMORY_SIZE": _MEMORY_SIZE,
+        },
+        options={
+            "de_mutation": _ADAPTED if method.mutation is None else float(method.mutation),
+            "de_crossover": _ADAPTED if method.crossover is None else float(method.crossover),
+            "de_tournament_size": int(method.tournament),
+        },
+        team_random=True,
+        versions=(StateVersion("de"),),
+    )

@@ -1,135 +1,138 @@
-// One bounded Levenberg-Marquardt descent per lane. Near `here` the loss is taken to be height + 2 g.d + d.H d.
+// One bounded Levenberg-Marquardt descent in each particle. The functions are named as in `solver.h`, but all run in
+// particle phases. Requires the state of `levenberg_component`, and a scheme with `derivatives`.
+//
+// Near the iterate the loss is modelled as F + 2 g'h + h'A h, where A is the Gauss-Newton matrix. Symbols are Nielsen's.
 // Every thread of a team holds the whole state and repeats the algebra; only the objective's loop is shared.
-#if DIM <= 8
-#define UNROLL_FEW UNROLL
-#else
-#define UNROLL_FEW
-#endif
-#define EACH_VARIABLE(d) UNROLL_FEW for (int d = 0; d < DIM; d++)
-#define EACH_BELOW(k, d) UNROLL_FEW for (int k = 0; k < DIM; k++) if (k < (d))
-#define LOWER(i, k) ((i) * ((i) + 1) / 2 + (k))
-#define GRADIENT(d) OWN(s->slopes, d)
-#define CURVATURE(i, k) OWN(s->slopes, DIM + ((i) < (k) ? LOWER(k, i) : LOWER(i, k)))
+#include "linalg.h"
+#include "numeric.h"
 
-#define EPSILON (DOUBLE ? K(0x1p-52) : K(0x1p-23))
-#define TOLERANCE (DOUBLE ? K(1e-13) : K(2e-7))  // a descent has converged when it can gain only this share of the loss
-#define FIRST_DAMPING K(0.03)
-#define BOX_DAMPING K(0.3)
-#define CAUTIOUS_STEPS K(6)
-#define PASSES 3
+#define GRADIENT(d) OWN(s->levenberg_derivatives, d)
+#define GAUSS_NEWTON(i, k) OWN(s->levenberg_derivatives, DIM + ((i) < (k) ? LOWER(k, i) : LOWER(i, k)))
 
-// The slope of a variable by its coordinate. A discrete variable has none, so that a descent leaves it alone.
-INLINE real coordinate_scale(const Swarm *s, int d, real x) {
-  const int kind = LEVENBERG_CODED ? (int)s->codes[5 * d] : 0;
-  return kind == 1 ? sf_exp(x) : splat(kind == 0 ? 1 : 0);
+#define LEVENBERG_TOLERANCE (DOUBLE ? K(1e-13) : K(2e-7))  // a descent has converged when it can gain only this share of F
+#define LEVENBERG_FIRST_MU K(0.03)
+#define LEVENBERG_FIRST_NU 3
+#define LEVENBERG_LEAST_MU_FACTOR K(0.1)    // after an accepted step
+#define LEVENBERG_MOST_MU_FACTOR 2
+#define LEVENBERG_BOX_DAMPING K(0.3)        // keeps a variable that hardly matters yet from flying across the box
+#define LEVENBERG_INTERIOR_STEPS K(6)       // the first steps, which stop short of the bounds
+#define LEVENBERG_INTERIOR_MARGIN K(0.4)    // by this share of the distance
+#define LEVENBERG_ACTIVE_SET_SOLVES 3       // the most for one step
+#define LEVENBERG_LEAST_INFLUENCE K(1e-3)   // of a variable across its box, as a share of F, for it to be determined
+
+// The `chosen` particles begin a new descent. Their start points must be in `levenberg_trial_x` before they next propose.
+INLINE void levenberg_start(Swarm *s, mask chosen) {
+  MINE(s->levenberg_iterations) = pick(chosen, splat(0), MINE(s->levenberg_iterations));
 }
 
-INLINE bool is_adjustable(const Swarm *s, int d) {
-  return s->low[d] < s->high[d] && !(LEVENBERG_CODED && s->codes[5 * d] >= 2);
+INLINE mask levenberg_is_starting(const Swarm *s) { return MINE(s->levenberg_iterations) == 0; }
+
+INLINE void levenberg_propose(Swarm *s) {
+  EACH_DIM(j, d) EACH_VARIABLE(k) if (k == d) OWN(s->x, j) = OWN(s->levenberg_trial_x, k);  // constant indices keep registers
 }
 
-// Stand on the trial point. A variable whose derivatives are not finite there sits out the next step.
-INLINE void move_to_trial(Swarm *s, mask moved) {
+// The derivative of a variable by its coordinate. A discrete variable has none, so that a descent leaves it alone.
+INLINE real levenberg_coordinate_scale(const Swarm *s, int d, real x) {
+  const int kind = KIND_OF_VARIABLE(d);
+  return kind == VARIABLE_LOGARITHMIC ? sf_exp(x) : splat(kind == VARIABLE_PLAIN ? 1 : 0);
+}
+
+// Make the trial point the iterate. A variable whose derivatives are not finite there sits out the next step.
+INLINE void levenberg_move(Swarm *s, mask accepted) {
   real scale[DIM];
-  mask sound[DIM];
+  mask finite[DIM];
   EACH_VARIABLE(i) {
-    scale[i] = coordinate_scale(s, i, OWN(s->trial, i));
-    const real slope = OUTPUT_GRADIENT(i) * scale[i];
-    sound[i] = sf_abs(slope) + OUTPUT_GAUSS_NEWTON(i, i) * scale[i] * scale[i] < INF;
-    OWN(s->here, i) = pick(moved, OWN(s->trial, i), OWN(s->here, i));
-    GRADIENT(i) = pick(moved, pick(sound[i], slope, splat(0)), GRADIENT(i));
+    scale[i] = levenberg_coordinate_scale(s, i, OWN(s->levenberg_trial_x, i));
+    const real g = OUTPUT_GRADIENT(i) * scale[i];
+    finite[i] = sf_abs(g) + OUTPUT_GAUSS_NEWTON(i, i) * scale[i] * scale[i] < INF;
+    OWN(s->levenberg_x, i) = pick(accepted, OWN(s->levenberg_trial_x, i), OWN(s->levenberg_x, i));
+    GRADIENT(i) = pick(accepted, pick(finite[i], g, splat(0)), GRADIENT(i));
     EACH_BELOW(k, i + 1) {
       const real entry = OUTPUT_GAUSS_NEWTON(i, k) * scale[i] * scale[k];
-      CURVATURE(i, k) = pick(moved, pick(sound[i] & sound[k], entry, splat(0)), CURVATURE(i, k));
+      GAUSS_NEWTON(i, k) = pick(accepted, pick(finite[i] & finite[k], entry, splat(0)), GAUSS_NEWTON(i, k));
     }
   }
-  SET_OWN_SCORE(s->height, pick_scores(moved, s->score, OWN_SCORE(s->height)));
+  SET_OWN_SCORE(s->levenberg_loss, pick_scores(accepted, s->score, OWN_SCORE(s->levenberg_loss)));
 }
 
-// Take the trial point if it is better or a new start, and adapt lambda to the gain ratio rho.
-INLINE void judge_trial(Swarm *s) {
-  const mask fresh = MINE(s->age) == 0, moved = fresh | better(s->score, OWN_SCORE(s->height));
-  const real excess = K(2) * (MINE(s->height) - s->score.value) / MINE(s->promised) - K(1);  // 2 rho - 1
-  const real relief = clamp_real(K(1) - excess * excess * excess, splat(K(0.1)), splat(2));
-  const real damping = MINE(s->damping) * pick(moved, relief, MINE(s->growth));
-  MINE(s->damping) = pick(fresh, splat(FIRST_DAMPING), greater(damping, splat(EPSILON)));
-  MINE(s->growth) = pick(moved, splat(3), K(2) * MINE(s->growth));
-  MINE(s->age) += K(1);
-  move_to_trial(s, moved);
+// Nielsen's rule, by the gain ratio rho: the actual reduction over the predicted one.
+INLINE void levenberg_update_damping(Swarm *s, mask starting, mask accepted) {
+  const real t = K(2) * (MINE(s->levenberg_loss) - s->score.value) / MINE(s->levenberg_predicted_reduction) - K(1);  // 2 rho - 1
+  const real factor = clamp_real(K(1) - t * t * t, splat(LEVENBERG_LEAST_MU_FACTOR), splat(LEVENBERG_MOST_MU_FACTOR));
+  const real mu = MINE(s->levenberg_mu) * pick(accepted, factor, MINE(s->levenberg_nu));
+  MINE(s->levenberg_mu) = pick(starting, splat(LEVENBERG_FIRST_MU), greater(mu, splat(EPSILON)));
+  MINE(s->levenberg_nu) = pick(accepted, splat(LEVENBERG_FIRST_NU), K(2) * MINE(s->levenberg_nu));
 }
 
-// Solve (H + diag(added)) v = rhs in place, as L D L^T, for the variables that are not held. The others get 0.
-INLINE void solve_damped(Swarm *s, const real *added, const mask *held, real *v) {
-  real lower[LOWER(DIM, 0)], inverse[DIM];
-  EACH_VARIABLE(i) {
-    real row[DIM], pivot = CURVATURE(i, i) + added[i];
-    EACH_BELOW(k, i) {
-      row[k] = CURVATURE(i, k);
-      EACH_BELOW(m, k) row[k] -= row[m] * lower[LOWER(k, m)];
-      lower[LOWER(i, k)] = row[k] * inverse[k];
-      pivot -= row[k] * lower[LOWER(i, k)];
-      v[i] -= lower[LOWER(i, k)] * v[k];
-    }
-    const real reciprocal = K(1) / greater(pivot, added[i]);  // only rounding could make the pivot the lesser
-    inverse[i] = pick(held[i] | NOT(reciprocal < INF), splat(0), reciprocal);
-  }
-  EACH_VARIABLE(i) v[i] *= inverse[i];
-  EACH_VARIABLE(last) EACH_BELOW(k, DIM - 1 - last) v[k] -= lower[LOWER(DIM - 1 - last, k)] * v[DIM - 1 - last];
-}
-
-// Set `trial` and the decrease that it promises. A variable that meets a bound is held there, and the rest solved again.
-INLINE void plan_trial(Swarm *s) {
-  real added[DIM], low[DIM], high[DIM], step[DIM], pull[DIM];
-  mask held[DIM];
+// Set the trial point and its predicted reduction. A variable that reaches a bound joins the active set, and stays there
+// while the others are solved for again.
+INLINE void levenberg_plan_trial(Swarm *s) {
+  real damping[DIM], low[DIM], high[DIM], h[DIM];
+  real correction[DIM];  // the right-hand side, and then the solution
+  mask active[DIM];
   // Early steps stop short of the bounds: an amplitude of exactly 0 would hide every other parameter of its term.
-  const real margin = pick(MINE(s->age) <= CAUTIOUS_STEPS, splat(K(0.4)), splat(0));
+  const real margin = pick(MINE(s->levenberg_iterations) <= LEVENBERG_INTERIOR_STEPS, splat(LEVENBERG_INTERIOR_MARGIN), splat(0));
   EACH_VARIABLE(d) {
-    const real x = OWN(s->here, d);
+    const real x = OWN(s->levenberg_x, d);
     const scalar width = s->high[d] - s->low[d];
-    low[d] = s->low[d] + margin * (x - s->low[d]), high[d] = s->high[d] - margin * (s->high[d] - x);
-    // The second term keeps a variable that hardly matters yet from flying across the box.
-    added[d] = MINE(s->damping) * (CURVATURE(d, d) + MINE(s->height) * (BOX_DAMPING / width / width));
-    held[d] = ((x <= low[d]) & (GRADIENT(d) >= 0)) | ((x >= high[d]) & (GRADIENT(d) <= 0));
-    OWN(s->trial, d) = x, pull[d] = -GRADIENT(d);
-    added[d] = pick(held[d], splat(0), added[d]);
+    low[d] = s->low[d] + margin * (x - s->low[d]);
+    high[d] = s->high[d] - margin * (s->high[d] - x);
+    damping[d] = MINE(s->levenberg_mu) * (GAUSS_NEWTON(d, d) + MINE(s->levenberg_loss) * (LEVENBERG_BOX_DAMPING / width / width));
+    active[d] = ((x <= low[d]) & (GRADIENT(d) >= 0)) | ((x >= high[d]) & (GRADIENT(d) <= 0));
+    OWN(s->levenberg_trial_x, d) = x;
+    correction[d] = -GRADIENT(d);
+    damping[d] = pick(active[d], splat(0), damping[d]);
   }
-  for (int pass = 0; pass < PASSES; pass++) {
+  for (int solve = 0; solve < LEVENBERG_ACTIVE_SET_SOLVES; solve++) {
     mask blocked = splat_mask(false);
-    solve_damped(s, added, held, pull);
+    ldl_solve(&GAUSS_NEWTON(0, 0), damping, active, correction);
     EACH_VARIABLE(d) {
-      const real aim = OWN(s->trial, d) + pull[d];
-      const mask outside = (aim < low[d]) | (aim > high[d]);
-      OWN(s->trial, d) = pick(aim == aim, clamp_real(aim, low[d], high[d]), OWN(s->here, d));
-      step[d] = OWN(s->trial, d) - OWN(s->here, d);
-      held[d] |= outside, blocked |= outside;
+      const real unbounded = OWN(s->levenberg_trial_x, d) + correction[d];
+      const mask outside = (unbounded < low[d]) | (unbounded > high[d]);
+      OWN(s->levenberg_trial_x, d) = pick(unbounded == unbounded, clamp_real(unbounded, low[d], high[d]), OWN(s->levenberg_x, d));
+      h[d] = OWN(s->levenberg_trial_x, d) - OWN(s->levenberg_x, d);
+      active[d] |= outside;
+      blocked |= outside;
     }
-    MINE(s->promised) = splat(0);
+    MINE(s->levenberg_predicted_reduction) = splat(0);
     EACH_VARIABLE(i) {
-      real slope = GRADIENT(i);
-      EACH_VARIABLE(k) slope += CURVATURE(i, k) * step[k];
-      MINE(s->promised) -= (GRADIENT(i) + slope) * step[i];
-      pull[i] = pick(blocked, -slope - added[i] * step[i], splat(0));
+      real model_gradient = GRADIENT(i);  // g + A h
+      EACH_VARIABLE(k) model_gradient += GAUSS_NEWTON(i, k) * h[k];
+      MINE(s->levenberg_predicted_reduction) -= (GRADIENT(i) + model_gradient) * h[i];
+      correction[i] = pick(blocked, -model_gradient - damping[i] * h[i], splat(0));
     }
     if (!any_lane(blocked)) break;
   }
 }
 
-// How much the loss changes when the variables are rounded. Differences below it mean nothing.
-INLINE real rounding_noise(Swarm *s) {
-  real square = splat(0);
-  EACH_VARIABLE(d) {
-    const real error = EPSILON * OWN(s->here, d);
-    square += CURVATURE(d, d) * error * error;
-  }
-  return square + sf_sqrt(square) * sf_sqrt(sf_abs(MINE(s->height)));
+// Take the trial point if it is better or a new start, and plan the next.
+INLINE void levenberg_accept(Swarm *s) {
+  const mask starting = levenberg_is_starting(s);
+  const mask accepted = starting | better(s->score, OWN_SCORE(s->levenberg_loss));
+  levenberg_update_damping(s, starting, accepted);
+  MINE(s->levenberg_iterations) += K(1);
+  levenberg_move(s, accepted);
+  levenberg_plan_trial(s);
 }
 
-// Whether every variable matters here. Starts that lose a term of the model all end on one plateau, which proves nothing.
-INLINE mask is_determined(Swarm *s) {
+// How much the loss changes when the variables are rounded. Differences below it mean nothing.
+INLINE real levenberg_rounding_noise(Swarm *s) {
+  real square = splat(0);
+  EACH_VARIABLE(d) {
+    const real error = EPSILON * OWN(s->levenberg_x, d);
+    square += GAUSS_NEWTON(d, d) * error * error;
+  }
+  return square + sf_sqrt(square) * sf_sqrt(sf_abs(MINE(s->levenberg_loss)));
+}
+
+// Whether every free variable matters at the iterate. Starts that lose a term of the model all end on one plateau, which
+// proves nothing.
+INLINE mask levenberg_is_determined(Swarm *s) {
   mask determined = splat_mask(true);
   EACH_VARIABLE(d) {
     const scalar width = s->high[d] - s->low[d];
-    if (is_adjustable(s, d)) determined &= CURVATURE(d, d) * width * width > K(1e-3) * MINE(s->height);
+    const bool is_free = s->low[d] < s->high[d] && !IS_DISCRETE_VARIABLE(d);
+    if (is_free) determined &= GAUSS_NEWTON(d, d) * width * width > LEVENBERG_LEAST_INFLUENCE * MINE(s->levenberg_loss);
   }
   return determined;
 }

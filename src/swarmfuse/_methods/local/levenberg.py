@@ -1,8 +1,8 @@
 """Levenberg-Marquardt from many starts, for losses that come with a gradient and a Gauss-Newton matrix.
 
-Each lane descends from one start and then takes another. Marquardt's diagonal scales the damping, and the gain ratio
-steers it by Nielsen's rule. A search settles when enough independent starts agree on its best value, or when many
-starts in a row have failed to improve on it. `levenberg.h` is the descent, and `multistart.h` the rest.
+Each particle descends from one start and then takes another. Marquardt's diagonal scales the damping, and the gain
+ratio steers it by Nielsen's rule. A search has converged when enough independent starts agree on its best value, or
+when many starts in a row have failed to improve on it. `levenberg.h` is the descent, and `multistart.h` the rest.
 """
 
 from __future__ import annotations
@@ -10,12 +10,31 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..._kernel import fields as state
+from ..._kernel.component import Component, StateVersion
+from ..._kernel.fields import own, own_score, per_particle, uniform
 from ..._kernel.scheme import Method, Scheme, Task
 
 _SPARE_OPERATIONS = 4e6  # searches times cost, below which a job is so short that more care costs nothing noticeable
 _MOST_EFFORT = 16
 _EVALS_PER_START = 100  # several times the usual number, so that the budget rarely ends a search
+
+_MULTISTART_FIELDS = (
+    # A particle's descent
+    own("start_kind", type="int", stored="origin"),  # where it began: a START_ constant
+    own("window_start_loss", stored="milestone"),  # its loss when this window of iterations began
+    # What a particle reports in the step in which its descent ends
+    per_particle("end_flags", "int", stored="endings"),  # END_ bits, or 0 while it goes on
+    per_particle("end_losses", stored="end_values"),  # its last loss
+    per_particle("end_noise_floors", stored="end_blurs"),  # losses this near to that one count as equal
+    # The search
+    uniform("best_loss", "scalar", stored="lowest"),  # the incumbent's, as of the last step
+    uniform("best_end_loss", "scalar", stored="level"),  # the lowest at which a descent has ended
+    uniform("best_end_noise_floor", "scalar", stored="blur"),  # that descent's noise floor
+    uniform("first_starts_running", stored="pioneers"),  # particles that are still in their first descent
+    uniform("completed_starts", stored="voters"),  # independent descents that have ended at a finite loss
+    uniform("agreed"),  # of them, those that ended at `best_end_loss`
+    uniform("starts_without_improvement", stored="fruitless"),  # descents ended since that loss last fell clearly
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +42,7 @@ class Levenberg(Method):
     """The method behind `fit`."""
 
     coded: bool = False
-    """Whether the space has a table of codes."""
+    """Whether any variable is coded. Checkpoints record it, but the kernel has it from the driver."""
     local_evals: int | None = None
     """If given: descend from `x0` alone, with at most this many evaluations."""
 
@@ -31,32 +50,43 @@ class Levenberg(Method):
         effort = 1
         if task.compiled:
             effort = int(min(max(_SPARE_OPERATIONS / (task.searches * max(task.cost, 1.0)), 1), _MOST_EFFORT))
-        # The fewer the lanes, the sooner an easy problem ends; eight doubles fill the widest SIMD register.
-        lanes = max(32 if effort > 2 else 8 if task.double or task.units else 16, task.starts)
+        # The fewer the particles, the sooner an easy problem ends; eight doubles fill the widest SIMD register.
+        population = max(32 if effort > 2 else 8 if task.double or task.units else 16, task.starts)
         patience = (40 + 16 * task.dim) * effort
         if self.local_evals:
-            lanes, patience = 1, 0
-        return Scheme(
+            population, patience = 1, 0
+        scheme = Scheme(
             prefix="multistart",
             sources=(Path(__file__).with_name("multistart.h"),),
-            population=lanes,
-            default_evals=self.local_evals or _EVALS_PER_START * (2 * patience + lanes),
-            fields=(
-                *(state.own(name, task.dim) for name in ("here", "trial")),
-                state.own("slopes", task.dim * (task.dim + 3) // 2),
-                state.own_score("height"),
-                *map(state.own, ("damping", "growth", "promised", "age", "milestone")),
-                state.own("origin", type="int"),
-                state.per_particle("endings", "int"),
-                *map(state.per_particle, ("end_values", "end_blurs")),
-                *(state.uniform(name, "scalar") for name in ("lowest", "level", "blur")),
-                *map(state.uniform, ("pioneers", "voters", "agreed", "fruitless")),
-            ),
-            constants={"LEVENBERG_CODED": self.coded},
-            options={"patience": patience, "quorum": 8.0 * effort, "haste": 0.1 / effort},
+            population=population,
+            default_evals=self.local_evals or _EVALS_PER_START * (2 * patience + population),
+            fields=_MULTISTART_FIELDS,
+            options={
+                "patience": patience,  # the starts without improvement that end a search
+                "agreement_threshold": 8.0 * effort,  # for agreed^2 / completed_starts
+                "least_progress": 0.1 / effort,  # of a descent in a window, as a share of its gap to the incumbent
+            },
             team_random=True,
             cost=20.0 * task.dim,
             derivatives=True,
             converges=True,
             reports={"agreed": "best"},
+            versions=(StateVersion("multistart"),),
         )
+        return scheme | levenberg_component(task)
+
+
+def levenberg_component(task: Task) -> Component:
+    """For `levenberg.h`. Symbols are those of Nielsen's "Damping Parameter in Marquardt's Method" (1999)."""
+    derivatives = task.dim * (task.dim + 3) // 2
+    fields = (
+        own("levenberg_x", task.dim, stored="here"),  # the iterate
+        own("levenberg_trial_x", task.dim, stored="trial"),  # the point to evaluate next
+        own("levenberg_derivatives", derivatives, stored="slopes"),  # at the iterate: g, then A's lower triangle
+        own_score("levenberg_loss", stored="height"),  # F at the iterate
+        own("levenberg_mu", stored="damping"),  # the damping parameter
+        own("levenberg_nu", stored="growth"),  # the factor by which a rejected step raises mu
+        own("levenberg_predicted_reduction", stored="promised"),  # of F by the trial step, in the quadratic model
+        own("levenberg_iterations", stored="age"),  # the points evaluated in this descent
+    )
+    return Component(sources=(Path(__file__).with_suffix(".h"),), fields=fields, versions=(StateVersion("levenberg"),))

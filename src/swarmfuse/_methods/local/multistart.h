@@ -1,108 +1,128 @@
-// Where descents start, when they are given up, and when a search has seen enough of them.
+// The phases of multistart Levenberg-Marquardt: where descents start, when they are given up, and when a search has seen
+// enough of them. Requires the scheme of `Levenberg`.
 #include "levenberg.h"
 
-// A start's origin. A pioneer is a lane's first; a variation is built from the incumbent, so its result is no evidence.
-enum { PIONEER, INDEPENDENT, VARIATION };
-// What a lane tells its swarm, as bits.
-enum { ENDED = 1, WAS_PIONEER = 2, VOTES = 4, DETERMINED = 8 };
+enum {
+  START_FIRST,        // a particle's first
+  START_INDEPENDENT,  // a later one, drawn from the box
+  START_PERTURBED     // built from the incumbent, so its result is no evidence
+};
+// What a particle tells its swarm when its descent ends, as bits.
+enum { END_REACHED = 1, END_OF_FIRST_START = 2, END_IS_EVIDENCE = 4, END_IS_DETERMINED = 8 };
 
-#define AGREEMENT (DOUBLE ? K(1e-6) : K(1e-4))  // losses this close, relatively, are taken for the same minimum
-#define WINDOW K(8)  // steps over which a descent's progress is judged
-#define VARYING K(0.5)  // the shares of starts of each kind
-#define SHRINKING K(0.25)
+#define MULTISTART_AGREEMENT (DOUBLE ? K(1e-6) : K(1e-4))  // losses this close, relatively, are taken for the same minimum
+#define MULTISTART_WINDOW K(8)                             // iterations over which a descent's progress is judged
+#define MULTISTART_PERTURBED_SHARE K(0.5)                  // of the starts
+#define MULTISTART_SHRUNK_SHARE K(0.25)                    // of the starts
+#define MULTISTART_SHRUNK_VARIABLES K(0.75)                // the share of its variables that such a start shrinks
 
-INLINE void multistart_begin(Swarm *s) { s->lowest = s->level = INF, s->pioneers = POPULATION; }
+INLINE void multistart_begin(Swarm *s) {
+  s->best_loss = INF;
+  s->best_end_loss = INF;
+  s->first_starts_running = POPULATION;
+}
 
-// Boxes are often far wider than their parameters, so some starts shrink some variables towards the value nearest 0.
-// Once the pioneers have disagreed, other starts keep the incumbent but for a few variables, moved by any distance.
-INLINE void draw_starts(Swarm *s, mask fresh) {
+// Boxes are often far wider than their parameters, so some starts shrink some variables towards the value nearest 0. Once
+// the first starts have disagreed, other starts keep the incumbent but for a few variables, moved by any distance.
+INLINE void multistart_draw(Swarm *s, mask starting) {
   Rng *g = &s->team_rng;
-  const real kind = random_unit(g);
-  const mask varies = splat_mask(s->pioneers == 0 && s->level < LARGEST) & (kind < VARYING);
-  const mask shrinks = kind > K(1) - SHRINKING;
-  const slot surely = random_below(g, DIM);
+  const real choice = random_unit(g);
+  const mask perturbs = splat_mask(s->first_starts_running == 0 && s->best_end_loss < LARGEST) & (choice < MULTISTART_PERTURBED_SHARE);
+  const mask shrinks = choice > K(1) - MULTISTART_SHRUNK_SHARE;
+  const slot always_moved = random_below(g, DIM);
   const mask given = splat_mask(s->steps == 0) & (ME < s->job.start_count);
   EACH_VARIABLE(d) {
-    const real low = splat(s->low[d]), high = splat(s->high[d]);
-    real chance, reach;
-    random_unit_pair(g, &chance, &reach);
-    reach = reach * reach * reach * reach;
+    const real low = splat(s->low[d]);
+    const real high = splat(s->high[d]);
+    real draw, scale;
+    random_unit_pair(g, &draw, &scale);
+    scale = scale * scale * scale * scale;
     real x = low + (high - low) * random_unit(g);
-    const real anchor = clamp_real(splat(0), low, high);
-    if (!LEVENBERG_CODED || s->codes[5 * d] == 0) x = pick(shrinks & (chance < K(0.75)), anchor + (x - anchor) * reach, x);
-    if (any_lane(varies)) {
+    const real nearest_zero = clamp_real(splat(0), low, high);
+    if (KIND_OF_VARIABLE(d) == VARIABLE_PLAIN)
+      x = pick(shrinks & (draw < MULTISTART_SHRUNK_VARIABLES), nearest_zero + (x - nearest_zero) * scale, x);
+    if (any_lane(perturbs)) {
       const real best = splat(s->incumbent_x[d]);
-      const real moved = pick(kind < K(0.5) * VARYING, x, best + (x - best) * reach);
-      x = pick(varies, pick((surely == d) | (chance < K(1.5) / (DIM + 1)), moved, best), x);
+      const real moved = pick(choice < K(0.5) * MULTISTART_PERTURBED_SHARE, x, best + (x - best) * scale);
+      x = pick(perturbs, pick((always_moved == d) | (draw < K(1.5) / (DIM + 1)), moved, best), x);
     }
     if (any_lane(given)) x = pick(given, READ_AT(s->starts, pick_slot(given, ME, splat_slot(0)) * DIM + d), x);
-    OWN(s->trial, d) = pick(fresh, clamp_real(x, low, high), OWN(s->trial, d));
+    OWN(s->levenberg_trial_x, d) = pick(starting, clamp_real(x, low, high), OWN(s->levenberg_trial_x, d));
   }
-  const slot origin = pick_slot(varies, splat_slot(VARIATION), splat_slot(s->steps ? INDEPENDENT : PIONEER));
-  MINE(s->origin) = pick_slot(fresh, origin, MINE(s->origin));
+  const slot kind = pick_slot(perturbs, splat_slot(START_PERTURBED), splat_slot(s->steps ? START_INDEPENDENT : START_FIRST));
+  MINE(s->start_kind) = pick_slot(starting, kind, MINE(s->start_kind));
 }
 
 INLINE void multistart_propose(Swarm *s) {
-  const mask fresh = MINE(s->age) == 0;
-  if (any_lane(fresh)) draw_starts(s, fresh);
-  EACH_DIM(j, d) EACH_VARIABLE(k) if (k == d) OWN(s->x, j) = OWN(s->trial, k);  // constant indices keep registers
+  const mask starting = levenberg_is_starting(s);
+  if (any_lane(starting)) multistart_draw(s, starting);
+  levenberg_propose(s);
 }
 
 // A descent ends when it has converged, has arrived where another did, or gains too little to catch up with the incumbent.
 // One from the user's x0 is never given up for being behind.
-INLINE mask is_over(Swarm *s, real noise) {
-  const real height = MINE(s->height), floor = TOLERANCE * sf_abs(height) + noise;
-  const mask given = (MINE(s->origin) == PIONEER) & (ME < s->job.start_count);
-  const real lag = pick(given, splat(0), greater(height - s->lowest, splat(0)) * s->job.haste);
-  const mask converged = NOT(sf_abs(MINE(s->promised)) > floor + K(1e-3) * lag) | (height >= LARGEST);
-  const mask arrived = (height >= s->level) & (height <= s->level + s->blur);
+INLINE mask multistart_is_finished(Swarm *s, real noise) {
+  const real loss = MINE(s->levenberg_loss);
+  const real tolerance = LEVENBERG_TOLERANCE * sf_abs(loss) + noise;
+  const mask given = (MINE(s->start_kind) == START_FIRST) & (ME < s->job.start_count);
+  const real least_reduction = pick(given, splat(0), greater(loss - s->best_loss, splat(0)) * s->job.least_progress);
+  const mask converged = NOT(sf_abs(MINE(s->levenberg_predicted_reduction)) > tolerance + K(1e-3) * least_reduction) | (loss >= LARGEST);
+  const mask duplicate = (loss >= s->best_end_loss) & (loss <= s->best_end_loss + s->best_end_noise_floor);
 
-  const real windows = (MINE(s->age) - K(1)) / WINDOW;
-  const mask due = windows == sf_floor(windows);
-  const real gain = MINE(s->milestone) - height;
-  // No gain at all is a run of rejected steps, which the growing damping ends by itself.
-  const mask crawling = due & (windows > K(0)) & (gain > K(0)) & (gain < lag + K(100) * TOLERANCE * sf_abs(height));
-  MINE(s->milestone) = pick(due, height, MINE(s->milestone));
-  return converged | arrived | crawling;
+  const real windows = (MINE(s->levenberg_iterations) - K(1)) / MULTISTART_WINDOW;
+  const mask ends_window = windows == sf_floor(windows);
+  const real reduction = MINE(s->window_start_loss) - loss;
+  // No reduction at all is a run of rejected steps, which the growing damping ends by itself.
+  const mask too_slow = ends_window & (windows > K(0)) & (reduction > K(0)) &
+                        (reduction < least_reduction + K(100) * LEVENBERG_TOLERANCE * sf_abs(loss));
+  MINE(s->window_start_loss) = pick(ends_window, loss, MINE(s->window_start_loss));
+  return converged | duplicate | too_slow;
 }
 
-INLINE slot flag(mask m, int bit) { return pick_slot(m, splat_slot(bit), splat_slot(0)); }
+INLINE slot bit_if(mask m, int bit) { return pick_slot(m, splat_slot(bit), splat_slot(0)); }
 
 INLINE void multistart_accept(Swarm *s) {
-  judge_trial(s);
-  plan_trial(s);
-  const real noise = rounding_noise(s);
-  const mask over = is_over(s, noise);
-  slot ending = splat_slot(0);
-  if (any_lane(over)) {
-    const mask usable = MINE(s->height) < LARGEST;
-    ending = ENDED | flag(MINE(s->origin) == PIONEER, WAS_PIONEER) | flag(is_determined(s), DETERMINED);
-    ending = pick_slot(over, ending | flag(usable & (MINE(s->origin) != VARIATION), VOTES), splat_slot(0));
-    PUT(s->end_values, MINE(s->height));
-    PUT(s->end_blurs, AGREEMENT * sf_abs(MINE(s->height)) + K(16) * noise);
-    MINE(s->age) = pick(over, splat(0), MINE(s->age));
+  levenberg_accept(s);
+  const real noise = levenberg_rounding_noise(s);
+  const mask finished = multistart_is_finished(s, noise);
+  slot flags = splat_slot(0);
+  if (any_lane(finished)) {
+    const real loss = MINE(s->levenberg_loss);
+    flags = END_REACHED | bit_if(MINE(s->start_kind) == START_FIRST, END_OF_FIRST_START);
+    flags |= bit_if(levenberg_is_determined(s), END_IS_DETERMINED);
+    flags |= bit_if((loss < LARGEST) & (MINE(s->start_kind) != START_PERTURBED), END_IS_EVIDENCE);
+    flags = pick_slot(finished, flags, splat_slot(0));
+    PUT(s->end_losses, loss);
+    PUT(s->end_noise_floors, MULTISTART_AGREEMENT * sf_abs(loss) + K(16) * noise);
+    levenberg_start(s, finished);
   }
-  PUT_SLOT(s->endings, ending);
+  PUT_SLOT(s->end_flags, flags);
 }
 
-// `level` is the lowest value at which a descent has ended, and `blur` the distance within which others agree with it.
-INLINE void count_ending(Swarm *s, int ending, scalar value, scalar blur) {
-  if (value + blur < s->level) s->agreed = s->fruitless = 0;
-  if (value < s->level) s->level = value, s->blur = blur;
-  s->pioneers -= (ending & WAS_PIONEER) != 0;
-  s->fruitless += value < LARGEST;
-  if (!(ending & VOTES)) return;
-  s->voters++;
-  s->agreed += (ending & DETERMINED) && value <= s->level + s->blur;
+INLINE void multistart_count_end(Swarm *s, int flags, scalar loss, scalar noise_floor) {
+  if (loss + noise_floor < s->best_end_loss) {
+    s->agreed = 0;
+    s->starts_without_improvement = 0;
+  }
+  if (loss < s->best_end_loss) {
+    s->best_end_loss = loss;
+    s->best_end_noise_floor = noise_floor;
+  }
+  s->first_starts_running -= (flags & END_OF_FIRST_START) != 0;
+  s->starts_without_improvement += loss < LARGEST;
+  if (!(flags & END_IS_EVIDENCE)) return;
+  s->completed_starts++;
+  s->agreed += (flags & END_IS_DETERMINED) && loss <= s->best_end_loss + s->best_end_noise_floor;
 }
 
 INLINE bool multistart_update(Swarm *s) {
   for (int i = 0; i < POPULATION; i++)
-    if (s->endings[i]) count_ending(s, s->endings[i], s->end_values[i], s->end_blurs[i]);
-  s->lowest = s->incumbent_value;
-  // The smaller the share of starts that agree, the more minima there are, and the more votes it takes.
-  const bool elected = s->agreed > 0 && (scalar)s->agreed * s->agreed >= s->job.quorum * s->voters;
-  const bool descending = s->job.patience && s->incumbent_value < s->level;
-  s->has_converged = s->job.may_converge && s->pioneers == 0 && !descending && (elected || s->fruitless >= s->job.patience);
+    if (s->end_flags[i]) multistart_count_end(s, s->end_flags[i], s->end_losses[i], s->end_noise_floors[i]);
+  s->best_loss = s->incumbent_value;
+  // The smaller the share of starts that agree, the more minima there are, and the more starts must agree.
+  const bool enough_agree = s->agreed > 0 && (scalar)s->agreed * s->agreed >= s->job.agreement_threshold * s->completed_starts;
+  const bool out_of_patience = s->starts_without_improvement >= s->job.patience;
+  const bool descending = s->job.patience && s->incumbent_value < s->best_end_loss;
+  s->has_converged = s->job.may_converge && s->first_starts_running == 0 && !descending && (enough_agree || out_of_patience);
   return true;
 }

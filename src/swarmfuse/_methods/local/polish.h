@@ -1,17 +1,19 @@
-// The polish for points in a box.
-#include "refine.h"
+// The phases of the polish for points in a box. Its first step has no points. Requires what `polish_stages.h` does.
+#include "polish_stages.h"
 
 INLINE void polish_propose(Swarm *s) {
-  if (s->polishing > 1) refine_propose(s);
+  if (s->polishing == POLISH_RUNNING) local_propose(s);
 }
 
-INLINE void polish_accept(Swarm *s) { search_keep_scores(s); }
+INLINE void polish_accept(Swarm *s) { local_accept(s); }
 
 NOINLINE_ON_CPU int polish_pass(Swarm *s, int pass) {
-  return pass == FINISHED ? refine_go_on(s) : refine_pass(s, pass, refine_allowance(s));
+  if (pass == PASS_START) return polish_start_stage(s);
+  if (pass == PASS_FINISHED) return polish_end_stage(s);
+  return local_pass(s, pass, polish_allowance(s));
 }
 
 INLINE bool polish_update(Swarm *s) {
-  RUN_PASSES(refine_resume(s), polish_pass)
+  RUN_PASSES(polish_first_pass(s), polish_pass)
   return true;
 }

@@ -1,1 +1,6 @@
-"""What methods with restarts share: when a restart ends, and whether restarts agree."""
+"""What methods with restarts share.
+
+A restart is one run of a solver, such as CMA-ES or L-BFGS, among several that follow one another in a swarm.
+`restart.h` opens one, `point_list.h` has its points evaluated, `termination.h` decides when it ends, and `agreement.h`
+counts the restarts that found the same minimum.
+"""

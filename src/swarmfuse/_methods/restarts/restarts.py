@@ -1,90 +1,66 @@
-"""The state of `search.h`, for methods that run one search after another, and of the quasi-Newton search `newton.h`."""
+"""The state that the headers of this folder work on."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from pathlib import Path
 
-from ..._kernel import fields as state
-from ..._kernel.fields import Field
+from ..._kernel.component import Component, StateVersion
+from ..._kernel.fields import array, uniform
 from ..._kernel.scheme import Task
+from .sizing import WIDEST_REGISTER, row_stride, saves_evaluations
 
-WIDEST_REGISTER = 16
-"""Lanes. A list of points has this much room to spare, since a register is written whole."""
-_MANY_SEARCHES = 1024
-
-
-@dataclass(frozen=True)
-class Part:
-    """What a kernel file needs of a `Scheme`. Parts join with `|`; where names repeat, the right one counts."""
-
-    fields: tuple[Field, ...] = ()
-    constants: dict[str, int] = field(default_factory=dict)
-    options: dict[str, float | int] = field(default_factory=dict)
-
-    def __or__(self, other: Part) -> Part:
-        fields = {entry.name: entry for entry in (*self.fields, *other.fields)}
-        return Part(tuple(fields.values()), self.constants | other.constants, self.options | other.options)
+_LONGEST_LINE_SEARCH = 8  # points
 
 
-def is_crowded(task: Task) -> bool:
-    """Whether there are so many searches that each should keep its state and its work small."""
-    return task.searches >= _MANY_SEARCHES
+def point_list_capacity(task: Task, points: int) -> int:
+    """Room to list that many `points`, or those of a central difference or a line search if they are more."""
+    return max(points, 2 * task.dim + 1, _LONGEST_LINE_SEARCH) + WIDEST_REGISTER
 
 
-def is_sparing(task: Task) -> bool:
-    """Whether evaluations are dear."""
-    return not task.compiled or is_crowded(task)
-
-
-def stride(task: Task) -> int:
-    """The distance between the rows of a matrix: on a CPU, whole registers."""
-    lanes = 1 if task.units else WIDEST_REGISTER // (2 if task.double else 1)
-    return -(-task.dim // lanes) * lanes
-
-
-def bulk(sizes: dict[str, int]) -> tuple[Field, ...]:
-    """Arrays of numbers in global memory."""
-    return tuple(state.array(name, size, place="bulk") for name, size in sizes.items())
-
-
-def uniforms(prefix: str, kind: state.Type, names: str) -> tuple[Field, ...]:
-    """A uniform field for each word of `names`."""
-    return tuple(state.uniform(f"{prefix}_{name}", kind) for name in names.split())
-
-
-def search_part(task: Task, points: int) -> Part:
-    """For `search.h`, with room for a list of `points`, and for the differences that `newton.h` takes."""
-    room = max(points, 2 * task.dim + 1, 8) + WIDEST_REGISTER
-    scores = " ".join(f"{name}_value {name}_violation" for name in ("top", "rival", "best", "worst", "former"))
-    hasty = is_sparing(task) and not task.budgeted
-    return Part(
-        (
-            *uniforms("search", "scalar", f"{scores} range floor blur"),
-            *uniforms("search", "int", "done count age idle windows verdict resolved matches"),
-            *uniforms("search", "i64", "began"),
-            *bulk({"search_x": task.dim, "search_rival_x": task.dim, "search_scores": room * (1 + task.constrained)}),
-        ),
-        {
-            "SEARCH_ROOM": room,
-            "SEARCH_DISCRETE": task.discrete > 0 and task.family != "permutation",
-            "STRIDE": stride(task),
-        },
-        {"search_tolerance": 1e-9 if hasty else 1e-14, "search_near": 1e-3 if hasty else 1e-5, "search_hope": 1e-3},
+def restart_component(task: Task, points: int) -> Component:
+    """For solvers that list up to that many `points` at a time."""
+    capacity = point_list_capacity(task, points)
+    score_entries = capacity * (1 + task.constrained)
+    loose = saves_evaluations(task) and not task.budgeted
+    fields = (
+        # The restart under way
+        array("restart_x", task.dim, place="bulk", stored="search_x"),  # its start point, and later its iterate
+        uniform("restart_best_value", "scalar", stored="search_top_value"),  # its best score
+        uniform("restart_best_violation", "scalar", stored="search_top_violation"),
+        uniform("restart_began_at", "i64", stored="search_began"),  # `evals` when it began
+        array("restart_prior_x", task.dim, place="bulk", stored="search_rival_x"),  # the incumbent when it began
+        uniform("restart_prior_value", "scalar", stored="search_rival_value"),  # and that incumbent's score
+        uniform("restart_prior_violation", "scalar", stored="search_rival_violation"),
+        # Its termination
+        uniform("window_best_value", "scalar", stored="search_best_value"),  # the best score in this window
+        uniform("window_best_violation", "scalar", stored="search_best_violation"),
+        uniform("window_worst_value", "scalar", stored="search_worst_value"),  # the worst
+        uniform("window_worst_violation", "scalar", stored="search_worst_violation"),
+        uniform("last_window_value", "scalar", stored="search_former_value"),  # the best in the window before
+        uniform("last_window_violation", "scalar", stored="search_former_violation"),
+        uniform("window_generations", stored="search_age"),  # the generations in this window so far
+        uniform("restart_windows", stored="search_windows"),  # completed windows
+        uniform("restart_stagnant_windows", stored="search_idle"),  # of them, those in a row without progress
+        uniform("restart_range", "scalar", stored="search_range"),  # the range of values in the last window
+        uniform("restart_range_floor", "scalar", stored="search_floor"),  # a range below this counts as none
+        uniform("restart_verdict", stored="search_verdict"),  # why it ended: a VERDICT_ constant
+        # What the finished restarts say of the incumbent
+        uniform("agreeing_restarts", stored="search_matches"),  # how many independent ones found it
+        uniform("incumbent_is_converged", stored="search_resolved"),  # whether one of them converged on it
+        uniform("incumbent_noise_floor", "scalar", stored="search_blur"),  # values this near to it count as equal
+        # The list of points
+        uniform("point_list_count", stored="search_count"),  # its length
+        uniform("point_list_done", stored="search_done"),  # how many had scores before this step
+        array("point_list_scores", score_entries, place="bulk", stored="search_scores"),  # values, then violations
     )
-
-
-def newton_part(task: Task) -> Part:
-    """For `newton.h`."""
-    row = stride(task)
-    pairs = min(2 * task.dim, 24) if task.dim <= 100 else 10
-    vectors = {f"newton_{name}": row for name in ("slope", "metric", "direction")}
-    history = {"newton_moves": pairs * row, "newton_changes": pairs * row, "newton_numbers": 2 * pairs + 1}
-    return Part(
-        (
-            *uniforms("newton", "int", "ladder central failures pairs moved jump"),
-            *uniforms("newton", "scalar", "reach length jump_value jump_violation"),
-            *bulk({**vectors, **history, "newton_sides": 2 * task.dim}),
-        ),
-        {"NEWTON_PAIRS": pairs},
-        {"newton_rungs": 4 if is_sparing(task) else 8},
+    return Component(
+        sources=(Path(__file__).with_name("termination.h"),),
+        fields=fields,
+        constants={"POINT_LIST_CAPACITY": capacity, "STRIDE": row_stride(task)},
+        options={
+            "restart_tol_x": 1e-9 if loose else 1e-14,  # in box widths: the extent at which a restart has converged
+            "restart_same_x": 1e-3 if loose else 1e-5,  # in box widths: points this close are the same minimum
+            "restart_least_progress": 1e-3,  # a window's range, as a share of the gap to the prior incumbent
+        },
+        versions=(StateVersion("restarts"),),
     )

@@ -1,0 +1,39 @@
+"""How many swarms the default method runs, and how many evaluations it gives each."""
+
+from __future__ import annotations
+
+from ..._kernel.scheme import Task
+from ..restarts.sizing import saves_evaluations
+
+SYNC_INTERVAL = 100
+"""In steps."""
+_MOST_VARIABLES = 2**18  # in all swarms of a run, to keep its state within a few gigabytes
+_CPU_SWARMS = 4  # the real number of cores must not change a result
+
+
+def swarm_count(task: Task) -> int:
+    """As many as fill the device, provided that each has the evaluations for a whole portfolio. A power of 4."""
+    if not task.compiled:
+        return 1
+    if task.units:
+        most = min(4 * task.units // task.searches, _MOST_VARIABLES // task.dim)
+        enough = 20_000 * task.dim
+    else:
+        most = _CPU_SWARMS // task.searches if task.budgeted and task.max_iters is None else 1
+        enough = 250_000 * task.dim
+    swarms = 1
+    while 4 * swarms <= most and (task.max_evals is None or 4 * swarms * enough <= task.max_evals):
+        swarms *= 4
+    return swarms
+
+
+def affordable_evals(task: Task, operations: float, least: int, most: int) -> int:
+    """The evaluations that take about so many operations, kept between two numbers per variable."""
+    return int(min(max(operations / (task.cost + 100 * task.dim), least * task.dim), most * task.dim))
+
+
+def default_evals(task: Task) -> int:
+    """For one swarm."""
+    if saves_evaluations(task):
+        return min(5000 * (task.dim + 1), max(1_000_000, 500 * task.dim))
+    return affordable_evals(task, 5e10, 2000, 200_000)
