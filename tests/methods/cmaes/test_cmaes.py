@@ -101,7 +101,7 @@ def test_samples_are_box_muller_pairs_to_four_places(device):
         pairs = [np.sqrt(-2 * np.log(1 - stream.unit())) * np.exp(2j * np.pi * stream.unit()) for _ in range(3)]
         expected = np.column_stack(pairs).view(float)[:: swarms.setup.layout.plan.team, :DIM]
         step(swarms)
-        row = dict(swarms.setup.layout.key.constants)["STRIDE"]
+        row = swarms.setup.scheme.constants["STRIDE"]
         np.testing.assert_allclose(field(swarms, "cma_z").reshape(-1, row)[:SIZE, :DIM], expected, atol=1e-4)
 
 
