@@ -99,3 +99,11 @@ def test_every_former_name_is_listed_beside_its_successor():
     renamed |= former_names.PHASE_SUFFIXES
     page = PAGES["docs/internals/phases.md"]
     assert [old for old, new in renamed.items() if not re.search(rf"{old}` \| `[^`]*{new}`", page)] == []
+
+
+@pytest.mark.parametrize("page", ["docs/internals/kernels.md", "docs/internals/phases.md"])
+def test_the_kernel_words_exist(page):
+    text = PAGES[page].partition("## Former names")[0]
+    words = set(re.findall(r"`(?:s->(?:job\.)?)?([A-Za-z]\w*)[`(\[]", text))
+    sources = [path.read_text() for path in (ROOT / "src").rglob("*") if path.suffix in (".py", ".h")]
+    assert words - set(re.findall(r"\w+", "\n".join(sources))) == set()
