@@ -1,4 +1,4 @@
-"""ParallelEvaluator the evaluations of a Python objective over workers."""
+"""Spread the evaluations of a Python objective over workers."""
 
 from __future__ import annotations
 

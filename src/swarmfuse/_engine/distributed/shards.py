@@ -1,4 +1,4 @@
-"""ParallelEvaluator the runs and problems of a compiled job over workers, each on its own device.
+"""Spread the runs and problems of a compiled job over workers, each on its own device.
 
 A shard carries the translated objective and the plan of the whole job, so it needs neither the user's code nor its
 source, and gives the bits that an unsharded job gives on the same kind of device. It runs in slices of about
