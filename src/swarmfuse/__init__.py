@@ -4,7 +4,7 @@ from importlib import import_module
 from types import ModuleType
 
 from . import functions
-from ._api.fit import fit
+from ._api.fit import FitResult, fit
 from ._api.minimize import Explanation, explain, maximize, minimize, minimize_batch
 from ._api.optimizer import Optimizer
 from ._api.options import Options
@@ -38,6 +38,7 @@ __all__ = [
     "DeviceInfo",
     "Equal",
     "Explanation",
+    "FitResult",
     "Hybrid",
     "Integer",
     "Log",

@@ -3,24 +3,11 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-_SHOWN = (
-    "message",
-    "success",
-    "status",
-    "converged",
-    "fun",
-    "x",
-    "stderr",
-    "violation",
-    "nfev",
-    "nit",
-    "device",
-    "seed",
-)
+from . import display
 
 
 class Record(dict[str, Any]):
@@ -53,7 +40,7 @@ class Record(dict[str, Any]):
         return [*self, *super().__dir__()]
 
     def __repr__(self) -> str:
-        return _table(self)
+        return display.as_text(self.items())
 
 
 class Result(Record):
@@ -99,6 +86,9 @@ class Result(Record):
         compiled: bool
         history: Any
 
+    _kinds: ClassVar[dict[str, type[Result]]] = {}
+    """The subclasses that `load` makes, each under a field that only it has."""
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the result as plain data, atomically. It replaces any file at `path` but a checkpoint."""
         from .npz import save_result
@@ -110,22 +100,19 @@ class Result(Record):
         """Read a result written by `save`."""
         from .npz import load_result
 
-        return cls(load_result(path, Record))
+        fields = load_result(path, Record)
+        kinds = (kind for field, kind in cls._kinds.items() if field in fields and issubclass(kind, cls))
+        return next(kinds, cls)(fields)
 
     def __repr__(self) -> str:
-        shown = {name: self[name] for name in _SHOWN if name in self}
-        if isinstance(self.get("success"), np.ndarray):
-            names, counts = np.unique(self["status"], return_counts=True)
-            del shown["message"]
-            shown["status"] = ", ".join(f"{count:,} {name}" for name, count in zip(names, counts, strict=True))
-            shown |= {name: f"{self[name].sum():,} of {self[name].size:,}" for name in ("success", "converged")}
-        if not np.any(shown.get("violation")):
-            shown.pop("violation", None)
-        if "device" in shown:
-            shown["device"] += ", compiled" if self.get("compiled") else ", evaluated in Python"
-        if "runs" in self and (runs := np.shape(self["runs"]["fun"])[-1]) > 1:
-            shown["runs"] = runs
-        return _table(shown)
+        return display.as_text(display.summary(self))
+
+    def _repr_html_(self) -> str:
+        return display.as_html(display.summary(self))
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """IPython would otherwise list all the fields, as it does for any dictionary."""
+        printer.text(repr(self))
 
 
 def _same(one: Any, other: Any) -> bool:
@@ -138,14 +125,3 @@ def _same(one: Any, other: Any) -> bool:
     if one.dtype == object:  # messages, or histories of different lengths
         return one.shape == other.shape and all(map(_same, one.flat, other.flat))
     return np.array_equal(one, other, equal_nan=one.dtype.kind == other.dtype.kind == "f")
-
-
-def _table(entries: dict[str, Any]) -> str:
-    width = max(map(len, entries), default=0)
-    lines = []
-    for name, value in entries.items():
-        label = f"{name:>{width}}: "
-        if isinstance(value, np.ndarray):
-            value = np.array2string(value, precision=6, threshold=40, max_line_width=100, prefix=label)
-        lines.append(f"{label}{value}")
-    return "\n".join(lines)

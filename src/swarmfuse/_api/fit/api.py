@@ -19,6 +19,7 @@ from ..._problem.settings import Settings, parse_settings
 from ..options import Options
 from . import losses
 from .inputs import parse_fit
+from .result import FitResult, fit_result
 
 _LAST_DESCENT_EVALS = 500
 _STATISTICS = ("rss", "stderr", "cov", "at_bound", "dof")
@@ -40,7 +41,7 @@ def fit(
     loss: str = "linear",
     f_scale: float = 1.0,
     **options: Unpack[Options],
-) -> Result:
+) -> FitResult:
     """Find the parameters within `bounds` for which `model(xdata, *params)` fits `ydata` best, with no start needed.
 
     The result's `x` holds the parameters and `fun` the loss. It has the further fields `rss`, `stderr`, `cov`,
@@ -77,7 +78,7 @@ def fit(
             _explain_failed_rows(so_far)
         raise
     _explain_failed_rows(result)
-    return result
+    return fit_result(result, squares, absolute_sigma)
 
 
 def _search(plain: Problem, squares: Problem, robust: bool, settings: Settings) -> Result:
