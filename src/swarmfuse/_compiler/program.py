@@ -81,3 +81,5 @@ class Program:
     """Entries of private arrays per particle."""
     raises: bool = False
     """Whether `out[outputs]` is also written: 1 where an uncaught `raise` or `assert` was reached, else 0."""
+    solver_tolerance: float | None = None
+    """The loosest relative tolerance of the solvers that it calls, or None if it calls none."""

@@ -17,6 +17,7 @@ from .dispatch.registry import register_imported
 from .frontend import interpreter  # noqa: F401 (registers itself)
 from .ir import ops
 from .ir.nodes import GRAPH, REAL, Node, const, make
+from .library.solver_status import SOLVERS
 from .program import CompileError, Program, Signature, Unsupported
 from .transforms import gauss_newton
 from .values import tensors
@@ -85,7 +86,7 @@ def _program(root: tuple[Any, ...], signature: Signature) -> Program:
     outputs = [ops.select(failed, const(math.nan), node) for node in outputs]
     raises = raised is not const(False)
     program = print_program([*outputs, raised] if raises else outputs, signature.dim)
-    return dataclasses.replace(program, outputs=len(outputs), raises=raises)
+    return dataclasses.replace(program, outputs=len(outputs), raises=raises, solver_tolerance=SOLVERS.tolerance)
 
 
 def _output(value: Any) -> Node:

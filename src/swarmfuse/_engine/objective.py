@@ -13,6 +13,7 @@ from .._compiler import Program, Signature, translate
 from .._problem.checks import as_array, quote
 from .._problem.constraints import violation
 from .._problem.problem import Problem
+from . import failed_solves
 
 
 def translate_problem(problem: Problem, double: bool, packed: bool = False, derivatives: bool = False) -> Program:
@@ -33,9 +34,18 @@ def _with_violation(x: Any, *rest: Any) -> tuple[Any, Any]:
 
 
 def score(problem: Problem, x: Any, index: int = 0) -> tuple[float, ...]:
-    """The objective at one point of one problem, then its violation if there are constraints."""
-    assert problem.fun is not None
+    """The objective at one point of one problem, then its violation if there are constraints. NaN if a solve fails."""
     args = (*problem.rows_at(index), *problem.args) if problem.rows else problem.args
+    try:
+        return _score(problem, x, args)
+    except Exception as error:
+        if not failed_solves.caused(error, lambda: _score(problem, x, args)):
+            raise
+        return (np.nan,) * (1 + bool(problem.constraints))
+
+
+def _score(problem: Problem, x: Any, args: tuple[Any, ...]) -> tuple[float, ...]:
+    assert problem.fun is not None
     value = as_number(problem.fun(x.copy(), *args))
     return (value, float(violation(problem.constraints, x, args))) if problem.constraints else (value,)
 

@@ -12,6 +12,7 @@ from .._compiler import CompileError
 from .._methods import resolve
 from .._problem.problem import Problem
 from .._problem.settings import Settings, fresh_seed
+from .failed_solves import TALLY
 from .host import evaluators
 from .objective import quiet_arithmetic, score
 from .plan.prepare import Choices, Setup, prepare
@@ -20,6 +21,7 @@ from .results.report import make_result
 from .run.progress import Bar
 from .run.runner import Runner
 from .status import Status
+from .verify import solvers
 from .verify.final_point import confirm
 from .verify.samples import agrees, typical_size, verify
 from .warnings import warn
@@ -45,7 +47,9 @@ def solve(problem: Problem, settings: Settings) -> Result:
         result = _run(_runner_for(setup, workers), checkpoint)
         if setup.program and setup.program.raises and _raised_only_in_kernel(setup, result):
             result = _run(_runner_for(replace(setup, stop_on_raise=False), workers), None)
-        if setup.program and problem.shape is None:
+        if setup.has_solver:
+            solvers.check_result(setup, result)
+        elif setup.program and problem.shape is None:
             _report_python_value(setup, result)
     except KeyboardInterrupt as interrupt:
         vars(interrupt).setdefault("result", result)  # before the search, or after it
@@ -126,6 +130,7 @@ def _run(runner: Runner, checkpoint: Checkpoint | None) -> Result:
     bar = Bar(asked=bool(setup.settings.progress))
     if setup.settings.progress is not False:
         runner.watchers.append(bar.show)
+    failed_before = TALLY.count
     try:
         runner.run()
     except KeyboardInterrupt as interrupt:
@@ -141,6 +146,8 @@ def _run(runner: Runner, checkpoint: Checkpoint | None) -> Result:
         if checkpoint:
             checkpoint.save(runner)
     runner.swarms, runner.swapped_out = None, {}
+    if setup.has_solver or TALLY.count > failed_before:
+        solvers.warn_of_failures(runner.outcome, TALLY.count - failed_before)
     result = make_result(setup, runner.outcome, consume=True, points=runner.points_buffer)
     if runner.profile:
         result["profile"] = runner.profile.summary()

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..._backends import adopt
+from ..._engine.failed_solves import first_solved
 from ..._engine.objective import quiet_arithmetic
 from ..._engine.verify.samples import sample_points
 from ..._engine.warnings import warn
@@ -205,7 +207,9 @@ def _try_model(problem: Problem, curve: Curve, points: int) -> np.dtype[Any]:
     else:
         sizes = " If xdata has a row per problem, pass PerProblem(xdata)." * bool(curve.own and np.ndim(xdata) > 1)
     with quiet_arithmetic():
-        values = losses.predict(curve, xdata, sample_points(problem, 1)[0])
+        values = first_solved(partial(losses.predict, curve, xdata), sample_points(problem), lambda v: v.size == points)
+    if values is None:
+        return np.dtype(np.float64)
     if values.dtype.kind == "c":
         raise TypeError("the model returns complex numbers: fit their abs(), or real and imaginary parts end to end")
     if values.dtype.kind not in "fiub":

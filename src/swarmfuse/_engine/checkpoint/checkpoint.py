@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from ..._problem.problem import Problem
 from ..._problem.settings import Settings
 from .. import npz
 from ..device.snapshot import divided, joined, reopen
+from ..failed_solves import solver_warnings
 from ..objective import quiet_arithmetic, score
 from ..plan.prepare import Choices, Setup
 from ..plan.schemes import scheme_for
@@ -103,7 +105,7 @@ class Checkpoint:
         """Put the stored state, if any, into a new search, and save that search from now on."""
         setup = runner.setup
         if setup.program:  # a pure function's values show edits to data that its code only refers to
-            with quiet_arithmetic():
+            with quiet_arithmetic(), solver_warnings() if setup.has_solver else nullcontext():
                 self._samples = [score(setup.problem, x) for x in sample_points(setup.problem, 4)]
         if self._metadata:
             now, then = self._samples, self._metadata["samples"]

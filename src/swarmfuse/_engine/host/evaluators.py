@@ -14,6 +14,7 @@ from ..._problem.checks import as_array, quote
 from ..._problem.constraints import violation
 from ..._problem.problem import Problem
 from ..._problem.space import Floats
+from .. import failed_solves
 from ..objective import quiet_arithmetic, score
 from .finite_differences import least_squares_outputs
 
@@ -46,9 +47,16 @@ def one_by_one(problem: Problem, points: NDArray[Any], owners: NDArray[np.intp])
 
 
 def _least_squares_row(problem: Problem, x: NDArray[Any], owner: int) -> Floats:
-    return _violations_filled(
-        problem, least_squares_outputs(problem, x, owner)[None], x[None], np.array([owner])
-    ).ravel()
+    def row() -> Floats:
+        outputs = least_squares_outputs(problem, x, owner)
+        return _violations_filled(problem, outputs[None], x[None], np.array([owner])).ravel()
+
+    try:
+        return row()
+    except Exception as error:
+        if not failed_solves.caused(error, row):
+            raise
+        return np.full(problem.outputs.size, np.nan)
 
 
 def _violations_filled(problem: Problem, outputs: Floats, points: NDArray[Any], owners: NDArray[np.intp]) -> Floats:

@@ -85,6 +85,7 @@ class _Traits(NamedTuple):
     objective: str | None
     reads_all: bool
     raises: bool
+    solves: bool
     written: int
     generator: Generator
     double: bool
@@ -111,6 +112,7 @@ def kernel_key(
         objective=program.source if program else None,
         reads_all=bool(program and program.reads_all),
         raises=bool(program and program.raises),
+        solves=bool(program and program.solver_tolerance is not None),
         written=program.outputs + program.raises if program else problem.outputs.size,
         generator=Generator[generator.upper()],
         double=settings.dtype.itemsize == 8,
@@ -128,6 +130,8 @@ def _key(scheme: Scheme, traits: _Traits) -> KernelKey:
         fields += (driver_state.stream("team_stream", words),)
     if traits.outputs.extra_size:
         fields += (driver_state.extra_outputs(traits.outputs.extra_size),)
+    if traits.solves:
+        fields += (driver_state.FAILURES,)
     constants = {
         "DIM": dim,
         "RNG": traits.generator,
@@ -137,6 +141,7 @@ def _key(scheme: Scheme, traits: _Traits) -> KernelKey:
         "RNG_WORDS": words,
         "TEAM_RANDOM": scheme.team_random,
         "RAISES": traits.raises,
+        "COUNTS_FAILURES": traits.solves,
         "WRITTEN": traits.written,
     }
     own: dict[str, Type] = {name: "scalar" if t.dtype.kind == "f" else "int" for name, t in scheme.tables.items()}

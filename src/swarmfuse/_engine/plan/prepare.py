@@ -60,6 +60,11 @@ class Setup:
         return Choices(self.task, self.layout.plan)
 
     @property
+    def has_solver(self) -> bool:
+        """Whether the kernel's objective calls a solver."""
+        return self.program is not None and self.program.solver_tolerance is not None
+
+    @property
     def searches(self) -> int:
         return self.problem.count * self.settings.runs
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..device.swarms import Swarms
+from ..plan import driver_state
 from ..plan.prepare import Setup
 from ..status import Status
 
@@ -21,7 +22,9 @@ class Outcome:
 
     def __init__(self, setup: Setup) -> None:
         layout, count = setup.layout, setup.searches
-        self._reports = setup.scheme.reports
+        self._reports = dict(setup.scheme.reports)
+        if driver_state.FAILURES in layout.key.fields:
+            self._reports["failed_solves"] = "sum"
         self.columns: dict[str, NDArray[Any]] = {
             "incumbent_x": np.zeros((count, layout.key.coords), layout.dtype("gene")),
             "incumbent_value": np.full(count, np.inf, layout.dtype("scalar")),

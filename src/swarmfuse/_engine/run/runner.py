@@ -25,6 +25,7 @@ from .interrupts import uninterrupted
 from .profile import Profile
 
 _SLICE_SECONDS = 0.05
+_SOLVER_SLICE_SECONDS = 0.01
 _FIRST_SLICE_SHARE = 0.2  # caution, while only the model says how long a step takes
 _CHUNK_BYTES = 1 << 30
 _CPU_BATCH_BYTES = 32 << 20
@@ -199,7 +200,9 @@ class Runner:
         scheme, fused = self.setup.scheme, self.setup.layout.plan.fused
         step_times = _step_times.setdefault(self.setup.layout, {})
         shape, expected_seconds = (self.setup.device.name, swarms.count), swarms.step_seconds / _FIRST_SLICE_SHARE
-        steps = max(1, int(min(_SLICE_SECONDS, deadline - time.monotonic()) / step_times.get(shape, expected_seconds)))
+        # A solver's cost depends on the point, so the next steps may take far longer than the last.
+        seconds, growth = (_SOLVER_SLICE_SECONDS, 2) if self.setup.has_solver else (_SLICE_SECONDS, 8)
+        steps = max(1, int(min(seconds, deadline - time.monotonic()) / step_times.get(shape, expected_seconds)))
         taken, expected, unfinished = 0, self.setup.expected_steps, swarms.unfinished
         while unfinished:
             start, count = time.monotonic(), steps
@@ -219,9 +222,9 @@ class Runner:
             if unfinished and not taken:
                 step_times[shape] = (now - start) / count
             taken += count
-            if 2 * count > steps or now - start > _SLICE_SECONDS:
-                wanted = min(_SLICE_SECONDS, max(deadline - now, 0.002)) / max(now - start, 1e-6)
-                steps = min(max(1, int(count * min(wanted, 8))), 1 << 24)
+            if 2 * count > steps or now - start > seconds:
+                wanted = min(seconds, max(deadline - now, 0.002)) / max(now - start, 1e-6)
+                steps = min(max(1, int(count * min(wanted, growth))), 1 << 24)
             yield True
 
     def _evaluated(self, swarms: Swarms) -> Generator[bool, None, None]:

@@ -19,6 +19,7 @@ from ..plan.layout import Layout
 from ..plan.prepare import Setup
 from ..results.report import user_values
 from ..run.runner import Runner
+from . import solvers
 
 _KNOWN = ' If "Differences from Python" in docs/compiler.md does not explain it, please report this.'
 _SAMPLES = 8
@@ -41,18 +42,26 @@ def verify(setup: Setup, runner_for: Callable[[Setup], Runner]) -> None:
     count = min(max(_SAMPLE_BYTES // setup.search_bytes, 1), _SAMPLES)
     first = setup.problem.part(0, 1)
     points = sample_points(first, count, setup.settings.dtype)
-    with quiet_arithmetic():
-        expected = np.array([score(first, x) for x in points])
-    found = _kernel_outputs(setup, first, points, runner_for)
-    finite = np.abs(expected[:, 0][np.isfinite(expected[:, 0])])
-    scale = float(np.sort(finite)[len(finite) // 2]) if len(finite) else 0.0
-    for x, python, kernel in zip(points, expected, found, strict=True):
-        if not agrees(setup, first, x, python, kernel, scale):
-            shown = np.array2string(x, threshold=12)
-            raise CompileError(
-                f"the compiled objective gives {kernel.tolist()} where Python gives {python.tolist()}, at x = {shown}."
-                + (" It may need dtype='float64'." if not setup.task.double else _KNOWN)
-            )
+    scale = 0.0
+    if setup.has_solver:
+        found = _kernel_outputs(setup, first, points, runner_for)
+        wrong = solvers.first_disagreement(setup, points, found)
+    else:
+        with quiet_arithmetic():
+            expected = np.array([score(first, x) for x in points])
+        found = _kernel_outputs(setup, first, points, runner_for)
+        finite = np.abs(expected[:, 0][np.isfinite(expected[:, 0])])
+        scale = float(np.sort(finite)[len(finite) // 2]) if len(finite) else 0.0
+        differing = (k for k, x in enumerate(points) if not agrees(setup, first, x, expected[k], found[k], scale))
+        wrong = next(((k, expected[k]) for k in differing), None)
+    if wrong:
+        k, python = wrong
+        shown = np.array2string(points[k], threshold=12)
+        advice = solvers.ADVICE if setup.has_solver else _KNOWN
+        raise CompileError(
+            f"the compiled objective gives {found[k].tolist()} where Python gives {python.tolist()}, at x = {shown}."
+            + (" It may need dtype='float64'." if not setup.task.double else advice)
+        )
     _typical.setdefault(setup.layout, {})[setup.device.name] = scale
 
 

@@ -108,6 +108,14 @@ INLINE void score_points(Swarm *s, int upto) {
 }
 #endif
 
+// Every thread repeats this count, so a large swarm is only sampled.
+INLINE void count_failures(Swarm *s, int upto) {
+#if COUNTS_FAILURES
+  const int stride = CEILING(POPULATION, 64);
+  for (int i = s->done; i < upto; i += stride) s->failed_solves += SCORE_AT(s->scores, i).value == INF ? MIN(stride, upto - i) : 0;
+#endif
+}
+
 // The incumbent's derivatives stay with it, for the host's statistics.
 INLINE void save_extra_outputs(Swarm *s, int winner) {
 #if EXTRA_OUTPUTS
