@@ -13,9 +13,9 @@ from swarmfuse._engine.plan.layout import lay_out
 from swarmfuse._engine.plan.prepare import Setup
 from swarmfuse._kernel import fields as state
 from swarmfuse._kernel import scheme
+from swarmfuse._problem.bounds import parse_bounds
 from swarmfuse._problem.problem import Problem
 from swarmfuse._problem.settings import Settings
-from swarmfuse._problem.space import parse_bounds
 
 POPULATION = 32
 STEPS = 32  # the same for any number of points, so that one build serves them all

@@ -15,7 +15,8 @@ from ._api.options import Options
 from ._engine.objective import as_number, quiet_arithmetic
 from ._engine.result import Result
 from ._problem import checks
-from ._problem.space import Floats, Kind, Space, parse_bounds
+from ._problem.bounds import parse_bounds
+from ._problem.space import Floats, Kind, Space
 from ._problem.variables import PerProblem
 
 try:

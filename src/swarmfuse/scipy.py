@@ -17,9 +17,9 @@ from ._engine.result import Result
 from ._engine.warnings import warn
 from ._methods.de.scipy_de import SciPyDE
 from ._problem import checks
+from ._problem.bounds import parse_bounds
 from ._problem.constraints import Equal, as_list
 from ._problem.settings import fresh_seed, parse_settings
-from ._problem.space import parse_bounds
 from ._problem.variables import Step
 
 __all__ = ["differential_evolution", "method"]

@@ -9,7 +9,7 @@ from scipy import optimize
 import swarmfuse as sf
 from swarmfuse._backends import DeviceProperties, open_device
 from swarmfuse._backends.cpu import toolchain
-from swarmfuse._problem.space import parse_bounds
+from swarmfuse._problem.bounds import parse_bounds
 
 BOX = [(0, 1)] * 2
 
@@ -105,7 +105,8 @@ def test_results_too_large_for_memory_are_refused_with_the_limit():
         (lambda: sf.Step(0, 1, 0), "above 0"),
         (lambda: sf.Choice([]), "at least one"),
         (lambda: sf.Bits(10**10), "at most 67108864"),
-        (lambda: sf.Choice(["steel"]), "use Integer to index"),
+        (lambda: sf.Choice([np.sin]), "use Integer to index"),
+        (lambda: sf.minimize(np.sum, [sf.Choice(["steel"])]), "use Integer to index"),
         (lambda: sf.Permutation(0), "at least 1"),
         (lambda: sf.Equal(0.0), "function"),
         (lambda: sf.minimize(3.0, BOX), "without calling it"),

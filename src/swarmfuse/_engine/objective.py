@@ -20,12 +20,25 @@ def translate_problem(problem: Problem, double: bool, packed: bool = False, deri
     """The C form of the objective, and of the violation if there are constraints. Raises `CompileError`."""
     rows = tuple((tuple(row.shape[1:]), "i" if row.dtype.kind == "u" else row.dtype.kind) for row in problem.rows)
     outputs = problem.outputs if derivatives else None
-    signature = Signature(problem.space.dim, double, problem.space.integer, packed, rows, outputs)
+    space = problem.space
+    signature = Signature(space.dim, double, space.integer and not space.permutations, packed, rows, outputs)
     fun = problem.least_squares.terms if derivatives and problem.least_squares else problem.fun
     assert fun is not None
+    args = problem.args
     if problem.constraints:
-        return translate(_with_violation, (fun, problem.constraints, problem.args), signature)
-    return translate(fun, problem.args, signature)
+        fun, args = _with_violation, (fun, problem.constraints, args)
+    if space.permutations:
+        fun, args = _with_permutations, (fun, space.permutations, args)
+    return translate(fun, args, signature)
+
+
+def _with_permutations(keys: Any, *rest: Any) -> Any:
+    """The last step of the kernel's decoding: each run of random keys becomes the permutation that sorts it."""
+    *rows, fun, permutations, args = rest
+    x = keys.copy()
+    for start, stop in permutations:
+        x[start:stop] = np.argsort(keys[start:stop], kind="stable")
+    return fun(x, *rows, *args)
 
 
 def _with_violation(x: Any, *rest: Any) -> tuple[Any, Any]:

@@ -17,7 +17,7 @@ from .host import evaluators
 from .objective import quiet_arithmetic, score
 from .plan.prepare import Choices, Setup, prepare
 from .result import Result
-from .results.report import make_result
+from .results.report import make_result, set_params
 from .run.progress import Bar
 from .run.runner import Runner
 from .status import Status
@@ -51,6 +51,7 @@ def solve(problem: Problem, settings: Settings) -> Result:
             solvers.check_result(setup, result)
         elif setup.program and problem.shape is None:
             _report_python_value(setup, result)
+            set_params(problem.space, result)
     except KeyboardInterrupt as interrupt:
         vars(interrupt).setdefault("result", result)  # before the search, or after it
         raise

@@ -24,7 +24,7 @@ def quote(value: object) -> str:
 
 def whole(name: str, value: Any, least: int | None = 1, most: int | None = None) -> int:
     """An integer within limits. A float such as `1e6` is taken too."""
-    if not _is_number(value := _unwrapped(value)):
+    if not is_number(value := _unwrapped(value)):
         raise TypeError(f"{name} must be a whole number, not {quote(value)}")
     if not isinstance(value, int) and not (math.isfinite(value) and value == math.floor(value)):
         raise ValueError(f"{name} must be a whole number, not {quote(value)}")
@@ -34,12 +34,17 @@ def whole(name: str, value: Any, least: int | None = 1, most: int | None = None)
 
 def number(name: str, value: Any, least: float | None = None, most: float | None = None) -> float:
     """A finite real number within limits."""
-    if not _is_number(value := _unwrapped(value)):
+    if not is_number(value := _unwrapped(value)):
         raise TypeError(f"{name} must be a number, not {quote(value)}")
     if not abs(value) <= sys.float_info.max:
         raise ValueError(f"{name} must be finite, not {quote(value)}")
     _within(name, value, least, most)
     return float(value)
+
+
+def bound(name: str, value: Any, open_end: float) -> float:
+    """A finite number, or `open_end`, for which None may stand."""
+    return open_end if value is None or (is_number(value) and value == open_end) else number(name, value)
 
 
 def positive(name: str, value: Any) -> float:
@@ -123,7 +128,8 @@ def _unwrapped(value: Any) -> Any:
     return value.item() if getattr(value, "shape", None) == () else value
 
 
-def _is_number(value: object) -> bool:
+def is_number(value: object) -> bool:
+    """Whether this is a real number, and not True or False."""
     # The abstract class covers the other two, but is slow to test.
     return isinstance(value, (float, int, numbers.Real)) and not isinstance(value, bool)
 

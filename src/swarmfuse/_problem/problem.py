@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
 from . import checks
+from .bounds import parse_bounds
 from .constraints import Constraint, parse_constraints
+from .names import by_name, mismatch
+from .open_bounds import around
 from .outputs import OutputSpec
 from .settings import Settings
-from .space import Floats, Space, parse_bounds
+from .space import Floats, Space
+from .starts import parse_starts
 from .variables import PerProblem
 
 
@@ -88,21 +93,56 @@ def parse_problem(
     settings: Settings,
     rows: tuple[Any, ...] = (),
     shape: tuple[int, ...] | None = None,
+    names: Sequence[str] | None = None,
 ) -> Problem:
-    """Check everything that describes a problem."""
-    space = parse_bounds(bounds, shape)
+    """Check everything that describes a problem.
+
+    If `bounds` is a dictionary, the functions are called with its names as keywords. With `names`, even none, they get
+    the flat array whatever the form of `bounds`, and the entries of a list take these names.
+    """
+    space = parse_bounds(bounds, shape, names or ())
+    starts = parse_starts(settings.x0, space, shape)
+    if starts is not None and space.is_open:
+        space = around(space, starts, settings.dtype)
     space.check_precision(settings.dtype)
     constraints = parse_constraints(settings.constraints, space.dim)
-    starts = None if settings.x0 is None else _parse_starts(settings.x0, space, shape)
     args = args if isinstance(args, tuple) else (args,)
     if any(isinstance(value, PerProblem) for value in args):
         raise TypeError("args are shared by all problems: pass what differs between them as minimize_batch's data")
-    return Problem(fun, args, space, constraints, starts, 1.0, rows, shape)
+    problem = Problem(fun, args, space, constraints, starts, 1.0, rows, shape)
+    return _called_by_name(problem) if space.entries and names is None else problem
+
+
+def _passed(problem: Problem) -> list[str]:
+    return [*(f"data[{k}]" for k in range(len(problem.rows))), *(f"args[{k}]" for k in range(len(problem.args)))]
+
+
+def _called_by_name(problem: Problem) -> Problem:
+    entries, passed = problem.space.entries, _passed(problem)
+
+    def adapted(name: str, fun: Callable[..., Any]) -> Callable[..., Any]:
+        if why := mismatch(fun, len(passed), entries):
+            call = ", ".join([*passed, *(f"{entry.name}=..." for entry in entries)])
+            hint = ". It can ignore names by taking **others" if "unexpected keyword" in why else ""
+            raise TypeError(f"{name} {why}, but bounds is a dictionary, so it is called with ({call}){hint}")
+        return by_name(fun, entries)
+
+    def of_constraint(place: int, constraint: Constraint) -> Callable[..., Any]:
+        fun = constraint.fun
+        if constraint.args is None:
+            return adapted(f"constraint {place}", fun)
+        # SciPy's NonlinearConstraint is written for the flat array, unless its function shows otherwise.
+        takes_names = not constraint.args and isinstance(fun, FunctionType) and not mismatch(fun, 0, entries)
+        return by_name(fun, entries) if takes_names else fun
+
+    objective = None if problem.fun is None else adapted("the objective", problem.fun)
+    constraints = tuple(c._replace(fun=of_constraint(place, c)) for place, c in enumerate(problem.constraints))
+    return replace(problem, fun=objective, constraints=constraints)
 
 
 def check_calls(problem: Problem) -> Problem:
     """Refuse an objective or a constraint that does not take the arguments that it will get."""
-    passed = ["x", *(f"data[{k}]" for k in range(len(problem.rows))), *(f"args[{k}]" for k in range(len(problem.args)))]
+    passed = ["x", *_passed(problem)]
     how = f"is called with ({', '.join(passed)}), where x is one array of all the variables"
     if any(isinstance(value, list) for value in problem.args):
         how += ". Several args make a tuple, not a list"
@@ -121,25 +161,3 @@ def check_objective(fun: object, name: str = "the objective") -> None:
     """Refuse what cannot be called."""
     if not callable(fun):
         raise TypeError(f"{name} must be a function, not {checks.quote(fun)}: pass it without calling it")
-
-
-def _parse_starts(x0: Any, space: Space, shape: tuple[int, ...] | None) -> Floats:
-    each = isinstance(x0, PerProblem)
-    if each and shape is None:
-        raise TypeError("PerProblem is for batches: pass a plain x0, or call minimize_batch")
-    leading = (shape or ()) if each else ()
-    given = np.atleast_1d(checks.floats("x0", x0.array if each else x0))
-    if given.shape[: len(leading)] != leading or given.ndim - len(leading) not in (1, 2) or not given.size:
-        several = ", ".join(map(str, (*leading, "points", space.dim)))
-        raise ValueError(f"x0 must have shape {(*leading, space.dim)} or ({several}), not {given.shape}")
-    if given.shape[-1] != space.dim:
-        raise ValueError(f"x0 has {given.shape[-1]} values, but bounds has {space.dim} variables")
-    starts = given.reshape(math.prod(leading), -1, space.dim)
-    low, high = (side.reshape(-1, 1, space.dim) for side in space.bounds())
-    if not (inside := (low <= starts) & (starts <= high)).all():
-        where = tuple(np.argwhere(~inside)[0])
-        value, least, most = (array[where] for array in np.broadcast_arrays(starts, low, high))
-        raise ValueError(f"x0 puts variable {where[-1]} at {value}, outside its bounds ({least}, {most})")
-    if space.family == "permutation" and (np.sort(starts) != np.arange(space.dim)).any():
-        raise ValueError(f"x0 must hold each of 0 to {space.dim - 1} once, not {checks.quote(x0)}")
-    return starts

@@ -2,38 +2,42 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import checks
-from .variables import Bits, Choice, Integer, Log, Permutation, PerProblem, Step
+from .names import Entry, label
 
 Floats = NDArray[np.float64]
 Encoding = Literal["box", "bits", "order"]
 """How a method stores a point: as coordinates in the box, as packed bits, or as a permutation itself."""
 
-_REMEMBERED_VARIABLES = 4096
-_FORMS = "(low, high), Integer, Choice, Log or Step"
+ROOM = 1024
+"""A variable stays this factor below the largest number, which leaves room for velocities and long flights."""
+STRETCH = 40
+"""How fast an open variable grows beyond its scale. With this it reaches 1e17 scales at a coordinate of 2."""
 
 
 class Kind(IntEnum):
     """How a coordinate becomes a variable. The discrete kinds have a unit interval per value."""
 
+    OPEN_LOGARITHMIC = -2
+    OPEN = -1
     PLAIN = 0
     LOGARITHMIC = 1
     GRID = 2
     LISTED = 3
+    KEY = 4
+    """One of the random keys whose order is a permutation, among other variables."""
 
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """Checked bounds. `low` and `high` have a leading axis when each problem of a batch has its own."""
+    """Checked bounds. `low`, `high` and `codes` have a leading axis when each problem of a batch has its own."""
 
     low: Floats
     high: Floats
@@ -41,20 +45,57 @@ class Space:
     integer: bool = False
     """Whether the objective sees int64."""
     codes: Floats | None = None
-    """Unless all are plain, a row per variable: its kind, first and last value, spacing and top index."""
+    """Unless all are plain, a row per variable: its kind, first and last value, spacing and top index. An open
+    variable has its scale in place of the spacing."""
     listed: tuple[float, ...] = ()
     """The values of all `Choice` variables; a listed variable's first and last are places in it."""
+    permutations: tuple[tuple[int, int], ...] = ()
+    """The start and stop in `x` of each permutation that is stored as `Kind.KEY`."""
+    entries: tuple[Entry, ...] = ()
+    """The names, if the variables have any."""
 
     @property
     def dim(self) -> int:
         return int(self.low.shape[-1])
 
     @property
+    def names(self) -> tuple[str, ...]:
+        """The keys of `result.params`; none if the variables have no names."""
+        return tuple(entry.name for entry in self.entries)
+
+    def describe(self, place: int) -> str:
+        """What a message calls the variable at a place of `x`."""
+        return repr(label(self.entries, place)) if self.entries else f"variable {place}"
+
+    @cached_property
+    def kinds(self) -> Floats:
+        """The `Kind` of each variable, which all problems share."""
+        if self.codes is None or not self.codes.size:
+            return np.zeros(self.dim)
+        kinds: Floats = self.codes.reshape(-1, *self.codes.shape[-2:])[0, :, 0]
+        return kinds
+
+    @property
     def discrete(self) -> NDArray[np.bool_]:
         """Which variables take separate values."""
         if self.codes is None:
             return np.full(self.dim, self.family == "permutation")
-        return self.codes[:, 0] >= Kind.GRID
+        return self.kinds >= Kind.GRID
+
+    @property
+    def logarithmic(self) -> NDArray[np.bool_]:
+        """Which variables have their logarithm as their coordinate."""
+        found: NDArray[np.bool_] = (self.kinds == Kind.LOGARITHMIC) | (self.kinds == Kind.OPEN_LOGARITHMIC)
+        return found
+
+    @property
+    def open(self) -> NDArray[np.bool_]:
+        """Which variables have an infinite bound, or for a `Log` one of 0."""
+        return self.kinds < Kind.PLAIN
+
+    @cached_property
+    def is_open(self) -> bool:
+        return self.codes is not None and bool(self.open.any())
 
     @cached_property
     def is_cube(self) -> bool:
@@ -63,7 +104,10 @@ class Space:
 
     def part(self, problems: slice | NDArray[np.intp]) -> Space:
         """The space of some of a batch's problems."""
-        return self if self.low.ndim == 1 else replace(self, low=self.low[problems], high=self.high[problems])
+        if self.low.ndim == 1:
+            return self
+        codes = None if self.codes is None else self.codes[problems]
+        return replace(self, low=self.low[problems], high=self.high[problems], codes=codes)
 
     def box(self, dtype: np.dtype[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         """The coordinates' bounds in the search's precision, rounded inward where a value lies between them."""
@@ -81,15 +125,15 @@ class Space:
             return
         precision = np.finfo(dtype)
         remedy = "use dtype='float64'" if dtype != np.float64 else "rescale the variable"
-        size = np.maximum(np.abs(self.low), np.abs(self.high)).reshape(-1, self.dim).max(axis=0)
-        limit = np.full(self.dim, float(precision.max) / 1024)  # room for velocities and long flights
+        size = np.maximum(np.abs(self.low), np.abs(self.high))
+        limit = np.full(self.dim, float(precision.max) / ROOM)
         if self.codes is not None:
-            ends = np.abs(self.codes[:, 1:3]).max(axis=1)
-            size = np.maximum(size, ends)
-            limit[self.discrete & (self.codes[:, 3] == 1)] = 2.0**precision.nmant
+            ends = np.abs(self.codes[..., 1:3])
+            size = np.maximum(size, np.where(ends < np.inf, ends, self.codes[..., 3:4]).max(axis=-1))
+            limit = np.where(self.discrete & (self.codes[..., 3] == 1), 2.0**precision.nmant, limit)
         if (size > limit).any():
-            where = int(np.argmax(size > limit))
-            raise ValueError(f"variable {where} reaches {size[where]:g}, too large for {dtype}: {remedy}")
+            where = tuple(np.argwhere(size > limit)[0])
+            raise ValueError(f"{self.describe(where[-1])} reaches {size[where]:g}, too large for {dtype}: {remedy}")
         self._passed.add(dtype)
 
     @cached_property
@@ -98,12 +142,13 @@ class Space:
         return set()
 
     def code_table(self) -> Floats:
-        """`codes` and `listed` as the one array that the kernel reads."""
+        """`codes` and `listed` as the one array that the kernel reads, or a row of that for each problem."""
         if self.codes is None:
             return np.zeros(1)
-        codes = self.codes.copy()
-        codes[codes[:, 0] == Kind.LISTED, 1] += codes.size
-        return np.concatenate([codes.ravel(), self.listed])
+        codes, leading = self.codes.copy(), self.codes.shape[:-2]
+        codes[..., self.kinds == Kind.LISTED, 1] += self.dim * codes.shape[-1]
+        listed = np.broadcast_to(self.listed, (*leading, len(self.listed)))
+        return np.concatenate([codes.reshape(*leading, -1), listed], axis=-1)
 
     def decode(self, points: NDArray[Any], encoding: Encoding) -> NDArray[Any]:
         """The user's variables for rows of stored coordinates. Per-problem bounds take a row per problem."""
@@ -117,11 +162,17 @@ class Space:
         np.minimum(np.maximum(x, self.low, out=x), self.high, out=x)  # float32 may not hold a bound
         if self.codes is None:
             return x
-        kind, first, last, spacing, top = self.codes.T
+        kind, (_, first, last, spacing, top) = self.kinds, np.moveaxis(self.codes, -1, 0)
+        for start, stop in self.permutations:
+            x[..., start:stop] = np.argsort(x[..., start:stop], axis=-1, kind="stable")
         index = np.minimum(np.floor(x), top)
-        x = np.where(kind == Kind.GRID, np.minimum(first + index * spacing, last), x)
-        if (logs := kind == Kind.LOGARITHMIC).any():
-            x[..., logs] = np.clip(np.exp(x[..., logs]), first[logs], last[logs])
+        if (grids := kind == Kind.GRID).any():
+            x = np.where(grids, np.minimum(first + index * spacing, last), x)
+        if (logs := self.logarithmic).any():
+            x[..., logs] = np.clip(np.exp(x[..., logs]), first[..., logs], last[..., logs])
+        if (opened := kind == Kind.OPEN).any():
+            stretched = spacing[..., opened] * stretch(x[..., opened])
+            x[..., opened] = np.clip(stretched, first[..., opened], last[..., opened])
         if (lists := kind == Kind.LISTED).any():
             x[..., lists] = np.take(self.listed, (first + index)[..., lists].astype(np.intp))
         return x.astype(np.int64) if self.integer else x
@@ -135,27 +186,46 @@ class Space:
             return x
         if self.family == "permutation":
             return (np.argsort(x, axis=-1) + 0.5) / self.dim
-        points = x.copy()
-        for d, (kind, first, last, spacing, top) in enumerate(() if self.codes is None else self.codes):
-            if kind == Kind.LOGARITHMIC:
+        if self.codes is None:
+            return x.copy()
+        codes = self.codes if self.codes.ndim == 2 else np.expand_dims(self.codes, tuple(range(1, x.ndim - 1)))
+        points = np.broadcast_to(x, np.broadcast_shapes(x.shape, codes.shape[:-1])).astype(np.float64)
+        for d in np.flatnonzero(self.kinds):
+            kind, (_, first, last, spacing, top) = self.kinds[d], np.moveaxis(codes[..., d, :], -1, 0)
+            if self.logarithmic[d]:
                 points[..., d] = np.log(x[..., d])
+            elif kind == Kind.OPEN:
+                points[..., d] = unstretch(x[..., d] / spacing)
             elif kind == Kind.GRID:
                 points[..., d] = np.minimum(np.rint((x[..., d] - first) / spacing), top) + 0.5
             elif kind == Kind.LISTED:
-                values = np.array(self.listed[int(first) : int(last) + 1])
+                values = np.array(self.listed[int(first.min()) : int(last.min()) + 1])
                 points[..., d] = np.abs(x[..., d, None] - values).argmin(axis=-1) + 0.5
+        for start, stop in self.permutations:
+            points[..., start:stop] = np.argsort(x[..., start:stop], axis=-1) + 0.5
         return points
 
     def bounds(self) -> tuple[Floats, Floats]:
-        """The least and greatest value of each variable."""
+        """The least and greatest value of each variable. They are infinite where the user's are."""
         if self.family == "permutation":
             return np.zeros(self.dim), np.full(self.dim, self.dim - 1.0)
         if self.codes is None:
             return self.low, self.high
-        ends = self.codes[:, 1:3].copy()
-        lists = self.codes[:, 0] == Kind.LISTED
-        ends[lists] = np.take(self.listed, ends[lists].astype(np.intp))
-        return ends[:, 0], ends[:, 1]
+        ends, lists = self.codes[..., 1:3].copy(), self.kinds == Kind.LISTED
+        ends[..., lists, :] = np.take(self.listed, ends[..., lists, :].astype(np.intp))
+        return ends[..., 0], ends[..., 1]
+
+    def near_start(self) -> Space:
+        """The part of the space in which each open variable is about the size of its start. Its bounds are finite."""
+        if self.codes is None or not self.is_open:
+            return self
+        centre = np.log(self.codes[..., 3], out=np.zeros_like(self.low), where=self.kinds == Kind.OPEN_LOGARITHMIC)
+        radius = np.where(self.open, np.where(self.logarithmic, 1.0, 0.25), np.inf)
+        low, high = np.maximum(self.low, centre - radius), np.minimum(self.high, centre + radius)
+        codes = self.codes.copy()
+        for column, side in ((1, low), (2, high)):
+            codes[..., self.open, column] = self.decode(side, "box")[..., self.open]
+        return replace(self, low=low, high=high, codes=codes)
 
 
 def unpacked(words: NDArray[Any], count: int) -> NDArray[np.uint8]:
@@ -163,116 +233,14 @@ def unpacked(words: NDArray[Any], count: int) -> NDArray[np.uint8]:
     return np.unpackbits(np.ascontiguousarray(words, "<u4").view(np.uint8), axis=-1, count=count, bitorder="little")
 
 
-def parse_bounds(bounds: Any, batch_shape: tuple[int, ...] | None = None) -> Space:
-    """Check any form of `bounds`."""
-    if isinstance(bounds, PerProblem):
-        return _per_problem(bounds, batch_shape)
-    if isinstance(bounds, Permutation):
-        return Space(np.zeros(bounds.n), np.ones(bounds.n), "permutation", integer=True)
-    if isinstance(bounds, Bits):
-        return _remembered_bits(bounds.n) if bounds.n <= _REMEMBERED_VARIABLES else _bits(bounds.n)
-    if hasattr(bounds, "lb") and hasattr(bounds, "ub"):
-        low, high = (np.atleast_1d(checks.floats("bounds", side)) for side in (bounds.lb, bounds.ub))
-        bounds = np.stack(np.broadcast_arrays(low, high), axis=-1)
-    if isinstance(bounds, str | dict | set | frozenset) or not hasattr(bounds, "__iter__"):
-        raise TypeError(f"bounds must be a list with an entry per variable, each {_FORMS}, not {checks.quote(bounds)}")
-    entries = (
-        np.atleast_1d(bounds) if hasattr(bounds, "__array__") else list(bounds)
-    )  # a DataFrame iterates over titles
-    if len(entries) == 0:
-        raise ValueError(f"bounds is empty: give an entry per variable, each {_FORMS}")
-    try:
-        pairs = np.array(entries)
-    except ValueError:
-        return _mixed(entries)
-    if pairs.ndim > 2 and batch_shape:
-        raise ValueError(f"bounds has shape {pairs.shape}: for a row per problem pass PerProblem(bounds)")
-    try:
-        if pairs.dtype.kind not in "fiu" or pairs.shape[1:] != (2,):
-            return _mixed(entries)
-        return _remembered(pairs.tobytes(), pairs.dtype) if len(pairs) <= _REMEMBERED_VARIABLES else _plain(pairs)
-    except ValueError as error:
-        if not looks_transposed(pairs):
-            raise
-        raise ValueError(f"{error}. If bounds is (lows, highs), pass list(zip(lows, highs))") from None
+def stretch(u: Floats) -> Floats:
+    """An open variable, in units of its scale, at the coordinate `u`. `variables.h` has the kernel's twin."""
+    t = np.maximum(np.abs(u) - 1, 0)
+    return np.where(t > 0, np.copysign(np.exp(t + STRETCH * t * t), u), u)
 
 
-def looks_transposed(bounds: Any) -> bool:
-    """Whether these numbers make sense as (lows, highs), the form of SciPy's least squares."""
-    sides = np.asarray(bounds)
-    return sides.dtype.kind in "fiu" and sides.ndim == len(sides) == 2 and bool((sides[0] < sides[1]).all())
-
-
-def _per_problem(bounds: PerProblem, batch_shape: tuple[int, ...] | None) -> Space:
-    if batch_shape is None:
-        raise TypeError("PerProblem is for batches: pass plain bounds, or call minimize_batch")
-    pairs = checks.floats("bounds", bounds.array)
-    if pairs.shape[:-2] != batch_shape or pairs.shape[-1:] != (2,) or not pairs.size:
-        raise ValueError(f"PerProblem bounds must have shape {(*batch_shape, 'dim', 2)}, not {pairs.shape}")
-    return _plain(pairs.reshape(-1, *pairs.shape[-2:]))
-
-
-def _plain(pairs: NDArray[Any]) -> Space:
-    low, high = pairs[..., 0].astype(np.float64), pairs[..., 1].astype(np.float64)
-    if not (sound := np.isfinite(low) & np.isfinite(high) & (low <= high)).all():
-        where = tuple(np.argwhere(~sound)[0])
-        name = f"variable {where[-1]}" + (f" of problem {where[0]}" if len(where) > 1 else "")
-        _check_pair(name, pairs[where].tolist())
-    return Space(low, high)
-
-
-def _bits(count: int) -> Space:
-    codes = np.tile([Kind.GRID, 0.0, 1.0, 1.0, 1.0], (count, 1))
-    return Space(np.zeros(count), np.full(count, 2.0), "bits", True, codes)
-
-
-_remembered_bits = lru_cache(maxsize=16)(_bits)
-
-
-@lru_cache(maxsize=16)
-def _remembered(pairs: bytes, dtype: np.dtype[Any]) -> Space:
-    """The same object for the same bounds, so that a repeated call finds what was derived from it."""
-    space = _plain(np.frombuffer(pairs, dtype).reshape(-1, 2))
-    space.low.flags.writeable = space.high.flags.writeable = False
-    return space
-
-
-def _check_pair(name: str, entry: Any) -> tuple[float, float]:
-    if isinstance(entry, Bits | Permutation):
-        raise TypeError(f"{entry} is the whole of bounds, not an entry: pass bounds={entry}")
-    try:
-        low, high = entry
-    except (TypeError, ValueError):
-        kind = ValueError if hasattr(entry, "__len__") else TypeError
-        hint = "; for one variable write [(low, high)]" if kind is TypeError else ""
-        raise kind(f"the bounds of {name} must be {_FORMS}, not {checks.quote(entry)}{hint}") from None
-    if low is None or high is None:
-        raise ValueError(f"the bounds of {name} are {checks.quote(entry)}: a global search needs finite limits")
-    low, high = checks.number(f"the low bound of {name}", low), checks.number(f"the high bound of {name}", high)
-    if low > high:
-        raise ValueError(f"the bounds of {name} have low {low} above high {high}: swap them")
-    return low, high
-
-
-def _mixed(entries: Any) -> Space:
-    rows: list[tuple[float, ...]] = []  # the coordinate's bounds, then the code
-    listed: list[float] = []
-    for where, entry in enumerate(entries):
-        if isinstance(entry, Integer):
-            top = entry.high - entry.low
-            rows.append((0, top + 1, Kind.GRID, entry.low, entry.high, 1, top))
-        elif isinstance(entry, Step):
-            rows.append((0, entry.count, Kind.GRID, entry.low, entry.high, entry.step, entry.count - 1))
-        elif isinstance(entry, Log):
-            rows.append((math.log(entry.low), math.log(entry.high), Kind.LOGARITHMIC, entry.low, entry.high, 0, 0))
-        elif isinstance(entry, Choice):
-            values = sorted(set(map(float, entry.values)))
-            rows.append((0, len(values), Kind.LISTED, len(listed), len(listed) + len(values) - 1, 0, len(values) - 1))
-            listed += values
-        else:
-            low, high = _check_pair(f"variable {where}", entry)
-            rows.append((low, high, Kind.PLAIN, low, high, 0, 0))
-    table = np.array(rows, np.float64)
-    codes = table[:, 2:] if table[:, 2].any() else None
-    integer = all(isinstance(entry, Integer) for entry in entries)
-    return Space(table[:, 0].copy(), table[:, 1].copy(), "box", integer, codes, tuple(listed))
+def unstretch(x: Floats) -> Floats:
+    """The inverse of `stretch`."""
+    logarithm = np.log(np.maximum(np.abs(x), 1))
+    t = 2 * logarithm / (1 + np.sqrt(1 + 4 * STRETCH * logarithm))
+    return np.where(t > 0, np.copysign(1 + t, x), x)

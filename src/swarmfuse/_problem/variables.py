@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,13 +13,17 @@ _EXACT = 2**52  # float64 holds every integer up to here, and the one after it
 _LONGEST = 2**26  # beyond this the tables of bounds alone take many GiB
 
 
-def _check_ends(variable: Integer | Log | Step, check: Callable[..., float], *limits: int) -> None:
+def _check_ends(variable: Integer | Step, check: Callable[..., float], *limits: int) -> None:
     """Store the ends as Python's numbers, with which arithmetic is not narrowed to a NumPy scalar's type."""
     kind = type(variable).__name__
     for end in ("low", "high"):
         object.__setattr__(variable, end, check(f"{kind}'s {end}", getattr(variable, end), *limits))
+    _check_order(variable)
+
+
+def _check_order(variable: Integer | Log | Step) -> None:
     if variable.low > variable.high:
-        raise ValueError(f"{kind} has low {variable.low} above high {variable.high}: swap them")
+        raise ValueError(f"{type(variable).__name__} has low {variable.low} above high {variable.high}: swap them")
 
 
 @dataclass(frozen=True)
@@ -35,31 +39,63 @@ class Integer:
 
 @dataclass(frozen=True)
 class Choice:
-    """One of the numbers in `values`. The search treats neighbours in size as similar."""
+    """One of `values`. The search treats numbers that are neighbours in size as similar.
 
-    values: Sequence[float]
+    In a dictionary of bounds the values may also be strings, True, False, None, or tuples of such values and numbers.
+    `result.x` then holds the index of the value.
+    """
+
+    values: Sequence[Any]
 
     def __post_init__(self) -> None:
-        try:
-            values = tuple(self.values)
-        except TypeError:
-            raise TypeError(f"Choice takes a list of numbers, not {checks.quote(self.values)}") from None
+        if isinstance(self.values, str | bytes) or not isinstance(self.values, Iterable):
+            raise TypeError(f"Choice takes a list of numbers or strings, not {checks.quote(self.values)}")
+        # The order of a set of strings differs between processes.
+        values = tuple(sorted(self.values, key=repr) if isinstance(self.values, Set) else self.values)
         if not values:
             raise ValueError("Choice needs at least one value")
-        for value in values:
-            checks.number("each value of a Choice (use Integer to index other things)", value)
-        object.__setattr__(self, "values", values)
+        object.__setattr__(self, "values", tuple(map(_plain, values)))
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether all the values are numbers."""
+        return all(map(checks.is_number, self.values))
+
+
+def _plain(value: Any) -> Any:
+    """A value of a `Choice`, in a form that a file can hold."""
+    value = value.item() if getattr(value, "shape", None) == () else value
+    if isinstance(value, tuple):
+        return tuple(map(_plain, value))
+    if checks.is_number(value):
+        checks.number("each value of a Choice", value)
+    elif not isinstance(value, str | bool | None):
+        raise TypeError(
+            f"each value of a Choice must be a number, a string, True, False, None or a tuple of these, not"
+            f" {checks.quote(value)}: use Integer to index other things, or choose among their names"
+        )
+    return value
 
 
 @dataclass(frozen=True)
 class Log:
-    """A positive number from `low` to `high`, searched evenly in its logarithm."""
+    """A positive number from `low` to `high`, searched evenly in its logarithm.
+
+    If the variable has a start in `x0`, either end may be None for no limit. `high` may also be infinite, and then
+    `low` may be 0.
+    """
 
     low: float
     high: float
 
-    def __post_init__(self) -> None:
-        _check_ends(self, checks.positive)
+    def __init__(self, low: float | None, high: float | None) -> None:
+        object.__setattr__(self, "low", checks.bound("Log's low", low, 0.0))
+        object.__setattr__(self, "high", checks.bound("Log's high", high, math.inf))
+        if self.low < 0 or (low == 0 and self.high < math.inf):
+            raise ValueError(f"Log's low must be above 0, or None for no limit, not {checks.quote(low)}")
+        if self.high <= 0:
+            raise ValueError(f"Log's high must be above 0, not {checks.quote(high)}")
+        _check_order(self)
 
 
 @dataclass(frozen=True)
@@ -85,7 +121,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Bits:
-    """`n` variables that are each 0 or 1. It stands for the whole of `bounds`."""
+    """`n` variables that are each 0 or 1. It is the whole of `bounds`, or an entry of a dictionary."""
 
     n: int
 
@@ -95,7 +131,7 @@ class Bits:
 
 @dataclass(frozen=True)
 class Permutation:
-    """An ordering of the numbers 0 to `n - 1`. It stands for the whole of `bounds`."""
+    """An ordering of the numbers 0 to `n - 1`. It is the whole of `bounds`, or an entry of a dictionary."""
 
     n: int
 
@@ -107,7 +143,8 @@ class Permutation:
 class PerProblem:
     """Marks an argument of a batch as having one entry per problem, along its leading axes.
 
-    It can wrap `bounds`, which then has the shape `(..., dim, 2)`, or `x0`, and in a fit `xdata` or `sigma`.
+    It can wrap `bounds`, which then has the shape `(..., dim, 2)`, or `x0`, and in a fit `xdata` or `sigma`. In a
+    dictionary of bounds or of starts it can wrap single entries.
     """
 
     array: Any

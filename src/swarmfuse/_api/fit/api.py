@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._engine.result import Result
+from ..._engine.results.report import set_params
 from ..._engine.solve import solve
 from ..._methods import resolve
 from ..._methods.local.levenberg import Levenberg
@@ -117,7 +118,9 @@ def _in_two_stages(searched: Problem, first: Settings, squares: Problem, setting
     except KeyboardInterrupt as interrupt:
         vars(interrupt)["result"] = found  # the descents have not reached every curve, as the search had
         raise
-    return _combined(found, _padded(refined, found, begun) if partial else refined)
+    result = _combined(found, _padded(refined, found, begun) if partial else refined)
+    set_params(squares.space, result)
+    return result
 
 
 def _padded(refined: Result, found: Result, begun: NDArray[np.intp]) -> Result:

@@ -16,9 +16,10 @@ from ..._engine.verify.samples import sample_points
 from ..._engine.warnings import warn
 from ..._problem import checks
 from ..._problem.batch import as_rows
+from ..._problem.bounds import looks_transposed
 from ..._problem.problem import LeastSquares, Problem, check_calls, parse_problem
 from ..._problem.settings import Settings
-from ..._problem.space import Floats, looks_transposed
+from ..._problem.space import Floats
 from ..._problem.variables import PerProblem
 from . import losses
 from .losses import Curve
@@ -50,7 +51,7 @@ def parse_fit(curve: Curve, bounds: Any, settings: Settings, absolute_sigma: boo
     if curve.sigma is not None:
         curve = _with_shared_sigma(curve, points)
 
-    problem = parse_problem(losses.loss, bounds, (curve,), settings, tuple(own.values()), shape)
+    problem = parse_problem(losses.loss, bounds, (curve,), settings, tuple(own.values()), shape, names=())
     if _as_in_curve_fit(bounds):
         warn(
             f"bounds={checks.quote(bounds)} is read as a (low, high) for each parameter, not as curve_fit's"

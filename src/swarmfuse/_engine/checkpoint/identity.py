@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ..._methods import resolve
 from ..._problem.checks import as_array
+from ..._problem.names import Entry
 from ..._problem.problem import Problem
 from ..._problem.settings import Settings
 from .captured import AccessPath, captured
@@ -25,6 +26,7 @@ def identify(problem: Problem, settings: Settings) -> dict[str, Any]:
     options = dataclasses.asdict(method) if dataclasses.is_dataclass(method) else vars(method)
     return {
         "bounds": _digest((space.family, space.integer, space.low, space.high, space.codes, space.listed)),
+        **({"the variables' names or choices": _digest(map(_described, space.entries))} if space.entries else {}),
         "the number of constraints": len(problem.constraints),
         "data": _digest((problem.shape, *problem.rows)),
         **{name: _plain(value) for name, value in problem.identity.items()},
@@ -46,12 +48,17 @@ def identify_code(problem: Problem) -> dict[str, str]:
         **{f"args[{place}]": value for place, value in enumerate(problem.args)},
         **{f"constraints[{place}]": tuple(constraint) for place, constraint in enumerate(problem.constraints)},
     }
+    named = bool(problem.space.entries)
     groups: dict[AccessPath, list[Any]] = {}
-    for path, value in captured(roots, problem.fun):
+    for path, value in captured(roots, getattr(problem.fun, "__wrapped__", problem.fun) if named else problem.fun):
         groups.setdefault(path, []).append(value)
     return {
         f"{root}'s `{'.'.join(names)}`" if names else root: _digest(values) for (root, *names), values in groups.items()
     }
+
+
+def _described(entry: Entry) -> tuple[Any, ...]:
+    return entry.name, entry.shape, entry.options
 
 
 def _plain(value: Any) -> Any:

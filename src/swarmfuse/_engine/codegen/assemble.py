@@ -11,7 +11,7 @@ from ..._backends import Device, Module, sources
 from ..._kernel import INCLUDE
 from ..._kernel.component import enum_constants
 from ..._kernel.former_names import own_macro, with_current_words
-from ..._problem.space import Kind
+from ..._problem.space import STRETCH, Kind
 from ..plan.kernel_key import Decode, Generator, KernelKey
 from ..plan.layout import Layout
 from ..status import Status
@@ -24,6 +24,7 @@ _ENUMS = (
     | enum_constants(Decode)
     | enum_constants(Generator, "RNG")
     | enum_constants(Kind, "VARIABLE")
+    | {"VARIABLE_STRETCH": STRETCH}
 )
 _BOX_REGISTERS = 16
 _SCORED = {"extra_outputs", "variables"}  # the last own fields, which evaluation fills

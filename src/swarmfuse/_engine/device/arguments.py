@@ -88,8 +88,9 @@ def _joined_tables(setup: Setup, part: Problem, job: dict[str, Any]) -> NDArray[
         starts = space.encode(part.starts, setup.scheme.encoding)
         if setup.scheme.encoding == "box":
             starts = np.clip(starts, low[..., None, :], high[..., None, :])
-    per_problem = {"low": low.ndim > 1, "high": low.ndim > 1, "starts": len(starts) > 1}
-    tables = {"low": low, "high": high, "starts": starts, "codes": space.code_table(), **setup.scheme.tables}
+    codes = space.code_table()
+    per_problem = {"low": low.ndim > 1, "high": low.ndim > 1, "starts": len(starts) > 1, "codes": codes.ndim > 1}
+    tables = {"low": low, "high": high, "starts": starts, "codes": codes, **setup.scheme.tables}
     tables |= {"data": program.data, "ints": program.ints} if program else {"data": _NOTHING, "ints": _NOTHING}
 
     pieces, offset = [], 0

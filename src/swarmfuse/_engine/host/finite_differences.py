@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._problem.problem import Problem
-from ..._problem.space import Floats
+from ..._problem.space import Floats, Space
 
 _LEAST_SIZE = 1e-3  # in box widths: what counts as the size of a variable that is near 0
 
@@ -20,7 +20,7 @@ def least_squares_outputs(problem: Problem, x: NDArray[Any], owners: Any) -> Flo
     assert terms
     model, loss, first_derivative, second_derivative, *summed = np.broadcast_arrays(*terms(x.copy(), *args))
     space = problem.space.part(owners)
-    shifted = _shifted(x, problem.least_squares.diff_step, *space.bounds())
+    shifted = _shifted(x, problem.least_squares.diff_step, space)
     movable = (shifted != x) & ~space.discrete & np.isfinite(loss).all(axis=-1, keepdims=True)
     jacobian = np.zeros((*x.shape, model.shape[-1]))
     for d in np.flatnonzero(np.atleast_2d(movable).any(axis=0)):
@@ -38,8 +38,10 @@ def least_squares_outputs(problem: Problem, x: NDArray[Any], owners: Any) -> Flo
     return outputs
 
 
-def _shifted(x: NDArray[Any], share: float, low: Floats, high: Floats) -> Floats:
+def _shifted(x: NDArray[Any], share: float, space: Space) -> Floats:
     """Each variable a small step towards its farther bound, so that no point leaves the box."""
-    size = np.maximum(np.abs(x), np.where(low > 0, 0.0, _LEAST_SIZE * (high - low)))
-    shifted: Floats = np.clip(x + np.copysign(share * size, (high - x) - (x - low)), low, high)
+    low, high = space.bounds()
+    near_low, near_high = space.near_start().bounds()
+    size = np.maximum(np.abs(x), np.where(near_low > 0, 0.0, _LEAST_SIZE * (near_high - near_low)))
+    shifted: Floats = np.clip(x + np.where(high - x >= x - low, share, -share) * size, low, high)
     return shifted

@@ -81,6 +81,7 @@ class _Traits(NamedTuple):
     cube: bool
     coded: bool
     discrete: bool
+    open: bool
     decode: Decode
     objective: str | None
     reads_all: bool
@@ -108,6 +109,7 @@ def kernel_key(
         cube=threaded and space.is_cube,
         coded=space.codes is not None,
         discrete=space.codes is not None and bool(space.discrete.any()),
+        open=space.is_open,
         decode=decode,
         objective=program.source if program else None,
         reads_all=bool(program and program.reads_all),
@@ -138,6 +140,7 @@ def _key(scheme: Scheme, traits: _Traits) -> KernelKey:
         "CUBE": traits.cube,
         "HAS_CODED_VARIABLES": traits.coded,
         "HAS_DISCRETE_VARIABLES": traits.discrete,
+        "HAS_OPEN_VARIABLES": traits.open,
         "RNG_WORDS": words,
         "TEAM_RANDOM": scheme.team_random,
         "RAISES": traits.raises,

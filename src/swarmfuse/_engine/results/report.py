@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._problem.space import Floats, unpacked
+from ..._problem.names import params_at
+from ..._problem.open_bounds import has_diverged
+from ..._problem.space import Floats, Space, unpacked
 from ..plan.prepare import Setup
 from ..result import Record, Result
 from ..status import Status
 from .outcome import Outcome
 
-_STATUSES = np.array([status.name.lower() for status in Status])
+_STATUSES = np.array([*(status.name.lower() for status in Status), "infeasible", "failed", "failed", "diverged"])
+"""Those of `Status`, then one for each further message. These take the place of "converged"."""
 _MESSAGES = np.array(
     [
         "The search is still running.",
@@ -28,10 +31,11 @@ _MESSAGES = np.array(
         "No feasible point was found; x is the one that violates the constraints least.",
         "No point had a usable value: everywhere the objective was NaN or infinite, or a constraint was NaN.",
         "No point has been evaluated.",
+        "A variable with an infinite bound ran to the end of its reach, so there may be no optimum.",
     ],
     dtype=object,
 )
-_INFEASIBLE, _UNUSABLE, _UNSTARTED = np.arange(len(Status), len(_MESSAGES), dtype=np.int8)
+_INFEASIBLE, _UNUSABLE, _UNSTARTED, _DIVERGED = np.arange(len(Status), len(_MESSAGES), dtype=np.int8)
 _ALLOCATED_VALUES = range(1 << 14, 1 << 23)
 _BLOCK = 1 << 13  # values; larger temporaries come from the kernel as new pages, which costs more than the work
 
@@ -86,10 +90,12 @@ def make_result(setup: Setup, outcome: Outcome, consume: bool = False, points: N
         "violation": user_values(broken, copy=False),
         "nfev": columns["evals"],
         "nit": columns["iteration"],
-        "status": _STATUSES.take(columns["status"]),
+        "status": columns["status"],
         **{name: columns[name] for name in ("improved_at", *setup.scheme.reports, *outcome.statistics)},
         **histories,
     }
+    failure = _failures(setup, each)
+    each["status"] = _status_names(columns["status"], failure)
     found = {name: values[best] for name, values in each.items()}
     found["nfev"] = each["nfev"].reshape(count, runs).sum(axis=1)
     found["nit"] = each["nit"].reshape(count, runs).max(axis=1)
@@ -99,11 +105,10 @@ def make_result(setup: Setup, outcome: Outcome, consume: bool = False, points: N
         every = columns["status"].reshape(count, runs)
         status = np.where(every.max(axis=1) >= Status.MAX_TIME, every.max(axis=1), status)
         status[(every == Status.RUNNING).any(axis=1)] = Status.RUNNING
-        found["status"] = _STATUSES[status]
-    usable = found["fun"] < np.inf if problem.sign > 0 else found["fun"] > -np.inf
-    found["success"] = usable & (found["violation"] == 0)
+        found["status"] = _status_names(status, failure[best])
+    found["success"] = failure[best] == 0
     found["converged"] = found["success"] & (status >= Status.TARGET.value) & (status <= Status.STALL.value)
-    message = np.where(found["success"], status, np.where(found["violation"] > 0, _INFEASIBLE, _UNUSABLE))
+    message = np.where(found["success"], status, failure[best])
     found["message"] = _MESSAGES[np.where(found["nfev"] == 0, _UNSTARTED, message)]
     if "agreed" in found and problem.shape is None and found["success"][0] and found["agreed"][0] > 1:
         found["message"][0] += f" {found['agreed'][0]} independent searches agree on the best value."
@@ -118,7 +123,35 @@ def make_result(setup: Setup, outcome: Outcome, consume: bool = False, points: N
     result["runs"] = Record({name: v.reshape(*shape, runs, *(dim,) * (v.ndim - 1)) for name, v in each.items()})
     result.update(seed=setup.settings.seed, device=setup.device.name, compiled=setup.program is not None)
     result.setdefault("history", None)
+    set_params(problem.space, result)
     return result
+
+
+def set_params(space: Space, result: Result) -> None:
+    """Give the values of `x` by name, if the variables have names. Whatever changes `x` calls this again."""
+    if space.entries:
+        for record in (result, result.runs):
+            record["params"] = params_at(space.entries, record.x)
+
+
+def _failures(setup: Setup, each: dict[str, NDArray[Any]]) -> NDArray[np.int8]:
+    """For each search, the number of the message that says why its point is no answer, or 0."""
+    problem, failure = setup.problem, np.zeros(setup.searches, np.int8)
+    if problem.space.is_open:
+        space = problem.space.part(np.arange(setup.searches) // setup.settings.runs)
+        failure[has_diverged(space, each["x"]) & (each["status"] != Status.TARGET)] = _DIVERGED
+    failure[~(each["fun"] < np.inf if problem.sign > 0 else each["fun"] > -np.inf)] = _UNUSABLE
+    if problem.constraints:
+        failure[np.isnan(each["violation"])] = _UNUSABLE
+        failure[each["violation"] > 0] = _INFEASIBLE
+    return failure
+
+
+def _status_names(status: NDArray[Any], failure: NDArray[np.int8]) -> NDArray[Any]:
+    """Searches may agree on a point that is no answer, and are then not called converged."""
+    if failure.any():
+        status = np.where((failure > 0) & (status == Status.CONVERGED), failure, status)
+    return _STATUSES.take(status)
 
 
 def _decoded(setup: Setup, points: NDArray[Any], x: NDArray[Any] | None) -> NDArray[Any]:

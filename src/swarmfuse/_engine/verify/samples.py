@@ -30,6 +30,7 @@ _typical: WeakKeyDictionary[Layout, dict[str, float]] = WeakKeyDictionary()  # b
 def sample_points(problem: Problem, count: int = _SAMPLES, dtype: Any = np.float64) -> NDArray[Any]:
     """The same few points of the first problem's space, every time."""
     space = problem.space if problem.space.low.ndim == 1 else problem.space.part(np.zeros(count, np.intp))
+    space = space.near_start()
     # Multiples of an irrational number, which spares the start of a process the import of numpy.random.
     shares = np.arange(1, count * space.dim + 1).reshape(count, space.dim) ** 1.5 * 0.6180339887498949 % 1
     return space.decode((space.low + shares * (space.high - space.low)).astype(dtype), "box")

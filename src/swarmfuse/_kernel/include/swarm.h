@@ -116,10 +116,7 @@ INLINE void select_particles(Swarm *s, int thread) {
 
 INLINE Score incumbent_of(const Swarm *s) { return make_score(s->incumbent_value, s->incumbent_violation); }
 
-// How a coordinate becomes a variable: one of the VARIABLE_ constants. Each variable has a row of `Space.codes`.
-#define CODE_ROW(d) (s->codes + 5 * (d))
-#define KIND_OF_VARIABLE(d) (HAS_CODED_VARIABLES ? (int)CODE_ROW(d)[0] : VARIABLE_PLAIN)
-#define IS_DISCRETE_VARIABLE(d) (HAS_DISCRETE_VARIABLES && CODE_ROW(d)[0] >= VARIABLE_GRID)
+#include "variables.h"
 
 // ---- Streams. Philox's counter is (who, swarm and purpose, step), under a key that belongs to the run.
 
@@ -152,6 +149,9 @@ INLINE void close_stream(const Rng *g, OWNED word *saved) {
 INLINE void start_point(Swarm *s, slot number) {
   const mask given = number < s->job.start_count;
   const slot first = pick_slot(given, number, splat_slot(0)) * COORDS;
+#if HAS_OPEN_VARIABLES
+  const real spread = random_unit(&s->rng);
+#endif
   EACH_DIM(j, d) {
 #if PACKED
     const u32 used = d == COORDS - 1 && DIM % 32 ? (1u << DIM % 32) - 1 : ~0u;
@@ -159,6 +159,9 @@ INLINE void start_point(Swarm *s, slot number) {
     if (any_lane(given)) x = pick_word(given, READ_WORD_AT(s->starts, first + d), x);
 #else
     real x = lesser(LOW(j, d) + (HIGH(j, d) - LOW(j, d)) * random_unit(&s->rng), HIGH(j, d));
+#if HAS_OPEN_VARIABLES
+    x = SPREAD_FROM_START(d, x, spread);
+#endif
     if (any_lane(given)) x = pick(given, READ_AT(s->starts, first + d), x);
 #endif
     OWN(s->x, j) = x;

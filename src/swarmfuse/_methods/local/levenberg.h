@@ -31,18 +31,12 @@ INLINE void levenberg_propose(Swarm *s) {
   EACH_DIM(j, d) EACH_VARIABLE(k) if (k == d) OWN(s->x, j) = OWN(s->levenberg_trial_x, k);  // constant indices keep registers
 }
 
-// The derivative of a variable by its coordinate. A discrete variable has none, so that a descent leaves it alone.
-INLINE real levenberg_coordinate_scale(const Swarm *s, int d, real x) {
-  const int kind = KIND_OF_VARIABLE(d);
-  return kind == VARIABLE_LOGARITHMIC ? sf_exp(x) : splat(kind == VARIABLE_PLAIN ? 1 : 0);
-}
-
 // Make the trial point the iterate. A variable whose derivatives are not finite there sits out the next step.
 INLINE void levenberg_move(Swarm *s, mask accepted) {
   real scale[DIM];
   mask finite[DIM];
   EACH_VARIABLE(i) {
-    scale[i] = levenberg_coordinate_scale(s, i, OWN(s->levenberg_trial_x, i));
+    scale[i] = variable_derivative(s, i, OWN(s->levenberg_trial_x, i));
     const real g = OUTPUT_GRADIENT(i) * scale[i];
     finite[i] = sf_abs(g) + OUTPUT_GAUSS_NEWTON(i, i) * scale[i] * scale[i] < INF;
     OWN(s->levenberg_x, i) = pick(accepted, OWN(s->levenberg_trial_x, i), OWN(s->levenberg_x, i));

@@ -29,6 +29,7 @@ INLINE void multistart_draw(Swarm *s, mask starting) {
   const real choice = random_unit(g);
   const mask perturbs = splat_mask(s->first_starts_running == 0 && s->best_end_loss < LARGEST) & (choice < MULTISTART_PERTURBED_SHARE);
   const mask shrinks = choice > K(1) - MULTISTART_SHRUNK_SHARE;
+  const real spread = HAS_OPEN_VARIABLES ? random_unit(g) : splat(1);
   const slot always_moved = random_below(g, DIM);
   const mask given = splat_mask(s->steps == 0) & (ME < s->job.start_count);
   EACH_VARIABLE(d) {
@@ -38,8 +39,9 @@ INLINE void multistart_draw(Swarm *s, mask starting) {
     random_unit_pair(g, &draw, &scale);
     scale = scale * scale * scale * scale;
     real x = low + (high - low) * random_unit(g);
+    x = SPREAD_FROM_START(d, x, spread);
     const real nearest_zero = clamp_real(splat(0), low, high);
-    if (KIND_OF_VARIABLE(d) == VARIABLE_PLAIN)
+    if (KIND_OF_VARIABLE(d) == VARIABLE_PLAIN || IS_STRETCHED_VARIABLE(d))
       x = pick(shrinks & (draw < MULTISTART_SHRUNK_VARIABLES), nearest_zero + (x - nearest_zero) * scale, x);
     if (any_lane(perturbs)) {
       const real best = splat(s->incumbent_x[d]);

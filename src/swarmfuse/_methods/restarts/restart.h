@@ -48,6 +48,9 @@ INLINE void restart_random(const Swarm *s, int who, scalar *first, scalar *secon
 
 // Put `restart_x` at the incumbent, and move each coordinate, with this `probability`, to anywhere within `radius` box widths.
 INLINE void restart_open(Swarm *s, scalar probability, scalar radius) {
+  scalar spread = 1;
+  scalar unused;
+  if (HAS_OPEN_VARIABLES) restart_random(s, DIM + 2, &spread, &unused);
   EACH_ENTRY(d, DIM) {
     const scalar x = s->incumbent_x[d];
     const scalar span = radius * width_of(s, d);
@@ -57,7 +60,8 @@ INLINE void restart_open(Swarm *s, scalar probability, scalar radius) {
     scalar place = 0;
     if (probability > 0) restart_random(s, d, &draw, &place);
     s->restart_prior_x[d] = x;
-    s->restart_x[d] = draw < probability ? MIN(low + (high - low) * place, high) : x;
+    const scalar drawn = MIN(low + (high - low) * place, high);
+    s->restart_x[d] = draw >= probability ? x : radius < 1 ? drawn : SPREAD_FROM_START(d, drawn, spread);
   }
   STORE_SCORE(s->restart_prior_value, s->restart_prior_violation, incumbent_of(s));
   STORE_SCORE(s->last_window_value, s->last_window_violation, worst_score());

@@ -5,8 +5,9 @@ INLINE real decode(const Swarm *s, int d, real x) {
   GLOBAL const scalar *code = CODE_ROW(d);
   const int kind = (int)code[0];
   const scalar first = code[1], last = code[2], spacing = code[3], top_index = code[4];
-  if (kind == VARIABLE_PLAIN) return x;
-  if (kind == VARIABLE_LOGARITHMIC) return clamp_real(sf_exp(x), splat(first), splat(last));
+  if (kind == VARIABLE_PLAIN || kind == VARIABLE_KEY) return x;  // the translated objective sorts the keys
+  if (IS_STRETCHED_VARIABLE(d)) return clamp_real(spacing * variable_stretch(x), splat(first), splat(last));
+  if (IS_LOGARITHMIC_VARIABLE(d)) return clamp_real(sf_exp(x), splat(first), splat(last));
   const real index = clamp_real(sf_floor(x), splat(0), splat(top_index));
   if (kind == VARIABLE_GRID) return lesser(first + index * spacing, splat(last));
   return READ_AT(s->codes + (int)first, to_slot(index));
