@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from swarmfuse._api.fit import losses
 from swarmfuse._api.fit.inputs import parse_fit
+from swarmfuse._api.fit.labels import Data
 from swarmfuse._backends import open_device
 from swarmfuse._engine.codegen.lower import lower
 from swarmfuse._methods.local.levenberg import Levenberg
@@ -17,8 +17,7 @@ def source_of(call, target):
     settings = parse_settings({**call.options, "device": target})
     if call.function.__name__ == "fit":
         model, xdata, ydata, bounds = call.arguments
-        curve = losses.Curve(model, (), ydata, xdata, None, None, True, "linear", 1.0)
-        problem = parse_fit(curve, bounds, settings, absolute_sigma=False)
+        problem = parse_fit(model, Data(xdata, ydata), bounds, settings).problem
         settings = replace(settings, method=Levenberg())
     else:
         problem = parse_problem(*call.arguments, (), settings)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._api.fit.inputs import as_numbers
+from ._api.fit.arrays import as_numbers
 from ._api.optimizer import Optimizer
 from ._api.options import Options
 from ._engine.objective import as_number, quiet_arithmetic

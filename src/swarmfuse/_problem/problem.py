@@ -10,6 +10,7 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import checks
 from .bounds import parse_bounds
@@ -57,6 +58,8 @@ class Problem:
     least_squares: LeastSquares | None = None
     identity: Mapping[str, Any] = field(default_factory=dict)
     """A fit's data and options, by the user's names for them. A checkpoint is refused if they differ."""
+    skipped: NDArray[np.bool_] | None = None
+    """Which problems of a batch are not to be evaluated at all."""
 
     @property
     def count(self) -> int:
@@ -83,7 +86,15 @@ class Problem:
         some = slice(first, stop)
         starts = self.starts if self.starts is None or len(self.starts) == 1 else self.starts[some]
         rows = tuple(row[some] for row in self.rows)
-        return replace(self, space=self.space.part(some), starts=starts, rows=rows, shape=(stop - first,))
+        skipped = None if self.skipped is None or not self.skipped[some].any() else self.skipped[some]
+        space = self.space.part(some)
+        return replace(self, space=space, starts=starts, rows=rows, shape=(stop - first,), skipped=skipped)
+
+    def first(self) -> Problem:
+        """The first problem that is not skipped, on which checks are made."""
+        place = 0 if self.skipped is None else int(self.skipped.argmin())
+        part = self.part(place, place + 1)
+        return part if part.skipped is None else replace(part, skipped=None)
 
 
 def parse_problem(

@@ -1,4 +1,4 @@
-"""Curve fitting: `inputs` checks a call, `losses` scores a model, `api` searches, and `statistics` gives the errors."""
+"""Curve fitting: `inputs` checks a call, `losses` scores a model, `search` fits it, and `statistics` gives errors."""
 
 from .api import fit
 from .result import FitResult

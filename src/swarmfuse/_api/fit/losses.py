@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .arrays import flat_curves
+
 ROBUST = ("soft_l1", "huber", "cauchy", "arctan")
 LOSSES = ("linear", *ROBUST, "poisson")
 SUMS = 2
@@ -74,6 +76,13 @@ def predict(curve: Curve, xdata: Any, params: Any) -> Any:
     # The model gets a copy, which it may change.
     given = xdata.astype(np.float64) if curve.numeric else xdata
     return np.asarray(curve.model(given, *(params if params.ndim == 1 else params.T[:, :, None])))
+
+
+def flat_values(model: Callable[..., Any], axes: int, paired: bool, xdata: Any, *params: Any) -> Any:
+    """A model whose curve is complex or has several axes, as one whose curve is one axis of real numbers."""
+    if np.ndim(params[0]):
+        params = tuple(column.reshape((-1,) + (1,) * axes) for column in params)
+    return flat_curves(np.asarray(model(xdata, *params)), axes, paired)
 
 
 def _robust(name: str, z: Any) -> tuple[Any, Any, Any]:

@@ -102,6 +102,17 @@ class Swarms:
         waits = scheme.synchronises or not fused
         return seconds > _WORTH_THREADS and not (waits and between_waits < _WORTH_WAITING)
 
+    def skip(self) -> None:
+        """End the searches of the skipped problems before they begin, as if they had no budget."""
+        if (skipped := self.setup.problem.skipped) is None:
+            return
+        if (chosen := skipped[np.arange(self.first, self.stop) // self.setup.settings.runs]).any():
+            self.fetch_heads()
+            ended = {"status": Status.MAX_EVALS, "begun": 1, "run_ended": 1}
+            for name, value in (ended | dict.fromkeys(("incumbent_value", "incumbent_violation"), np.inf)).items():
+                self.heads[name][chosen] = value
+            self.head_memory.write(self.heads.copy())
+
     def initialise(self) -> None:
         """The staged driver starts its swarms in a kernel of its own."""
         if not self._initialised:

@@ -108,6 +108,7 @@ class Runner:
         swarms = Swarms(self.setup, chunk.start, chunk.stop)
         if chunk in self.swapped_out:
             restore(swarms, self.swapped_out[chunk])
+        swarms.skip()
         self.swarms, self._ended = swarms, False
         self.swapped_out.pop(chunk, None)
         return swarms
@@ -138,7 +139,7 @@ class Runner:
     def so_far(self) -> Outcome:
         """The outcome, with the latest state of the chunk under way. Heads that no kernel has filled hold no score."""
         self._collect_finished()
-        if self.swarms and not self._ended and self.swarms.heads["evals"].any():
+        if self.swarms and not self._ended and (self.swarms.heads["evals"].any() or not self.swarms.unfinished):
             self.outcome.collect(self.swarms)
         return self.outcome
 

@@ -41,7 +41,7 @@ def verify(setup: Setup, runner_for: Callable[[Setup], Runner]) -> None:
     if setup.device.name in _typical.get(setup.layout, ()):
         return
     count = min(max(_SAMPLE_BYTES // setup.search_bytes, 1), _SAMPLES)
-    first = setup.problem.part(0, 1)
+    first = setup.problem.first()
     points = sample_points(first, count, setup.settings.dtype)
     scale = 0.0
     if setup.has_solver:
