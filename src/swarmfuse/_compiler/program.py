@@ -54,8 +54,9 @@ class Signature:
     rows: tuple[tuple[tuple[int, ...], str], ...] = ()
     """Shape and dtype kind of each per-problem array, laid end to end in C order behind `ROW`."""
     outputs: OutputSpec | None = None
-    """What to compute. If it is `constrained`, the function returns the objective and the violation. For least squares
-    the objective is the tuple of `LeastSquares.terms`. With None, each number that it returns is an output."""
+    """What to compute. If it is `constrained` or has `constraints`, the function returns a tuple: the objective, the
+    violation if it is `constrained`, and the vector if it has `constraints`. For least squares the objective is the
+    tuple of `LeastSquares.terms`. With None, each number that it returns is an output."""
 
 
 @dataclass(frozen=True)

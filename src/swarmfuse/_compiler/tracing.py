@@ -15,11 +15,13 @@ from .dispatch import calls
 from .dispatch.guards import CAPTURES, Guard
 from .dispatch.registry import register_imported
 from .frontend import interpreter  # noqa: F401 (registers itself)
-from .ir import ops
-from .ir.nodes import GRAPH, REAL, Node, const, make
+from .ir import loops, ops
+from .ir.nodes import GRAPH, Node, const, counter, fresh_index, make
+from .ir.operations import ARRAY, Op
 from .library.solver_status import SOLVERS
 from .program import CompileError, Program, Signature, Unsupported
-from .transforms import gauss_newton
+from .transforms import gauss_newton, jacobians
+from .transforms.columns import Rows
 from .values import tensors
 from .values.conversions import as_scalar, as_tensor
 from .values.objects import Array, Either
@@ -73,7 +75,7 @@ def _inputs(signature: Signature) -> list[Any]:
 def _row(shape: tuple[int, ...], kind: str, start: int) -> Any:
     def entry(index: tensors.Index) -> Any:
         position = ops.linear(zip(index, tensors.strides_of(shape), strict=True), start)
-        return from_parts(kind, [make("row", REAL, (position,))])
+        return from_parts(kind, [make(Op.ROW, (position,))])
 
     return Array.of(tensors.Lazy(shape, kind, entry), "its row of the batch") if shape else entry(())
 
@@ -81,12 +83,20 @@ def _row(shape: tuple[int, ...], kind: str, start: int) -> Any:
 def _program(root: tuple[Any, ...], signature: Signature) -> Program:
     function, *args = CAPTURES.proxy(root)
     value = calls.call(function, *_inputs(signature), *args)
-    outputs = _specified(value, signature.outputs) if signature.outputs else _outputs(value)
+    outputs = _specified(value, signature, signature.outputs) if signature.outputs else _outputs(value)
     failed, raised = flow.FLOW.errors
-    outputs = [ops.select(failed, const(math.nan), node) for node in outputs]
+    outputs = [_unless(failed, node) for node in outputs]
     raises = raised is not const(False)
     program = print_program([*outputs, raised] if raises else outputs, signature.dim)
-    return dataclasses.replace(program, outputs=len(outputs), raises=raises, solver_tolerance=SOLVERS.tolerance)
+    count = program.outputs - raises
+    return dataclasses.replace(program, outputs=count, raises=raises, solver_tolerance=SOLVERS.tolerance)
+
+
+def _unless(failed: Node, output: Node) -> Node:
+    if output.kind is not ARRAY or failed is const(False):
+        return output if output.kind is ARRAY else ops.select(failed, const(math.nan), output)
+    i = fresh_index(0, loops.size_of(output) - 1)
+    return loops.over(i, output, lambda array: loops.store(array, i, _unless(failed, loops.load(array, i))))
 
 
 def _output(value: Any) -> Node:
@@ -107,11 +117,33 @@ def _outputs(value: Any) -> list[Node]:
     return [_output(part) for part in (value if isinstance(value, tuple) else (value,))]
 
 
-def _specified(value: Any, spec: OutputSpec) -> list[Node]:
-    objective, *violation = value if spec.constrained else (value,)
+def _specified(value: Any, signature: Signature, spec: OutputSpec) -> list[Node]:
+    if (spec.gradient or spec.jacobian) and (signature.integer or signature.packed) and not spec.gauss_newton:
+        raise Unsupported("a function of integers has no derivatives", "Use a method that needs none")
+    objective, *further = value if spec.constrained or spec.constraints else (value,)
     parts: dict[Part, list[Node]]
     parts = _least_squares(objective, spec.dim) if spec.gauss_newton else {"value": [_output(objective)]}
-    return spec.in_order(parts | {"violation": list(map(_output, violation))})
+    if spec.gradient and not spec.gauss_newton:
+        parts["gradient"] = jacobians.jacobian([Rows(parts["value"][0])], spec.dim)
+    if spec.constrained:
+        parts["violation"] = [_output(further.pop(0))]
+    if spec.constraints:
+        blocks = _vector(further.pop(0), spec.constraints)
+        parts["constraints"] = [rows.values() for rows in blocks]
+        parts["jacobian"] = jacobians.jacobian(blocks, spec.dim) if spec.jacobian else []
+    return [node for part in spec.sizes for node in parts.get(part, ())]
+
+
+def _vector(value: Any, length: int) -> list[Rows]:
+    """The entries of the constraint vector."""
+    tensor = as_tensor(value)
+    if tensor.size != length or tensor.kind == "c":
+        raise Unsupported(f"its constraints are not {length} real numbers", "Return as many at every point")
+    flat = tensors.reshaped(tensor, (length,))
+    if length <= tensors.SMALL or isinstance(tensor, tensors.Unrolled):
+        return [Rows(ops.real(item.node)) for item in flat.elements()]
+    with counter(0, length - 1) as index:
+        return [Rows(ops.real(flat.at((index,)).node), index)]
 
 
 def _least_squares(value: Any, dim: int) -> dict[Part, list[Node]]:

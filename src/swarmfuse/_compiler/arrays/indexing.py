@@ -11,7 +11,8 @@ import numpy as np
 
 from ..control import flow
 from ..ir import ops
-from ..ir.nodes import INT, INT_LIMIT, Node, const
+from ..ir.nodes import INT_LIMIT, Node, const
+from ..ir.operations import INT, Op
 from ..program import Unsupported
 from ..values import objects, tensors
 from ..values.conversions import as_result, as_scalar, as_tensor, element
@@ -35,8 +36,8 @@ def _wrapped(i: Node, length: Node) -> tuple[Node, Node]:
     """An index made non-negative and safe, and whether it was in range."""
     if length.constant and ops.within(i, 0, length.attr - 1):
         return ops.clamp(i, 0, length.attr - 1), const(True)
-    moved = ops.select(ops.compare("lt", i, const(0)), ops.add(i, length), i)
-    valid = ops.logical_and(ops.compare("le", ops.neg(length), i), ops.compare("lt", i, length))
+    moved = ops.select(ops.compare(Op.LT, i, const(0)), ops.add(i, length), i)
+    valid = ops.logical_and(ops.compare(Op.LE, ops.neg(length), i), ops.compare(Op.LT, i, length))
     return ops.clamp(moved, 0, max(length.high - 1, 0)), valid
 
 
@@ -61,7 +62,7 @@ def window(key: slice, length: Node) -> tuple[Node, Node]:
             return default
         i = as_index(value)
         i = i if i.kind == INT else ops.clamp(i, -INT_LIMIT // 4, INT_LIMIT // 4)
-        i = ops.select(ops.compare("lt", i, const(0)), ops.add(i, length), i)
+        i = ops.select(ops.compare(Op.LT, i, const(0)), ops.add(i, length), i)
         return ops.extreme("min", ops.clamp(i, 0, length.high), length)
 
     start = end(key.start, const(0))
@@ -318,6 +319,6 @@ def _put_window(parsed: _Key, base: Tensor, value: Any) -> None:
     stored = base.stored().scatter(
         shape,
         lambda i: (ops.clamp(view.position(i), 0, base.size - 1), new.broadcast_at(i)),
-        mask=lambda i: ops.compare("lt", i[0], count),
+        mask=lambda i: ops.compare(Op.LT, i[0], count),
     )
     view.box.write(stored)

@@ -12,6 +12,7 @@ import numpy as np
 from ..control import flow
 from ..ir import ops
 from ..ir.nodes import Node, const, counter
+from ..ir.operations import Op
 from ..program import Unsupported
 from ..values import complexes, scalars, tensors
 from ..values.conversions import as_result, as_tensor
@@ -82,7 +83,7 @@ def pointwise(function: Callable[..., Scalar], *operands: Any, work: float = 1) 
 
 def _exactly(value: MaskedArray, rows: int) -> Array:
     """An array that meets one of static length: NumPy raises unless their lengths agree."""
-    flow.throw_if(ops.compare("ne", value.count().node, const(rows)), ValueError, "the lengths differ")
+    flow.throw_if(ops.compare(Op.NE, value.count().node, const(rows)), ValueError, "the lengths differ")
     return Array.of(head(value.tensor, rows))
 
 
@@ -142,7 +143,7 @@ def reduce(op: str, value: Any, axis: Any = None, keepdims: bool = False) -> Any
     inner = tuple(source.shape[k] for k in axes)
     masked = isinstance(value, MaskedArray) and 0 in axes
     if op in ("min", "max"):
-        empty = ops.compare("eq", value.count().node, const(0)) if masked else const(0 in inner)
+        empty = ops.compare(Op.EQ, value.count().node, const(0)) if masked else const(0 in inner)
         flow.throw_if(empty, ValueError, f"{op} of an empty array")
     if masked and source.kind == "b" and op == "max":
         neutral = scalars.literal(False)

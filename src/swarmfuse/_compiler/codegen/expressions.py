@@ -6,21 +6,11 @@ from collections import ChainMap
 import numpy as np
 from numpy.typing import NDArray
 
-from ..ir.nodes import BOOL, GRAPH, INT, REAL, Node, Table
-from ..ir.ops import FUNCTIONS
+from ..ir.nodes import GRAPH, Node, Table
+from ..ir.operations import BOOL, INT, REAL, Op
 
-_INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "idiv": "/", "imod": "%", "iand": "&", "ior": "|"}
-_INFIX |= {"ixor": "^", "lt": "<", "le": "<=", "eq": "==", "ne": "!=", "and": "&", "or": "|"}
 _SUFFIX = {REAL: "", INT: "_slot", BOOL: "_mask"}
-_CHEAP = {"abs", "floor", "ceil", "trunc", "rint", "copysign"}
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
-
-
-def cost(node: Node) -> float:
-    """Rough operations."""
-    if node.op in ("div", "sqrt", "idiv", "imod"):
-        return 4
-    return 20 if node.op in FUNCTIONS and node.op not in _CHEAP else 1
 
 
 def literal(value: float) -> str:
@@ -74,64 +64,54 @@ class Expressions:
 
     def text(self, node: Node) -> str:
         """The expression that computes a node from its arguments."""
-        op, args = node.op, node.args
-        if op in FUNCTIONS:
+        op, args, lanes = node.op, node.args, node.varying
+        if op.row.function:
             return self._function(node)
-        if op in ("x", "data", "ints", "row", "load"):
+        if op in (Op.X, Op.DATA, Op.INTS, Op.ROW, Op.LOAD):
             return self._read(node)
-        lanes = node.varying
-        words = [self.lane(arg) if lanes and (arg.kind != REAL or op == "select") else self.name(arg) for arg in args]
-        if op == "mul" and node.kind == REAL and not lanes:
-            # The zero keeps the product from fusing with a later sum, so `k * dt - 1 >= 0` switches with Python's.
-            return f"{words[0]} * {words[1]} + K(0.0)"
-        if op in _INFIX:
-            return f"{words[0]} {_INFIX[op]} {words[1]}"
-        if op in ("clamp", "to_int"):
-            return self._clamp(node, words[0])
-        if op in ("bit", "popcount"):
+        if op in (Op.BIT, Op.POPCOUNT):
             return self._bits(node)
-        if op == "linear":
+        mixes = op not in (Op.SELECT, Op.SCALE, Op.STRONG_MUL)  # C's operators take a uniform real beside lanes
+        words = [self.lane(arg) if lanes and not (mixes and arg.kind == REAL) else self.name(arg) for arg in args]
+        if op in (Op.CLAMP, Op.TO_INT):
+            return self._clamp(node, words[0])
+        if op is Op.LINEAR:
             return self._linear(node, words)
-        if op == "select":
-            return (f"pick{_SUFFIX[node.kind]}({{}}, {{}}, {{}})" if lanes else "{} ? {} : {}").format(*words)
-        uniform, lane = {
-            "neg": ("-{}", "-{}"),
-            "not": ("!{}", "NOT({})"),
-            "to_real": ("(scalar){}", "slot_to_real({})"),
-        }[op]
-        return (lane if lanes else uniform).format(*words)
+        spelling = (lanes and op.row.lanes) or op.row.c
+        assert spelling, f"{op.name} is not an expression"
+        return spelling.format(*words, suffix=_SUFFIX[node.kind])
 
     def _function(self, node: Node) -> str:
-        call = f"sf_{node.op}({', '.join(self.lane(arg) for arg in node.args)})"
+        call = f"sf_{node.op.name.lower()}({', '.join(self.lane(arg) for arg in node.args)})"
         return call if node.varying else f"LANE_OF({call}, 0)"
 
     def _read(self, node: Node) -> str:
         index = node.args[-1]
         gather = index.varying
-        if node.op == "load":
+        if node.op is Op.LOAD:
             array = self.names[node.args[0]]
             return f"LANES_AT({array}, {self.name(index)})" if gather else f"{array}[{self.name(index)}]"
         offset = 0
-        if node.op == "x":
+        if node.op is Op.X:
             if self.mine and index is self.mine[0]:
                 return f"X_MINE({self.mine[1]}, {self.name(index)})"
             self.reads_all = True
-        elif node.op != "row":
-            offset = self.data.offset(node.attr) if node.op == "data" else self.ints.offset(node.attr[0])
+        elif node.op is not Op.ROW:
+            offset = self.data.offset(node.attr) if node.op is Op.DATA else self.ints.offset(node.attr[0])
         if index.constant:
             position = str(offset + index.attr)
         else:
             position = f"{self.name(index)} + {offset}" if offset else self.name(index)
-        read = f"{node.op.upper()}{'_AT' if gather else ''}({position})"
-        if node.op == "ints":
+        read = f"{node.op.name}{'_AT' if gather else ''}({position})"
+        if node.op is Op.INTS:
             return f"integer_to_slot({read})" if gather else f"(int){read}"
         return read
 
     def _clamp(self, node: Node, word: str) -> str:
-        low, high = (literal(end if node.op == "clamp" else float(end)) for end in node.attr)
+        low, high = (literal(end if node.op is Op.CLAMP else float(end)) for end in node.attr)
         if not node.varying:
             return f"{word} > {low} ? ({word} < {high} ? (int){word} : {node.high}) : {node.low}"
-        if node.op == "to_int":
+        if node.op is Op.TO_INT:
             return f"to_slot(clamp_real({word}, splat({low}), splat({high})))"
         low, high = f"splat_slot({low})", f"splat_slot({high})"
         return f"pick_slot({word} > {low}, pick_slot({word} < {high}, {word}, {high}), {low})"
@@ -139,7 +119,7 @@ class Expressions:
     def _bits(self, node: Node) -> str:
         self.reads_all = True
         word = f"X_WORD({self.name(node.args[0])})"
-        if node.op == "bit":
+        if node.op is Op.BIT:
             word = f"({word} >> (u32){self.name(node.args[1])}) & 1u"
         else:
             word = f"popcount_word({word}{''.join(f' & (u32){self.name(arg)}' for arg in node.args[1:])})"

@@ -3,37 +3,38 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate
 
 import numpy as np
 
 from ..ir import ops
 from ..ir.loops import size_of
-from ..ir.nodes import ARRAY, Node
+from ..ir.nodes import Node
+from ..ir.operations import ARRAY, Op
+from ..ir.rewrite import without_marks
+from ..ir.scopes import trips
 from ..program import Fatal, Program
-from .expressions import Expressions, cost, literal
+from .expressions import Expressions, literal
 from .schedule import Scheduler, Step
 
 MAX_STATEMENTS = 8_000
 MAX_SCRATCH = 60_000
 STACK_ENTRIES = 256
-TYPICAL_ITERATIONS = 30
-"""The guessed length of a loop that ends on a condition, for the cost."""
 
 
 def print_program(outputs: Sequence[Node], dim: int) -> Program:
-    """The program that computes these nodes."""
-    outputs = [ops.real(node) for node in outputs]
+    """The program that computes these nodes. An ARRAY among them gives all its entries."""
+    outputs = without_marks([node if node.kind == ARRAY else ops.real(node) for node in outputs])
+    *starts, count = accumulate((size_of(node) if node.kind == ARRAY else 1 for node in outputs), initial=0)
     printer = _Printer(Scheduler(outputs), dim)
-    printer.block(None, outputs)
-    for k, node in enumerate(outputs):
-        printer.write(f"out[{k}] = {printer.lane(node)};")
+    printer.outputs(outputs, starts)
     data, ints = printer.data.values(), printer.ints.values().astype(np.int64)
     data.flags.writeable = ints.flags.writeable = False
     return Program(
         source="\n".join(["INLINE void objective(Point *p, real *out) {", *printer.lines, "}", ""]),
         data=data,
         ints=ints,
-        outputs=len(outputs),
+        outputs=count,
         serial_cost=printer.cost - sum(work for work, _ in printer.shares),
         shared_cost=sum(work for work, _ in printer.shares),
         widest=max(printer.shares, default=(0, 1))[1],
@@ -53,6 +54,19 @@ class _Printer(Expressions):
         self.cost = 0.0
         self.iterations = 1.0  # how often the current block runs
         self.shares: list[tuple[float, int]] = []  # the cost and length of each EACH_SHARE
+        self.finals: dict[Node, dict[Node, str]] = {}  # for each loop, where its carries have ended up
+        self.homes: dict[Node, int] = {}  # the first writer of each array of outputs, and its place in `out`
+
+    def outputs(self, outputs: Sequence[Node], starts: Sequence[int]) -> None:
+        """Compute the outputs. An array is built in its place in `out`."""
+        uses = self.scheduler.block(None, outputs)[1] if any(node.kind == ARRAY for node in outputs) else Counter()
+        self.homes = {_first_writer(node, uses): k for node, k in zip(outputs, starts, strict=True) if uses[node] == 1}
+        self.block(None, outputs)
+        for node, k in zip(outputs, starts, strict=True):
+            if node.kind != ARRAY:
+                self.write(f"out[{k}] = {self.lane(node)};")
+            elif self.names.get(node) != _in_out(k):
+                self.copy(_in_out(k), node, size_of(node))
 
     def write(self, line: str, work: float = 0) -> None:
         self.lines.append("    " * len(self.names.maps) + line)
@@ -80,19 +94,19 @@ class _Printer(Expressions):
         steps, uses = self.scheduler.block(index, roots)
         for step in steps:
             node = step[0]
-            if node.op == "reduce":
+            if node.op is Op.REDUCE:
                 self.reductions(step, shared=index is None)
-            elif node.op == "loop":
-                self.loop(node, uses)
-            elif node.op == "store":
+            elif node.op is Op.LOOP:
+                self.loop(step, uses)
+            elif node.op is Op.STORE:
                 self.store(node, uses)
-            elif node.op == "result":
-                self.names[node] = self.names[node.attr]
-            elif node.op not in ("const", "index", "carry"):
+            elif node.op is Op.RESULT:
+                self.names[node] = self.finals[node.args[0]][node.attr]
+            elif node.op not in (Op.CONST, Op.INDEX, Op.CARRY):
                 name = self.fresh("t")
-                self.write(f"const {self.c_type(node)} {name} = {self.text(node)};", cost(node))
+                self.write(f"const {self.c_type(node)} {name} = {self.text(node)};", node.op.row.cost)
                 self.names[node] = name
-            uses.subtract(arg for member in step for arg in self.scheduler.needs(member) if arg in uses)
+            uses.subtract(arg for arg in self.scheduler.step_needs(step) if arg in uses)
 
     def declare(self, size: int) -> str:
         name = self.fresh("a")
@@ -108,7 +122,7 @@ class _Printer(Expressions):
     def copy(self, target: str, source: Node | str, size: int) -> None:
         if isinstance(source, str):
             value = f"{source}[k]"
-        elif source.op != "fill":
+        elif source.op is not Op.FILL:
             value = f"{self.names[source]}[k]"
         elif source.args:
             value = self.lane(source.args[0])
@@ -116,17 +130,18 @@ class _Printer(Expressions):
             return
         self.write(f"for (int k = 0; k < {size}; k++) {target}[k] = {value};", size)
 
-    def writable(self, array: Node, uses: Counter[Node]) -> str:
+    def writable(self, writer: Node, array: Node, uses: Counter[Node]) -> str:
         """A C array with these contents that may be overwritten: the array itself, on its last use."""
         if uses[array] == 1:
             return self.names[array]
-        name = self.declare(size_of(array))
+        at_top = len(self.names.maps) == 1
+        name = _in_out(self.homes.pop(writer)) if at_top and writer in self.homes else self.declare(size_of(array))
         self.copy(name, array, size_of(array))
         return name
 
     def store(self, node: Node, uses: Counter[Node]) -> None:
         array, index, value = node.args
-        name = self.names[node] = self.writable(array, uses)
+        name = self.names[node] = self.writable(node, array, uses)
         if index.varying:
             self.write(f"SET_LANES_AT({name}, {self.name(index)}, {self.lane(value)}, splat_mask(1));", 4)
         else:
@@ -135,21 +150,21 @@ class _Printer(Expressions):
     def held(self, carry: Node, value: Node) -> str:
         return self.lane(value) if carry.varying else self.name(value)
 
-    def loop(self, node: Node, uses: Counter[Node]) -> None:
-        carries = self.scheduler.carries(node)
+    def loop(self, step: Step, uses: Counter[Node]) -> None:
+        node, carries = step[0], self.scheduler.carries(*step)
         for carry in carries:
             if carry.kind == ARRAY:
-                self.names[carry] = self.writable(carry.attr.init, uses)
+                self.names[carry] = self.writable(carry, carry.attr.init, uses)
             else:
                 self.names[carry] = self.fresh("v")
                 self.write(f"{self.c_type(carry)} {self.names[carry]} = {self.held(carry, carry.attr.init)};")
         index, active = node.attr.index, node.attr.active
-        i, iterations = self.fresh("i"), index.high - index.low + 1
+        self.finals.update({loop: {carry: self.names[carry] for carry in carries} for loop in step})
+        i = self.fresh("i")
         test = f"{i} < {self.name(node.args[1])}"
         if active is not None:
             test += f" && any_lane({self.names[active]})"
-            iterations = iterations if iterations <= 20_000 else TYPICAL_ITERATIONS
-        with self.nested(f"for (int {i} = {self.name(node.args[0])}; {test}; {i}++)", iterations):
+        with self.nested(f"for (int {i} = {self.name(node.args[0])}; {test}; {i}++)", trips(node)):
             self.names[index] = i
             self.block(index, [carry.attr.next for carry in carries])
             self.assign_carries(carries)
@@ -160,7 +175,7 @@ class _Printer(Expressions):
         moves: list[tuple[Node, Node | str]] = []
         for carry in carries:
             value = carry.attr.next
-            home = self.names.get(value.args[0] if value.op == "fill" and value.args else value)
+            home = self.names.get(value.args[0] if value.op is Op.FILL and value.args else value)
             if home == self.names[carry]:
                 continue
             if home not in homes:
@@ -200,6 +215,19 @@ class _Printer(Expressions):
             for node, total in zip(step, totals, strict=True):
                 self.write(f"{total} = team_{node.attr}(p->team, {total});", 5)
         self.names.update(zip(step, totals, strict=True))
+
+
+def _in_out(start: int) -> str:
+    return f"(out + {start})"
+
+
+def _first_writer(array: Node, uses: Counter[Node]) -> Node:
+    """The store or carry that begins the changes in place which end in this array."""
+    writer = array
+    while uses[array] == 1:
+        writer = array if array.op is Op.STORE else array.attr
+        array = array.args[0] if array.op is Op.STORE else array.attr.attr.init
+    return writer
 
 
 def _accumulate(op: str, total: str, term: str) -> str:

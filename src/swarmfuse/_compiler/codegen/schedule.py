@@ -2,65 +2,62 @@
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from ..ir.nodes import ARRAY, Node, reachable
+from ..ir.nodes import Node, reachable
+from ..ir.operations import ARRAY, Op
+from ..ir.scopes import Scopes
 
 Step = tuple[Node, ...]
-"""One node, or reductions that share one loop."""
+"""One node, reductions that share one loop, or loops that run as one."""
 
 
-def _plain(nodes: Iterable[Node]) -> list[Node]:
-    """A "fill" is no step of its own: whoever needs the array fills it."""
-    return [arg for node in nodes for arg in (node.args if node.op == "fill" else (node,))]
-
-
-class Scheduler:
+class Scheduler(Scopes):
     """Orders the live part of a graph."""
 
     def __init__(self, outputs: Sequence[Node]) -> None:
-        self.live = set(reachable(outputs))
-        self._needs: dict[Node, list[Node]] = {}
+        super().__init__(set(reachable(outputs)))
 
-    def carries(self, loop: Node) -> list[Node]:
-        return [node for node in loop.attr.carries if node in self.live]
-
-    def needs(self, node: Node) -> list[Node]:
-        """What must be computed before a node. For a loop, that includes the invariants of its body."""
-        if node not in self._needs:
-            if node.op == "reduce":
-                needs = self._invariants(node.args[0], [node.args[1]])
-            elif node.op == "loop":
-                carries = self.carries(node)
-                needs = _plain([*node.args, *(c.attr.init for c in carries)])
-                needs += self._invariants(node.attr.index, [c.attr.next for c in carries])
-            else:
-                needs = _plain(node.args)
-            self._needs[node] = needs
-        return self._needs[node]
-
-    def _body(self, bit: int, roots: Iterable[Node]) -> list[Node]:
-        return reachable(_plain(roots), lambda node: self.needs(node) if not bit or node.free & bit else ())
-
-    def _invariants(self, index: Node, roots: Iterable[Node]) -> list[Node]:
-        return [node for node in self._body(index.free, roots) if not node.free & index.free]
+    def step_needs(self, step: Step) -> list[Node]:
+        """What a step reads, once for each use."""
+        if step[0].op is Op.LOOP and len(step) > 1:
+            return self.loop_needs(*step)
+        return [arg for node in step for arg in self.needs(node)]
 
     def block(self, index: Node | None, roots: Sequence[Node]) -> tuple[list[Step], Counter[Node]]:
         """The steps of a loop's body (of the function, for None), and the number of uses of each array it owns."""
-        bit = index.free if index else 0
-        nodes = [node for node in self._body(bit, roots) if not bit or node.free & bit]
-        uses = Counter(arg for node in nodes for arg in self.needs(node) if arg.kind == ARRAY)
+        nodes = self.body(index, roots)
+        steps = self._order(self._fuse_reductions(self._order(self._fuse_loops(nodes))))
+        uses = Counter(arg for step in steps for arg in self.step_needs(step) if arg.kind == ARRAY)
         uses.update(root for root in roots if root.kind == ARRAY)
-        owned = Counter({node: uses[node] for node in nodes if node.kind == ARRAY})
-        return self._order(self._fuse(self._order([(node,) for node in nodes]))), owned
+        return steps, Counter({node: uses[node] for node in nodes if node.kind == ARRAY})
 
-    def _fuse(self, steps: list[Step]) -> list[Step]:
+    def _fuse_loops(self, nodes: list[Node]) -> list[Step]:
+        """A loop runs as one with its extensions, unless one of them needs a result of the other."""
+        inside = set(nodes)
+        step_of = {node: (node,) for node in nodes}
+        latest: dict[object, Node] = {}
+
+        def before(step: Step) -> set[Node]:
+            return set(reachable(step, lambda node: [*step_of[node], *self.needs(node)] if node in inside else ()))
+
+        for node in (node for node in nodes if node.op is Op.LOOP):
+            key = node.attr.family, node.args, node.attr.active
+            if (earlier := latest.get(key)) and earlier not in before((node,)) and node not in before((earlier,)):
+                fused = (*step_of[earlier], node)
+                step_of.update(dict.fromkeys(fused, fused))  # type: ignore[arg-type]
+            latest[key] = node
+        return list(dict.fromkeys(step_of.values()))
+
+    def _fuse_reductions(self, steps: list[Step]) -> list[Step]:
         """Reductions over one index, with equally many reductions before them, cannot depend on each other."""
         stage: dict[Node, int] = {}
         groups: dict[object, list[Node]] = defaultdict(list)
-        for (node,) in steps:
-            stage[node] = max((stage.get(arg, 0) for arg in self.needs(node)), default=0) + (node.op == "reduce")
-            groups[(node.args[0], stage[node]) if node.op == "reduce" else node].append(node)
+        for step in steps:
+            node, reduces = step[0], step[0].op is Op.REDUCE
+            reached = max((stage.get(arg, 0) for member in step for arg in self.needs(member)), default=0) + reduces
+            stage.update(dict.fromkeys(step, reached))
+            groups[(node.args[0], reached) if reduces else node].extend(step)
         return [tuple(group) for group in groups.values()]
 
     def _order(self, steps: list[Step]) -> list[Step]:
@@ -76,7 +73,9 @@ class Scheduler:
 
         def priority(k: int) -> tuple[bool, int, int]:
             node = steps[k][0]
-            writes = node.op == "store" or (node.op == "loop" and any(c.kind == ARRAY for c in self.carries(node)))
+            writes = node.op is Op.STORE or (
+                node.op is Op.LOOP and any(c.kind == ARRAY for c in self.carries(*steps[k]))
+            )
             return writes, node.serial, k
 
         ready = sorted(priority(k) for k, count in enumerate(waiting) if not count)

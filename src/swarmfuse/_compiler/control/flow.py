@@ -14,6 +14,7 @@ from typing import Any, NoReturn
 from .. import context
 from ..ir import ops
 from ..ir.nodes import Node, const, reachable
+from ..ir.operations import Op
 from ..program import NotNumeric, Unsupported
 from ..values.objects import Either
 from ..values.state import STATE, Changes, changes_since, undo
@@ -176,7 +177,7 @@ def is_implied(condition: Node) -> bool:
     """Whether the condition holds here wherever the result is not NaN already."""
     if condition is const(True) or condition in FLOW.path:
         return True
-    failures = set(reachable(FLOW.errors[:1], lambda node: node.args if node.op == "or" else ()))
+    failures = set(reachable(FLOW.errors[:1], lambda node: node.args if node.op is Op.OR else ()))
     return any(
         ops.logical_and(*FLOW.path[:k], ops.logical_not(condition)) in failures for k in range(len(FLOW.path) + 1)
     )

@@ -12,6 +12,7 @@ from typing import Any
 
 from ..ir import ops
 from ..ir.nodes import Node, const
+from ..ir.operations import Op
 from ..program import Unsupported
 from ..values import long_lists, tensors
 from ..values.objects import Either, List, PackedList, is_number
@@ -308,6 +309,6 @@ class LoopState:
             return ops.clamp(carried, 0, most)
         if abstract.varying or iteration is None:
             if self.iterations is None and not ended:
-                fail(ops.compare("lt", const(most), carried))
+                fail(ops.compare(Op.LT, const(most), carried))
             return ops.clamp(carried, init.low, most)
         return ops.clamp(ops.add(init, ops.mul(iteration, const(abstract.growth))), 0, most)

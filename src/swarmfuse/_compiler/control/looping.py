@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 from ..codegen.printer import MAX_STATEMENTS
 from ..ir import interpret, loops, ops
 from ..ir.nodes import GRAPH, Node, const, counter
+from ..ir.operations import Op
 from ..program import Fatal, Unsupported
 from ..values.objects import Sequence
 from ..values.scalars import lift
@@ -54,7 +55,7 @@ def for_each(sequence: Sequence, body: Callable[[Any], None]) -> None:
             if length.constant:
                 iteration(k)
             else:
-                flow.branch(ops.compare("lt", const(k), length), lambda k=k: iteration(k))  # type: ignore[misc]
+                flow.branch(ops.compare(Op.LT, const(k), length), lambda k=k: iteration(k))  # type: ignore[misc]
             work = (GRAPH.requests - start) * stop / (k + 1)
             if only_if_short and work and k + 1 < stop > 2 and (stop > SHORT or work > SHORT_WORK):
                 raise _TooLong
@@ -74,7 +75,7 @@ def for_each(sequence: Sequence, body: Callable[[Any], None]) -> None:
 
             def guarded(end: JoinPoint) -> None:
                 def tested(k: Node) -> None:
-                    flow.branch(ops.compare("lt", k, length), lambda: iteration(k), lambda: flow.leave(end))
+                    flow.branch(ops.compare(Op.LT, k, length), lambda: iteration(k), lambda: flow.leave(end))
 
                 _RolledLoop((const(first), const(length.high)), tested, unbounded=length.high >= WHILE_LIMIT // 2).run()
 

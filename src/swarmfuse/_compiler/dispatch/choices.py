@@ -11,6 +11,7 @@ from ..control import flow
 from ..control.merging import Merger, alias_one_of, box_of, same
 from ..ir import ops
 from ..ir.nodes import Node, const
+from ..ir.operations import Op
 from ..program import Unsupported
 from ..values import long_lists
 from ..values.objects import Array, Dict, List, PackedList, is_number
@@ -52,7 +53,7 @@ def choose(items: tuple[Any, ...], k: int | Node) -> Any:
         raise Unsupported("a computed index chooses among items of different types or shapes")
     value = items[-1]
     for i in reversed(range(len(items) - 1)):
-        value = Merger(ops.compare("eq", position, const(i)), {}, {}, flow.branch).value(items[i], value)
+        value = Merger(ops.compare(Op.EQ, position, const(i)), {}, {}, flow.branch).value(items[i], value)
     return value
 
 
@@ -70,7 +71,7 @@ def _linked(copy: Any, items: tuple[Any, ...], position: Node) -> Any:
 
 
 def _positions(position: Node, count: int) -> tuple[Node, ...]:
-    return tuple(ops.compare("eq", position, const(k)) for k in range(count))
+    return tuple(ops.compare(Op.EQ, position, const(k)) for k in range(count))
 
 
 def on_chosen(items: tuple[Any, ...], position: Node, action: Callable[[Any], Any]) -> None:

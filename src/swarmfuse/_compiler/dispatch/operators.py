@@ -10,7 +10,8 @@ from ..arrays import ufuncs
 from ..control import flow
 from ..control.flow import distributed
 from ..ir import ops
-from ..ir.nodes import INT, Node, const
+from ..ir.nodes import Node, const
+from ..ir.operations import INT
 from ..program import Fatal, Unsupported
 from ..values import long_lists, scalars
 from ..values.conversions import as_scalar, as_tensor

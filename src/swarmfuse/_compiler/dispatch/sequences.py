@@ -14,7 +14,8 @@ from ..arrays import indexing
 from ..control import flow, looping
 from ..control.merging import box_of
 from ..ir import ops
-from ..ir.nodes import INT, Node, const
+from ..ir.nodes import Node, const
+from ..ir.operations import INT, Op
 from ..program import Fatal, Unsupported
 from ..values import long_lists, objects, tensors
 from ..values.conversions import element
@@ -56,7 +57,7 @@ def counting(start: Node, stop: Node, step: int) -> Sequence:
     reach = looping.WHILE_LIMIT
     for end in (start, stop):
         if end.kind != INT:
-            flow.fail(ops.logical_not(ops.compare("le", ops.call("abs", end), const(reach))))
+            flow.fail(ops.logical_not(ops.compare(Op.LE, ops.call(Op.ABS, end), const(reach))))
     start, stop = (end if end.kind == INT else ops.clamp(end, -reach, reach) for end in (start, stop))
     gap = ops.sub(stop, start) if step > 0 else ops.sub(start, stop)
     if gap.kind != INT:
@@ -231,7 +232,7 @@ def columns(rows: Any) -> tuple[List, ...]:
     packed = rows.value if isinstance(rows, List) else None
     if not isinstance(packed, PackedList) or len(packed.tensor.shape) != 2 or packed.tensor.shape[1] > FEW:
         return ()
-    flow.throw_if(ops.compare("eq", packed.length, const(0)), ValueError, "nothing to unpack")
+    flow.throw_if(ops.compare(Op.EQ, packed.length, const(0)), ValueError, "nothing to unpack")
     parts = items(Array.of(packed.tensor).rearranged(np.transpose))
     return tuple(List(PackedList(part.tensor, packed.length, Scalar, packed.python), COPIED) for part in parts)
 

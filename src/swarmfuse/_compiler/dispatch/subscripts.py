@@ -14,6 +14,7 @@ from ..control import flow
 from ..control.flow import distributed
 from ..ir import ops
 from ..ir.nodes import Node, const
+from ..ir.operations import Op
 from ..program import Unsupported
 from ..values import tensors
 from ..values.objects import (
@@ -57,7 +58,7 @@ def _place_of(owner: Dict, key: Any) -> tuple[Node, Node]:
     position = const(len(keys))
     for k, candidate in enumerate(keys):
         position = ops.select(operators.truth(operators.binary("eq", candidate, key)), const(k), position)
-    return ops.clamp(position, 0, len(keys) - 1), ops.compare("lt", position, const(len(keys)))
+    return ops.clamp(position, 0, len(keys) - 1), ops.compare(Op.LT, position, const(len(keys)))
 
 
 def look_up(owner: Dict, key: Any, missing: Callable[[], Any]) -> Any:

@@ -4,37 +4,22 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
 from .nodes import Node, reachable
-from .ops import FUNCTIONS
+from .operations import Op
 
 MAX_WORK = 2_000_000
-
-_RULES: dict[str, Callable[..., Any]] = {
-    **FUNCTIONS,
-    **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "lt", "le", "eq", "ne")},
-    "and": operator.and_,
-    "or": operator.or_,
-    "not": operator.not_,
-    "idiv": operator.floordiv,
-    "imod": operator.mod,
-    "div": np.divide,
-    "to_real": float,
-    "select": lambda condition, a, b: a if condition else b,
-}
 
 
 def _rule(node: Node) -> Callable[..., Any] | None:
     if node.constant:
         return lambda: node.attr
-    if node.op == "linear":
+    if node.op is Op.LINEAR:
         return lambda *values: sum(map(operator.mul, node.attr[0], values)) + node.attr[1]
-    if node.op in ("clamp", "to_int"):
+    if node.op in (Op.CLAMP, Op.TO_INT):
         return lambda value: int(min(value, node.high)) if value > node.low else node.low
-    if node.op in ("data", "ints"):
-        return (node.attr if node.op == "data" else node.attr[0]).values.item  # type: ignore[no-any-return]
-    return None if node.op in ("lgamma", "tgamma") else _RULES.get(node.op)
+    if node.op in (Op.DATA, Op.INTS):
+        return (node.attr if node.op is Op.DATA else node.attr[0]).values.item  # type: ignore[no-any-return]
+    return None if node.op in (Op.LGAMMA, Op.TGAMMA) else node.op.row.fold
 
 
 def iterations(index: Node, steps: Sequence[tuple[Node, Node]], wanted: Node) -> Iterator[Any]:

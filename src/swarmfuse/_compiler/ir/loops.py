@@ -4,48 +4,58 @@ An array is a value like any other: `store` gives a new one. The printer works i
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from . import ops, popcount
-from .nodes import ARRAY, BOOL, GRAPH, LOOP, REAL, Carry, Loop, Node, const, counter, make, outside, reachable
+from .nodes import GRAPH, Carry, Loop, Node, const, counter, make, outside, reachable
+from .operations import ARRAY, BOOL, MARKS, REAL, TUPLE, Op
 
 LONGEST_CHAIN = 256
 """How far to look back through stores."""
 
 
 def size_of(array: Node) -> int:
-    attr = array.attr.attr if array.op == "result" else array.attr
+    while array.op in MARKS:
+        array = array.args[0]
+    attr = array.attr.attr if array.op is Op.RESULT else array.attr
     return attr.size if isinstance(attr, Carry) else int(attr)
 
 
 def fill(size: int, value: Node | None = None) -> Node:
     """An array of one value, or of anything."""
-    return make("fill", ARRAY, () if value is None else (ops.real(value),), size)
+    return make(Op.FILL, () if value is None else (ops.real(value),), size)
 
 
 def store(array: Node, index: Node, value: Node) -> Node:
-    if array.op == "store" and array.args[1] is index:
+    if array.op is Op.STORE and array.args[1] is index:
         array = array.args[0]
-    return make("store", ARRAY, (array, index, ops.real(value)), size_of(array))
+    return make(Op.STORE, (array, index, ops.real(value)), size_of(array))
 
 
 def load(array: Node, index: Node) -> Node:
     terms = ops.terms_of(index)[0]
     for _ in range(LONGEST_CHAIN):
-        if array.op != "store":
+        if array.op is not Op.STORE:
             break
         if array.args[1] is index:
             return array.args[2]
         if ops.terms_of(array.args[1])[0] != terms:
             break
         array = array.args[0]  # the two indices differ by a constant
-    if array.op == "fill":
+    if array.op is Op.FILL:
         return array.args[0] if array.args else const(0.0)
-    return make("load", REAL, (array, index))
+    return make(Op.LOAD, (array, index))
+
+
+def mark(op: Op, *args: Node) -> Node:
+    """One of the marks for differentiation, on a REAL or an ARRAY."""
+    GRAPH.marked = True
+    return make(op, args, GRAPH.serial if op is Op.SEED else None, kind=args[0].kind)
 
 
 def _chain(array: Node) -> list[Node]:
     chain = [array]
-    while chain[-1].op == "store" and len(chain) < LONGEST_CHAIN:
+    while chain[-1].op is Op.STORE and len(chain) < LONGEST_CHAIN:
         chain.append(chain[-1].args[0])
     return chain
 
@@ -75,18 +85,43 @@ def choose(condition: Node, a: Node, b: Node) -> Node:
 def carry(init: Node, varying: bool = True, depth: int | None = None) -> Node:
     """A value that the innermost open loop carries, starting from `init`."""
     init = init if init.kind in (ARRAY, BOOL) else ops.real(init)
-    node = Node("carry", init.kind, (), Carry(size_of(init) if init.kind == ARRAY else 0))
-    node.attr.init = init
+    node = Node(Op.CARRY, init.kind, (), Carry(init, size_of(init) if init.kind == ARRAY else 0))
     node.varying = varying or init.varying
     node.free = 1 << (len(GRAPH.trips) - 1 if depth is None else depth)
     return node
 
 
-def result(node: Node) -> Node:
+def carry_in(index: Node, init: Node) -> Node:
+    """A value that the loop over `index` carries."""
+    return carry(init, depth=index.attr[0])
+
+
+def result(loop: Node, node: Node) -> Node:
     """The value of a carry when its loop has ended."""
-    final = make("result", node.kind, (node.attr.loop,), node)
+    final = make(Op.RESULT, (loop,), node, kind=node.kind)
     final.varying = node.varying
     return final
+
+
+def loop_node(span: tuple[Node, ...], loop: Loop) -> Node:
+    """The LOOP node itself, for carries that have their next values."""
+    node = Node(Op.LOOP, TUPLE, span, loop)
+    for carried in loop.carries:
+        node.free |= carried.attr.init.free | (carried.attr.next.free & ~loop.index.free)
+    return node
+
+
+def extended(loop: Node, steps: Sequence[tuple[Node, Node]]) -> Node:
+    """A copy of a loop that also has each (carry, next value) in `steps`."""
+    for node, updated in steps:
+        node.attr.next = updated
+    return loop_node(loop.args, replace(loop.attr, carries=[*loop.attr.carries, *(node for node, _ in steps)]))
+
+
+def over(index: Node, init: Node, step: Callable[[Node], Node], span: tuple[Node, Node] | None = None) -> Node:
+    """`init` after `step` has been applied for each value of an index."""
+    carried = carry_in(index, init)
+    return close(index, [(carried, step(carried))], span)[0]
 
 
 def close(
@@ -106,15 +141,14 @@ def close(
             steps = [(node, choose(active[0], updated, node)) for node, updated in steps]
         steps.append((active[0], ops.logical_and(*active)))
     whole = const(index.low), const(index.high + 1)
-    loop = Node("loop", LOOP, span or whole, Loop(index, [node for node, _ in steps], active[0] if active else None))
     for node, updated in steps:
-        node.attr.next, node.attr.loop = updated, loop
-        loop.free |= node.attr.init.free | (updated.free & ~index.free)
+        node.attr.next = updated
+    loop = loop_node(span or whole, Loop(index, [node for node, _ in steps], active[0] if active else None))
     summable = active is None and loop.args == whole and index.low == 0
     finals = []
     for node, updated in steps:
         final = node.attr.init if updated is node else _as_reduction(index, node) if summable else None
-        finals.append(final or result(node))
+        finals.append(final or result(loop, node))
     return finals
 
 
@@ -125,12 +159,12 @@ def _as_reduction(index: Node, node: Node) -> Node | None:
         return None
 
     def inside(user: Node) -> list[Node]:
-        if user.op == "loop":
+        if user.op is Op.LOOP:
             ends = [end for c in user.attr.carries for end in (c.attr.init, c.attr.next)]
             return [arg for arg in (*user.args, *ends) if arg.free >= index.free]
         return [arg for arg in user.args if arg.free >= index.free]
 
-    if any(found.op == "carry" and found.free == index.free for found in reachable([term], inside)):
+    if any(found.op is Op.CARRY and found.free == index.free for found in reachable([term], inside)):
         return None
     return ops.add(node.attr.init, reduction("sum", index, term))
 
@@ -141,14 +175,14 @@ def _increment(value: Node, total: Node, depth: int) -> Node | None:
         return const(0.0)
     if depth > 6 or not value.free & total.free:
         return None
-    if value.op == "select":
+    if value.op is Op.SELECT:
         a, b = (_increment(arm, total, depth + 1) for arm in value.args[1:])
         return ops.select(value.args[0], a, b) if a and b else None
-    if value.op in ("add", "sub"):
+    if value.op in (Op.ADD, Op.SUB):
         left, right = value.args
         if term := _increment(left, total, depth + 1):
-            return ops.add(term, right) if value.op == "add" else ops.sub(term, right)
-        if value.op == "add" and (term := _increment(right, total, depth + 1)):
+            return ops.add(term, right) if value.op is Op.ADD else ops.sub(term, right)
+        if value.op is Op.ADD and (term := _increment(right, total, depth + 1)):
             return ops.add(left, term)
     return None
 

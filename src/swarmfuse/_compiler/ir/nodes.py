@@ -9,13 +9,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from numpy.typing import NDArray
 
 from .. import context
+from .operations import ARRAY, BOOL, INT, REAL, Op, Type
 
-REAL, INT, BOOL, ARRAY, LOOP = "real", "int", "bool", "array", "loop"
 INT_LIMIT = 2**30
 """An INT node has a known range inside this limit. Other whole numbers are held in REAL nodes."""
 
@@ -25,12 +26,12 @@ class Node:
 
     __slots__ = ("args", "attr", "free", "high", "kind", "low", "op", "serial", "varying")
 
-    def __init__(self, op: str, kind: str, args: tuple[Node, ...] = (), attr: Any = None) -> None:
+    def __init__(self, op: Op, kind: Type, args: tuple[Node, ...] = (), attr: Any = None) -> None:
         self.op, self.kind, self.args, self.attr = op, kind, args, attr
         self.serial: int = GRAPH.serial
         GRAPH.serial += 1
         self.free = 0
-        self.varying = kind == ARRAY  # whether it may differ between particles
+        self.varying: bool = kind is ARRAY or op.row.varying  # whether it may differ between particles
         self.low = self.high = 0  # the range of an INT
         for arg in args:
             self.free |= arg.free
@@ -38,7 +39,7 @@ class Node:
 
     @property
     def constant(self) -> bool:
-        return self.op == "const"
+        return self.op is Op.CONST
 
 
 @dataclass(eq=False)
@@ -48,25 +49,32 @@ class Table:
     values: NDArray[Any]
     whole: bool = False
 
+    @cached_property
+    def finite(self) -> bool:
+        """Whether all its values are finite, even in float32."""
+        return bool((abs(self.values) < 1e38).all())
+
 
 @dataclass(eq=False)
 class Carry:
-    """What a loop hands from one iteration to the next; the attribute of a "carry" node."""
+    """What a loop hands from one iteration to the next; the attribute of a CARRY node."""
 
+    init: Node
     size: int = 0
-    init: Node = field(init=False)
     next: Node = field(init=False)
-    loop: Node = field(init=False)
+    """Set once, when its loop is closed."""
 
 
 @dataclass(eq=False)
 class Loop:
-    """The attribute of a "loop" node, whose arguments are its start and stop."""
+    """The attribute of a LOOP node, whose arguments are its start and stop."""
 
     index: Node
     carries: list[Node]
     active: Node | None
     """The carry that ends the loop once it is false in every lane."""
+    family: object = field(default_factory=object)
+    """A loop that a pass extends with more carries keeps its family. The scheduler fuses those where it can."""
 
 
 class Graph(context.TraceLocal):
@@ -79,19 +87,23 @@ class Graph(context.TraceLocal):
         self.serial = 0
         self.requests = 0  # measures how much code a piece of tracing asks for
         self.trips: list[int] = []  # the length of each open loop
+        self.spare_depth = 64  # deeper than any loop of the source
+        self.marked = False  # whether there are marks for differentiation
 
 
 GRAPH = context.register(Graph())
 
 
-def make(op: str, kind: str, args: tuple[Node, ...], attr: Any = None, span: tuple[int, int] = (0, 0)) -> Node:
-    """The one node with this operation, arguments and attribute."""
+def make(
+    op: Op, args: tuple[Node, ...], attr: Any = None, span: tuple[int, int] = (0, 0), kind: Type | None = None
+) -> Node:
+    """The one node with this operation, arguments and attribute. Its type is the table's, if that has one."""
     graph = GRAPH
     graph.requests += 1
     key = (op, args, attr)
     node = graph.nodes.get(key)
     if node is None:
-        node = graph.nodes[key] = Node(op, kind, args, attr)
+        node = graph.nodes[key] = Node(op, op.row.type or kind or REAL, args, attr)
         node.low, node.high = span
     return node
 
@@ -107,18 +119,28 @@ def const(value: float) -> Node:
     key = repr(value)
     node = GRAPH.nodes.get(key)
     if node is None:
-        node = GRAPH.nodes[key] = Node("const", kind, (), value)
+        node = GRAPH.nodes[key] = Node(Op.CONST, kind, (), value)
         if kind == INT:
             node.low = node.high = int(value)
     return node
 
 
+def _index(depth: int, low: int, high: int) -> Node:
+    index = make(Op.INDEX, (), (depth, low, high), (low, high))
+    index.free = 1 << depth
+    return index
+
+
+def fresh_index(low: int, high: int) -> Node:
+    """An index with a depth of its own, so that a pass can put its loop around or inside any other."""
+    GRAPH.spare_depth += 1
+    return _index(GRAPH.spare_depth, low, high)
+
+
 @contextmanager
 def counter(low: int, high: int, trips: int | None = None) -> Iterator[Node]:
     """Open a loop and give its index. Loops of one range and depth share an index, so they can be fused."""
-    depth = len(GRAPH.trips)
-    index = make("index", INT, (), (depth, low, high), (low, high))
-    index.free = 1 << depth
+    index = _index(len(GRAPH.trips), low, high)
     GRAPH.trips.append(high - low + 1 if trips is None else trips)
     try:
         yield index
@@ -144,13 +166,18 @@ def level(nodes: Iterable[Node]) -> int:
 
 def inputs(node: Node) -> tuple[Node, ...]:
     """Everything that a node needs, through the iterations of loops too."""
-    if node.op == "carry":
+    if node.op is Op.CARRY:
         return node.attr.init, node.attr.next
-    if node.op == "result":
+    if node.op is Op.RESULT:
         return node.args[0], node.attr
-    if node.op == "loop" and node.attr.active is not None:
+    if node.op is Op.LOOP and node.attr.active is not None:
         return (*node.args, node.attr.active)
     return node.args
+
+
+def parts(node: Node) -> tuple[Node, ...]:
+    """As `inputs`, but a loop needs all its carries, whether or not their results are used."""
+    return (*node.args, *node.attr.carries) if node.op is Op.LOOP else inputs(node)
 
 
 def reachable(roots: Iterable[Node], follow: Callable[[Node], Iterable[Node]] = inputs) -> list[Node]:

@@ -1,31 +1,15 @@
 """Constructors of scalar nodes. They fold constants and keep index arithmetic in a canonical linear form."""
 
 import math
-import operator
 from collections.abc import Callable, Iterable
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from .nodes import BOOL, INT, INT_LIMIT, REAL, Node, Table, const, make
+from .nodes import INT_LIMIT, Node, Table, const, make
+from .operations import BOOL, FUNCTIONS, INT, REAL, Op
 
 Terms = dict[Node, int]
-
-FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{
-        name: getattr(np, name)
-        for name in (
-            *("abs", "sqrt", "cbrt", "floor", "ceil", "trunc", "rint", "copysign", "fmod", "hypot", "pow"),
-            *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sin", "cos", "tan", "asin", "acos", "atan"),
-            *("atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
-        )
-    },
-    "erf": math.erf,
-    "erfc": math.erfc,
-    "lgamma": math.lgamma,
-    "tgamma": math.gamma,
-}
-"""The kernel language's `sf_` functions, each with the Python function that folds it."""
 
 
 def real(a: Node) -> Node:
@@ -36,19 +20,19 @@ def real(a: Node) -> Node:
         return const(float(a.attr))
     if a.kind == BOOL:
         return select(a, const(1.0), const(0.0))
-    return make("to_real", REAL, (a,))
+    return make(Op.TO_REAL, (a,))
 
 
 def truth(a: Node) -> Node:
     """Any scalar as a BOOL."""
-    return a if a.kind == BOOL else compare("ne", a, const(0))
+    return a if a.kind == BOOL else compare(Op.NE, a, const(0))
 
 
 def clamp(a: Node, low: int, high: int) -> Node:
     """Any scalar as an INT inside a range; NaN gives `low`."""
     if a.kind == BOOL:
         a = select(a, const(1), const(0))
-    if a.op == "to_real":
+    if a.op is Op.TO_REAL:
         a = a.args[0]
     if a.constant or low == high:
         return const(int(min(max(a.attr, low), high)) if a.constant and a.attr == a.attr else low)
@@ -56,35 +40,33 @@ def clamp(a: Node, low: int, high: int) -> Node:
         if low <= a.low and a.high <= high:
             return a
         span = (min(max(a.low, low), high), max(min(a.high, high), low))
-        return const(span[0]) if span[0] == span[1] else make("clamp", INT, (a,), span, span)
+        return const(span[0]) if span[0] == span[1] else make(Op.CLAMP, (a,), span, span)
     if within(a, low, high):
-        return make("ints", INT, a.args, (a.attr, low, high), (low, high))
-    return make("to_int", INT, (a,), (low, high), (low, high))
+        return make(Op.INTS, a.args, (a.attr, low, high), (low, high))
+    return make(Op.TO_INT, (a,), (low, high), (low, high))
 
 
 def within(a: Node, low: int, high: int) -> bool:
     """Whether `a` is known to be a whole number in a range."""
-    if a.op == "data":
+    if a.op is Op.DATA:
         return bool(a.attr.whole and low <= a.attr.values.min() and a.attr.values.max() <= high)
     return a.kind == INT and low <= a.low and a.high <= high
 
 
 def variable(index: Node) -> Node:
     """An entry of the point."""
-    node = make("x", REAL, (index,))
-    node.varying = True
-    return node
+    return make(Op.X, (index,))
 
 
 def data(table: Table, index: Node) -> Node:
-    return make("data", REAL, (index,), table)
+    return make(Op.DATA, (index,), table)
 
 
 def terms_of(a: Node) -> tuple[Terms, int]:
     """An INT as a weighted sum of other nodes, and a constant."""
     if a.constant:
         return {}, a.attr
-    if a.op == "linear":
+    if a.op is Op.LINEAR:
         return dict(zip(a.args, a.attr[0], strict=True)), a.attr[1]
     return {a: 1}, 0
 
@@ -113,7 +95,7 @@ def linear(parts: Iterable[tuple[Node, int]], offset: int = 0) -> Node:
         for node in nodes:
             total = add(total, mul(real(node), const(float(terms[node]))))
         return total
-    return make("linear", INT, nodes, (weights, offset), _span(terms, offset))
+    return make(Op.LINEAR, nodes, (weights, offset), _span(terms, offset))
 
 
 def split(a: Node, divisor: int) -> tuple[Node, Node]:
@@ -128,17 +110,17 @@ def split(a: Node, divisor: int) -> tuple[Node, Node]:
             return linear(whole.items(), base), linear(rest.items(), offset - base * divisor)
     base = a.low // divisor
     shifted = clamp(linear([(a, 1)], -base * divisor), 0, INT_LIMIT)
-    quotient = make("idiv", INT, (shifted, const(divisor)), None, (0, shifted.high // divisor))
-    return linear([(quotient, 1)], base), make("imod", INT, (shifted, const(divisor)), None, (0, divisor - 1))
+    quotient = make(Op.IDIV, (shifted, const(divisor)), None, (0, shifted.high // divisor))
+    return linear([(quotient, 1)], base), make(Op.IMOD, (shifted, const(divisor)), None, (0, divisor - 1))
 
 
-def _fold(function: Callable[..., Any], args: Iterable[Node]) -> Node:
+def _fold(op: Op, args: Iterable[Node]) -> Node:
     with np.errstate(all="ignore"):
-        return const(float(function(*(np.float64(arg.attr) for arg in args))))
+        return const(float(op.row.fold(*(np.float64(arg.attr) for arg in args))))
 
 
 def _is(a: Node, value: float) -> bool:
-    return a.op == "const" and a.attr == value
+    return a.op is Op.CONST and a.attr == value
 
 
 def _ordered(a: Node, b: Node) -> tuple[Node, Node]:
@@ -150,8 +132,8 @@ def add(a: Node, b: Node) -> Node:
         return linear([(a, 1), (b, 1)])
     a, b = real(a), real(b)
     if a.constant and b.constant:
-        return _fold(operator.add, (a, b))
-    return b if _is(a, 0) else a if _is(b, 0) else make("add", REAL, _ordered(a, b))
+        return _fold(Op.ADD, (a, b))
+    return b if _is(a, 0) else a if _is(b, 0) else make(Op.ADD, _ordered(a, b))
 
 
 def sub(a: Node, b: Node) -> Node:
@@ -159,15 +141,15 @@ def sub(a: Node, b: Node) -> Node:
         return linear([(a, 1), (b, -1)])
     a, b = real(a), real(b)
     if a.constant and b.constant:
-        return _fold(operator.sub, (a, b))
-    return a if _is(b, 0) else make("sub", REAL, (a, b))
+        return _fold(Op.SUB, (a, b))
+    return a if _is(b, 0) else make(Op.SUB, (a, b))
 
 
 def neg(a: Node) -> Node:
     if a.kind == INT:
         return linear([(a, -1)])
     a = real(a)
-    return const(-a.attr) if a.constant else a.args[0] if a.op == "neg" else make("neg", REAL, (a,))
+    return const(-a.attr) if a.constant else a.args[0] if a.op is Op.NEG else make(Op.NEG, (a,))
 
 
 def mul(a: Node, b: Node) -> Node:
@@ -176,47 +158,63 @@ def mul(a: Node, b: Node) -> Node:
             return linear([(b, a.attr)] if a.constant else [(a, b.attr)])
         ends = [p * q for p in (a.low, a.high) for q in (b.low, b.high)]
         if max(map(abs, ends)) <= INT_LIMIT:
-            return make("mul", INT, _ordered(a, b), None, (min(ends), max(ends)))
+            return make(Op.IMUL, _ordered(a, b), None, (min(ends), max(ends)))
     a, b = real(a), real(b)
     if a.constant and b.constant:
-        return _fold(operator.mul, (a, b))
+        return _fold(Op.MUL, (a, b))
     if _is(a, -1) or _is(b, -1):
         return neg(b if _is(a, -1) else a)
     # 0 * b stays: b may be NaN or infinite.
-    return b if _is(a, 1) else a if _is(b, 1) else make("mul", REAL, _ordered(a, b))
+    return b if _is(a, 1) else a if _is(b, 1) else make(Op.MUL, _ordered(a, b))
 
 
 def div(a: Node, b: Node) -> Node:
     a, b = real(a), real(b)
     if a.constant and b.constant:
-        return _fold(operator.truediv, (a, b))
+        return _fold(Op.DIV, (a, b))
     if b.constant and abs(math.frexp(b.attr)[0]) == 0.5 and 1e-30 < abs(b.attr) < 1e30:
         return mul(a, const(1 / b.attr))  # exact for a power of two
-    return make("div", REAL, (a, b))
+    return make(Op.DIV, (a, b))
 
 
-def call(name: str, *args: Node) -> Node:
-    """One of `FUNCTIONS`."""
+def scale(a: Node, b: Node) -> Node:
+    """`a * b`, but 0 wherever `a` is 0."""
+    if _is(a, 0):
+        return const(0.0)
+    return mul(a, b) if a.constant or is_finite(b) else make(Op.SCALE, (a, b))
+
+
+def is_finite(a: Node) -> bool:
+    """Whether `a` is known to be finite."""
+    if a.op is Op.DATA:
+        return bool(a.attr.finite)
+    if a.op is Op.SELECT:
+        return all(arm.constant and math.isfinite(arm.attr) for arm in a.args[1:])
+    return math.isfinite(a.attr) if a.constant else a.op is Op.TO_REAL
+
+
+def call(op: Op, *args: Node) -> Node:
+    """One of the table's functions."""
     args = tuple(real(arg) for arg in args)
     if all(arg.constant for arg in args):
         try:
-            return _fold(FUNCTIONS[name], args)
+            return _fold(op, args)
         except (ValueError, OverflowError):
             pass  # a pole of gamma: the kernel gives C's answer
-    return make(name, REAL, args)
+    return make(op, args)
 
 
-def bitwise(op: str, a: Node, b: Node) -> Node:
-    """ "iand", "ior" or "ixor" of two INT nodes."""
+def bitwise(op: Op, a: Node, b: Node) -> Node:
+    """IAND, IOR or IXOR of two INT nodes."""
     if a.constant and b.constant:
-        return const({"iand": operator.and_, "ior": operator.or_, "ixor": operator.xor}[op](a.attr, b.attr))
+        return const(op.row.fold(a.attr, b.attr))
     top = 1 << max(a.high, b.high, -a.low - 1, -b.low - 1, 0).bit_length()
-    return make(op, INT, _ordered(a, b), None, (0 if min(a.low, b.low) >= 0 else -top, top - 1))
+    return make(op, _ordered(a, b), None, (0 if min(a.low, b.low) >= 0 else -top, top - 1))
 
 
-def compare(op: str, a: Node, b: Node) -> Node:
-    """ "lt", "le", "eq" or "ne"."""
-    test = getattr(operator, op)
+def compare(op: Op, a: Node, b: Node) -> Node:
+    """LT, LE, EQ or NE."""
+    test = op.row.fold
     if a.constant and b.constant:
         return const(bool(test(a.attr, b.attr)))
     if a.kind == b.kind == INT:
@@ -225,41 +223,41 @@ def compare(op: str, a: Node, b: Node) -> Node:
             outcomes = {test(value, 0) for value in (gap.low, gap.high, min(max(0, gap.low), gap.high))}
             if len(outcomes) == 1:
                 return const(outcomes.pop())
-        return make(op, BOOL, (a, b))
+        return make(op, (a, b))
     a, b = real(a), real(b)
-    if a.op == "select" and b.constant and a.args[1].constant and a.args[2].constant:
+    if a.op is Op.SELECT and b.constant and a.args[1].constant and a.args[2].constant:
         return select(a.args[0], compare(op, a.args[1], b), compare(op, a.args[2], b))
-    return make(op, BOOL, (a, b))
+    return make(op, (a, b))
 
 
 def isnan(a: Node) -> Node:
-    return compare("ne", a, a) if a.kind == REAL else const(False)
+    return compare(Op.NE, a, a) if a.kind == REAL else const(False)
 
 
 def logical_not(a: Node) -> Node:
-    return const(not a.attr) if a.constant else a.args[0] if a.op == "not" else make("not", BOOL, (a,))
+    return const(not a.attr) if a.constant else a.args[0] if a.op is Op.NOT else make(Op.NOT, (a,))
 
 
-def _connect(op: str, neutral: bool, nodes: tuple[Node, ...]) -> Node:
+def _connect(op: Op, neutral: bool, nodes: tuple[Node, ...]) -> Node:
     total = const(neutral)
     for node in nodes:
         if total.constant:
             total = node if total.attr == neutral else total
         elif node.constant:
             total = total if node.attr == neutral else node
-        elif (node.op == "not" and node.args[0] is total) or (total.op == "not" and total.args[0] is node):
+        elif (node.op is Op.NOT and node.args[0] is total) or (total.op is Op.NOT and total.args[0] is node):
             total = const(not neutral)
         elif node is not total:
-            total = make(op, BOOL, _ordered(total, node))
+            total = make(op, _ordered(total, node))
     return total
 
 
 def logical_and(*nodes: Node) -> Node:
-    return _connect("and", True, nodes)
+    return _connect(Op.AND, True, nodes)
 
 
 def logical_or(*nodes: Node) -> Node:
-    return _connect("or", False, nodes)
+    return _connect(Op.OR, False, nodes)
 
 
 def select(condition: Node, a: Node, b: Node) -> Node:
@@ -268,29 +266,29 @@ def select(condition: Node, a: Node, b: Node) -> Node:
         a, b = real(a), real(b)
     if condition.constant or a is b:
         return a if a is b or condition.attr else b
-    if condition.op == "not":
+    if condition.op is Op.NOT:
         return select(condition.args[0], b, a)
-    if a.op == "select" and a.args[0] is condition:
+    if a.op is Op.SELECT and a.args[0] is condition:
         return select(condition, a.args[1], b)
-    if b.op == "select" and b.args[0] is condition:
+    if b.op is Op.SELECT and b.args[0] is condition:
         return select(condition, a, b.args[2])
     if a.kind == BOOL and a.constant:
         return logical_or(condition, b) if a.attr else logical_and(logical_not(condition), b)
     if a.kind == BOOL and b.constant:
         return logical_or(logical_not(condition), a) if b.attr else logical_and(condition, a)
-    return make("select", a.kind, (condition, a, b), None, (min(a.low, b.low), max(a.high, b.high)))
+    return make(Op.SELECT, (condition, a, b), None, (min(a.low, b.low), max(a.high, b.high)), a.kind)
 
 
 def extreme(op: str, a: Node, b: Node) -> Node:
     """NumPy's "min" or "max" of two numbers: NaN wins."""
     if a.constant and a.attr == a.attr:
         a, b = b, a
-    beaten = compare("lt", b, a) if op == "min" else compare("lt", a, b)
+    beaten = compare(Op.LT, b, a) if op == "min" else compare(Op.LT, a, b)
     if a.kind == b.kind == INT:
         if beaten.constant:
             return b if beaten.attr else a
         pick = min if op == "min" else max
-        return make("select", INT, (beaten, b, a), op, (pick(a.low, b.low), pick(a.high, b.high)))
+        return make(Op.SELECT, (beaten, b, a), op, (pick(a.low, b.low), pick(a.high, b.high)), INT)
     return select(logical_or(beaten, isnan(b)), b, a)
 
 
@@ -303,8 +301,40 @@ NEUTRAL = {"sum": 0.0, "product": 1.0, "min": math.inf, "max": -math.inf}
 
 
 def bind(op: str, index: Node, term: Node) -> Node:
-    """The "reduce" node itself."""
-    node = make("reduce", REAL, (index, term), op)
+    """The REDUCE node itself."""
+    node = make(Op.REDUCE, (index, term), op)
     node.free = term.free & ~index.free
-    node.varying = True
     return node
+
+
+_CONSTRUCTORS: dict[Op, Callable[..., Node]] = {
+    Op.ADD: add,
+    Op.SUB: sub,
+    Op.NEG: neg,
+    Op.MUL: mul,
+    Op.IMUL: mul,
+    Op.DIV: div,
+    Op.SCALE: scale,
+    Op.TO_REAL: real,
+    Op.AND: logical_and,
+    Op.OR: logical_or,
+    Op.NOT: logical_not,
+    Op.SELECT: select,
+    **{op: partial(compare, op) for op in (Op.LT, Op.LE, Op.EQ, Op.NE)},
+    **{op: partial(bitwise, op) for op in (Op.IAND, Op.IOR, Op.IXOR)},
+    **{op: partial(call, op) for op in FUNCTIONS.values()},
+}
+
+
+def build(op: Op, *args: Node | float) -> Node:
+    """An operation that has no attribute."""
+    return _CONSTRUCTORS[op](*(arg if isinstance(arg, Node) else const(arg) for arg in args))
+
+
+def rebuild(node: Node, args: tuple[Node, ...]) -> Node:
+    """A scalar operation on other arguments, whose values are in the ranges of its own."""
+    if node.op is Op.LINEAR:
+        return linear(zip(args, node.attr[0], strict=True), node.attr[1])
+    if node.op in _CONSTRUCTORS and node.attr is None:
+        return _CONSTRUCTORS[node.op](*args)
+    return make(node.op, args, node.attr, (node.low, node.high), node.kind)

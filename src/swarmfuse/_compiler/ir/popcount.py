@@ -5,20 +5,8 @@ import itertools
 import numpy as np
 
 from . import ops
-from .nodes import GRAPH, INT, REAL, Node, Table, const, counter, make, outside, reachable
-
-_REBUILD = {
-    "add": ops.add,
-    "sub": ops.sub,
-    "mul": ops.mul,
-    "div": ops.div,
-    "neg": ops.neg,
-    "not": ops.logical_not,
-    "and": ops.logical_and,
-    "or": ops.logical_or,
-    "select": ops.select,
-    "to_real": ops.real,
-}
+from .nodes import GRAPH, Node, Table, const, counter, make, outside, reachable
+from .operations import Op
 
 
 def _substitute(body: list[Node], known: dict[Node, Node]) -> Node | None:
@@ -26,26 +14,10 @@ def _substitute(body: list[Node], known: dict[Node, Node]) -> Node | None:
     for node in body:
         if node in known:
             continue
-        args = [known.get(arg, arg) for arg in node.args]
-        if node.op in _REBUILD:
-            known[node] = _REBUILD[node.op](*args)  # type: ignore[operator]
-        elif node.op in ("lt", "le", "eq", "ne"):
-            known[node] = ops.compare(node.op, *args)
-        elif node.op in ops.FUNCTIONS:
-            known[node] = ops.call(node.op, *args)
-        elif node.op == "linear":
-            known[node] = ops.linear(zip(args, node.attr[0], strict=True), node.attr[1])
-        elif node.op in ("data", "row"):
-            known[node] = make(node.op, REAL, tuple(args), node.attr)
-        else:
+        if node.op.row.fold is None and node.op not in (Op.LINEAR, Op.DATA, Op.ROW):
             return None
+        known[node] = ops.rebuild(node, tuple(known.get(arg, arg) for arg in node.args))
     return known[body[-1]]
-
-
-def _lanes(op: str, args: tuple[Node, ...], attr: object = None) -> Node:
-    node = make(op, REAL, args, attr)
-    node.varying = True
-    return node
 
 
 def _count(chosen: np.ndarray | None, depth: int) -> Node:
@@ -53,11 +25,11 @@ def _count(chosen: np.ndarray | None, depth: int) -> Node:
     words = -(-GRAPH.bits // 32)
     with outside(depth), counter(0, words - 1) as k:
         if chosen is None:
-            return ops.bind("sum", k, _lanes("popcount", (k,)))
+            return ops.bind("sum", k, make(Op.POPCOUNT, (k,)))
         padded = np.zeros(32 * words, np.uint8)
         padded[: len(chosen)] = chosen
         table = Table(np.packbits(padded, bitorder="little").view("<i4").astype(np.int64), whole=True)
-        return ops.bind("sum", k, _lanes("popcount", (k, make("ints", INT, (k,), (table, 0, 0)))))
+        return ops.bind("sum", k, make(Op.POPCOUNT, (k, make(Op.INTS, (k,), (table, 0, 0)))))
 
 
 def _by_popcount(index: Node, body: list[Node], pattern: Node | None) -> Node | None:
@@ -86,7 +58,7 @@ def _by_words(index: Node, body: list[Node]) -> Node | None:
 
     def word_sum(k: Node, width: int) -> Node | None:
         with counter(0, width - 1) as b:
-            known = {index: ops.linear([(k, 32), (b, 1)]), ops.variable(index): _lanes("bit", (k, b))}
+            known = {index: ops.linear([(k, 32), (b, 1)]), ops.variable(index): make(Op.BIT, (k, b))}
             term = _substitute(body, known)
         return term and ops.bind("sum", b, term)
 
@@ -103,6 +75,6 @@ def packed_sum(index: Node, term: Node) -> Node | None:
     body = reachable([term], lambda node: [arg for arg in node.args if arg.free & index.free])
     if ops.variable(index) not in body:
         return None
-    tables = [node for node in body if node.op == "data" and node.args[0] is index]
+    tables = [node for node in body if node.op is Op.DATA and node.args[0] is index]
     pattern = tables[0] if len(tables) == 1 and np.isin(tables[0].attr.values, (0, 1)).all() else None
     return _by_popcount(index, body, pattern) or (_by_words(index, body) if GRAPH.bits >= 64 else None)

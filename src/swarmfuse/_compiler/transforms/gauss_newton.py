@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ..._problem.outputs import Part
 from ..ir import loops, ops
 from ..ir.nodes import Node, const, counter
-from . import forward
+from . import columns
 
 
 def sums(terms_at: Callable[[Node], list[Node]], count: int, dim: int) -> dict[Part, list[Node]]:
@@ -16,10 +16,10 @@ def sums(terms_at: Callable[[Node], list[Node]], count: int, dim: int) -> dict[P
     """
     with counter(0, count - 1) as index:
         model, loss, d_loss, d2_loss, *further = terms_at(index)
-        tangents = forward.derivatives(model, dim)
+    (tangents,) = columns.unrolled([model], columns.Variables(dim), 10**6) or [[]]
     contributes = ops.logical_or(ops.truth(d2_loss), ops.truth(d_loss))
     zero = const(0.0)
-    jacobian = [ops.select(contributes, tangents.get(k, zero), zero) for k in range(dim)]
+    jacobian = [ops.select(contributes, tangent, zero) for tangent in tangents]
 
     def product(a: Node, b: Node) -> Node:
         return zero if zero in (a, b) else ops.mul(a, b)

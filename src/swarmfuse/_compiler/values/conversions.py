@@ -9,6 +9,7 @@ import numpy as np
 
 from ..ir import ops
 from ..ir.nodes import Node, const
+from ..ir.operations import Op
 from ..program import NotNumeric, Unsupported
 from . import tensors
 from .objects import Array, Either, List, MaskedArray, PackedList, described, is_number
@@ -101,7 +102,7 @@ def joined(parts: list[Tensor], axis: int) -> Tensor:
                 own = part.at(
                     (*index[:axis], ops.clamp(ops.sub(i, const(start)), 0, stop - start - 1), *index[axis + 1 :])
                 )
-                value = own if value is None else where(ops.compare("lt", i, const(stop)), own, value)
+                value = own if value is None else where(ops.compare(Op.LT, i, const(stop)), own, value)
         assert value is not None
         return value
 

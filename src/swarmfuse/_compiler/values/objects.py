@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ..ir import ops
 from ..ir.nodes import Node, const
+from ..ir.operations import Op
 from ..program import Unsupported
 from . import tensors
 from .scalars import NUMBERS, Scalar
@@ -153,7 +154,7 @@ class MaskedArray:
 
     @staticmethod
     def prefix(tensor: Tensor, length: Node) -> MaskedArray:
-        mask = tensors.Lazy(tensor.shape[:1], "b", lambda index: Scalar("b", ops.compare("lt", index[0], length)))
+        mask = tensors.Lazy(tensor.shape[:1], "b", lambda index: Scalar("b", ops.compare(Op.LT, index[0], length)))
         return MaskedArray(tensor, mask, length)
 
     def checked(self) -> MaskedArray:

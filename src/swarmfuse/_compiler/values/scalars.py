@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..ir import ops
-from ..ir.nodes import GRAPH, INT, INT_LIMIT, Node, Table, const
+from ..ir.nodes import GRAPH, INT_LIMIT, Node, Table, const
+from ..ir.operations import FUNCTIONS, INT, Op
 from ..program import NotNumeric, Unsupported
 from .state import STATE, is_literal, mark_literal
 
@@ -148,12 +149,12 @@ def cast(a: Scalar, kind: str) -> Scalar:
     if a.kind == "c":
         raise Unsupported("a complex number is converted to a real one", "Take .real or abs() first")
     if kind == "i":
-        return Scalar("i", ops.clamp(a.node, 0, 1) if a.kind == "b" else _rounded("trunc", a.node))
+        return Scalar("i", ops.clamp(a.node, 0, 1) if a.kind == "b" else _rounded(Op.TRUNC, a.node))
     return Scalar(kind, a.node)
 
 
-def _rounded(name: str, node: Node) -> Node:
-    return node if node.op in ("floor", "ceil", "trunc", "rint", "to_real") else ops.call(name, node)
+def _rounded(op: Op, node: Node) -> Node:
+    return node if node.op in (Op.FLOOR, Op.CEIL, Op.TRUNC, Op.RINT, Op.TO_REAL) else ops.call(op, node)
 
 
 def where(condition: Scalar | Node, a: Any, b: Any) -> Scalar:
@@ -167,7 +168,7 @@ def where(condition: Scalar | Node, a: Any, b: Any) -> Scalar:
 
 def fn(name: str, *args: Any) -> Scalar:
     """A function of the kernel language."""
-    return Scalar("f", ops.call(name, *(literal(arg).node for arg in args)))
+    return Scalar("f", ops.call(FUNCTIONS[name], *(literal(arg).node for arg in args)))
 
 
 UFUNCS: dict[str, Callable[..., Scalar]] = {}
@@ -200,7 +201,7 @@ def _arithmetic(op: Callable[..., Node], logical: Callable[..., Node] | None = N
     return ufunc
 
 
-def _comparison(op: str, swap: bool = False) -> Callable[..., Scalar]:
+def _comparison(op: Op, swap: bool = False) -> Callable[..., Scalar]:
     return lambda a, b: Scalar("b", ops.compare(op, b.node, a.node) if swap else ops.compare(op, a.node, b.node))
 
 
@@ -210,7 +211,7 @@ def _divmod(a: Scalar, b: Scalar) -> tuple[Scalar, Scalar]:
         quotient, rest = ops.split(a.node, b.node.attr)
         return Scalar("i", quotient), Scalar("i", rest)
     if a.kind == "i":
-        ratio = Scalar("i", ops.call("floor", ops.div(a.node, b.node)))
+        ratio = Scalar("i", ops.call(Op.FLOOR, ops.div(a.node, b.node)))
         # Past this size a real no longer holds every whole number, and a remainder would be noise.
         exact = abs(a) <= (2.0**53 if GRAPH.double else 2.0**24)
         whole_rest = Scalar("i", where(exact, a - ratio * b, math.nan).node)
@@ -250,14 +251,14 @@ def _is_low_mask(mask: float) -> bool:
     return 0 < mask < 2**53 and (int(mask) + 1).bit_count() == 1
 
 
-def _bitwise(op: str, logical: Callable[[Node, Node], Node]) -> Callable[..., Scalar]:
+def _bitwise(op: Op, logical: Callable[[Node, Node], Node]) -> Callable[..., Scalar]:
     def ufunc(a: Scalar, b: Scalar) -> Scalar:
         if a.kind == "b":
             return Scalar("b", logical(a.node, b.node))
         if a.kind != "i":
             raise Unsupported("a bitwise operator is applied to a float", "Put each comparison in parentheses")
         for value, mask in ((a, b), (b, a)):
-            if op == "iand" and value.node.kind != INT and mask.node.constant and _is_low_mask(mask.node.attr):
+            if op is Op.IAND and value.node.kind != INT and mask.node.constant and _is_low_mask(mask.node.attr):
                 return value % (int(mask.node.attr) + 1)
         bits = ops.bitwise(op, *(ops.clamp(v.node, -INT_LIMIT // 2, INT_LIMIT // 2) for v in (a, b)))
         fits = (abs(a) <= INT_LIMIT // 2) & (abs(b) <= INT_LIMIT // 2)
@@ -273,22 +274,24 @@ def _differ(a: Node, b: Node) -> Node:
 def _absolute(a: Scalar) -> Scalar:
     if a.node.kind == INT:
         return Scalar("i", ops.extreme("max", a.node, ops.neg(a.node)))
-    return a if a.kind == "b" else Scalar(a.kind, ops.call("abs", a.node))
+    return a if a.kind == "b" else Scalar(a.kind, ops.call(Op.ABS, a.node))
 
 
 def _rounding(name: str) -> Callable[..., Scalar]:
-    return lambda a: Scalar("f", _rounded(name, a.node)) if a.kind == "f" else a
+    return lambda a: Scalar("f", _rounded(FUNCTIONS[name], a.node)) if a.kind == "f" else a
 
 
 def _logaddexp(a: Scalar, b: Scalar) -> Scalar:
-    return where(a.equals(b), a + math.log(2), apply("maximum", a, b) + fn("log1p", fn("exp", -abs(a * 1.0 - b))))
+    return where(
+        a.equals(b), a * 0.5 + b * 0.5 + math.log(2), apply("maximum", a, b) + fn("log1p", fn("exp", -abs(a * 1.0 - b)))
+    )
 
 
 def _isnan(a: Scalar) -> Scalar:
     return Scalar("b", ops.isnan(a.node))
 
 
-UFUNCS |= {name: functools.partial(fn, name) for name in ops.FUNCTIONS}
+UFUNCS |= {name: functools.partial(fn, name) for name in FUNCTIONS}
 UFUNCS |= {f"arc{name[1:]}": UFUNCS[name] for name in ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")}
 UFUNCS |= {name: _rounding(name) for name in ("floor", "ceil", "trunc")}
 UFUNCS |= {
@@ -303,7 +306,7 @@ UFUNCS |= {
     "divide": lambda a, b: Scalar("f", ops.div(a.node, b.node)),
     "floor_divide": lambda a, b: _divmod(a, b)[0],
     "remainder": lambda a, b: _divmod(a, b)[1],
-    "fmod": lambda a, b: Scalar(_number(a).kind, ops.call("fmod", a.node, b.node)),
+    "fmod": lambda a, b: Scalar(_number(a).kind, ops.call(Op.FMOD, a.node, b.node)),
     "power": _power,
     "float_power": lambda a, b: _power(cast(a, "f"), cast(b, "f")),
     "square": lambda a: a * a,
@@ -317,12 +320,12 @@ UFUNCS |= {
     "sign": lambda a: where(a > 0, 1, where(a < 0, -1, a)),
     "signbit": lambda a: fn("copysign", 1.0, a) < 0,
     "heaviside": lambda a, b: where(a > 0, 1.0, where(a < 0, 0.0, where(a.equals(0), b, a))),
-    "less": _comparison("lt"),
-    "less_equal": _comparison("le"),
-    "greater": _comparison("lt", swap=True),
-    "greater_equal": _comparison("le", swap=True),
-    "equal": _comparison("eq"),
-    "not_equal": _comparison("ne"),
+    "less": _comparison(Op.LT),
+    "less_equal": _comparison(Op.LE),
+    "greater": _comparison(Op.LT, swap=True),
+    "greater_equal": _comparison(Op.LE, swap=True),
+    "equal": _comparison(Op.EQ),
+    "not_equal": _comparison(Op.NE),
     "isnan": _isnan,
     "isinf": lambda a: fn("abs", a).equals(math.inf),
     "isfinite": lambda a: fn("abs", a) < math.inf,
@@ -330,9 +333,9 @@ UFUNCS |= {
     "logical_or": lambda a, b: Scalar("b", ops.logical_or(truth(a), truth(b))),
     "logical_xor": lambda a, b: Scalar("b", _differ(truth(a), truth(b))),
     "logical_not": lambda a: Scalar("b", ops.logical_not(truth(a))),
-    "bitwise_and": _bitwise("iand", ops.logical_and),
-    "bitwise_or": _bitwise("ior", ops.logical_or),
-    "bitwise_xor": _bitwise("ixor", _differ),
+    "bitwise_and": _bitwise(Op.IAND, ops.logical_and),
+    "bitwise_or": _bitwise(Op.IOR, ops.logical_or),
+    "bitwise_xor": _bitwise(Op.IXOR, _differ),
     "invert": lambda a: Scalar("b", ops.logical_not(a.node)) if a.kind == "b" else -1 - a,
     "left_shift": lambda a, b: a * _power(literal(2), b),
     "right_shift": lambda a, b: _divmod(a, _power(literal(2), b))[0],

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from ..ir import loops, ops
 from ..ir.nodes import GRAPH, INT_LIMIT, Node, Table, const, counter, level, outside
+from ..ir.operations import Op
 from ..program import Fatal, Unsupported
 from . import scalars
 from .scalars import Scalar, cast, from_parts, kind_of
@@ -136,7 +137,7 @@ class Unrolled(Tensor):
             return self.stored().flat(position)
         value = self.items[-1]
         for k in range(self.size - 1):
-            value = scalars.where(ops.compare("eq", position, const(k)), self.items[k], value)
+            value = scalars.where(ops.compare(Op.EQ, position, const(k)), self.items[k], value)
         return value
 
     def _store(self) -> Stored:
@@ -209,7 +210,7 @@ class Patched(Tensor):
             return self.stored().flat(position)
         value = self.base.flat(position)
         for k, patch in self.patches.items():
-            value = scalars.where(ops.compare("eq", position, const(k)), patch, value)
+            value = scalars.where(ops.compare(Op.EQ, position, const(k)), patch, value)
         return value
 
     def _store(self) -> Stored:

@@ -12,6 +12,7 @@ from ...dispatch import calls, masked_arrays
 from ...dispatch.registry import Builtin, handles, traced
 from ...ir import ops
 from ...ir.nodes import Node, const
+from ...ir.operations import Op
 from ...program import Unsupported
 from ...values import tensors
 from ...values.conversions import as_array, as_result, as_tensor
@@ -29,13 +30,13 @@ def _arg_extreme(
         return calls.call(np.expand_dims, _arg_extreme(better, a, axis), axes)
     if isinstance(a := ufuncs.as_masked(a), MaskedArray) and len(a.tensor.shape) == 1:
         packed = masked_arrays.compacted(a)
-        flow.throw_if(ops.compare("eq", packed.length, const(0)), ValueError, "the array is empty")
+        flow.throw_if(ops.compare(Op.EQ, packed.length, const(0)), ValueError, "the array is empty")
         rows = packed.tensor
         a = Array.of(
             Lazy(
                 rows.shape,
                 rows.kind,
-                lambda i: where(ops.compare("lt", i[0], packed.length), rows.at(i), rows.flat(const(0))),
+                lambda i: where(ops.compare(Op.LT, i[0], packed.length), rows.at(i), rows.flat(const(0))),
             )
         )
     source = last_axis(a, axis)
@@ -73,7 +74,7 @@ def _count_below(table: Tensor, value: Scalar, right: bool) -> Node:
     for bit in reversed(range(n.bit_length())):
         further = ops.add(count, const(1 << bit))
         fits = ops.logical_and(
-            ops.compare("le", further, const(n)), passes(ops.clamp(ops.sub(further, const(1)), 0, n - 1)).node
+            ops.compare(Op.LE, further, const(n)), passes(ops.clamp(ops.sub(further, const(1)), 0, n - 1)).node
         )
         count = ops.select(fits, further, count)
     return ops.clamp(count, 0, n)

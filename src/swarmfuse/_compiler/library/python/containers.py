@@ -14,6 +14,7 @@ from ...dispatch.guards import MISSING
 from ...dispatch.registry import handles, method
 from ...ir import ops
 from ...ir.nodes import const
+from ...ir.operations import Op
 from ...values import long_lists
 from ...values.objects import Dict, Instance, Iterator, List, PackedList, View
 from ...values.scalars import Scalar
@@ -124,7 +125,7 @@ def _pop(owner: List, index: Any = -1) -> Any:
     elif isinstance(index, Scalar):
         items = long_lists.items_of(contents)
         gone = indexing.checked_index(index, const(len(items)))
-        after = (ops.select(ops.compare("lt", const(k), gone), const(0), const(1)) for k in range(len(items) - 1))
+        after = (ops.select(ops.compare(Op.LT, const(k), gone), const(0), const(1)) for k in range(len(items) - 1))
         owner.write(tuple(choices.choose(items[k : k + 2], shift) for k, shift in enumerate(after)))
     else:
         _edit(owner, lambda items: items.pop(index))

@@ -14,6 +14,7 @@ from ...dispatch.registry import handles, traced
 from ...dispatch.sequences import dense
 from ...ir import ops
 from ...ir.nodes import Node, const
+from ...ir.operations import Op
 from ...program import Fatal, Unsupported
 from ...values.objects import Iterator, Range, Sequence, described
 
@@ -65,7 +66,7 @@ def _zip(*iterables: Any, strict: bool = False) -> Iterator:
         raise Unsupported("zip() of endless iterators does not compile", "Give one of them an end")
     length = functools.reduce(functools.partial(ops.extreme, "min"), lengths) if parts else const(0)
     if strict:
-        flow.throw_if(ops.logical_or(*(ops.compare("ne", other, length) for other in lengths)), ValueError, "zip()")
+        flow.throw_if(ops.logical_or(*(ops.compare(Op.NE, other, length) for other in lengths)), ValueError, "zip()")
     return Iterator(Sequence(length, lambda k: tuple(part.item(k) for part in parts)))
 
 

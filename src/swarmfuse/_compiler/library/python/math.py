@@ -10,7 +10,7 @@ from typing import Any
 from ...control import flow
 from ...dispatch import operators
 from ...dispatch.registry import handles, traced
-from ...ir import ops
+from ...ir.operations import FUNCTIONS
 from ...values.scalars import Scalar, apply, fn, lift, where
 from .numbers import all_finite, number_of, python_number, real_of, to_integer
 
@@ -51,7 +51,7 @@ def _math(name: str, *values: Any) -> Any:
     return python_number(result)
 
 
-for _name in ops.FUNCTIONS.keys() | {"fabs", "gamma", "isnan", "isinf", "isfinite", "degrees", "radians", "ldexp"}:
+for _name in FUNCTIONS.keys() | {"fabs", "gamma", "isnan", "isinf", "isfinite", "degrees", "radians", "ldexp"}:
     if _name not in ("floor", "ceil", "trunc") and hasattr(math, _name):
         handles(getattr(math, _name))(functools.partial(_math, _name))
 

@@ -10,10 +10,10 @@ import numpy as np
 from ...arrays import ufuncs
 from ...dispatch import folding
 from ...dispatch.registry import handles, traced
-from ...ir import loops
+from ...ir import loops, ops
 from ...ir.nodes import GRAPH, counter
+from ...ir.operations import Term, digamma
 from ...program import Unsupported
-from ...transforms import forward
 from ...values import tensors
 from ...values.complexes import im, pair, re
 from ...values.scalars import Scalar, apply, cast, fn, literal, where
@@ -243,7 +243,7 @@ _REAL: dict[str, Callable[..., Scalar]] = {
     "gamma": lambda x: fn("tgamma", x),
     "rgamma": lambda x: where((x <= 0) & x.equals(fn("floor", x)), 0.0, 1 / fn("tgamma", x)),
     "factorial": lambda n: where(n < 0, 0.0, fn("tgamma", n + 1)),
-    "digamma": lambda x: Scalar("f", forward.digamma(x.node)),
+    "digamma": lambda x: Scalar("f", digamma(Term(ops.real(x.node), ops.build)).node),
     "betaln": _betaln,
     "beta": lambda a, b: _gamma_sign(a) * _gamma_sign(b) * _gamma_sign(a + b) * exp(_betaln(a, b)),
     "binom": _binom,
