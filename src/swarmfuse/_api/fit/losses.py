@@ -66,7 +66,7 @@ def terms(params: Any, *data: Any) -> tuple[Any, ...]:
     if curve.loss == "poisson":
         return (*_poisson(np.where(missing, 1.0, predicted), np.where(missing, 1.0, observed)), present, square)
     scale = curve.f_scale * curve.f_scale
-    rho, weight, bending = _robust(curve.loss, square / scale)
+    rho, weight, bending = robust(curve.loss, square / scale)
     curvature = np.maximum(weight + curve.bend * bending, _EPSILON)
     return residual, scale * rho, weight * residual, curvature, present, square
 
@@ -85,7 +85,7 @@ def flat_values(model: Callable[..., Any], axes: int, paired: bool, xdata: Any, 
     return flat_curves(np.asarray(model(xdata, *params)), axes, paired)
 
 
-def _robust(name: str, z: Any) -> tuple[Any, Any, Any]:
+def robust(name: str, z: Any) -> tuple[Any, Any, Any]:
     """rho(z), rho'(z) and 2 z rho''(z), for SciPy's losses of the scaled square z."""
     if name == "soft_l1":
         root = np.sqrt(1.0 + z)

@@ -1,4 +1,4 @@
-"""swarmfuse behind SciPy's interfaces: a method for `scipy.optimize.minimize`, and `differential_evolution`."""
+"""A method for `scipy.optimize.minimize`, and `differential_evolution`."""
 
 from __future__ import annotations
 
@@ -11,18 +11,16 @@ from typing import Any
 import numpy as np
 from scipy import optimize
 
-from ._api.minimize import minimize
-from ._engine.checkpoint.checkpoint import read_checkpoint
-from ._engine.result import Result
-from ._engine.warnings import warn
-from ._methods.de.scipy_de import SciPyDE
-from ._problem import checks
-from ._problem.bounds import parse_bounds
-from ._problem.constraints import Equal, as_list
-from ._problem.settings import fresh_seed, parse_settings
-from ._problem.variables import Step
-
-__all__ = ["differential_evolution", "method"]
+from .._api.minimize import minimize
+from .._engine.checkpoint.checkpoint import read_checkpoint
+from .._engine.result import Result
+from .._engine.warnings import warn
+from .._methods.de.scipy_de import SciPyDE
+from .._problem import checks
+from .._problem.bounds import parse_bounds
+from .._problem.constraints import Equal, as_list
+from .._problem.settings import fresh_seed, parse_settings
+from .._problem.variables import Step
 
 _STRATEGIES = {"best1bin": "best/1", "rand1bin": "rand/1"}
 _NEAREST = {
