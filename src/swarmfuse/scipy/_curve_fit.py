@@ -130,7 +130,9 @@ def _search(
         y = np.broadcast_to(y.ravel(), np.size(_or_nan(f, x, (), None, *start)))
     if y.size < len(start):
         return None
-    search = partial(fit, ydata=y, bounds=box, sigma=sigma, x0=start, seed=0, progress=False, **loss)
+    search: Callable[..., Result] = partial(
+        fit, ydata=y, bounds=box, sigma=sigma, x0=start, seed=0, progress=False, **loss
+    )
     with warnings.catch_warnings(action="ignore"):  # of the model, at points that the user never asked about
         with contextlib.suppress(Exception):  # it does not compile, or it raises somewhere
             return search(f, x, evaluate="compiled")
