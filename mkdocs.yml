@@ -49,6 +49,7 @@ nav:
       - guide.md
       - fitting.md
       - compiler.md
+      - solvers.md
       - long-searches.md
       - cli.md
       - plots.md
@@ -76,3 +77,4 @@ nav:
       - internals/phases.md
       - internals/kernels.md
       - internals/compiler.md
+      - internals/ode.md

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.integrate import odeint
 
 import swarmfuse as sf
 
@@ -55,6 +56,10 @@ def decay(t, height, rate):
     return height * np.exp(-rate * t)
 
 
+def saturating(t, height, rate):
+    return odeint(lambda y, t: -rate * y / (1 + y), height, t)[:, 0]
+
+
 _MIXED = [sf.Integer(0, 12), sf.Log(0.01, 10), sf.Choice([1, 2, 5]), sf.Step(0, 1, 0.25), (-2, 2)]
 _TIMES = np.arange(32) / 8
 _CURVES = 2 * np.exp(-np.outer(np.linspace(0.5, 2, 40), _TIMES)) + np.sin(40 * _TIMES) / 50
@@ -93,4 +98,5 @@ CALLS = {
         f"fit-{driver}": Call(sf.fit, (decay, _TIMES, _CURVES, [(0, 5)] * 2), {"driver": driver})
         for driver in ("fused", "staged")
     },
+    "fit-ode": Call(sf.fit, (saturating, _TIMES, _CURVES, [(0, 5)] * 2), {}),
 }

@@ -173,6 +173,8 @@ def find(owner: Any, name: str) -> Any:
     if isinstance(owner, type):
         found = classes.class_attribute(owner, name)
         return owner.__name__ if name == "__name__" else found if found is MISSING else _bound(found, MISSING, owner)
+    if isinstance(owner, Closure) and owner.attributes and name in owner.attributes.read():
+        return usable(owner.attributes.read()[name])
     cls = classes.class_of(owner)
     if isinstance(owner, List | Dict | Closure) and hasattr(cls, name):
         raise Unsupported(f"{cls.__name__}.{name} does not compile")
@@ -219,6 +221,8 @@ def put(owner: Any, name: str, value: Any, hooks: bool = True) -> None:
         return choices.on_chosen(owner.items, owner.position, lambda item: put(item, name, value, hooks))
     if isinstance(owner, Array | choices.Chosen):
         raise Unsupported(f"it assigns the attribute {name!r} of a computed object")
+    if isinstance(owner, Closure) and owner.attributes:
+        return owner.attributes.write(owner.attributes.read() | {name: value})
     if not isinstance(owner, Instance):
         raise Fatal(
             f"it assigns the attribute {name!r} of an object from outside the function",

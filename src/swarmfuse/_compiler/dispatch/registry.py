@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from ..program import SIMPLER, Unsupported
+from ..values.objects import Dict
 from ..values.state import Cell
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -38,6 +39,8 @@ class Closure:
     function: types.FunctionType
     defaults: tuple[Any, ...] = ()
     keyword_defaults: dict[str, Any] = field(default_factory=dict)
+    attributes: Dict | None = None
+    """Those that the traced code sets, such as an event's `terminal`."""
 
 
 @dataclass(eq=False)

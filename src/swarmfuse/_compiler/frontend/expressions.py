@@ -136,7 +136,7 @@ class Evaluator:
         if renamed := getattr(node, "renamed", None):
             cells = {name: parent.cells[own] for name, own in renamed.items()}
             parent = Frame(cells, parent, parent.function, first=parent.first)
-        return Closure(node, parent, parent.function, self._spread(spec.defaults), keywords)
+        return Closure(node, parent, parent.function, self._spread(spec.defaults), keywords, Dict({}))
 
     _lambda = closure
 

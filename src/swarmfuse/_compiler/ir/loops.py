@@ -129,21 +129,25 @@ def close(
     steps: Sequence[tuple[Node, Node]],
     span: tuple[Node, Node] | None = None,
     active: tuple[Node, Node] | None = None,
+    masked: bool = False,
+    typical: float | None = None,
 ) -> list[Node]:
     """Finish a loop, and give the final value of each (carry, next value) in `steps`.
 
     `span` is a uniform start and stop, by default the whole range of the index. `active` is a BOOL carry and its next
-    value: a lane in which it turns false keeps its state from then on.
+    value: a lane in which it turns false keeps its state from then on, which `masked` steps have seen to themselves.
+    `typical` is the usual number of iterations of such a loop, if that is known.
     """
     steps = [(node, ops.real(updated) if node.kind == REAL else updated) for node, updated in steps]
-    if active is not None:
+    if active is not None and not masked:
         with outside(index.attr[0]), counter(index.low, index.high):  # merging arrays may take an inner loop
             steps = [(node, choose(active[0], updated, node)) for node, updated in steps]
+    if active is not None:
         steps.append((active[0], ops.logical_and(*active)))
     whole = const(index.low), const(index.high + 1)
     for node, updated in steps:
         node.attr.next = updated
-    loop = loop_node(span or whole, Loop(index, [node for node, _ in steps], active[0] if active else None))
+    loop = loop_node(span or whole, Loop(index, [node for node, _ in steps], active[0] if active else None, typical))
     summable = active is None and loop.args == whole and index.low == 0
     finals = []
     for node, updated in steps:

@@ -73,6 +73,8 @@ class Loop:
     carries: list[Node]
     active: Node | None
     """The carry that ends the loop once it is false in every lane."""
+    typical: float | None = None
+    """The usual number of iterations of a loop that ends on a condition, if it is known."""
     family: object = field(default_factory=object)
     """A loop that a pass extends with more carries keeps its family. The scheduler fuses those where it can."""
 

@@ -9,10 +9,11 @@ TYPICAL_ITERATIONS = 30
 """The guessed length of a loop that ends on a condition."""
 
 
-def trips(loop: Node) -> int:
+def trips(loop: Node) -> float:
     """How often a loop's body runs, roughly."""
     most: int = loop.attr.index.high - loop.attr.index.low + 1
-    return most if loop.attr.active is None or most <= 20_000 else TYPICAL_ITERATIONS
+    typical: float = loop.attr.typical or TYPICAL_ITERATIONS
+    return most if loop.attr.active is None or most <= 20_000 else typical
 
 
 def plain(nodes: Iterable[Node]) -> list[Node]:

@@ -12,7 +12,7 @@ from ..ir.nodes import Node, const
 from ..ir.operations import Op
 from ..program import NotNumeric, Unsupported
 from . import tensors
-from .objects import Array, Either, List, MaskedArray, PackedList, described, is_number
+from .objects import Array, Either, Instance, List, MaskedArray, PackedList, described, is_number
 from .scalars import NUMBERS, Scalar, fold, lift, where, widest
 from .state import is_literal, mark_literal
 from .tensors import SMALL, Constant, Index, Tensor, Unrolled
@@ -61,6 +61,8 @@ def as_tensor(value: Any) -> Tensor:
         return tensors.elementwise(lambda a: where(value.condition, math.nan, a), some)
     if isinstance(value, Either):
         raise Unsupported("a value has different types or shapes on different paths", "Give it one type and shape")
+    if isinstance(value, Instance) and (reason := vars(value.cls).get("_NOT_AN_ARRAY")):
+        raise Unsupported(*reason)
     raise NotNumeric(
         value,
         f"{described(value)} is used as an array of numbers",

@@ -9,6 +9,7 @@ from . import (  # noqa: F401
     linalg,
     linear_maps,
     ndimage,
+    ode,
     optimize,
     signal,
     spatial,

@@ -112,7 +112,7 @@ INLINE void score_points(Swarm *s, int upto) {
 INLINE void count_failures(Swarm *s, int upto) {
 #if COUNTS_FAILURES
   const int stride = CEILING(POPULATION, 64);
-  for (int i = s->done; i < upto; i += stride) s->failed_solves += SCORE_AT(s->scores, i).value == INF ? MIN(stride, upto - i) : 0;
+  for (int i = s->done; i < upto; i += stride) s->failed_solves += SCORE_AT(s->scores, i).value == INF ? (upto - i < stride ? upto - i : stride) : 0;
 #endif
 }
 
