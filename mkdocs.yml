@@ -47,6 +47,7 @@ nav:
   - Using swarmfuse:
       - devices.md
       - guide.md
+      - variables.md
       - fitting.md
       - compiler.md
       - solvers.md

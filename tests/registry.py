@@ -52,6 +52,10 @@ def below_nine(x):
     return x[0] - 9
 
 
+def named(level, rate, side, order, weights):
+    return (level - 2) ** 2 + np.log(rate) ** 2 + (side == "left") + np.sum((weights - order) ** 2)
+
+
 def decay(t, height, rate):
     return height * np.exp(-rate * t)
 
@@ -61,6 +65,14 @@ def saturating(t, height, rate):
 
 
 _MIXED = [sf.Integer(0, 12), sf.Log(0.01, 10), sf.Choice([1, 2, 5]), sf.Step(0, 1, 0.25), (-2, 2)]
+_NAMED = {
+    "level": (0, None),
+    "rate": sf.Log(None, None),
+    "side": sf.Choice(["left", "right"]),
+    "order": sf.Permutation(5),
+    "weights": [(None, None)] * 5,
+}
+_NAMED_START = {"level": 1, "rate": 1, "weights": 0}
 _TIMES = np.arange(32) / 8
 _CURVES = 2 * np.exp(-np.outer(np.linspace(0.5, 2, 40), _TIMES)) + np.sin(40 * _TIMES) / 50
 _FORMS = {
@@ -94,6 +106,8 @@ CALLS = {
         for name, method in METHODS.items()
     },
     **{name: Call(sf.minimize, (ripple, bounds), options) for name, (bounds, options) in _FORMS.items()},
+    "named-open": Call(sf.minimize, (named, _NAMED), {"x0": _NAMED_START}),
+    "fit-open": Call(sf.fit, (decay, _TIMES, _CURVES, [(0, None)] * 2), {"x0": sf.PerProblem(_CURVES[:, :2])}),
     **{
         f"fit-{driver}": Call(sf.fit, (decay, _TIMES, _CURVES, [(0, 5)] * 2), {"driver": driver})
         for driver in ("fused", "staged")

@@ -120,3 +120,18 @@ def test_a_fit_takes_the_xdata_that_fit_takes():
     for xdata, model in ((table, lambda d, *p: decay(d["t"], *p)), ((T, "s"), lambda d, *p: decay(d[0], *p))):
         figure = sf.plot.fit(ONE, model, xdata, noisy())
         np.testing.assert_allclose(figure.axes[1].lines[-1].get_ydata(), noisy() - decay(T, *TRUTH))
+
+
+def test_a_landscape_takes_names_and_leaves_out_held_variables():
+    def fun(gain, width, side):
+        return gain * (width - 2) ** 2 + (side == "left")
+
+    bounds = {"gain": 3, "width": sf.Log(1, 5), "side": sf.Choice(["left", "right"])}
+    ax = sf.plot.landscape(fun, bounds, points=[{"width": 4, "side": "right"}], resolution=8)
+    assert (ax.get_xlabel(), ax.get_xscale(), ax.get_ylabel()) == ("width", "log", "side")
+    assert [tick.get_text() for tick in ax.get_yticklabels()] == ["left", "right"]
+    assert ax.collections[-1].get_offsets().tolist() == [[4, 1]]
+    sf.plot.animate(fun, bounds, frames=2, seed=0).to_jshtml()
+    assert pyplot.gca().get_xlabel() == "width"
+    with pytest.raises(ValueError, match="'width' lacks"):
+        sf.plot.landscape(fun, bounds | {"width": (0, None)})

@@ -16,7 +16,9 @@ from ._engine.objective import as_number, quiet_arithmetic
 from ._engine.result import Result
 from ._problem import checks
 from ._problem.bounds import parse_bounds
-from ._problem.space import Floats, Kind, Space
+from ._problem.names import by_name, label
+from ._problem.space import Floats, Space
+from ._problem.starts import parse_starts
 from ._problem.variables import PerProblem
 
 try:
@@ -50,10 +52,10 @@ def convergence(
     labelled = {"": results} if isinstance(results, Result) else results
     if not isinstance(labelled, Mapping) or not labelled:
         raise TypeError(f"results must be a Result, or a dictionary of them by label, not {checks.quote(results)}")
-    bands = {label: _quantiles(result, optimum) for label, result in labelled.items()}
+    bands = {name: _quantiles(result, optimum) for name, result in labelled.items()}
     ax = ax or _new_figure().add_subplot()
-    for label, (evals, (least, lower, median, upper, most)) in bands.items():
-        (line,) = ax.step(evals, median, where="post", label=label)
+    for name, (evals, (least, lower, median, upper, most)) in bands.items():
+        (line,) = ax.step(evals, median, where="post", label=name)
         for edges, alpha in (((lower, upper), 0.3), ((least, most), 0.1)):
             ax.fill_between(evals, *edges, step="post", color=line.get_color(), alpha=alpha, linewidth=0)
     values = np.concatenate([quantiles[np.isfinite(quantiles)] for _, quantiles in bands.values()])
@@ -88,13 +90,20 @@ def landscape(
     resolution: int = 120,
     ax: Axes | None = None,
 ) -> Axes:
-    """A function of two variables, with `points` (a row each, as `Optimizer.ask` gives them) and a result's best."""
-    space = _plane(bounds)
-    marks = [(_pairs("points", points), _SWARM)] if points is not None else []
-    marks += [(_pairs("the result's x", result.x), _BEST)] if result is not None else []
-    ticks = np.linspace(space.low, space.high, checks.whole("resolution", resolution, 2))
-    grid = space.decode(np.stack(np.meshgrid(*ticks.T), axis=-1), "box")
-    values = _evaluate(fun, grid.reshape(-1, 2), args).reshape(grid.shape[:2])
+    """A function of two variables, with `points` (as `Optimizer.ask` gives them) and a result's best.
+
+    A dictionary of bounds labels the axes, and may hold further variables at a number.
+    """
+    space, axes = _plane(bounds)
+    marks = [(_pairs("points", points, space, axes), _SWARM)] if points is not None else []
+    marks += [(_pairs("the result's x", result.x, space, axes), _BEST)] if result is not None else []
+    ticks = np.linspace(space.low[axes], space.high[axes], checks.whole("resolution", resolution, 2))
+    coordinates = np.tile(space.low, (len(ticks), len(ticks), 1))
+    coordinates[..., axes] = np.stack(np.meshgrid(*ticks.T), axis=-1)
+    grid = space.decode(coordinates, "box")
+    flat = by_name(fun, space.entries) if space.entries else fun
+    values = _evaluate(flat, grid.reshape(-1, space.dim), args).reshape(grid.shape[:2])
+    grid = grid[..., axes]
     if not len(finite := values[np.isfinite(values)]):
         raise ValueError("the function is NaN or infinite all over these bounds")
     # Colours by rank show a narrow valley and a high plateau equally well.
@@ -103,29 +112,46 @@ def landscape(
     ax = ax or _new_figure(5.8, 4.6).add_subplot()
     shades = ax.contourf(grid[..., 0], grid[..., 1], values, levels, norm=colors.BoundaryNorm(levels, 256))
     ax.figure.colorbar(shades, ax=ax, format="%.3g")
-    kinds = (Kind.PLAIN,) * 2 if space.codes is None else space.codes[:, 0]
-    xscale, yscale = ("log" if kind == Kind.LOGARITHMIC else "linear" for kind in kinds)
-    xlim, ylim = np.transpose(space.bounds())
-    ax.set(xlabel="x[0]", ylabel="x[1]", xscale=xscale, yscale=yscale, xlim=xlim, ylim=ylim)
+    xscale, yscale = np.where(space.logarithmic[axes], "log", "linear").tolist()
+    xlim, ylim = np.transpose(space.bounds())[axes]
+    xlabel, ylabel = (label(space.entries, d) if space.entries else f"x[{d}]" for d in axes)
+    ax.set(xlabel=xlabel, ylabel=ylabel, xscale=xscale, yscale=yscale, xlim=xlim, ylim=ylim)
+    options = {entry.start + k: values for entry in space.entries for k, values in enumerate(entry.options)}
+    for axis, d in zip((ax.xaxis, ax.yaxis), axes, strict=True):
+        if d in options:
+            axis.set_ticks(range(len(options[d])), list(map(str, options[d])))
     for pairs, style in marks:
         ax.scatter(*pairs.T, **style)
     return ax
 
 
-def _plane(bounds: Any) -> Space:
+def _plane(bounds: Any) -> tuple[Space, list[int]]:
+    """The space, and the places of the two variables to draw."""
     space = parse_bounds(bounds)
-    if space.family != "box":
+    if space.family != "box" or space.permutations:
         raise ValueError(f"a landscape needs two ranges, not {bounds}")
-    if space.dim != 2:
-        raise ValueError(f"a landscape needs bounds for 2 variables, not {space.dim}: fix the others in a lambda")
-    return space
+    if space.is_open:
+        raise ValueError(f"a landscape needs finite limits, which {space.describe(int(space.open.argmax()))} lacks")
+    axes = [0, 1] if space.dim == 2 else np.flatnonzero(np.not_equal(*space.bounds())).tolist()
+    if len(axes) != 2:
+        remedy = "hold the others at a number" if space.entries else "fix the others in a lambda"
+        raise ValueError(f"a landscape needs bounds for 2 variables, not {len(axes)}: {remedy}")
+    return space, axes
 
 
-def _pairs(name: str, points: Any) -> Floats:
-    array = checks.floats(name, points)
-    if array.size and array.shape[-1:] != (2,):
-        raise ValueError(f"{name} must have 2 values per point, as the landscape has, not shape {array.shape}")
-    return array.reshape(-1, 2)
+def _rows(points: Any, space: Space) -> Any:
+    """Points that are dictionaries, as rows of `x`."""
+    is_named = isinstance(points, list) and points and isinstance(points[0], Mapping)
+    return np.squeeze(parse_starts(points, space, None), 0) if is_named else points  # type: ignore[arg-type]
+
+
+def _pairs(name: str, points: Any, space: Space, axes: list[int]) -> Floats:
+    array = checks.floats(name, _rows(points, space))
+    if array.size and array.shape[-1:] != (space.dim,):
+        raise ValueError(
+            f"{name} must have {space.dim} values per point, as the landscape has, not shape {array.shape}"
+        )
+    return array.reshape(-1, space.dim)[:, axes]
 
 
 def _evaluate(fun: Callable[..., Any], points: Any, args: Any) -> Floats:
@@ -143,7 +169,8 @@ def animate(
     **options: Unpack[Options],
 ) -> animation.FuncAnimation:
     """Minimise a function of two variables, with a frame for each step of the swarm. `method` is "pso" by default."""
-    _plane(bounds)
+    space, axes = _plane(bounds)
+    flat = by_name(fun, space.entries) if space.entries else fun
     optimizer = Optimizer(bounds, **({"method": "pso"} | options))
     if optimizer.done:
         raise ValueError("the search in this checkpoint has ended: raise its budget, or name another file")
@@ -151,16 +178,16 @@ def animate(
     for _ in range(checks.whole("frames", frames)):
         if optimizer.done:
             break
-        points = optimizer.ask()
-        optimizer.tell(_evaluate(fun, points, args))
+        points = _rows(optimizer.ask(), space)
+        optimizer.tell(_evaluate(flat, points, args))
         steps.append((points, optimizer.result))
     ax = landscape(fun, bounds, args, points=steps[0][0], result=steps[0][1], ax=ax)
     swarm, best = ax.collections[-2:]
 
     def draw(step: tuple[Any, Result]) -> list[Any]:
         points, so_far = step
-        swarm.set_offsets(points)
-        best.set_offsets([so_far.x])
+        swarm.set_offsets(points[:, axes])
+        best.set_offsets([so_far.x[axes]])
         return [swarm, best, ax.set_title(f"{so_far.nfev:,} evaluations, best {so_far.fun:.4g}")]
 
     draw(steps[0])

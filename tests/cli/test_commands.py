@@ -26,6 +26,7 @@ def edge(x): return 2 - x[0]
 def nowhere(x): return np.nan
 def broken(x): return x[7]
 def decay(t, a, k, c): return a * np.exp(-k * t) + c
+def beam(width, metal, order): return (width - 30) ** 2 + (metal == "steel") + order[0] + order[1] / 4
 if __name__ == "__main__": raise SystemExit("ran as a script")
 """
 SCRIPT = """import argparse, sys
@@ -225,6 +226,22 @@ def test_a_mistake_gets_a_message(run, arguments, message):
     assert (code, out) == (1, "")
     assert message in err
     assert "Traceback" not in err
+
+
+def test_minimize_passes_names_to_a_function_that_takes_them(run):
+    bounds = ["--bound", "metal=steel,alu", "--bound", "width=0:", "--bound", "order=permutation:3"]
+    command = ["minimize", "problem.py:beam", *bounds, "--x0", "width=1,metal=steel", *QUICK, "--timeout", "1e6"]
+    code, out, _ = run(*command, "--json")
+    assert code == 0
+    assert json.loads(out)["params"] == {"metal": "alu", "width": pytest.approx(30, abs=0.1), "order": [0, 1, 2]}
+    assert ["metal", "alu"] in [line.split() for line in run(*command)[1].splitlines()]
+    assert json.loads(run(*command[:-1], "1e-9", "--json")[1])["status"] == "max_time"
+
+
+def test_names_only_label_the_array_of_a_function_that_takes_one(run):
+    bounds = ["--bound", "x=-inf:inf", "--bound", "y=:0"]
+    _, out, _ = run("minimize", "problem.py:bowl", *bounds, "--x0", "y=-1,x=3", *QUICK, "--json")
+    assert json.loads(out)["params"] == pytest.approx({"x": 1, "y": -2}, abs=0.05)
 
 
 def test_profile_shows_both_drivers(run):

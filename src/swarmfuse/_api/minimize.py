@@ -19,12 +19,15 @@ from .options import Options
 
 
 def minimize(fun: Callable[..., Any], bounds: Any, args: Any = (), **options: Unpack[Options]) -> Result:
-    """Find the global minimum of `fun(x, *args)` within `bounds`.
+    """Find the global minimum of `fun` within `bounds`.
 
     Args:
-        fun: The objective. It takes a 1-D array of the variables, and returns one number.
-        bounds: An entry for each variable: `(low, high)`, `Integer`, `Choice`, `Log` or `Step`. The whole of `bounds`
-            may also be SciPy's `Bounds`, `Bits(n)` or `Permutation(n)`.
+        fun: The objective, which returns one number. If `bounds` is a dictionary it is called as
+            `fun(*args, **params)`, and otherwise as `fun(x, *args)` with a 1-D array of the variables.
+        bounds: A dictionary or a list of variables, each `(low, high)`, `Integer`, `Choice`, `Log` or `Step`. An entry
+            of a dictionary may also be `Bits`, a `Permutation`, a list of variables, which arrives as an array, or a
+            number to hold. The whole of `bounds` may be SciPy's `Bounds`, `Bits(n)` or `Permutation(n)`. An end of
+            a range may be infinite or None if the variable has a start in `x0`.
         args: Further arguments for the objective and the constraints.
         **options: Any of the keywords that `Options` describes.
 
@@ -55,6 +58,7 @@ def minimize_batch(
 
     Each row is a problem of its own, and the result's fields gain that leading axis. All problems share `bounds` and
     `x0`, unless these are wrapped in `PerProblem`. Rows of narrow integers reach the objective as int64.
+    If `bounds` is a dictionary the call is `fun(*rows, *args, **params)`.
     """
     check_objective(fun)
     settings = parse_settings(options)

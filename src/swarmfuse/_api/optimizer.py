@@ -19,6 +19,7 @@ from .._engine.run.interrupts import uninterrupted
 from .._engine.run.runner import Runner
 from .._engine.solve import complete_settings
 from .._engine.status import Status
+from .._problem.names import params_at
 from .._problem.problem import check_calls, parse_problem
 from .._problem.settings import Settings, parse_settings
 from .options import Options
@@ -49,7 +50,7 @@ class Optimizer:
         if self._checkpoint:
             self._checkpoint.attach(runner)
         self._late = self._asked = False
-        self._begin(runner, settings.max_time or np.inf)
+        self._begin(runner, settings.time_limit)
 
     def _begin(self, runner: Runner, seconds: float) -> None:
         self._runner, self._deadline = runner, time.monotonic() + seconds
@@ -94,9 +95,14 @@ class Optimizer:
             outcome.end(Status.MAX_TIME)
         return make_result(self._runner.setup, outcome)
 
-    def ask(self) -> NDArray[Any]:
-        """The next points, one per row. Until `tell` is called they stay the same."""
+    def ask(self) -> Any:
+        """The next points: the rows of an array, or a list of dictionaries if `bounds` is a dictionary.
+
+        Until `tell` is called they stay the same.
+        """
         self._asked = True
+        if entries := self._runner.setup.problem.space.entries:
+            return [params_at(entries, x) for x in self._points]
         return self._points.copy()
 
     def tell(self, values: ArrayLike) -> None:

@@ -35,20 +35,25 @@ class Options(TypedDict, total=False):
     max_time: float | None
     """Seconds for the whole call, not counting compilation. An evaluation under way is finished, and chunks that have
     not begun are left out."""
+    timeout: float | None
+    """A cap in seconds, not counting compilation. Unlike `max_time` it is no budget to spend: the search stops by its
+    usual rules if it can, and otherwise with the status "max_time". Chunks that have not begun are then left out."""
     target: float | None
     """Stop at a feasible value that is at least this good."""
     stall: int | None
     """Stop after this many iterations with no improvement."""
     constraints: Any
     """One constraint or a list of them. Each is a function `g(x, *args)` that must be at most 0, an `Equal`, or SciPy's
-    `LinearConstraint` or `NonlinearConstraint`."""
+    `LinearConstraint` or `NonlinearConstraint`. With named variables the functions take the names, as the objective
+    does."""
     x0: Any
-    """A start point inside the bounds, or a row for each of several. A discrete variable takes its nearest value."""
+    """A start point inside the bounds, or a list of several. With named variables a point may be a dictionary, which
+    can leave out those with finite bounds. A discrete variable takes its nearest value."""
     seed: int | np.random.Generator | None
     """An int, or a NumPy `Generator` or `SeedSequence` from which one is drawn. By default each call has a new seed."""
     polish: bool | None
     """Whether to refine the best point at the end by a local search, which may use up to a tenth of `max_evals`. It is
-    on for "auto" and `fit`, and off for the other methods. A search ended by `max_time` or a callback has no polish."""
+    on for "auto" and `fit`, and off for the other methods. A search ended by the clock or a callback has no polish."""
     device: str
     """Where the search runs: "auto" (the default), "cpu", "cuda", "cuda:N", "opencl" or "opencl:N"."""
     dtype: DTypeLike
@@ -61,7 +66,7 @@ class Options(TypedDict, total=False):
     - "auto", the default, compiles it if possible, and otherwise warns and uses "python".
     - "compiled" compiles it, or raises `CompileError`.
     - "python" calls it once for each point.
-    - "vectorized" calls it with an `(n, dim)` array of points.
+    - "vectorized" calls it with an `(n, dim)` array of points. Named variables each gain a leading axis of `n`.
     - "device" does the same with a DLPack array on the search's device.
 
     With the last two, constraints still take one point, and a batch's data comes with a row for each point.

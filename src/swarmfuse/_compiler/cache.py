@@ -1,5 +1,6 @@
 """Recent translations and failures, each with the guards under which it stands."""
 
+import functools
 import threading
 import types
 from typing import Any, NamedTuple
@@ -28,11 +29,7 @@ _entries: dict[int, _Entry] = {}  # by id, least recently used first
 def translation(root: tuple[Any, ...], signature: Signature) -> Program | CompileError:
     """The outcome of tracing `root[0](x, *rows, *root[1:])`."""
     # The key only narrows the search; the guards decide.
-    key = (
-        hash((signature, *(v.__code__ if isinstance(v, types.FunctionType) else type(v) for v in root))),
-        signature,
-        len(root),
-    )
+    key = (hash((signature, *map(_code_or_type, root))), signature, len(root))
     with _lock:
         variants = [entry for entry in reversed(_entries.values()) if entry.key == key]
     found = next((entry for entry in variants if holds(entry.guards, root)), None)
@@ -50,6 +47,12 @@ def translation(root: tuple[Any, ...], signature: Signature) -> Program | Compil
             del _entries[next(iter(_entries))]
         _entries[id(made)] = made
     return outcome
+
+
+def _code_or_type(value: Any) -> object:
+    if type(value) is functools.partial:  # such as the adapter of an objective that takes names
+        return tuple(map(_code_or_type, (value.func, *value.args)))
+    return value.__code__ if isinstance(value, types.FunctionType) else type(value)
 
 
 def _size(outcome: Program | CompileError, guards: list[Guard]) -> int:

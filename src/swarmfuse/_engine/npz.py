@@ -85,25 +85,40 @@ def _pack(value: Any, name: str, arrays: Arrays) -> dict[str, Any]:
     """Describe a value for JSON, and put its arrays aside under `name`."""
     if isinstance(value, Mapping):
         return {"record": {key: _pack(item, f"{name}.{key}", arrays) for key, item in value.items()}}
+    if _holds_tuple(value):  # which JSON would turn into a list
+        return {type(value).__name__: [_pack(item, f"{name}.{k}", arrays) for k, item in enumerate(value)]}
     if not isinstance(value, np.ndarray):
         return {"value": value}
     if value.dtype != object:
         arrays[name] = value
         return {"array": None}
     items = value.ravel().tolist()
-    if isinstance(items[0], str):  # a few messages, repeated
-        texts = {text: number for number, text in enumerate(dict.fromkeys(items))}
-        arrays[name] = np.array([texts[text] for text in items], np.int32).reshape(value.shape)
-        return {"texts": list(texts)}
+    if not isinstance(items[0], np.ndarray):  # a few messages or values of a `Choice`, repeated
+        distinct = {id(item): item for item in items}
+        numbers = {key: number for number, key in enumerate(distinct)}
+        arrays[name] = np.array([numbers[id(item)] for item in items], np.int32).reshape(value.shape)
+        if all(isinstance(item, str) for item in distinct.values()):
+            return {"texts": list(distinct.values())}
+        return {"objects": [_pack(item, name, arrays) for item in distinct.values()]}
     arrays[name] = np.concatenate(items)  # histories of different lengths
     arrays[f"{name}.lengths"] = np.array([len(item) for item in items]).reshape(value.shape)
     return {"ragged": None}
 
 
+def _holds_tuple(value: Any) -> bool:
+    return type(value) is tuple or (type(value) is list and any(map(_holds_tuple, value)))
+
+
 def _unpack(packed: dict[str, Any], name: str, arrays: Arrays, record: Record) -> Any:
     ((form, content),) = packed.items()
     if form == "record":
-        return record({key: _unpack(item, f"{name}.{key}", arrays, record) for key, item in content.items()})
+        fields = {key: _unpack(item, f"{name}.{key}", arrays, record) for key, item in content.items()}
+        return fields if name.endswith(".params") else record(fields)
+    if form in ("tuple", "list", "objects"):
+        parts = [_unpack(item, f"{name}.{k}", arrays, record) for k, item in enumerate(content)]
+        if form == "objects":
+            return np.fromiter(parts, object, len(parts))[arrays[name]]
+        return tuple(parts) if form == "tuple" else parts
     if form == "texts":
         return np.array(content, object)[arrays[name]]
     if form == "ragged":

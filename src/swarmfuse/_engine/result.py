@@ -49,13 +49,17 @@ class Result(Record):
     In a batch, each field but `seed`, `device` and `compiled` gains the batch's leading axes. Methods add fields of
     their own, such as `agreed`. Two results are equal when all their fields are, NaN included.
 
+    If the variables have names, the dictionary `params` has their values, and `runs.params` those of each run. `x` is
+    then a flat array of the same values, in which a `Choice` of strings is an index.
+
     Attributes:
         x: The best point of all runs.
         fun: Its value.
         success: Whether a feasible point was found whose value is usable: neither NaN nor infinitely bad.
         converged: Whether the search succeeded and `status` is "target", "converged" or "stall".
         status: Why the search ended: "target", "converged", "stall", "max_iters", "max_evals", "max_time", "callback"
-            or "interrupted". Until then it is "running".
+            or "interrupted". Until then it is "running". A search that converged on a point that is no answer is
+            "infeasible", "failed" (no usable value) or "diverged" (a variable with an infinite bound ran away).
         message: The same in words, or why the search failed.
         violation: The sum of the amounts by which `x` breaks the constraints.
         nfev: The number of points evaluated, in all runs together.

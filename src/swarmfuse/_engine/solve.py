@@ -55,6 +55,10 @@ def solve(problem: Problem, settings: Settings) -> Result:
     except KeyboardInterrupt as interrupt:
         vars(interrupt).setdefault("result", result)  # before the search, or after it
         raise
+    except Exception as error:
+        if not hasattr(error, "result"):
+            vars(error)["result"] = None
+        raise
     return result
 
 
@@ -99,8 +103,7 @@ def set_up(
     except CompileError as error:
         if settings.evaluate == "compiled" or settings.driver == "fused":
             raise
-        warn(f"The objective runs in Python, which is much slower. {error} (evaluate='python' silences this.)")
-        return prepare(problem, settings, False, choices)
+        return replace(prepare(problem, settings, False, choices), fallback=str(error))
     return setup
 
 
@@ -131,6 +134,8 @@ def _run(runner: Runner, checkpoint: Checkpoint | None) -> Result:
     bar = Bar(asked=bool(setup.settings.progress))
     if setup.settings.progress is not False:
         runner.watchers.append(bar.show)
+    if setup.fallback:
+        runner.watchers.append(_warn_of_fallback)
     failed_before = TALLY.count
     try:
         runner.run()
@@ -138,9 +143,11 @@ def _run(runner: Runner, checkpoint: Checkpoint | None) -> Result:
         runner.end(Status.INTERRUPTED)
         interrupt.result = make_result(setup, runner.outcome)  # type: ignore[attr-defined]
         raise
-    except RuntimeError as error:
+    except Exception as error:
         if isinstance(error.__cause__, StopIteration) and error.args == ("generator raised StopIteration",):
-            raise error.__cause__ from None  # the objective's own, which Python renamed on its way through our loops
+            # The objective's own, which Python renamed on its way through our loops.
+            raise _with_best_so_far(error.__cause__, runner) from None
+        _with_best_so_far(error, runner)
         raise
     finally:
         bar.close(runner)
@@ -153,6 +160,21 @@ def _run(runner: Runner, checkpoint: Checkpoint | None) -> Result:
     if runner.profile:
         result["profile"] = runner.profile.summary()
     return result
+
+
+def _warn_of_fallback(runner: Runner) -> None:
+    """After the first values, so that an objective that does not work at all is not first called slow."""
+    runner.watchers.remove(_warn_of_fallback)
+    why = runner.setup.fallback
+    warn(f"The objective runs in Python, which is much slower. {why} (evaluate='python' silences this.)")
+
+
+def _with_best_so_far(error: Exception, runner: Runner) -> Exception:
+    """Give an error the result so far, unless it has another use for that attribute."""
+    if isinstance(getattr(error, "result", None), Result | None):
+        runner.so_far().end(Status.INTERRUPTED)
+        vars(error)["result"] = make_result(runner.setup, runner.outcome)
+    return error
 
 
 def _raised_only_in_kernel(setup: Setup, result: Result) -> bool:

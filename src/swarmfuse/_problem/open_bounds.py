@@ -38,7 +38,7 @@ def around(space: Space, starts: Floats, dtype: np.dtype[Any]) -> Space:
 
 
 def _stretched(first: Floats, last: Floats, size: Floats, precision: np.finfo[Any]) -> tuple[Floats, Floats, Floats]:
-    size = np.where(size == 0, 1.0, np.maximum(size, float(precision.tiny / precision.eps)))
+    size = np.where(size == 0, 1.0, np.clip(size, float(precision.tiny / precision.eps), float(precision.max) / 16))
     scale = 2.0 ** np.ceil(np.log2(_LINEAR_RANGE * size))
     log_scale, log_largest = np.log(scale), math.log(float(precision.max) / ROOM)
     log_reach = np.minimum(_LOG_REACH - np.minimum(log_scale, 0), log_largest - np.maximum(log_scale, 0))

@@ -28,6 +28,7 @@ class Settings:
     max_iters: int | None = None
     max_evals: int | None = None
     max_time: float | None = None
+    timeout: float | None = None
     target: float | None = None
     stall: int | None = None
     constraints: Any = None
@@ -54,6 +55,11 @@ class Settings:
     def budgeted(self) -> bool:
         """Whether the user gave a budget, which turns off the default one and every hidden stop rule."""
         return (self.max_iters, self.max_evals, self.max_time) != (None, None, None)
+
+    @property
+    def time_limit(self) -> float:
+        """The seconds after which the search ends, by `max_time` or by `timeout`."""
+        return min(self.max_time or np.inf, self.timeout or np.inf)
 
 
 def parse_settings(options: Mapping[str, Any]) -> Settings:
@@ -151,7 +157,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(("max_iters", "max_evals", "stall", "callback_every", "chunk_size"), _count),
     **dict.fromkeys(("polish", "fast_math", "progress", "history", "profile", "trust_checkpoint"), checks.flag),
     "runs": lambda name, value: checks.whole(name, value, 1, 2**30),
-    "max_time": checks.positive,
+    **dict.fromkeys(("max_time", "timeout"), checks.positive),
     "target": checks.number,
     "seed": _seed,
     "dtype": _dtype,

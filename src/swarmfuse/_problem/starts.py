@@ -34,8 +34,8 @@ def parse_starts(x0: Any, space: Space, shape: tuple[int, ...] | None) -> Floats
 def _no_start(space: Space, place: int) -> ValueError:
     side = "high" if space.bounds()[1][..., place].max() == np.inf else "low"
     return ValueError(
-        f"the {side} bound of {space.describe(place)} must be finite, unless the variable has a start in x0: without"
-        " one a global search needs finite limits"
+        f"the {side} bound of {space.describe(place)} is not finite: a global search needs finite limits, or a start"
+        " for the variable in x0"
     )
 
 

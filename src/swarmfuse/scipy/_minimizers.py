@@ -52,10 +52,12 @@ def method(
 ) -> optimize.OptimizeResult:
     """A global method for `scipy.optimize.minimize(fun, x0, bounds=..., method=swarmfuse.scipy.method)`.
 
-    `options` takes those of `swarmfuse.minimize`, and SciPy's `maxiter`, `maxfev` and `disp`.
+    `options` takes those of `swarmfuse.minimize`, and SciPy's `maxiter`, `maxfev` and `disp`. Where a bound is
+    missing or infinite, the search spreads from `x0`. If `bounds` is a dictionary, `fun` takes its names as keywords,
+    and `x0` stays flat.
     """
     if bounds is None:
-        raise ValueError("a global search needs finite limits: pass bounds= to scipy.optimize.minimize")
+        bounds = [(None, None)] * len(x0)
     unused = {"jac": jac, "hess": hess, "hessp": hessp, "tol": options.pop("tol", None)}
     for name in (name for name, value in unused.items() if value is not None):
         _cannot_honour(name, "it is ignored")
@@ -222,7 +224,9 @@ def _strategy(strategy: Any) -> str:
 def _variables(bounds: Any, integrality: Any) -> tuple[list[Any], Any, Any]:
     """Our bounds, and their limits. A whole variable is a `Step`, so that `x` stays a float array as in SciPy."""
     space = parse_bounds(bounds)
-    if space.codes is not None or space.family != "box":
+    if space.is_open:
+        raise ValueError("differential_evolution needs finite limits: for open bounds call swarmfuse.minimize with x0")
+    if space.codes is not None or space.family != "box" or space.entries:
         raise TypeError("differential_evolution takes plain (low, high) bounds: use integrality, or swarmfuse.minimize")
     if np.size(integrality) not in (1, space.dim):
         raise ValueError(f"integrality has {np.size(integrality)} values, but bounds has {space.dim} variables")

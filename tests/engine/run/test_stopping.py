@@ -1,6 +1,7 @@
 """Searches that the host ends: by the clock, a callback or Ctrl-C."""
 
 import types
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -74,3 +75,62 @@ def test_no_chunk_starts_long_after_the_time_limit_and_a_resume_takes_them_up(mo
         late = search(callback=lambda result: clock.insert(0, clock[0] + 60), callback_every=1, **options)
     assert (late.status, late.runs.nfev.tolist()) == ("max_time", [40, 40, 0, 0, 0])
     assert search(**options).runs.nfev.tolist() == [40] * 5
+
+
+def test_a_timeout_that_is_not_reached_changes_nothing():
+    assert search(timeout=1e6, runs=3, chunk_size=1) == search(runs=3)
+
+
+@pytest.mark.parametrize("options", [{}, {"evaluate": "python"}, {"workers": ThreadPoolExecutor(1)}])
+def test_a_timeout_ends_the_search_and_a_checkpoint_takes_it_further(options, tmp_path):
+    options = {"runs": 6, "chunk_size": 2, "max_iters": 5, **options}
+    stopped = search(timeout=1e-9, checkpoint=tmp_path / "c.npz", **options)
+    assert (stopped.status, stopped.converged, stopped.success) == ("max_time", False, True)
+    assert stopped.runs.nfev[-1] == 0
+    assert search(timeout=1e6, checkpoint=tmp_path / "c.npz", **options) == search(**options)
+
+
+def test_a_timeout_ends_ask_and_tell():
+    optimizer = sf.Optimizer(BOX, timeout=1e-9, **PSO)
+    optimizer.tell(optimizer.ask().sum(axis=1))
+    assert (optimizer.done, optimizer.result.status) == (True, "max_time")
+
+
+@pytest.mark.parametrize("kind", [RuntimeError, StopIteration])
+def test_an_exception_carries_the_best_so_far(kind):
+    values = []
+
+    def simulator(x):
+        if len(values) == 50:
+            raise kind("the mesh failed")
+        values.append(-len(values))
+        return values[-1]
+
+    with pytest.raises(kind, match="mesh") as caught:
+        sf.minimize(simulator, BOX, evaluate="python", **PSO)
+    result = caught.value.result
+    assert (result.fun, result.nfev, result.status) == (-49, 50, "interrupted")
+
+
+def test_an_exception_keeps_a_result_of_its_own():
+    class SolverError(Exception):
+        result = "the solver's log"
+
+    def simulator(x):
+        raise SolverError
+
+    with pytest.raises(SolverError) as caught:
+        sf.minimize(simulator, BOX, evaluate="python", **PSO)
+    assert caught.value.result == "the solver's log"
+
+
+def test_a_bad_return_value_is_an_error_without_a_warning_about_speed(recwarn):
+    with pytest.raises(ValueError, match="returned 2 values"):
+        sf.minimize(lambda x: np.array([x[0], 1 - x[0]]), BOX, **PSO)
+    assert not recwarn.list
+
+
+def test_agreement_on_an_infeasible_point_is_not_called_converged():
+    result = sf.minimize(lambda x: x @ x, [(-1, 1)] * 2, constraints=lambda x: 2 - x[0], seed=0, runs=2)
+    assert (result.status, result.converged) == ("infeasible", False)
+    assert result.runs.status.tolist() == ["infeasible"] * 2

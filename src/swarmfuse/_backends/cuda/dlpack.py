@@ -129,6 +129,14 @@ class GpuArray:
         }
 
 
+def upload(device: Any, array: NDArray[Any]) -> GpuArray:
+    """A copy of a host array on the GPU."""
+    buffer = device.allocate(array.nbytes)
+    buffer.write(np.ascontiguousarray(array))
+    device.wait()
+    return GpuArray(device, buffer.address, array.shape, dense_strides(array.shape), array.dtype, buffer)
+
+
 def dense_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 

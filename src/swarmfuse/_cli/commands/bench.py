@@ -60,6 +60,7 @@ def bench(
     max_iters: flags.MaxIters = None,
     max_evals: flags.MaxEvals = None,
     max_time: flags.MaxTime = None,
+    timeout: flags.Timeout = None,
     target: flags.Target = None,
     stall: flags.Stall = None,
     seed: flags.Seed = 0,

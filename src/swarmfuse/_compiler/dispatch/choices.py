@@ -21,6 +21,7 @@ from .guards import MISSING
 
 FEW = 16
 """Up to this many unlike items can be chosen among by a traced index."""
+MOST_STRINGS = 1024
 
 
 @dataclass(eq=False)
@@ -49,12 +50,23 @@ def choose(items: tuple[Any, ...], k: int | Node) -> Any:
         return long_lists.item_of(STATE.memo[key][1], position)
     if all(type(item) is type(first) for item in items) and (like := _choose_alike(items, position)) is not MISSING:
         return _linked(like, items, position)
+    if FEW < len(items) <= MOST_STRINGS and all(isinstance(item, str | None) for item in items):
+        return _bisected(items, position, 0)
     if len(items) > FEW:
         raise Unsupported("a computed index chooses among items of different types or shapes")
     value = items[-1]
     for i in reversed(range(len(items) - 1)):
         value = Merger(ops.compare(Op.EQ, position, const(i)), {}, {}, flow.branch).value(items[i], value)
     return value
+
+
+def _bisected(items: tuple[Any, ...], position: Node, first: int) -> Any:
+    """A balanced tree of choices. Each use of it is traced once for every item, so a chain would be too deep."""
+    if len(items) == 1:
+        return items[0]
+    half = len(items) // 2
+    lower, upper = _bisected(items[:half], position, first), _bisected(items[half:], position, first + half)
+    return Merger(ops.compare(Op.LT, position, const(first + half)), {}, {}, flow.branch).value(lower, upper)
 
 
 def _linked(copy: Any, items: tuple[Any, ...], position: Node) -> Any:

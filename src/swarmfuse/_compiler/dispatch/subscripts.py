@@ -132,6 +132,8 @@ def getitem(owner: Any, key: Any) -> Any:
         return calls.call(handler, owner, key)
     if owner is None or is_number(owner):
         flow.throw(TypeError if owner is None or lift(owner).python else IndexError, "it cannot be subscripted")
+    if isinstance(key, tuple) and any(isinstance(part, Either) for part in key):  # as in table.loc[material, "price"]
+        return distributed(lambda *parts: getitem(owner, parts))(*key)
     try:
         return folding.run(operator.getitem, owner, key)
     except folding.NotStatic:

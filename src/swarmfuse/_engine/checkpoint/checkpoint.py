@@ -136,7 +136,8 @@ class Checkpoint:
         # A search whose state was not kept can only run again from the start.
         timed_out = (status == Status.MAX_TIME) & (outcome.columns["evals"] > 0)
         final = (status > Status.RUNNING) & (status < Status.MAX_TIME)
-        final |= timed_out & (metadata["max_time"] == setup.settings.max_time)
+        # Only one that had its whole `max_time` is over; one that `timeout` cut short is not.
+        final |= timed_out & (metadata["max_time"] == setup.settings.time_limit)
         outcome.forget(~swapped_out & (changed | ~final))
 
     def save_if_due(self, runner: Runner) -> None:

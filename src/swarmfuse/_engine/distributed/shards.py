@@ -84,12 +84,13 @@ class ShardedRunner(Runner):
         rounds = -(-len(waiting) // self._workers.count)
         left = dict.fromkeys(waiting, (settings.max_time or np.inf) / max(rounds, 1))
         sent: list[range] = []
+        cap = time.monotonic() + (settings.timeout or np.inf)
 
         def next_slice() -> Call | None:
-            if not waiting:
+            if not waiting or (sent and time.monotonic() > cap):
                 return None
             sent.append(span := waiting.popleft())
-            return _run_slice, self._shard(span, left[span])
+            return _run_slice, self._shard(span, min(left[span], cap - time.monotonic()))
 
         for number, (outcome, state, seconds) in self._workers.run(next_slice):
             span = sent[number]
@@ -100,6 +101,8 @@ class ShardedRunner(Runner):
             if settings.callback and settings.callback(make_result(setup, self.outcome)):
                 self.end(Status.CALLBACK)
                 return
+        if waiting:
+            self.end(Status.MAX_TIME)
 
     def _take(self, span: range, outcome: Outcome, state: State | None, has_time: bool) -> bool:
         """Note what a slice brought back, and say whether its shard goes on."""

@@ -69,19 +69,18 @@ class AskTell:
         setup = self.swarms.setup
         if not setup.device.name.startswith("cuda"):
             return self.points()
-        from ..._backends.cuda.dlpack import GpuArray, dense_strides
+        from ..._backends.cuda.dlpack import GpuArray, dense_strides, upload
 
         device: Any = setup.device
         space, shape = setup.problem.space, (len(self._swarm), setup.task.dim)
         plain = space.family == "box" and space.codes is None and (space.low < space.high).all()
-        if plain and len(self._swarm) == self._points.size // shape[1]:
-            buffer, offset, dtype = self.swarms.exchange, self._points_at, self._points.dtype
-        else:
-            points = self.points().astype(np.int64 if space.integer else setup.settings.dtype)
-            buffer, offset, dtype = device.allocate(points.nbytes), 0, points.dtype
-            buffer.write(points)
+        if not plain or len(self._swarm) != self._points.size // shape[1]:
+            return upload(device, self.points().astype(np.int64 if space.integer else setup.settings.dtype))
         device.wait()
-        return GpuArray(device, buffer.address + offset, shape, dense_strides(shape), dtype, buffer)  # type: ignore[attr-defined]
+        buffer: Any = self.swarms.exchange
+        return GpuArray(
+            device, buffer.address + self._points_at, shape, dense_strides(shape), self._points.dtype, buffer
+        )
 
     def flush(self) -> None:
         """Make the state whole if points were proposed and none has its value, as in a step that has no points."""

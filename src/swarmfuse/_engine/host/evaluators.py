@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ..._backends import adopt
 from ..._problem.checks import as_array, quote
 from ..._problem.constraints import violation
+from ..._problem.names import params_at
 from ..._problem.problem import Problem
 from ..._problem.space import Floats
 from .. import failed_solves
@@ -86,9 +87,21 @@ def on_device(problem: Problem, points: Any, owners: NDArray[np.intp]) -> Iterat
     """One call for all points, as a DLPack array on the search's device. The values may come back on either side."""
     assert problem.fun is not None
     on_host = np.array(points) if problem.constraints else points
+    args = (*problem.rows_at(owners), *problem.args)
     with quiet_arithmetic():
-        values = adopt(problem.fun(points, *problem.rows_at(owners), *problem.args))
+        if problem.space.entries and not isinstance(points, np.ndarray):
+            values = adopt(vars(problem.fun)["__wrapped__"](*args, **_params_on_gpu(problem, points)))
+        else:
+            values = adopt(problem.fun(points, *args))
     yield with_violations(problem, as_values(values, len(points), "the objective returned"), on_host, owners)
+
+
+def _params_on_gpu(problem: Problem, points: Any) -> dict[str, Any]:
+    """An array for each name. Values that are not numbers stay on the host."""
+    from ..._backends.cuda.dlpack import upload
+
+    params = params_at(problem.space.entries, np.array(points))
+    return {name: upload(points.device, v) if v.dtype.kind in "fi" else v for name, v in params.items()}
 
 
 def as_values(values: Any, count: int, source: str) -> Floats:

@@ -54,6 +54,8 @@ class Setup:
     """The number that `problem`'s first problem has in the whole batch."""
     stop_on_raise: bool = True
     """Whether a `raise` in a compiled objective ends the search, or counts as NaN."""
+    fallback: str | None = None
+    """Why the objective runs in Python, if the user did not ask for that."""
 
     @property
     def choices(self) -> Choices:
@@ -134,7 +136,7 @@ def _repays_gpu(on_cpu: Setup) -> bool:
         return step_seconds(layout, work, properties) * on_cpu.expected_steps
 
     cpu = seconds(_NOMINAL_CPU)
-    if min(cpu, on_cpu.settings.max_time or cpu) < _GPU_START_SECONDS:
+    if min(cpu, on_cpu.settings.time_limit) < _GPU_START_SECONDS:
         return False
     return seconds(_NOMINAL_GPU) + _GPU_START_SECONDS < cpu
 

@@ -1,4 +1,4 @@
-"""Run a job's searches, chunk after chunk and slice after slice, and after_slice to the user between slices."""
+"""Run a job's searches, chunk after chunk and slice after slice, and answer to the user between slices."""
 
 from __future__ import annotations
 
@@ -82,16 +82,18 @@ class Runner:
 
     def run(self) -> None:
         """Take every unfinished search to its end."""
-        deadline = time.monotonic() + (self.setup.settings.max_time or np.inf)
+        settings, cap = self.setup.settings, None
+        deadline = time.monotonic() + (settings.max_time or np.inf)
         chunks = list(self.pending(chunk_size(self.setup)))
         remaining = sum(map(len, chunks))
         self._wants_buffer = self.setup.device.properties.threaded
         for chunk in chunks:
             swarms = self.load(chunk)
             now = time.monotonic()  # each chunk gets its share of the time
-            reason = self.run_chunk(swarms, now + (deadline - now) * len(chunk) / remaining)
+            cap = cap or now + (settings.timeout or np.inf)  # from when the kernels are built
+            reason = self.run_chunk(swarms, min(now + (deadline - now) * len(chunk) / remaining, cap))
             remaining -= len(chunk)
-            if reason == Status.CALLBACK or time.monotonic() > deadline + _GRACE_SECONDS:
+            if reason == Status.CALLBACK or time.monotonic() > min(deadline + _GRACE_SECONDS, cap):
                 self.end(reason or Status.MAX_TIME)
                 return
             if remaining and not reason and self.setup.device.properties.threaded:
@@ -161,7 +163,7 @@ class Runner:
         """What must follow every slice."""
         if self.swarms and self.swarms.history_capacity:
             self.outcome.collect_history(self.swarms)
-        for watcher in self.watchers:
+        for watcher in tuple(self.watchers):  # one may remove itself
             watcher(self)
 
     def run_chunk(self, swarms: Swarms, deadline: float) -> Status | None:
