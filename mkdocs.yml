@@ -59,6 +59,7 @@ nav:
   - Methods:
       - choosing.md
       - methods/auto.md
+      - Local solvers: methods/local.md
       - methods/cmaes.md
       - methods/de.md
       - methods/pso.md

@@ -4,20 +4,25 @@ from __future__ import annotations
 
 import contextlib
 import numbers
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from .._compiler import Program, Signature, translate
 from .._problem.checks import as_array, quote
-from .._problem.constraints import violation
+from .._problem.constraints import constraint_vector, excesses, total_violation, violation
 from .._problem.problem import Problem
 from . import failed_solves
 
 
-def translate_problem(problem: Problem, double: bool, packed: bool = False, derivatives: bool = False) -> Program:
-    """The C form of the objective, and of the violation if there are constraints. Raises `CompileError`."""
+def translate_problem(
+    problem: Problem, double: bool, packed: bool = False, derivatives: bool = False, most_rows: int = 0
+) -> Program:
+    """The C form of the objective, and of the violation if there are constraints. Raises `CompileError`.
+
+    With `most_rows`, the constraint vector follows, with at most that many entries.
+    """
     rows = tuple((tuple(row.shape[1:]), "i" if row.dtype.kind == "u" else row.dtype.kind) for row in problem.rows)
     outputs = problem.outputs if derivatives else None
     space = problem.space
@@ -26,7 +31,7 @@ def translate_problem(problem: Problem, double: bool, packed: bool = False, deri
     assert fun is not None
     args = problem.args
     if problem.constraints:
-        fun, args = _with_violation, (fun, problem.constraints, args)
+        fun, args = _with_violation, (fun, problem.constraints, args, most_rows)
     if space.permutations:
         fun, args = _with_permutations, (fun, space.permutations, args)
     return translate(fun, args, signature)
@@ -41,20 +46,46 @@ def _with_permutations(keys: Any, *rest: Any) -> Any:
     return fun(x, *rows, *args)
 
 
-def _with_violation(x: Any, *rest: Any) -> tuple[Any, Any]:
-    *rows, fun, constraints, args = rest
-    return fun(x.copy(), *rows, *args), violation(constraints, x, (*rows, *args))
+def _with_violation(x: Any, *rest: Any) -> tuple[Any, ...]:
+    *rows, fun, constraints, args, most_rows = rest
+    value = fun(x.copy(), *rows, *args)
+    sides = excesses(constraints, x, (*rows, *args))
+    return value, total_violation(sides), *(constraint_vector(sides, most_rows) if most_rows else ())
 
 
 def score(problem: Problem, x: Any, index: int = 0) -> tuple[float, ...]:
     """The objective at one point of one problem, then its violation if there are constraints. NaN if a solve fails."""
+    return _unless_a_solve_fails(_score, problem, x, index) or (np.nan,) * (1 + bool(problem.constraints))
+
+
+def outputs_at(problem: Problem, x: Any, index: int) -> tuple[float, ...]:
+    """The `score`, and then the extra outputs that the scheme has requested."""
+    return _unless_a_solve_fails(_outputs, problem, x, index) or (np.nan,) * problem.outputs.size
+
+
+def _unless_a_solve_fails(
+    measure: Callable[..., tuple[float, ...]], problem: Problem, x: Any, index: int
+) -> tuple[float, ...] | None:
     args = (*problem.rows_at(index), *problem.args) if problem.rows else problem.args
     try:
-        return _score(problem, x, args)
+        return measure(problem, x, args)
     except Exception as error:
-        if not failed_solves.caused(error, lambda: _score(problem, x, args)):
+        if not failed_solves.caused(error, lambda: measure(problem, x, args)):
             raise
-        return (np.nan,) * (1 + bool(problem.constraints))
+        return None
+
+
+def constraint_outputs(problem: Problem, x: Any, args: tuple[Any, ...]) -> list[float]:
+    """The violation and the padded constraint vector, from one call of each constraint."""
+    sides, room = excesses(problem.constraints, x, args), problem.constraint_rows
+    vector = constraint_vector(sides, room).tolist() if room and sides else []
+    return [float(total_violation(sides)), *vector, *[-np.inf] * (room - len(vector))]
+
+
+def _outputs(problem: Problem, x: Any, args: tuple[Any, ...]) -> tuple[float, ...]:
+    assert problem.fun is not None
+    value = as_number(problem.fun(x.copy(), *args))
+    return value, *constraint_outputs(problem, x, args)
 
 
 def _score(problem: Problem, x: Any, args: tuple[Any, ...]) -> tuple[float, ...]:

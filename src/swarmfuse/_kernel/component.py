@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._problem.outputs import Part
 from .fields import Field
 
 
@@ -43,6 +44,7 @@ class Component:
     tables: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     team_random: bool = False
     versions: tuple[StateVersion, ...] = ()
+    requests: tuple[Part, ...] = ()
 
     def __or__(self, other: Component) -> Component:
         return replace(self, **joined(self, other))
@@ -62,6 +64,7 @@ def joined(left: Any, right: Component) -> dict[str, Any]:
         "tables": _union("table", left.tables.items(), right.tables.items()),
         "team_random": left.team_random or right.team_random,
         "versions": by_name("state version", left.versions, right.versions),
+        "requests": tuple(dict.fromkeys((*left.requests, *right.requests))),
     }
 
 

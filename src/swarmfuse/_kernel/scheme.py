@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from .._problem.outputs import Part
 from .._problem.space import Encoding
 from .component import Component, StateVersion, joined
 from .fields import Field
@@ -45,6 +46,8 @@ class Task:
     """How many small groups can be counted on to run at the same time."""
     equalities: bool = False
     """Whether a constraint is limited on both sides, as an equality is."""
+    constraint_rows: int = 0
+    """The length of the constraint vector that a scheme may request. It is 0 unless the method or the call polishes."""
 
 
 @accept_former_names
@@ -93,6 +96,8 @@ class Scheme:
     """The versions of its state, for checkpoints."""
     runs_polish: bool = False
     """Whether its own phases run the polish, while `s->polishing` is set. The constant `METHOD_POLISHES` sets it."""
+    requests: tuple[Part, ...] = ()
+    """The extra outputs that it reads, among those that the task offers: see `outputs.h`."""
 
     def __post_init__(self) -> None:
         if self.constants.get("METHOD_POLISHES"):

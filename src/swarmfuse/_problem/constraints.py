@@ -1,4 +1,4 @@
-"""Constraints in every accepted form, reduced to one measure: the sum of the amounts by which they are broken."""
+"""Constraints in every accepted form, as a vector to keep at most 0, and as the sum of the amounts above 0."""
 
 from __future__ import annotations
 
@@ -37,26 +37,51 @@ class Constraint(NamedTuple):
     high: Any
 
 
-def violation(constraints: tuple[Constraint, ...], x: Any, args: tuple[Any, ...]) -> Any:
-    """The total violation at `x`. The compiler traces this function too."""
-    total = 0.0
+def excesses(constraints: tuple[Constraint, ...], x: Any, args: tuple[Any, ...]) -> list[Any]:
+    """An array for each side of each constraint, which is at most 0 where that side holds.
+
+    The compiler traces this function and the next three.
+    """
+    sides = []
     for fun, own_args, low, high in constraints:
         value = np.asarray(fun(x.copy(), *(args if own_args is None else own_args)))
         if value.dtype.kind not in "fiu":
             _check_numbers(value, low, own_args)
         if high is not None:
-            total = total + _excess(value, high)
+            sides.append(_excess(value, high))
         if low is not None:
-            total = total + _excess(-1.0 * value, -low)
+            sides.append(_excess(-1.0 * value, -low))
+    return sides
+
+
+def total_violation(sides: list[Any]) -> Any:
+    """The sum of the positive `excesses`."""
+    total = 0.0
+    for side in sides:
+        total = total + np.sum(np.maximum(side, 0.0))
     return total
+
+
+def constraint_vector(sides: list[Any], most: int) -> Any:
+    """The `excesses` end to end. If there are over `most`, each run of neighbours is replaced by its largest."""
+    vector = np.concatenate([np.ravel(side) for side in sides])
+    if vector.size <= most:
+        return vector
+    run = -(-vector.size // most)
+    return np.max(np.concatenate([vector, np.full(-vector.size % run, -np.inf)]).reshape(-1, run), axis=1)
+
+
+def violation(constraints: tuple[Constraint, ...], x: Any, args: tuple[Any, ...]) -> Any:
+    """The total violation at `x`."""
+    return total_violation(excesses(constraints, x, args))
 
 
 def _excess(value: Any, high: Any) -> Any:
     if isinstance(high, float):
-        return np.sum(np.maximum(value - high, 0.0))
+        return value - high
     if value.size != 1 and high.size != 1 and value.shape[-1] != high.shape[-1]:
         raise ValueError(f"a constraint gives {value.shape[-1]} values, but its lb and ub have {high.shape[-1]}")
-    return np.sum(np.where(value <= high, 0.0, value - high))  # an infinite value may meet an infinite bound
+    return np.where(value == high, 0.0, value - high)  # an infinite value may meet an infinite bound
 
 
 def _check_numbers(value: Any, low: Any, own_args: tuple[Any, ...] | None) -> None:

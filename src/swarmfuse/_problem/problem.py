@@ -60,6 +60,8 @@ class Problem:
     """A fit's data and options, by the user's names for them. A checkpoint is refused if they differ."""
     skipped: NDArray[np.bool_] | None = None
     """Which problems of a batch are not to be evaluated at all."""
+    constraint_rows: int = 0
+    """The length of the constraint vector among the outputs, once a scheme has requested it."""
 
     @property
     def count(self) -> int:
@@ -71,7 +73,7 @@ class Problem:
         dim, constrained = self.space.dim, bool(self.constraints)
         if self.least_squares:
             return OutputSpec(dim, constrained, gradient=True, gauss_newton=True, sums=self.least_squares.sums)
-        return OutputSpec(dim, constrained)
+        return OutputSpec(dim, constrained, constraints=self.constraint_rows)
 
     def rows_at(self, index: Any) -> tuple[Any, ...]:
         """Copies of the rows of one problem or several. Narrow integers are widened, as they are in a kernel."""

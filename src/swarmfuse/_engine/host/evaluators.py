@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 
 from ..._backends import adopt
 from ..._problem.checks import as_array, quote
-from ..._problem.constraints import violation
 from ..._problem.names import params_at
 from ..._problem.problem import Problem
 from ..._problem.space import Floats
 from .. import failed_solves
-from ..objective import quiet_arithmetic, score
+from ..objective import constraint_outputs, outputs_at, quiet_arithmetic, score
 from .finite_differences import least_squares_outputs
 
 Evaluator = Callable[[Problem, Any, NDArray[np.intp]], Iterator[Floats]]
@@ -30,7 +29,7 @@ def one_by_one(problem: Problem, points: NDArray[Any], owners: NDArray[np.intp])
     """A call per point. Gives rows of outputs in order, in one block or several; those done come before any error."""
     pending = zip(points, owners.tolist(), strict=True)
     remaining = len(points)
-    measure = _least_squares_row if problem.least_squares else score
+    measure = _least_squares_row if problem.least_squares else outputs_at if problem.outputs.extra_size else score
     while remaining:
         block, due = [], time.monotonic() + REPORT_SECONDS
         try:
@@ -62,9 +61,10 @@ def _least_squares_row(problem: Problem, x: NDArray[Any], owner: int) -> Floats:
 
 def _violations_filled(problem: Problem, outputs: Floats, points: NDArray[Any], owners: NDArray[np.intp]) -> Floats:
     if problem.constraints:
+        first = problem.outputs.slices["violation"].start
         with quiet_arithmetic():
-            outputs[:, problem.outputs.slices["violation"]] = [
-                [violation(problem.constraints, x, (*problem.rows_at(owner), *problem.args))]
+            outputs[:, first : first + 1 + problem.constraint_rows] = [
+                constraint_outputs(problem, x, (*problem.rows_at(owner), *problem.args))
                 for x, owner in zip(points, owners, strict=True)
             ]
     return outputs

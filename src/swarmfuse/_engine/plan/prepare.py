@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from ..objective import translate_problem
 from .cost_model import Work, choose_plan, step_seconds
 from .kernel_key import kernel_key
 from .layout import Layout, Plan, lay_out
+from .offers import first_program, offered_rows, rows_of
 from .schemes import scheme_for
 
 _GPU_START_SECONDS = 1.5  # a context, and a slower compiler
@@ -110,7 +111,7 @@ def prepare(
     holders = [row.device.name for row in problem.rows if compiled and hasattr(row, "__cuda_array_interface__")]
     name = holders[0] if holders and settings.device == "auto" else settings.device
     device = None if name == "auto" else opener(full_name(name))
-    program = translate_problem(problem, settings.dtype.itemsize == 8) if compiled else None
+    program = first_program(problem, settings) if compiled else None
     if device:
         return _checked(assemble(device, problem, settings, program, choices))
     return _checked(_on_best_device(problem, settings, program, opener))
@@ -158,8 +159,12 @@ def assemble(
     """Lay the search out on one device. A shard comes without its function, and with its final program."""
     task = choices.task if choices else _describe(problem, settings, program, device)
     scheme = scheme_for(resolve(settings.method), task, settings.polish)
-    if program and problem.fun is not None and (scheme.encoding == "bits" or scheme.derivatives):
-        program = translate_problem(problem, task.double, scheme.encoding == "bits", scheme.derivatives)
+    rows = task.constraint_rows if "constraints" in scheme.requests else 0
+    if rows != problem.constraint_rows:
+        problem = replace(problem, constraint_rows=rows)
+    packed = scheme.encoding == "bits"
+    if program and problem.fun is not None and (packed or scheme.derivatives or rows_of(program, problem) != rows):
+        program = translate_problem(problem, task.double, packed, scheme.derivatives, rows)
     key = kernel_key(problem, settings, scheme, program, task.units > 0)
     serial, shared, widest = (
         (program.serial_cost, program.shared_cost, max(program.widest, 1)) if program else (0, 0, 1)
@@ -180,6 +185,7 @@ def _describe(problem: Problem, settings: Settings, program: Program | None, dev
         discrete=int(np.count_nonzero(problem.space.discrete)),
         constrained=bool(problem.constraints),
         equalities=any(c.low is not None and c.high is not None for c in problem.constraints),
+        constraint_rows=offered_rows(problem, settings, program),
         compiled=program is not None,
         cost=float(program.serial_cost + program.shared_cost) if program else 0.0,
         double=settings.dtype.itemsize == 8,

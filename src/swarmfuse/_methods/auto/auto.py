@@ -17,6 +17,7 @@ from ..._kernel.scheme import Method, Scheme, Task
 from ..cmaes.state import FULL_UP_TO, cma_component, largest_lambda
 from ..de.de import DE, de_component
 from ..local.polish import polish_lambda, polish_stages_component
+from ..local.sqp.sqp import uses_sqp
 from ..restarts.sizing import is_large_batch, saves_evaluations
 from .budgets import SYNC_INTERVAL, affordable_evals, default_evals, swarm_count
 from .ga_restarts import ga_restarts_scheme
@@ -121,6 +122,11 @@ def _portfolio(task: Task, population: int) -> Component:
     de_generations = 50.0 + 25 * dim
     # With many variables a population lives long, so L-BFGS goes first: the others count as having spent this much.
     delay = de_generations * de_first_size * min(0.5, dim / 80)
+    de_delay, cma_delay = 0.0 if saves and not task.budgeted else delay, 0.0 if saves else delay
+    local_share = 0.02 if task.constrained or task.discrete == dim else 0.1
+    if uses_sqp(task) and not task.discrete:
+        local_share = 0.5 if saves else 0.05
+        de_delay = cma_delay = 100.0 * (dim + 2) if saves else delay
     return Component(
         sources=(_HERE / "portfolio.h",),
         fields=_PORTFOLIO_FIELDS,
@@ -129,7 +135,7 @@ def _portfolio(task: Task, population: int) -> Component:
             "auto_sample": min(sample, 2 + task.max_evals // 40 * 2) if task.max_evals else sample,  # in the first step
             "auto_agreement": 3 if saves else 4,  # restarts that must agree
             "auto_patience": float(500 * dim if saves else affordable_evals(task, 4e8, 1000, 50_000)),  # evaluations
-            "auto_local_share": 0.02 if task.constrained or task.discrete == dim else 0.1,  # of the evaluations
+            "auto_local_share": local_share,  # of the evaluations
             "auto_wide_share": 0.5,
             "auto_de_share": 0.1 if task.equalities else 0.3,
             "auto_narrow_share": 0.1,
@@ -137,8 +143,8 @@ def _portfolio(task: Task, population: int) -> Component:
             "auto_de_first_size": de_first_size,  # of the first restart of DE, at its start
             "auto_de_last_size": min(6 + dim, 20),  # of each, at its end
             "auto_de_generations": de_generations,  # a restart's allowance, over its first population
-            "auto_de_delay": 0.0 if saves and not task.budgeted else delay,
-            "auto_cma_delay": 0.0 if saves else delay,
+            "auto_de_delay": de_delay,
+            "auto_cma_delay": cma_delay,
         },
         versions=(StateVersion("portfolio"),),
     )

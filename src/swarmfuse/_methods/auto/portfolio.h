@@ -7,6 +7,7 @@
 
 #define AUTO_LOCAL_TRIALS 3  // restarts for which L-BFGS counts as promising, whatever they find
 #define AUTO_LOCAL_BONUS 4   // multiplies its share while it is promising
+#define AUTO_FAILURE_WEIGHT 8  // multiplies the evaluations of a descent that shows gradients to be of little use
 
 INLINE Score auto_best_local(const Swarm *s) { return make_score(s->auto_best_local_value, s->auto_best_local_violation); }
 INLINE Score auto_worst_wide(const Swarm *s) { return make_score(s->auto_worst_wide_value, s->auto_worst_wide_violation); }
@@ -101,7 +102,8 @@ INLINE int auto_choose(Swarm *s) {
   if (kind == RESTART_KIND_DE) return auto_start_de(s, u, v);
   LocalStart start = {false, 0, 0};
   if (kind == RESTART_KIND_LOCAL) {
-    s->auto_allowance = MIN(auto_evals_left(s) / 2, K(DIM + 8) * (60 + 10 * DIM));
+    const scalar left = HAS_SQP ? auto_evals_left(s) - 2 * DIM : auto_evals_left(s) / 2;
+    s->auto_allowance = MIN(left, K(DIM + 8) * (HAS_SQP ? 60 + 3 * DIM : 60 + 10 * DIM));
   } else if (kind == RESTART_KIND_NARROW) {
     start.population = first_lambda + (int)(first_lambda * u * u) * 2;
     start.step_size = (perturbs ? K(0.06) : K(0.2)) * (K(0.03) + K(0.97) * v * v * v);
@@ -112,7 +114,7 @@ INLINE int auto_choose(Swarm *s) {
     start.step_size = s->auto_wide_number < 2 ? K(0.2) : K(0.1);
     s->auto_wide_number++;
   }
-  return local_start(s, kind == RESTART_KIND_LOCAL ? LOCAL_SOLVER_LBFGS : LOCAL_SOLVER_CMAES, start);
+  return local_start(s, kind == RESTART_KIND_LOCAL ? LOCAL_SOLVER_BY_GRADIENT : LOCAL_SOLVER_CMAES, start);
 }
 
 // ---- A finished restart
@@ -125,7 +127,8 @@ INLINE bool auto_trusts_agreement(const Swarm *s, int agreed, bool has_disagreem
 
 // Update what `auto_share` goes by.
 INLINE void auto_update_statistics(Swarm *s, int kind, int outcome) {
-  if (MY_THREAD == 0) s->auto_spent[kind] += (scalar)restart_evals(s);
+  const bool sqp_failed = HAS_SQP && kind == RESTART_KIND_LOCAL && (s->restart_verdict == VERDICT_STAGNATED || incumbent_of(s).violation > 0);
+  if (MY_THREAD == 0) s->auto_spent[kind] += (scalar)restart_evals(s) * (sqp_failed ? AUTO_FAILURE_WEIGHT : 1);
   if (outcome == OUTCOME_BETTER) s->auto_favourite = s->auto_restarts >= RESTART_KINDS - 1 ? kind : RESTART_KINDS;
   const Score best = restart_best(s);
   if (kind == RESTART_KIND_LOCAL && s->auto_is_independent) {

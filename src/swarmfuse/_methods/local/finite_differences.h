@@ -1,5 +1,5 @@
 // The gradient at `restart_x` by finite differences, in box widths, from probes that stay inside the box. A discrete
-// variable has no derivative: its probes are its two neighbours. Requires the state of `lbfgs_component`.
+// variable has no derivative: its probes are its two neighbours. Requires the state of `difference_component`.
 //
 // In the list, point 0 is the base, point 1 + d moves coordinate d one way, and point 1 + DIM + d the other.
 #include "../restarts/point_list.h"
@@ -8,6 +8,12 @@
 #define DIFFERENCE_CENTRAL_STEP (DOUBLE ? K(4e-6) : K(2e-3))  // relative to the coordinate's magnitude
 #define DIFFERENCE_FORWARD_STEP (DOUBLE ? K(1e-8) : K(2e-4))
 #define DIFFERENCE_LEAST_MAGNITUDE K(0.01)                    // in box widths, for a coordinate near 0
+
+// Forward differences cost half as much as central ones, and serve until they fail.
+INLINE void difference_start(Swarm *s, bool central) {
+  s->difference_is_central = central;
+  s->difference_step_scale = 1;
+}
 
 // List the probes, and the base unless it has a score. Next to a bound both probes go to the same side.
 INLINE void difference_request(Swarm *s) {
@@ -44,18 +50,35 @@ INLINE scalar difference_of(const Swarm *s, int k) {
   return base.violation > 0 ? probe.violation - base.violation : probe.value - base.value;
 }
 
-// The derivative along coordinate d, from a parabola through the probes that have values. `inverse_hessian` is a cautious
-// inverse of the second derivative: 1 for forward differences, and 0 for a variable that should not move.
+typedef struct {
+  scalar slope;
+  scalar second_quotient;  // half the second derivative; not finite unless both probes have values
+} Parabola;
+
+// The distance in box widths from the base to point 1 + k, which moves coordinate d.
+INLINE scalar difference_step(const Swarm *s, int k, int d) { return (s->difference_probes[k] - s->restart_x[d]) / width_of(s, d); }
+
+// The parabola along coordinate d through the base and those probes that have values, from how much higher they are.
+INLINE Parabola difference_parabola(const Swarm *s, int d, scalar one_way, scalar other_way) {
+  const scalar a = difference_step(s, d, d);
+  const scalar b = difference_step(s, DIM + d, d);
+  const scalar quotient_a = one_way / a;
+  const scalar quotient_b = s->difference_is_central ? other_way / b : NOT_A_NUMBER;
+  const scalar second_quotient = (quotient_a - quotient_b) / (a - b);
+  const scalar slope = fabs(second_quotient) < INF ? quotient_a - second_quotient * a : fabs(quotient_a) < INF ? quotient_a : quotient_b;
+  const Parabola parabola = {slope, second_quotient};
+  return parabola;
+}
+
+// The derivative of the merit along coordinate d. `inverse_hessian` is a cautious inverse of the second derivative: 1 for
+// forward differences, and 0 for a variable that should not move.
 INLINE void difference_derivatives(const Swarm *s, int d, scalar *gradient, scalar *inverse_hessian) {
   const scalar x = s->restart_x[d];
-  const scalar width = width_of(s, d);
-  const scalar a = (s->difference_probes[d] - x) / width;
-  const scalar b = (s->difference_probes[DIM + d] - x) / width;
-  const scalar quotient_a = difference_of(s, 1 + d) / a;
-  const scalar quotient_b = s->difference_is_central ? difference_of(s, 1 + DIM + d) / b : NOT_A_NUMBER;
-  const scalar second_quotient = (quotient_a - quotient_b) / (a - b);
+  const scalar a = difference_step(s, d, d);
+  const Parabola parabola = difference_parabola(s, d, difference_of(s, 1 + d), difference_of(s, 1 + DIM + d));
+  const scalar second_quotient = parabola.second_quotient;
   const bool has_both = fabs(second_quotient) < INF;
-  *gradient = has_both ? quotient_a - second_quotient * a : fabs(quotient_a) < INF ? quotient_a : quotient_b;
+  *gradient = parabola.slope;
   const bool bound_is_active = *gradient > 0 ? x <= s->low[d] : x >= s->high[d];
   if (!(fabs(*gradient) < INF) || IS_DISCRETE_VARIABLE(d)) {
     *gradient = 0;

@@ -26,10 +26,8 @@ INLINE void lbfgs_clear_memory(Swarm *s) {
   s->lbfgs_has_new_s = 0;
 }
 
-// Forward differences cost half as much as central ones, and serve until they fail.
 INLINE int lbfgs_start(Swarm *s, bool central) {
-  s->difference_is_central = central || HAS_DISCRETE_VARIABLES;
-  s->difference_step_scale = 1;
+  difference_start(s, central || HAS_DISCRETE_VARIABLES);
   s->lbfgs_failures = 0;
   lbfgs_clear_memory(s);
   return LBFGS_PASS_BEGIN_ITERATION;

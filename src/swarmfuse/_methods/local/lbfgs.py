@@ -10,15 +10,21 @@ from ..._kernel.scheme import Task
 from ..restarts.sizing import row_stride, saves_evaluations
 
 
-def lbfgs_component(task: Task) -> Component:
-    """For `lbfgs.h`. It needs a `restart_component` beside it."""
-    row = row_stride(task)
-    m = min(2 * task.dim, 24) if task.dim <= 100 else 10  # the pairs (s, y) that are kept
+def difference_component(task: Task) -> Component:
+    """For `finite_differences.h`. It needs a `restart_component` beside it."""
     fields = (
-        # The finite differences
         uniform("difference_is_central", stored="newton_central"),  # else they are forward differences
         uniform("difference_step_scale", "scalar", stored="newton_reach"),  # 1, until failures shorten the steps
         array("difference_probes", 2 * task.dim, place="bulk", stored="newton_sides"),  # each coordinate's two probes
+    )
+    return Component(fields=fields)
+
+
+def lbfgs_component(task: Task) -> Component:
+    """For `lbfgs.h`. It needs a `restart_component` and a `difference_component` beside it."""
+    row = row_stride(task)
+    m = min(2 * task.dim, 24) if task.dim <= 100 else 10  # the pairs (s, y) that are kept
+    fields = (
         # The direction
         array("lbfgs_gradient", row, place="bulk", stored="newton_slope"),  # g at the iterate
         array("lbfgs_h0", row, place="bulk", stored="newton_metric"),  # diag(H_0) / gamma; 0 for a fixed variable

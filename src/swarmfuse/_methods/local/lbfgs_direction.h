@@ -1,6 +1,7 @@
 // The search direction of L-BFGS, p = -H g, by algorithm 7.4 of Nocedal and Wright. One thread does it all, and it does
 // not matter where the gradient came from. Requires the state of `lbfgs_component`.
 #include "../restarts/restart.h"
+#include "vectors.h"
 
 #define LBFGS_S(i) (s->lbfgs_s + (i) % LBFGS_M * STRIDE)
 #define LBFGS_Y(i) (s->lbfgs_y + (i) % LBFGS_M * STRIDE)
@@ -12,23 +13,15 @@
 #define LBFGS_LONGEST_STEP K(0.25)  // in box widths, along any coordinate
 #define LBFGS_GAMMA_GROWTH 4        // after a pair that fails the curvature condition
 
-#define LBFGS_EACH_REGISTER(first) for (int first = 0; first < DIM; first += WIDTH)
-
-INLINE scalar lbfgs_dot(GLOBAL const scalar *a, GLOBAL const scalar *b) {
-  real sum = splat(0);
-  LBFGS_EACH_REGISTER(first) sum += REGISTER_AT(a + first) * REGISTER_AT(b + first);
-  return sum_of_lanes(sum);
-}
-
 // Take in the newest pair. One that fails the curvature condition s'y > 0 gets no weight, and the steps grow instead.
 INLINE void lbfgs_add_pair(Swarm *s) {
   const int i = s->lbfgs_pairs - 1;
   real y_h0_y = splat(0);
-  LBFGS_EACH_REGISTER(first) {
+  EACH_VECTOR_REGISTER(first) {
     const real y = REGISTER_AT(LBFGS_Y(i) + first);
     y_h0_y += y * REGISTER_AT(s->lbfgs_h0 + first) * y;
   }
-  const scalar s_y = lbfgs_dot(LBFGS_S(i), LBFGS_Y(i));
+  const scalar s_y = vector_dot(LBFGS_S(i), LBFGS_Y(i));
   const scalar gamma = s_y / sum_of_lanes(y_h0_y);
   const bool usable = gamma > 0 && gamma < INF && 1 / s_y < INF;
   LBFGS_RHO(i) = usable ? 1 / s_y : 0;
@@ -40,16 +33,15 @@ INLINE void lbfgs_two_loop(Swarm *s, GLOBAL scalar *q) {
   const int kept = MIN(s->lbfgs_pairs, LBFGS_M);
   for (int k = -kept; k <= kept; k++) {
     if (k == 0) {
-      LBFGS_EACH_REGISTER(first) REGISTER_AT(q + first) *= LBFGS_GAMMA * REGISTER_AT(s->lbfgs_h0 + first);
+      EACH_VECTOR_REGISTER(first) REGISTER_AT(q + first) *= LBFGS_GAMMA * REGISTER_AT(s->lbfgs_h0 + first);
       continue;
     }
     const bool back = k < 0;
     const int i = s->lbfgs_pairs - kept - 1 + (back ? -k : k);
-    const scalar alpha_or_beta = LBFGS_RHO(i) * lbfgs_dot(back ? LBFGS_S(i) : LBFGS_Y(i), q);
+    const scalar alpha_or_beta = LBFGS_RHO(i) * vector_dot(back ? LBFGS_S(i) : LBFGS_Y(i), q);
     if (back) LBFGS_ALPHA(i) = alpha_or_beta;
     const scalar weight = back ? -alpha_or_beta : LBFGS_ALPHA(i) - alpha_or_beta;
-    GLOBAL const scalar *added = back ? LBFGS_Y(i) : LBFGS_S(i);
-    LBFGS_EACH_REGISTER(first) REGISTER_AT(q + first) += weight * REGISTER_AT(added + first);
+    vector_add(q, weight, back ? LBFGS_Y(i) : LBFGS_S(i));
   }
 }
 

@@ -1,5 +1,5 @@
-// The order of the polish's solvers in a box: L-BFGS, and then a narrow CMA-ES for what gradients cannot do (constraints,
-// kinks and grids). Requires the state of `polish_stages_component`, and of `cma_component`.
+// The order of the polish's solvers in a box: SQP under constraints, L-BFGS otherwise or for discrete variables, and then
+// a narrow CMA-ES for what gradients cannot do (kinks and grids). Requires the state of `polish_stages_component`, and of `cma_component`.
 #include "solver.h"
 
 #define POLISH_STEP_SIZE (CONSTRAINED ? K(0.03) : K(0.001))  // CMA-ES's, in box widths; wide, to follow an equality
@@ -12,7 +12,7 @@ INLINE int polish_choose(Swarm *s, int solver) {
 
 // The first pass after a step.
 INLINE int polish_first_pass(Swarm *s) {
-  return s->polishing == POLISH_STARTING ? polish_choose(s, LOCAL_SOLVER_LBFGS) : PASS_RESUME;
+  return s->polishing == POLISH_STARTING ? polish_choose(s, LOCAL_SOLVER_BY_GRADIENT) : PASS_RESUME;
 }
 
 // For PASS_START: start the chosen solver at the incumbent.
@@ -30,7 +30,8 @@ INLINE int polish_end_stage(Swarm *s) {
 #else
   const bool needs_cma = s->job.polish_uses_cma && !s->incumbent_is_converged;
 #endif
-  if (s->local_solver == LOCAL_SOLVER_LBFGS && needs_cma) return polish_choose(s, LOCAL_SOLVER_CMAES);
+  if (s->local_solver == LOCAL_SOLVER_SQP && HAS_LBFGS) return polish_choose(s, LOCAL_SOLVER_LBFGS);
+  if (s->local_solver != LOCAL_SOLVER_CMAES && needs_cma) return polish_choose(s, LOCAL_SOLVER_CMAES);
   s->has_converged = 1;
   return PASS_READY;
 }

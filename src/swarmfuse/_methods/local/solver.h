@@ -17,7 +17,22 @@
 // Two solvers have the same names in another form, and their owners call them directly. `neighbourhood.h` works on bits
 // and permutations, from the incumbent. `levenberg.h` runs a descent in each particle, so it has no passes.
 #include "../cmaes/solver.h"
+#include "finite_differences.h"  // here, since a file is read once, even in a branch that is skipped
+#include "vectors.h"
+#if HAS_LBFGS
 #include "lbfgs.h"
+#define IF_LBFGS(statement) case LOCAL_SOLVER_LBFGS: statement;
+#else
+#define IF_LBFGS(statement)
+#endif
+#if HAS_SQP
+#include "sqp/sqp.h"
+#define IF_SQP(statement) case LOCAL_SOLVER_SQP: statement;
+#else
+#define IF_SQP(statement)
+#endif
+
+#define LOCAL_SOLVER_BY_GRADIENT (HAS_SQP ? LOCAL_SOLVER_SQP : LOCAL_SOLVER_LBFGS)
 
 // What an owner asks of a solver. Each reads the entries that apply to it.
 typedef struct {
@@ -29,21 +44,24 @@ typedef struct {
 INLINE int local_start(Swarm *s, int solver, LocalStart start) {
   s->local_solver = solver;
   switch (solver) {
-    case LOCAL_SOLVER_LBFGS: return lbfgs_start(s, start.is_near_minimum);
+    IF_LBFGS(return lbfgs_start(s, start.is_near_minimum))
+    IF_SQP(return sqp_start(s, start.is_near_minimum))
     default: return cma_start(s, start.population, start.step_size);
   }
 }
 
 INLINE void local_propose(Swarm *s) {
   switch (s->local_solver) {
-    case LOCAL_SOLVER_LBFGS: lbfgs_propose(s); break;
+    IF_LBFGS(lbfgs_propose(s); break)
+    IF_SQP(sqp_propose(s); break)
     default: cma_propose(s);
   }
 }
 
 INLINE void local_accept(Swarm *s) {
   switch (s->local_solver) {
-    case LOCAL_SOLVER_LBFGS: lbfgs_accept(s); break;
+    IF_LBFGS(lbfgs_accept(s); break)
+    IF_SQP(sqp_accept(s); break)
     default: cma_accept(s);
   }
 }
@@ -51,7 +69,8 @@ INLINE void local_accept(Swarm *s) {
 // `allowance` is the number of evaluations after which a solver that moves a single point starts no new iteration.
 INLINE int local_pass(Swarm *s, int pass, i64 allowance) {
   switch (s->local_solver) {
-    case LOCAL_SOLVER_LBFGS: return lbfgs_pass(s, pass, allowance);
+    IF_LBFGS(return lbfgs_pass(s, pass, allowance))
+    IF_SQP(return sqp_pass(s, pass, allowance))
     default: return cma_pass(s, pass);
   }
 }

@@ -8,7 +8,8 @@ from pathlib import Path
 from ..._kernel.component import Component, StateVersion, enum_constants
 from ..._kernel.fields import uniform
 from ..._kernel.scheme import Task
-from .lbfgs import lbfgs_component
+from .lbfgs import difference_component, lbfgs_component
+from .sqp.sqp import sqp_component, uses_sqp
 
 
 class LocalSolver(IntEnum):
@@ -16,14 +17,20 @@ class LocalSolver(IntEnum):
 
     CMAES = 0
     LBFGS = 1
+    SQP = 2
 
 
 def local_solver_component(task: Task) -> Component:
     """For `solver.h`. It needs a `cma_component` beside it, whose size is the owner's choice."""
-    dispatch = Component(
+    has_sqp = uses_sqp(task)
+    has_lbfgs = not has_sqp or task.discrete > 0  # it also tries the neighbours of discrete values
+    solvers = Component(
         sources=(Path(__file__).with_suffix(".h"),),
         fields=(uniform("local_solver", stored="refine_newton"),),  # the `LocalSolver` that is running
-        constants=enum_constants(LocalSolver),
+        constants={**enum_constants(LocalSolver), "HAS_LBFGS": has_lbfgs, "HAS_SQP": has_sqp},
         versions=(StateVersion("local_solver"),),
     )
-    return dispatch | lbfgs_component(task)
+    solvers |= difference_component(task)
+    if has_lbfgs:
+        solvers |= lbfgs_component(task)
+    return solvers | sqp_component(task) if has_sqp else solvers
