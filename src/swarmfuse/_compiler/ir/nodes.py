@@ -91,6 +91,7 @@ class Graph(context.TraceLocal):
         self.trips: list[int] = []  # the length of each open loop
         self.spare_depth = 64  # deeper than any loop of the source
         self.marked = False  # whether there are marks for differentiation
+        self.stand_ins: list[tuple[Node, dict[Node, Node]]] = []  # a loop, and the results of another that it can give
 
 
 GRAPH = context.register(Graph())

@@ -205,11 +205,13 @@ class Op(enum.Enum):
     SEED = Row(None, varying=True)  # what an inner derivative is taken by; a number of its own
     STOP_GRADIENT = Row(None)
     WITH_DERIVATIVE = Row(None)  # a value, and the node whose derivative it has
+    TANGENT_SQUARE = Row(None)  # a value; its "tangent" is the square of that value's, to build the two below from
+    TANGENT_ERROR = Row(None)  # an error, and the tangents' errors and what is allowed them: see `error_control.py`
 
 
 FUNCTIONS = {op.name.lower(): op for op in Op if op.row.function}
 """By their names in the kernel language, less `sf_`."""
-MARKS = (Op.SEED, Op.STOP_GRADIENT, Op.WITH_DERIVATIVE)
+MARKS = (Op.SEED, Op.STOP_GRADIENT, Op.WITH_DERIVATIVE, Op.TANGENT_SQUARE, Op.TANGENT_ERROR)
 
 
 def _where(test: Term, a: Term | float, b: Term | float) -> Term:

@@ -11,6 +11,7 @@ _EDGES = {
     Op.STORE: slice(0, 3, 2),
     Op.REDUCE: slice(1, 2),
     Op.SEED: slice(1),
+    Op.TANGENT_SQUARE: slice(1),
     Op.WITH_DERIVATIVE: slice(1, 2),
 }
 

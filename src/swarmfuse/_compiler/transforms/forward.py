@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from ..ir import loops, ops
 from ..ir.nodes import Node, const, reachable
 from ..ir.operations import Op
+from . import error_control
 from .chain_rule import is_zero, partials, product, smooth_inputs, zero_like
 
 Tangents = dict[int, Node]
@@ -21,6 +22,8 @@ class Forward:
         self.roots = roots
         self.known: dict[Node, Tangents] = defaultdict(dict)
         self.extensions: dict[Node, Node] = {}
+        self.seeds = seeds
+        self.error_marks: dict[Node, list[Node]] = {}  # of each loop
         users = defaultdict(list)
 
         def follow(node: Node) -> tuple[Node, ...]:
@@ -29,6 +32,9 @@ class Forward:
                 return ()
             for arg in smooth_inputs(node):
                 users[arg].append(node)
+            if node.op is Op.RESULT and node.args[0] not in self.error_marks:
+                marks = self.error_marks[node.args[0]] = error_control.marks_of(node.args[0])
+                return (*smooth_inputs(node), *(arg for mark in marks for arg in mark.args[1:]))
             return smooth_inputs(node)
 
         nodes = reachable(roots, follow)
@@ -51,7 +57,14 @@ class Forward:
         """Those of each root."""
         for node in self.active:
             self.known[node] = self._derive(node, sorted(self.directions[node]))
-        return [self.known[root] for root in self.roots]
+        found = [self.known[root] for root in self.roots]
+        marks = [mark for loop in self.extensions for mark in self.error_marks[loop]]
+        if not marks:
+            return found
+        errors = {mark: error_control.worst_error(mark, self.known) for mark in marks}
+        flat = [tangent for each in found for tangent in each.values()]
+        copies = iter(error_control.controlled(flat, errors, self.extensions, lambda n: self.seeds(n) is not None))
+        return [{k: next(copies) for k in each} for each in found]
 
     def _of(self, node: Node, k: int) -> Node:
         unwritten = node.op is Op.FILL and not node.args
@@ -77,6 +90,8 @@ class Forward:
             return loops.store(self._of(args[0], k), args[1], self._of(args[2], k))
         if op is Op.REDUCE:
             return loops.reduction("sum", args[0], self._of(args[1], k))
+        if op is Op.TANGENT_SQUARE:
+            return ops.mul(self._of(args[0], k), self._of(args[0], k))
         if op is Op.CARRY:
             return loops.carry(self._of(node.attr.init, k), depth=node.free.bit_length() - 1)
         if op is Op.RESULT:

@@ -19,6 +19,16 @@ def held(value: Scalar) -> Scalar:
     return stop_gradient(value)  # type: ignore[no-any-return]
 
 
+def tangent_square(value: Scalar) -> Scalar:
+    """A number that serves only for its tangent, which is the square of the value's."""
+    return Scalar("f", loops.mark(Op.TANGENT_SQUARE, value.node))
+
+
+def with_tangent_error(error: Scalar, errors: Scalar, allowed: Scalar) -> Scalar:
+    """`error`, or where derivatives are taken, the largest ratio of the tangents of the other two if that is more."""
+    return Scalar("f", loops.mark(Op.TANGENT_ERROR, error.node, errors.node, allowed.node))
+
+
 def directional(function: Callable[[Any], Tensor], point: Scalar | Tensor, direction: Scalar | Tensor) -> Tensor:
     """The derivative of a vector along one direction."""
     since = GRAPH.serial

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from ....control.looping import WHILE_LIMIT
 from ....ir import ops
-from ....ir.nodes import GRAPH, Node
+from ....ir.nodes import Node
 from ....values import tensors
 from ....values.scalars import Scalar, fn, literal, where
 from ....values.tensors import Tensor
 from ...solver_status import machine_epsilon
-from . import events, vectors
+from . import errors, events, vectors
 from .callbacks import Callback
 from .derivatives import held
 from .events import Event, Occurrences
@@ -92,6 +92,7 @@ class _Controller(NamedTuple):
     """The time at the start of this window."""
     pace: Scalar
     """The time covered in the window before."""
+    tangent_sizes: Scalar
 
 
 def integrate(problem: Problem, times: Tensor | None, skipped: Scalar | None = None) -> Progress:
@@ -112,7 +113,7 @@ def integrate(problem: Problem, times: Tensor | None, skipped: Scalar | None = N
     for method in p.methods:
         due = _due(p, times, progress.samples)
         controller = _Controller(
-            rate if isinstance(method, RungeKutta) else None, due, no, real(0), held(progress.t), real(0)
+            rate if isinstance(method, RungeKutta) else None, due, no, real(0), held(progress.t), real(0), real(0)
         )
         attempt = functools.partial(_attempt, p, method, times, 1e-20 * progress.h)
         typical = _TYPICAL_STEPS if method is p.methods[0] else _TYPICAL_STEPS / 4
@@ -163,7 +164,11 @@ def _attempt(
     h = held(abs(end - t))
     step = method.step(p.f, t, end, now.y, control.rate)
 
-    error = _squared_error(p, step, t, h)
+    own_error = errors.of_states(step, p.rtol, p.atol, t, h)
+    unresolved = 1e-9 * abs(t - p.t0) + 100 * machine_epsilon() * abs(t) + 1e14 * tiny
+    error, tangent_sizes = errors.with_tangents(
+        own_error, step, p.rtol, unresolved / h, iteration, control.tangent_sizes
+    )
     is_hop = is_break & (h <= 3.0 * _margin(held(t), tiny))
     is_accurate = error < where(is_hop, math.inf, 1.0)
     accepted = active & is_accurate
@@ -195,9 +200,11 @@ def _attempt(
 
     rate = control.rate and step.rate and vectors.chosen(accepted, step.rate, control.rate)
     gives_up, control = _is_hopeless(p, iteration, held(after.t), control)
-    control = control._replace(rate=rate, due=due, was_rejected=~is_accurate)
+    tangent_sizes = where(accepted, tangent_sizes, control.tangent_sizes)
+    control = control._replace(rate=rate, due=due, was_rejected=~is_accurate, tangent_sizes=tangent_sizes)
     if method is not p.methods[-1] and step.is_stiff is not None:
-        count = most(control.stiff_steps + where(accepted, where(step.is_stiff, 1.0, -1.0), 0.0), 0.0)
+        is_stiff = step.is_stiff | (error > 1e4 * own_error)  # a state at rest hides its stiffness, but for tangents
+        count = most(control.stiff_steps + where(accepted, where(is_stiff, 1.0, -1.0), 0.0), 0.0)
         gives_up = gives_up | ((count >= _STIFF_STEPS) & (abs(p.t1 - t) > _WORTH_SWITCHING * h))
         control = control._replace(stiff_steps=count)
     return ~(is_done | is_stuck | gives_up), (after, control)
@@ -225,22 +232,6 @@ def _next_goal(p: Problem, t: Scalar, tiny: Scalar) -> tuple[Scalar, Scalar]:
 
     (goal,) = tensors.iterate(breaks.size, [p.t1], nearer)
     return goal, ~goal.equals(p.t1)
-
-
-def _squared_error(p: Problem, step: Step, t: Scalar, h: Scalar) -> Scalar:
-    """The mean square of the errors as shares of their tolerances, or NaN."""
-
-    def weight(i: Node) -> Scalar:
-        y0, y1 = step.y0.flat(i), step.y1.flat(i)
-        scale = p.atol.flat(i) + p.rtol.flat(i) * most(abs(y1), abs(y0))
-        if not GRAPH.double:  # the time of a jump in the forcing is itself known only so well
-            scale = scale + machine_epsilon() * abs(t) * abs(y1 - y0) / most(h, 1e-30)
-        return held(1.0 / scale)
-
-    n = step.y0.size
-    weights = vectors.vector(n, weight)
-    squares = [vectors.mean_square(n, lambda i, e=e: held(e.flat(i)) * weights.flat(i)) for e in step.errors]  # type: ignore[misc]
-    return functools.reduce(Scalar.__add__, squares)
 
 
 def _is_hopeless(p: Problem, iteration: Scalar, t: Scalar, control: _Controller) -> tuple[Scalar, _Controller]:
