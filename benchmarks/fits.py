@@ -115,13 +115,14 @@ def scaling(options):
     common.print_table("Ten times as many decays.", header, rows)
 
 
-def nist(options):
+def nist(options, bounded=True):
     if not strd.NAMES:
         print(f"\nNIST's problems are skipped: {strd.FOLDER} is missing.")
         return
     problems, rows = [strd.load(name) for name in strd.NAMES], []
     for device in options.devices:
-        calls = [partial(sf.fit, p.model, p.x, p.y, p.bounds, device=device) for p in problems]
+        given = [{"bounds": p.bounds} if bounded else {"x0": p.starts[0]} for p in problems]
+        calls = [partial(sf.fit, p.model, p.x, p.y, device=device, **g) for p, g in zip(problems, given, strict=True)]
         common.in_parallel([partial(call, max_iters=0) for call in calls])
         for problem, call in zip(problems, calls, strict=True):
             times, results = zip(*(common.timed(partial(call, seed=seed)) for seed in range(10)), strict=True)
@@ -130,8 +131,10 @@ def nist(options):
             evals = int(np.median([result.nfev for result in results]))
             rows.append((problem.name, device, f"{solved} of 10", error, evals, 1000 * np.median(times)))
     header = ("Problem", "Device", "Certified residual", "Worst relative error of stderr", "Evaluations", "ms")
-    common.print_table("NIST's nonlinear regressions, from the box alone, on ten seeds.", header, rows)
+    source = "the box alone" if bounded else "the first start, with no bounds"
+    common.print_table(f"NIST's nonlinear regressions, from {source}, on ten seeds.", header, rows)
 
 
 if __name__ == "__main__":
-    common.main(__doc__, {"decays": decays, "oscillations": oscillations, "scaling": scaling, "nist": nist})
+    parts = {"decays": decays, "oscillations": oscillations, "scaling": scaling, "nist": nist}
+    common.main(__doc__, parts | {"nist-open": partial(nist, bounded=False)})

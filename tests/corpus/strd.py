@@ -13,7 +13,7 @@ NAMES = list(_reader["MODELS"])
 
 
 def load(name):
-    """A problem with `model`, `x`, `y`, `bounds`, `certified` and `certified_rss`."""
+    """A problem with `model`, `x`, `y`, `bounds`, `starts`, `certified` and `certified_rss`."""
     return _reader["load"](name)
 
 

@@ -10,10 +10,12 @@ from tests.corpus import batches, strd
 
 @pytest.mark.skipif(not strd.NAMES, reason=f"{strd.FOLDER} is missing")
 @pytest.mark.parametrize("name", strd.NAMES)
-def test_nist(name):
+@pytest.mark.parametrize("bounded", [True, False])
+def test_nist(name, bounded):
     problem = strd.load(name)
+    given = {"bounds": problem.bounds} if bounded else {"x0": problem.starts[0]}
     for seed in range(3):
-        result = sf.fit(problem.model, problem.x, problem.y, problem.bounds, seed=seed, evaluate="compiled")
+        result = sf.fit(problem.model, problem.x, problem.y, **given, seed=seed, evaluate="compiled")
         assert strd.is_certified(problem, result.rss)
         assert result.converged
         # Lanczos1's residuals are rounding errors, and its standard errors are in proportion to them.

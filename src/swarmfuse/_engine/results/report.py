@@ -31,7 +31,7 @@ _MESSAGES = np.array(
         "No feasible point was found; x is the one that violates the constraints least.",
         "No point had a usable value: everywhere the objective was NaN or infinite, or a constraint was NaN.",
         "No point has been evaluated.",
-        "A variable with an infinite bound ran to the end of its reach, so there may be no optimum.",
+        "A variable with an infinite bound ran to the end of its reach: there is no optimum, or it has no effect.",
     ],
     dtype=object,
 )
