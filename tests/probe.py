@@ -17,18 +17,19 @@ from swarmfuse._problem.bounds import parse_bounds
 from swarmfuse._problem.problem import Problem
 from swarmfuse._problem.settings import Settings
 
+SOURCE = Path(__file__).with_suffix(".h")
 POPULATION = 32
 STEPS = 32  # the same for any number of points, so that one build serves them all
 
 
-def prepare(program, signature, points, device="cpu", team=1, row=None):
+def prepare(program, signature, points, device="cpu", team=1, row=None, source=SOURCE):
     """The setup of a search that evaluates up to POPULATION * STEPS points."""
     space = parse_bounds(sf.Bits(signature.dim) if signature.packed else [(0, 1)] * signature.dim)
     table = np.resize(points, (POPULATION * STEPS, signature.dim)).astype(float)
     outputs = program.outputs + program.raises
     probe = scheme.Scheme(
         prefix="probe",
-        sources=(Path(__file__).with_suffix(".h"),),
+        sources=(source,),
         population=POPULATION,
         default_evals=1,
         fields=(state.array("answers", POPULATION * STEPS * outputs, place="bulk"),),

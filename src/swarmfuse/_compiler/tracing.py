@@ -124,7 +124,7 @@ def _specified(value: Any, signature: Signature, spec: OutputSpec) -> list[Node]
     parts: dict[Part, list[Node]]
     parts = _least_squares(objective, spec.dim) if spec.gauss_newton else {"value": [_output(objective)]}
     if spec.gradient and not spec.gauss_newton:
-        parts["gradient"] = jacobians.jacobian([Rows(parts["value"][0])], spec.dim)
+        parts["gradient"] = jacobians.gradient(parts["value"][0], spec.dim)
     if spec.constrained:
         parts["violation"] = [_output(further.pop(0))]
     if spec.constraints:

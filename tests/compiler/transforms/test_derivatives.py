@@ -110,3 +110,53 @@ def test_an_elementwise_model_is_one_loop_that_shares_its_functions():
     program = translate(least_squares, (lambda t, a, b, c: corpus.ring_down(t, a, b, c, 0.1, 0.0),), SIGNATURE)
     assert [program.source.count(word) for word in ("EACH_SHARE", "sf_exp", "sf_cos", "sf_sin")] == [1, 1, 1, 1]
     assert program.scratch == 0
+
+
+def peaks_in_a_loop(t, *p):
+    y = 0
+    for height, centre in zip(p[::2], p[1::2], strict=True):
+        y = y + height * np.exp(-((t - centre) ** 2))
+    return y
+
+
+def peaks_at_once(t, *p):
+    height, centre = np.reshape(p, (-1, 2)).T
+    return (height * np.exp(-((t[:, None] - centre) ** 2))).sum(axis=1)
+
+
+def running_sum_of_peaks(t, *p):
+    return np.cumsum(peaks_at_once(t, *p)) / len(t)
+
+
+def plain_squares(x, model, t):
+    gap = model(t, *x) - np.cos(t)
+    return gap, gap**2 / 2, gap, 1.0
+
+
+def many_parameters(model, dim, count):
+    signature = Signature(dim, True, outputs=OutputSpec(dim, gradient=True, gauss_newton=True))
+    return translate(plain_squares, (model, np.linspace(0, 2, count)), signature), signature
+
+
+@pytest.mark.parametrize(
+    ("model", "dim", "count"),
+    [
+        (peaks_in_a_loop, 98, 700),
+        (peaks_at_once, 24, 50),
+        (running_sum_of_peaks, 70, 701),
+        (running_sum_of_peaks, 70, 9),
+    ],
+)
+def test_many_parameters(model, dim, count):
+    program, signature = many_parameters(model, dim, count)
+    (x,), t = uniform(dim, 0.5, 1.5, 1), np.linspace(0, 2, count)
+    jacobian = np.array([model(t, *(x + step)).imag / 1e-30 for step in 1e-30j * np.eye(dim)])
+    gap = model(t, *x) - np.cos(t)
+    want = [gap @ gap / 2, *jacobian @ gap, *(jacobian @ jacobian.T)[np.tril_indices(dim)]]
+    np.testing.assert_allclose(evaluate(program, signature, x[None])[0], want, rtol=1e-9, atol=1e-9)
+    assert program.source.count("\n") < 20 * dim
+
+
+def test_a_loop_over_peaks_costs_no_more_than_their_array():
+    looped, at_once = (many_parameters(model, 98, 700)[0] for model in (peaks_in_a_loop, peaks_at_once))
+    assert looped.shared_cost + looped.serial_cost < 1.2 * (at_once.shared_cost + at_once.serial_cost)

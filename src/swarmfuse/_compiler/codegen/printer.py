@@ -9,10 +9,10 @@ import numpy as np
 
 from ..ir import ops
 from ..ir.loops import size_of
-from ..ir.nodes import Node
+from ..ir.nodes import Node, const
 from ..ir.operations import ARRAY, Op
 from ..ir.rewrite import without_marks
-from ..ir.scopes import trips
+from ..ir.scopes import plain, trips
 from ..program import Fatal, Program
 from .expressions import Expressions, literal
 from .schedule import Scheduler, Step
@@ -20,6 +20,8 @@ from .schedule import Scheduler, Step
 MAX_STATEMENTS = 8_000
 MAX_SCRATCH = 60_000
 STACK_ENTRIES = 256
+SHARED_WORK = 40
+"""A team shares a loop that adds to arrays if it has this much work for each entry, since each takes a team sum."""
 
 
 def print_program(outputs: Sequence[Node], dim: int) -> Program:
@@ -97,7 +99,7 @@ class _Printer(Expressions):
             if node.op is Op.REDUCE:
                 self.reductions(step, shared=index is None)
             elif node.op is Op.LOOP:
-                self.loop(step, uses)
+                self.loop(step, uses, outermost=index is None)
             elif node.op is Op.STORE:
                 self.store(node, uses)
             elif node.op is Op.RESULT:
@@ -150,7 +152,7 @@ class _Printer(Expressions):
     def held(self, carry: Node, value: Node) -> str:
         return self.lane(value) if carry.varying else self.name(value)
 
-    def loop(self, step: Step, uses: Counter[Node]) -> None:
+    def loop(self, step: Step, uses: Counter[Node], outermost: bool) -> None:
         node, carries = step[0], self.scheduler.carries(*step)
         for carry in carries:
             if carry.kind == ARRAY:
@@ -160,6 +162,9 @@ class _Printer(Expressions):
                 self.write(f"{self.c_type(carry)} {self.names[carry]} = {self.held(carry, carry.attr.init)};")
         index, active = node.attr.index, node.attr.active
         self.finals.update({loop: {carry: self.names[carry] for carry in carries} for loop in step})
+        entries = sum(carry.attr.size for carry in carries)
+        if outermost and node.attr.additive and self.scheduler.cost(node) > SHARED_WORK * entries:
+            return self.shared_loop(index, carries)
         i = self.fresh("i")
         test = f"{i} < {self.name(node.args[1])}"
         if active is not None:
@@ -168,6 +173,39 @@ class _Printer(Expressions):
             self.names[index] = i
             self.block(index, [carry.attr.next for carry in carries])
             self.assign_carries(carries)
+
+    def shared_loop(self, index: Node, carries: list[Node]) -> None:
+        """Each member of a team adds up its share of the iterations, and only the first keeps the starting values."""
+
+        def each_entry(carry: Node, condition: str, value: str) -> None:
+            loop = f"for (int k = 0; k < {carry.attr.size}; k++) " if carry.kind == ARRAY else ""
+            entry = self.names[carry] + ("[k]" if loop else "")
+            self.write(f"if ({condition}) {loop}{entry} = {value.format(entry)};", max(carry.attr.size, 1))
+
+        for carry in carries:
+            if plain([carry.attr.init]) != [const(0.0)]:
+                each_entry(carry, "THREAD % TEAM", "splat(K(0.0))")
+        with self.each(index, shared=True):
+            self.block(index, [carry.attr.next for carry in carries])
+            self.assign_carries(carries)
+        for carry in carries:
+            each_entry(carry, "TEAM > 1", "team_sum(p->team, {})")
+
+    @contextmanager
+    def each(self, index: Node, shared: bool) -> Iterator[None]:
+        """A loop over the whole range of an index, which a team may share."""
+        count, i, before = index.high + 1, self.fresh("i"), self.cost
+        header = f"for (int {i} = 0; {i} < {count}; {i}++)"
+        if shared:
+            iteration = self.fresh("j")
+            header = f"EACH_SHARE({iteration}, {i}, {'DIM' if count == self.dim else count})"
+            self.mine = (index, iteration) if count == self.dim else None
+        with self.nested(header, count):
+            self.names[index] = i
+            yield
+        if shared:
+            self.mine = None
+            self.shares.append((self.cost - before, count))
 
     def assign_carries(self, carries: list[Node]) -> None:
         """Assign all carries at once: a value that lives in another carry is set aside first."""
@@ -195,23 +233,14 @@ class _Printer(Expressions):
     def reductions(self, step: Step, shared: bool) -> None:
         """One loop for several reductions. Only the outermost are shared: a team must meet in uniform control flow."""
         index = step[0].args[0]
-        count, i, before = index.high + 1, self.fresh("i"), self.cost
         totals = [self.fresh("s") for _ in step]
         for node, total in zip(step, totals, strict=True):
             self.write(f"real {total} = splat({literal(ops.NEUTRAL[node.attr])});")
-        header = f"for (int {i} = 0; {i} < {count}; {i}++)"
-        if shared:
-            iteration = self.fresh("j")
-            header = f"EACH_SHARE({iteration}, {i}, {'DIM' if count == self.dim else count})"
-            self.mine = (index, iteration) if count == self.dim else None
-        with self.nested(header, count):
-            self.names[index] = i
+        with self.each(index, shared):
             self.block(index, [node.args[1] for node in step])
             for node, total in zip(step, totals, strict=True):
                 self.write(f"{total} = {_accumulate(node.attr, total, self.lane(node.args[1]))};", 1)
         if shared:
-            self.mine = None
-            self.shares.append((self.cost - before, count))
             for node, total in zip(step, totals, strict=True):
                 self.write(f"{total} = team_{node.attr}(p->team, {total});", 5)
         self.names.update(zip(step, totals, strict=True))

@@ -27,7 +27,7 @@ class Scheduler(Scopes):
     def block(self, index: Node | None, roots: Sequence[Node]) -> tuple[list[Step], Counter[Node]]:
         """The steps of a loop's body (of the function, for None), and the number of uses of each array it owns."""
         nodes = self.body(index, roots)
-        steps = self._order(self._fuse_reductions(self._order(self._fuse_loops(nodes))))
+        steps = self.order(self._fuse_reductions(self.order(self._fuse_loops(nodes))))
         uses = Counter(arg for step in steps for arg in self.step_needs(step) if arg.kind == ARRAY)
         uses.update(root for root in roots if root.kind == ARRAY)
         return steps, Counter({node: uses[node] for node in nodes if node.kind == ARRAY})
@@ -60,7 +60,7 @@ class Scheduler(Scopes):
             groups[(node.args[0], reached) if reduces else node].extend(step)
         return [tuple(group) for group in groups.values()]
 
-    def _order(self, steps: list[Step]) -> list[Step]:
+    def order(self, steps: list[Step]) -> list[Step]:
         """Oldest first, but steps that overwrite an array wait for its readers, which saves a copy."""
         number = {node: k for k, step in enumerate(steps) for node in step}
         users: dict[int, list[int]] = defaultdict(list)

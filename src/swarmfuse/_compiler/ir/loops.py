@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from . import ops, popcount
-from .nodes import GRAPH, Carry, Loop, Node, const, counter, make, outside, reachable
+from .nodes import GRAPH, Carry, Loop, Node, const, counter, fresh_index, make, operands, outside, reachable
 from .operations import ARRAY, BOOL, MARKS, REAL, TUPLE, Op
 
 LONGEST_CHAIN = 256
@@ -45,6 +45,26 @@ def load(array: Node, index: Node) -> Node:
     if array.op is Op.FILL:
         return array.args[0] if array.args else const(0.0)
     return make(Op.LOAD, (array, index))
+
+
+def add_at(array: Node, index: Node, value: Node) -> Node:
+    return store(array, index, ops.add(load(array, index), value))
+
+
+def array_of(entries: Sequence[Node]) -> Node:
+    """An array of these numbers. If many are zero, those take no stores."""
+    zero = const(0.0)
+    sparse = entries.count(zero) > len(entries) // 4
+    array = fill(len(entries), zero if sparse else None)
+    for k, entry in enumerate(entries):
+        array = array if sparse and entry is zero else store(array, const(k), entry)
+    return array
+
+
+def tabulate(size: int, entry: Callable[[Node], Node]) -> Node:
+    """An array of `entry(index)`."""
+    index = fresh_index(0, size - 1)
+    return over(index, fill(size), lambda array: store(array, index, entry(index)))
 
 
 def mark(op: Op, *args: Node) -> Node:
@@ -118,16 +138,25 @@ def extended(loop: Node, steps: Sequence[tuple[Node, Node]]) -> Node:
     return loop_node(loop.args, replace(loop.attr, carries=[*loop.attr.carries, *(node for node, _ in steps)]))
 
 
-def over(index: Node, init: Node, step: Callable[[Node], Node], span: tuple[Node, Node] | None = None) -> Node:
+def over(index: Node, init: Node, step: Callable[[Node], Node], span: tuple[Node, ...] | None = None) -> Node:
     """`init` after `step` has been applied for each value of an index."""
     carried = carry_in(index, init)
     return close(index, [(carried, step(carried))], span)[0]
 
 
+def accumulate(index: Node, steps: Sequence[tuple[Node, Node]]) -> list[Node]:
+    """As `close`, for carries that are only added to, by terms that depend on no carry. A team can share this loop."""
+    for node, updated in steps:
+        node.attr.next = updated
+    carries = [node for node, _ in steps]
+    loop = loop_node((const(0), const(index.high + 1)), Loop(index, carries, None, additive=True))
+    return [result(loop, node) for node in carries]
+
+
 def close(
     index: Node,
     steps: Sequence[tuple[Node, Node]],
-    span: tuple[Node, Node] | None = None,
+    span: tuple[Node, ...] | None = None,
     active: tuple[Node, Node] | None = None,
     masked: bool = False,
     typical: float | None = None,
@@ -163,10 +192,7 @@ def _as_reduction(index: Node, node: Node) -> Node | None:
         return None
 
     def inside(user: Node) -> list[Node]:
-        if user.op is Op.LOOP:
-            ends = [end for c in user.attr.carries for end in (c.attr.init, c.attr.next)]
-            return [arg for arg in (*user.args, *ends) if arg.free >= index.free]
-        return [arg for arg in user.args if arg.free >= index.free]
+        return [arg for arg in operands(user) if arg.free >= index.free]
 
     if any(found.op is Op.CARRY and found.free == index.free for found in reachable([term], inside)):
         return None

@@ -36,6 +36,7 @@ class Node:
         for arg in args:
             self.free |= arg.free
             self.varying |= arg.varying
+        self.varying &= op is not Op.UNIFORM
 
     @property
     def constant(self) -> bool:
@@ -75,6 +76,8 @@ class Loop:
     """The carry that ends the loop once it is false in every lane."""
     typical: float | None = None
     """The usual number of iterations of a loop that ends on a condition, if it is known."""
+    additive: bool = False
+    """Whether the carries are only added to, so that the iterations can run in any order."""
     family: object = field(default_factory=object)
     """A loop that a pass extends with more carries keeps its family. The scheduler fuses those where it can."""
 
@@ -181,6 +184,13 @@ def inputs(node: Node) -> tuple[Node, ...]:
 def parts(node: Node) -> tuple[Node, ...]:
     """As `inputs`, but a loop needs all its carries, whether or not their results are used."""
     return (*node.args, *node.attr.carries) if node.op is Op.LOOP else inputs(node)
+
+
+def operands(node: Node) -> tuple[Node, ...]:
+    """What a node reads within one iteration of the loops around it: a carry leads no further."""
+    if node.op is not Op.LOOP:
+        return node.args
+    return (*node.args, *(end for carry in node.attr.carries for end in inputs(carry)))
 
 
 def reachable(roots: Iterable[Node], follow: Callable[[Node], Iterable[Node]] = inputs) -> list[Node]:

@@ -193,6 +193,7 @@ class Op(enum.Enum):
     FILL = Row(ARRAY, varying=True)  # a value, or none for anything; the size
     STORE = Row(ARRAY, varying=True)  # array, index, value; the size
     LOAD = Row(REAL)  # array, index
+    UNIFORM = Row(REAL, c="LANE_OF({0}, 0)")  # a value that is known to be the same in all lanes
 
     # Loops
     INDEX = Row(INT)  # ; the loop's depth, and a range

@@ -23,6 +23,11 @@ def real(a: Node) -> Node:
     return make(Op.TO_REAL, (a,))
 
 
+def uniform(a: Node) -> Node:
+    """A REAL that is the same for all particles, although it has come from one of their arrays."""
+    return make(Op.UNIFORM, (a,)) if a.varying else a
+
+
 def truth(a: Node) -> Node:
     """Any scalar as a BOOL."""
     return a if a.kind == BOOL else compare(Op.NE, a, const(0))
@@ -316,6 +321,7 @@ _CONSTRUCTORS: dict[Op, Callable[..., Node]] = {
     Op.DIV: div,
     Op.SCALE: scale,
     Op.TO_REAL: real,
+    Op.UNIFORM: uniform,
     Op.AND: logical_and,
     Op.OR: logical_or,
     Op.NOT: logical_not,

@@ -8,7 +8,7 @@ from typing import Any
 from ..dispatch import calls
 from ..dispatch.registry import handles
 from ..ir import loops
-from ..ir.nodes import GRAPH, Node, const
+from ..ir.nodes import GRAPH, Node
 from ..ir.operations import ARRAY, Op
 from ..program import Unsupported
 from ..transforms import columns
@@ -94,10 +94,7 @@ def noinline(f: Any) -> Any:
 def _sparse(shape: tensors.Shape, entries: list[Node]) -> Tensor:
     if len(entries) <= tensors.SMALL:
         return Unrolled(shape, [Scalar("f", entry) for entry in entries], "f")
-    array = loops.fill(len(entries), const(0.0))
-    for k, entry in enumerate(entries):
-        array = array if entry is const(0.0) else loops.store(array, const(k), entry)
-    return Stored(shape, "f", (array,))
+    return Stored(shape, "f", (loops.array_of(entries),))
 
 
 def _call_on_seeds(f: Any, args: Any, traced: bool = True) -> tuple[int, list[Node], Any]:
