@@ -11,10 +11,10 @@ from collections.abc import Callable, Sequence
 
 from ..codegen.schedule import Scheduler
 from ..ir import loops, ops
-from ..ir.nodes import GRAPH, Loop, Node, const, fresh_index, reachable
+from ..ir.nodes import Loop, Node, const, fresh_index, reachable
 from ..ir.operations import ARRAY, Op
 from ..ir.rewrite import dependents
-from . import columns
+from . import columns, error_control
 from .chain_rule import is_zero, partials, product, smooth_inputs, zero_like
 from .tape import Tape
 
@@ -146,7 +146,7 @@ class _Block:
 
     def _loop(self, loop: Node, results: list[tuple[Node, Node]]) -> None:
         index, whole = loop.attr.index, self.whole
-        if index.high - index.low >= whole.tape_room and loop.attr.active is not None:
+        if loop.attr.active and (index.high - index.low >= whole.tape_room or error_control.marks_of(loop)):
             return self._forward_inside(loop, results)
         turn, room = fresh_index(index.low, index.high), whole.tape_room
         finals = {result.attr: adjoint for result, adjoint in results}
@@ -171,14 +171,15 @@ class _Block:
             self.add(carry.attr.init, end)
 
     def _forward_inside(self, loop: Node, results: list[tuple[Node, Node]]) -> None:
-        whole, since = self.whole, GRAPH.serial
-        read = [node for node in dict.fromkeys(whole.scheduler.needs(loop)) if node in whole.active]
-        inside = reachable([result for result, _ in results], lambda n: () if n in read else smooth_inputs(n))
-        dim = whole.dim if any(node.op is Op.X and node not in read for node in inside) else 0
+        whole = self.whole
+        needs = dict.fromkeys(whole.scheduler.needs(loop))
+        read = [node for node in needs if node in whole.active]
+        inside = reachable([result for result, _ in results], lambda n: () if n in needs else smooth_inputs(n))
+        dim = whole.dim if any(node.op is Op.X and node not in needs for node in inside) else 0
         weighted = const(0.0)
         for result, adjoint in results:
             weighted = ops.add(weighted, _dot(loops.mark(Op.STOP_GRADIENT, adjoint), result))
-        variables = columns.Variables(dim, read, lambda node: node.serial < since and node not in whole.active)
+        variables = columns.Variables(dim, read, needs.__contains__)
         rows = columns.unrolled([weighted], variables)
         found = loops.array_of(rows[0]) if rows else columns.in_a_loop([columns.Rows(weighted)], variables)
         for node, offset in [*([(whole.point, 0)] if dim else []), *variables.offsets.items()]:
