@@ -49,6 +49,7 @@ nav:
       - guide.md
       - variables.md
       - fitting.md
+      - uncertainties.md
       - compiler.md
       - solvers.md
       - long-searches.md

@@ -11,14 +11,17 @@ from .._compiler import CompileError
 from .._engine.codegen.lower import lower
 from .._engine.objective import translate_problem
 from .._engine.result import Result
-from .._engine.solve import solve, with_names_checked
+from .._engine.solve import with_names_checked
 from .._problem.batch import parse_rows
 from .._problem.problem import check_calls, check_objective, parse_problem
 from .._problem.settings import parse_settings
+from .curvature.likelihood import solve_with_errors
 from .options import Options
 
 
-def minimize(fun: Callable[..., Any], bounds: Any, args: Any = (), **options: Unpack[Options]) -> Result:
+def minimize(
+    fun: Callable[..., Any], bounds: Any, args: Any = (), *, errors: bool = False, **options: Unpack[Options]
+) -> Result:
     """Find the global minimum of `fun` within `bounds`.
 
     Args:
@@ -29,6 +32,8 @@ def minimize(fun: Callable[..., Any], bounds: Any, args: Any = (), **options: Un
             number to hold. The whole of `bounds` may be SciPy's `Bounds`, `Bits(n)` or `Permutation(n)`. An end of
             a range may be infinite or None if the variable has a start in `x0`.
         args: Further arguments for the objective and the constraints.
+        errors: If true, `fun` is a negative log-likelihood, and the result gains `cov` (the inverse of its Hessian),
+            `stderr` and `at_bound`. The manual's page on uncertainties explains them.
         **options: Any of the keywords that `Options` describes.
 
     Raises:
@@ -41,18 +46,25 @@ def minimize(fun: Callable[..., Any], bounds: Any, args: Any = (), **options: Un
     """
     check_objective(fun)
     settings = parse_settings(options)
-    return solve(check_calls(parse_problem(fun, bounds, args, settings)), settings)
+    return solve_with_errors(check_calls(parse_problem(fun, bounds, args, settings)), settings, errors)
 
 
-def maximize(fun: Callable[..., Any], bounds: Any, args: Any = (), **options: Unpack[Options]) -> Result:
-    """Find the global maximum. All else is as in `minimize`, but `target` is a value to reach or exceed."""
+def maximize(
+    fun: Callable[..., Any], bounds: Any, args: Any = (), *, errors: bool = False, **options: Unpack[Options]
+) -> Result:
+    """Find the global maximum. All else is as in `minimize`, but `target` is a value to reach or exceed.
+
+    With `errors`, `fun` is a log-likelihood.
+    """
     check_objective(fun)
     settings = parse_settings(options)
-    return solve(replace(check_calls(parse_problem(fun, bounds, args, settings)), sign=-1.0), settings)
+    return solve_with_errors(
+        replace(check_calls(parse_problem(fun, bounds, args, settings)), sign=-1.0), settings, errors
+    )
 
 
 def minimize_batch(
-    fun: Callable[..., Any], bounds: Any, data: Any, args: Any = (), **options: Unpack[Options]
+    fun: Callable[..., Any], bounds: Any, data: Any, args: Any = (), *, errors: bool = False, **options: Unpack[Options]
 ) -> Result:
     """Minimise `fun(x, *rows, *args)` for each row of `data`: an array, or a tuple of arrays with one leading axis.
 
@@ -63,7 +75,9 @@ def minimize_batch(
     check_objective(fun)
     settings = parse_settings(options)
     rows = parse_rows(tuple(map(adopt, data)) if isinstance(data, tuple) else adopt(data))
-    return solve(check_calls(parse_problem(fun, bounds, args, settings, rows, (len(rows[0]),))), settings)
+    return solve_with_errors(
+        check_calls(parse_problem(fun, bounds, args, settings, rows, (len(rows[0]),))), settings, errors
+    )
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,11 @@ from ..._engine.result import Result
 from ..._methods import resolve
 from ..._problem.settings import parse_settings
 from ..options import Options
+from .errors import complete_errors
 from .inputs import parse_fit
 from .labels import Data
 from .parsed import ParsedFit
+from .result import FitResult
 from .search import search
 
 _TOO_FEW = "There are fewer points than parameters."
@@ -38,7 +40,7 @@ def fit(
     mask: Any = None,
     dim: str | int | Sequence[str | int] | None = None,
     **options: Unpack[Options],
-) -> Result:
+) -> FitResult:
     """Find the parameters within `bounds` for which `model(xdata, *params)` fits `ydata` best, with no start needed.
 
     The result's `params` holds the parameters by name, `x` holds them in the model's order, and `fun` is the loss. It
@@ -70,21 +72,23 @@ def fit(
     resolve(settings.method)
     data = Data(xdata, ydata, sigma, mask, dim)
     parsed = parse_fit(model, data, bounds, settings, absolute_sigma=absolute_sigma, loss=loss, f_scale=f_scale)
+    result = None
     try:
         result = search(parsed.problem, settings)
+        return _completed(result, parsed)
     except KeyboardInterrupt as interrupt:
-        if (so_far := getattr(interrupt, "result", None)) and "dof" in so_far:
-            vars(interrupt)["result"] = _completed(so_far, parsed)
+        if (so_far := result or getattr(interrupt, "result", None)) and "dof" in so_far:
+            vars(interrupt)["result"] = _completed(so_far, parsed, interrupted=True)
         raise
-    return _completed(result, parsed)
 
 
-def _completed(result: Result, parsed: ParsedFit) -> Result:
+def _completed(result: Result, parsed: ParsedFit, interrupted: bool = False) -> FitResult:
+    factors = complete_errors(result, parsed, interrupted)
     if parsed.problem.shape:
         _explain_failed_rows(result, parsed)
     if parsed.labels:
         result["labels"] = parsed.labels
-    return result
+    return FitResult._of(result, parsed, factors)
 
 
 def _explain_failed_rows(result: Result, parsed: ParsedFit) -> None:

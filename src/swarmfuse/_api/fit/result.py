@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import copy
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..._engine.result import Result
-from ..._problem.problem import Problem
 from ..._problem.space import Floats
+from . import intervals
+from .errors import Factors
+from .parsed import ParsedFit
 from .report import report
 
 _DERIVED = ("aic", "bic", "correlation")
@@ -31,6 +34,12 @@ class FitResult(Result):
         loss: The name of the loss.
         absolute_sigma: Whether the errors of the data were taken at face value.
     """
+
+    @classmethod
+    def _of(cls, fields: Result, parsed: ParsedFit, factors: Factors) -> Self:
+        result = cls(fields, loss=parsed.curve.loss, absolute_sigma=parsed.absolute_sigma)
+        vars(result).update(_parsed=parsed, _factors=factors)
+        return result
 
     @property
     def aic(self) -> Any:
@@ -65,6 +74,56 @@ class FitResult(Result):
         """
         return report(self, min_correlation)
 
+    def interval(
+        self,
+        level: float = 0.95,
+        method: Literal["profile", "bootstrap", "linear"] = "profile",
+        *,
+        samples: int = 2000,
+    ) -> Floats:
+        """Confidence intervals, as an array `(..., parameters, 2)` of low and high ends in the order of `x`.
+
+        An interval never passes a bound. One that reaches a bound, or that never closes and so has an infinite end,
+        brings a `RuntimeWarning`. So does a profile that finds a better minimum, whose intervals are then NaN.
+
+        Args:
+            level: The probability that an interval holds the true value.
+            method: "profile" moves each parameter, and refits the others, until the fit is significantly worse.
+                "bootstrap" refits simulated data. "linear" takes a multiple of `stderr` to either side.
+            samples: The number of refits of each curve in a bootstrap. Their data follow from the result's `seed`.
+        """
+        fitted = self._fitted("interval")
+        return self._for_all_curves(fitted, intervals.interval(fitted, level, method, samples))
+
+    def predict(self, xdata: Any, level: float = 0.95) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+        """The model at `xdata`, and the low and high edges of its confidence band.
+
+        The band holds the true curve, not new data. For a complex model it bounds the real and imaginary parts.
+
+        Args:
+            xdata: Whatever the model takes. In a batch it is common to all curves, unless it is a `PerProblem`.
+            level: The probability that the band holds the true value at any one point.
+        """
+        fitted = self._fitted("predict")
+        value, low, high = (self._for_all_curves(fitted, part) for part in intervals.predict(fitted, xdata, level))
+        return value, low, high
+
+    def _fitted(self, method: str) -> intervals.Fitted:
+        if "_parsed" not in vars(self):
+            raise ValueError(
+                f"{method} needs the model and the data, which a loaded or unpickled result does not have: call it"
+                " before saving, or fit again with x0=result.x"
+            )
+        if not np.any(self.success):
+            raise ValueError(f"{method} needs a fit that succeeded. {np.ravel(self.message)[0]}")
+        return intervals.Fitted(self._parsed, self, self._factors, np.flatnonzero(self.success))
+
+    def _for_all_curves(self, fitted: intervals.Fitted, values: NDArray[Any]) -> NDArray[Any]:
+        """Rows for the fitted curves, in the shape of the batch. The other curves get NaN."""
+        whole = np.full((np.size(self.success), *values.shape[1:]), np.nan, values.dtype)
+        whole[fitted.curves] = values
+        return whole.reshape((*np.shape(self.success), *values.shape[1:]))
+
     def __missing__(self, name: str) -> Any:
         if name not in _DERIVED:
             raise KeyError(name)
@@ -93,10 +152,3 @@ class FitResult(Result):
 
 
 Result._kinds["dof"] = FitResult
-
-
-def fit_result(found: Result, problem: Problem, absolute_sigma: bool) -> FitResult:
-    """The result of a search, with what the statistics need to know about the fit."""
-    varied = np.not_equal(*problem.space.bounds()).sum(axis=-1)
-    varied = np.broadcast_to(varied, problem.count).reshape(problem.shape) if problem.shape else int(varied)
-    return FitResult(found, varied=varied, loss=problem.args[0].loss, absolute_sigma=absolute_sigma)

@@ -15,7 +15,7 @@ from ..._problem.settings import Settings
 from . import losses
 
 _LAST_DESCENT_EVALS = 500
-_STATISTICS = ("rss", "stderr", "cov", "at_bound", "dof")
+STATISTICS = ("rss", "stderr", "cov", "at_bound", "dof", "ill_conditioned")
 
 
 def search(squares: Problem, settings: Settings) -> Result:
@@ -41,11 +41,8 @@ def _in_two_stages(searched: Problem, first: Settings, squares: Problem, setting
     if stopped.any() or np.all(found.status == "target"):
         steps = 0
     starts = np.reshape(found.x, (squares.count, 1, -1)).astype(np.float64)
-    last = Settings(
-        method=Levenberg(coded=squares.space.codes is not None, local_evals=1 + steps),
-        evaluate=settings.evaluate if found.compiled or settings.evaluate != "auto" else "python",
-        **{name: getattr(settings, name) for name in ("dtype", "fast_math", "workers", "chunk_size")},
-        **{name: found[name] for name in ("seed", "device")},
+    last = replace(
+        follow_up(settings, found), method=Levenberg(coded=squares.space.codes is not None, local_evals=1 + steps)
     )
     left_out = np.ravel(found.nfev) == 0 if squares.shape and not found.nfev.all() else None
     descents = replace(squares, args=(squares.args[0]._replace(bend=1.0),), starts=starts, skipped=left_out)
@@ -54,18 +51,27 @@ def _in_two_stages(searched: Problem, first: Settings, squares: Problem, setting
     except KeyboardInterrupt as interrupt:
         vars(interrupt)["result"] = found  # the descents have not reached every curve, as the search had
         raise
-    result = _combined(found, refined)
+    result = combined(found, refined)
     set_params(squares.space, result)
     return result
 
 
-def _combined(found: Result, refined: Result) -> Result:
+def follow_up(settings: Settings, found: Result) -> Settings:
+    """The options of a further search, which evaluates the model as the first did."""
+    return Settings(
+        evaluate=settings.evaluate if found.compiled or settings.evaluate != "auto" else "python",
+        **{name: getattr(settings, name) for name in ("dtype", "fast_math", "workers", "chunk_size")},
+        **{name: found[name] for name in ("seed", "device")},
+    )
+
+
+def combined(found: Result, refined: Result) -> Result:
     """The first stage's account of the search, with the second's point. Its start was already counted."""
     runs, added = found.runs, refined.nfev - (refined.nfev > 0)
     winner = np.expand_dims(np.lexsort((runs.fun, runs.violation))[..., 0], -1)
     is_winner = np.arange(runs.fun.shape[-1]) == winner
     runs["nfev"] = runs.nfev + is_winner * np.expand_dims(added, -1)
-    for name in ("x", "fun", "violation", *_STATISTICS):
+    for name in (name for name in ("x", "fun", "violation", *STATISTICS) if name in refined):
         if name in runs:
             runs[name][is_winner] = np.reshape(refined[name], (-1, *runs[name].shape[is_winner.ndim :]))
         found[name] = refined[name]

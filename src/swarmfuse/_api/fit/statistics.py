@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from ..._problem.outputs import OutputSpec
 from ..._problem.space import Floats, Space
 
+_MOST_INFLATION = 1e10  # of a variance by correlation, up to which the normal equations keep five digits
+
 
 @dataclass(frozen=True)
 class Statistics:
@@ -32,7 +34,7 @@ class Statistics:
         with np.errstate(all="ignore"):
             variance = 1.0 if self.absolute else np.where(dof > 0, np.maximum(losses, 0) / dof, np.inf)
             left_out, epsilon = held | space.discrete[:, None], float(np.finfo(extra_outputs.dtype).eps)
-            cov = _covariance(outputs[spec.among_extras("gauss_newton")], variance, left_out, epsilon)
+            cov, inflation = _covariance(outputs[spec.among_extras("gauss_newton")], variance, left_out, epsilon)
         for chosen, value in ((space.discrete[:, None], np.nan), (held, 0.0)):
             if chosen.any():
                 np.copyto(cov, value, where=chosen[:, None] | chosen[None, :])
@@ -43,17 +45,26 @@ class Statistics:
             "cov": cov.transpose(2, 0, 1),
             "at_bound": (_at_bound(space, points) & ~held).T,
             "dof": dof.astype(np.int64),
+            "ill_conditioned": (inflation > _MOST_INFLATION).any(axis=0) & (extra_outputs.dtype == np.float64),
         }
 
 
-def _covariance(triangle: Floats, variance: Any, left_out: NDArray[np.bool_], epsilon: float) -> Floats:
-    """`variance` times the inverse of each matrix. An undetermined parameter gets infinity, and spoils no other."""
-    dim = len(left_out)
+def symmetric(triangle: Floats, dim: int) -> Floats:
+    """Whole matrices from their lower triangles, with the problems along the last axis."""
     places = np.zeros((dim, dim), np.intp)
     places[np.tri(dim, dtype=bool)] = range(len(triangle))
-    diagonal = triangle[places.diagonal()]
+    return triangle.take(np.maximum(places, places.T), axis=0)
+
+
+def _covariance(triangle: Floats, variance: Any, left_out: NDArray[np.bool_], epsilon: float) -> tuple[Floats, Floats]:
+    """`variance` times the inverse of each matrix, and the factor by which correlation inflates each variance.
+
+    An undetermined parameter gets infinity, and spoils no other.
+    """
+    dim = len(left_out)
+    matrix = symmetric(triangle, dim)
+    diagonal = matrix[range(dim), range(dim)]
     usable = (diagonal > 0) & (diagonal < np.inf) & ~left_out
-    matrix = triangle.take(np.maximum(places, places.T), axis=0)
     if not usable.all():
         diagonal = np.where(usable, diagonal, 1.0)
         np.copyto(matrix, 0.0, where=~(usable[:, None] & usable))
@@ -65,13 +76,12 @@ def _covariance(triangle: Floats, variance: Any, left_out: NDArray[np.bool_], ep
             matrix[rows] -= np.multiply(column[rows, None], matrix[k], out=product[rows])
         matrix[k] = matrix[:, k] = column
         matrix[k, k] = -reciprocal
-    # Correlation inflates each variance by this factor. Near 1 / epsilon it is only rounding.
-    inflation = -matrix.diagonal().T * diagonal
+    inflation = -matrix.diagonal().T * diagonal  # near 1 / epsilon it is only rounding
     determined = usable & (inflation < epsilon**-0.85) & (variance < np.inf)
     matrix *= -variance
     if not determined.all():
         np.copyto(matrix, np.inf, where=~(determined[:, None] & determined))
-    return matrix
+    return matrix, np.where(usable, inflation, 0)
 
 
 def _at_bound(space: Space, points: NDArray[Any]) -> NDArray[np.bool_]:

@@ -1,0 +1,86 @@
+"""Put the refined values and errors of `conditioning` into a fit's result, for the curves that need them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._engine.result import Result
+from ..._engine.results.report import set_params
+from ..._problem.space import Floats
+from ..curvature import bases, constraints
+from .conditioning import refine
+from .parsed import ParsedFit
+from .search import STATISTICS, combined, follow_up
+
+_UNFINISHED = "The parameters are so nearly dependent that the fit did not converge: count x from its middle."
+
+
+class Factors(NamedTuple):
+    """For some curves, in rising order, a matrix that gives `cov` when it is multiplied by its transpose."""
+
+    curves: NDArray[np.intp]
+    values: Floats
+
+
+def complete_errors(result: Result, parsed: ParsedFit, interrupted: bool = False) -> Factors:
+    """Count the parameters that vary, and correct the curves that are ill-conditioned or have equality constraints."""
+    problem, settings, shape = parsed.problem, parsed.settings, parsed.problem.shape or ()
+    space, count = problem.space, problem.count
+    held = np.equal(*space.bounds())
+    varied = np.broadcast_to((~held).sum(axis=-1), count)
+    has_equalities = any(np.any(constraints.is_equality(constraint)) for constraint in problem.constraints)
+    wanted = (result.pop("ill_conditioned", False) & (result.dof >= 0)) | has_equalities
+    result.runs.pop("ill_conditioned", None)
+    curves = np.flatnonzero(wanted & result.success & (not interrupted and not parsed.shared))
+    factors = np.zeros((0, space.dim, space.dim))
+    if len(curves):
+        fields = ("x", "fun", "violation", *(name for name in STATISTICS if name in result))
+        new = Result(
+            {name: np.array(result[name]).reshape(count, *np.shape(result[name])[len(shape) :]) for name in fields}
+        )
+        # A budget is a hard cap, and any other early end is the user's wish: those get only their errors.
+        descend = settings.polish is not False and not settings.budgeted
+        descend = descend and not np.isin(result.status, ("callback", "max_time", "target")).any()
+        found = refine(parsed.selected(curves), new.x[curves].astype(np.float64), follow_up(settings, result), descend)
+        new.nfev = np.zeros(count, np.int64)
+        if descend:
+            new.x[curves], new.fun[curves], new.rss[curves], new.nfev[curves] = (
+                found.x,
+                found.fun,
+                found.rss,
+                found.nfev + 1,
+            )
+            on_bound = np.equal(found.x, np.stack(space.part(curves).bounds()).reshape(2, -1, space.dim)).any(axis=0)
+            new.at_bound[curves] = on_bound & ~np.broadcast_to(held, new.x.shape)[curves]
+        varied = varied.copy()
+        varied[curves] -= found.equalities
+        dof = new.dof[curves] = new.dof[curves] + found.equalities
+        known = parsed.absolute_sigma | (dof > 0)
+        variance = np.where(parsed.absolute_sigma | ~known, 1, np.maximum(new.fun[curves], 0) / np.maximum(dof, 1))
+        factors = found.factor * np.sqrt(variance)[:, None, None]
+        cov = factors @ factors.swapaxes(1, 2)
+        bases.fill(cov, found.undetermined | ~known[:, None], np.inf)
+        bases.fill(cov, space.discrete | (dof < 0)[:, None], np.nan)
+        bases.fill(cov, np.broadcast_to(held, new.x.shape)[curves], 0.0)
+        new.cov[curves], new.stderr[curves] = cov, np.sqrt(bases.diagonal(cov))
+        combined(result, Result({name: _shaped(values, shape) for name, values in new.items()}))
+        set_params(space, result)
+        _mark_unfinished(result, curves[~found.converged], shape)
+    result.varied = _shaped(varied, shape)
+    return Factors(curves, factors)
+
+
+def _shaped(values: NDArray[np.generic], shape: tuple[int, ...]) -> object:
+    """A row for each curve, as a field of the result."""
+    return values.reshape(*shape, *values.shape[1:]) if shape or values.ndim > 1 else values.item()
+
+
+def _mark_unfinished(result: Result, curves: NDArray[np.intp], shape: tuple[int, ...]) -> None:
+    for name, value in (("converged", False), ("status", "max_iters"), ("message", _UNFINISHED)) if len(curves) else ():
+        if shape:
+            result[name].flat[curves] = value
+        else:
+            result[name] = value

@@ -1,0 +1,61 @@
+"""Bootstrap intervals: the percentiles of refits to data that are simulated from the fit."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...._problem.space import Floats
+from ...curvature.bases import Flags
+from .. import losses
+from .fitted import Fitted
+from .student import critical_value
+
+_MOST_FAILURES = 0.1  # as a share of the samples that lie outside the interval
+
+
+def bootstrap(fitted: Fitted, level: float, samples: int) -> tuple[Floats, dict[str, Flags]]:
+    """The ends, and the parameters to which each warning applies."""
+    fitted.checked_loss()
+    x, curve, count = fitted["x"].astype(np.float64), fitted.parsed.curve, len(fitted.curves)
+    ydata = np.concatenate([_simulated(fitted.part([row]), level, samples) for row in range(count)])
+    problem = fitted.parsed.selected(np.repeat(fitted.curves, samples))
+    own = {**dict(zip(curve.own, problem.rows, strict=True)), "ydata": ydata}
+    names = ("ydata", *(name for name in curve.own if name != "ydata"))
+    problem = replace(problem, args=(curve._replace(own=names, ydata=None),), rows=tuple(own[name] for name in names))
+    refits = fitted.refit(problem, np.repeat(x, samples, axis=0))
+
+    values = np.where(refits.fun[:, None] < np.inf, refits.x, np.nan).reshape(count, samples, -1)
+    values[np.isnan(values).all(axis=(1, 2)), 0] = np.inf  # which gives NaN ends, without NumPy's warning
+    ends = np.moveaxis(np.nanquantile(values, [(1 - level) / 2, (1 + level) / 2], axis=1, method="weibull"), 0, -1)
+    # A refit leaves such a parameter where it started, as if the data had put it there.
+    ends[fitted["stderr"] == np.inf] = (-np.inf, np.inf)
+    failures = 1 - refits.converged.reshape(count, samples).mean(axis=1, keepdims=True)
+    unsure = (failures > _MOST_FAILURES * (1 - level)) & (fitted["stderr"] > 0)
+    return ends, {"the interval may be wrong, because many refits did not converge": unsure}
+
+
+def _simulated(fitted: Fitted, level: float, samples: int) -> Floats:
+    """Rows of new data for one curve, with the same points missing."""
+    problem, curve, (number,) = fitted.parsed.problem, fitted.parsed.curve, fitted.curves
+    rng = np.random.default_rng([fitted.result.seed, number])
+    rows = problem.rows_at(number)
+    data = {"ydata": curve.ydata, "sigma": curve.sigma, **dict(zip(curve.own, rows, strict=True))}
+    present = ~np.isnan(data["ydata"])
+    residuals = np.broadcast_to(losses.terms(fitted["x"][0].astype(np.float64), *rows, curve)[0], present.shape)
+    shape = (samples, len(present))
+    if curve.loss == "poisson":  # its first term is the expected count
+        return np.where(present, rng.poisson(residuals, shape), np.nan)
+    if curve.loss == "linear" and fitted.parsed.absolute_sigma:
+        noise = rng.standard_normal(shape)
+    else:
+        # Residuals are smaller than the noise, and their size is itself uncertain. Both signs keep their mean at 0.
+        dof = fitted["dof"][0]
+        widening = np.sqrt(present.sum() / dof) * critical_value(level, dof) / critical_value(level, np.inf)
+        noise = rng.choice(np.concatenate([residuals[present], -residuals[present]]) * widening, shape)
+    change = np.where(present, residuals + noise, 0)
+    if curve.whitening is not None:
+        change[:, present] = np.linalg.solve(curve.whitening[np.ix_(present, present)], change[:, present].T).T
+    simulated: Floats = data["ydata"] + (change if data["sigma"] is None else change * data["sigma"])
+    return simulated

@@ -1,0 +1,111 @@
+"""Some curves of a finished fit, and how to fit them again."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...._engine.result import Result
+from ...._engine.solve import solve
+from ...._methods.local.levenberg import Levenberg
+from ...._problem.problem import Problem
+from ...._problem.space import Floats, Space
+from ...curvature.bases import Flags
+from ..conditioning import refine
+from ..errors import Factors
+from ..parsed import ParsedFit
+from ..search import follow_up, search
+from .student import critical_value
+
+_DESCENT_EVALS = 1000
+
+
+class Refits(NamedTuple):
+    x: Floats
+    fun: Floats
+    """Infinite where no usable, feasible point was found."""
+    rss: Floats
+    converged: Flags
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """Its arrays have one leading axis, with an entry for each of `curves`."""
+
+    parsed: ParsedFit
+    result: Result
+    factors: Factors
+    curves: NDArray[np.intp]
+
+    def part(self, some: Any) -> Fitted:
+        return replace(self, curves=self.curves[some])
+
+    def __getitem__(self, field: str) -> Any:
+        values = np.asarray(self.result[field])
+        return values.reshape(-1, *values.shape[np.ndim(self.result.success) :])[self.curves]
+
+    @property
+    def bounds(self) -> Floats:
+        """With the shape `(curves, parameters, 2)`."""
+        space = self.parsed.problem.space
+        return np.broadcast_to(np.stack(space.part(self.curves).bounds(), axis=-1), (len(self.curves), space.dim, 2))
+
+    @property
+    def variance(self) -> Floats:
+        """The rise of the loss at one standard error."""
+        return np.ones(len(self.curves)) if self.parsed.absolute_sigma else self["fun"] / self["dof"]
+
+    def critical(self, level: float) -> Floats:
+        """How many standard errors an interval reaches to either side."""
+        dof = np.full(len(self.curves), np.inf) if self.parsed.absolute_sigma else self["dof"]
+        distinct, places = np.unique(dof, return_inverse=True)
+        return np.array([critical_value(level, float(value)) for value in distinct])[places]
+
+    def refit(self, problem: Problem, starts: Floats, locally: bool = False) -> Refits:
+        """One descent from each start. Constraints and discrete parameters need a whole search, unless `locally`."""
+        how, space = follow_up(self.parsed.settings, self.result), problem.space
+        problem = replace(problem, starts=starts[:, None])
+        if not locally and (problem.constraints or (space.discrete & np.less(*space.bounds())).any()):
+            found = search(problem, how)
+            converged = found.success
+        else:
+            problem = replace(problem, args=(problem.args[0]._replace(bend=1.0),))
+            found = solve(
+                problem, replace(how, method=Levenberg(coded=space.codes is not None, local_evals=_DESCENT_EVALS))
+            )
+            converged = found.converged
+        refits = Refits(found.x.astype(np.float64), np.where(found.success, found.fun, np.inf), found.rss, converged)
+        if len(rows := np.flatnonzero(found.ill_conditioned & found.success)):
+            refined = refine(replace(self.parsed, problem=problem).selected(rows), refits.x[rows], how)
+            for name, column in refits._asdict().items():
+                column[rows] = getattr(refined, name)
+        return refits
+
+    def holding(self, rows: NDArray[np.intp], held: Flags, starts: Floats, locally: bool = False) -> Refits:
+        """Refit the curves of `rows`, with the `held` parameters of each at their starts."""
+        problem = self.parsed.selected(self.curves[rows])
+        return self.refit(replace(problem, space=_holding(problem.space, held, starts)), starts, locally)
+
+    def checked_loss(self) -> tuple[Floats, Refits]:
+        """The loss as refits compute it, and the end of a descent from there. Refuses data that have changed."""
+        x, rows = self["x"].astype(np.float64), np.tile(np.arange(len(self.curves)), 2)
+        held = np.broadcast_to((np.arange(len(rows)) < len(x))[:, None], x[rows].shape)
+        same, freed = map(
+            Refits._make, zip(*(np.split(a, 2) for a in self.holding(rows, held, x[rows], True)), strict=True)
+        )
+        if not np.allclose(same.rss, self["rss"], rtol=0.01, atol=0):
+            raise ValueError("the data, the model or the result's x have changed since the fit: fit again")
+        return np.where(same.fun < np.inf, same.fun, self["fun"]), freed
+
+
+def _holding(space: Space, held: Flags, x: Floats) -> Space:
+    """A space for each row of `x`, in which its `held` variables cannot move."""
+    point = np.clip(space.encode(x, "box"), space.low, space.high)
+    codes = None
+    if space.codes is not None:
+        codes = np.broadcast_to(space.codes, (*x.shape, space.codes.shape[-1])).copy()
+        codes[held & ~space.discrete, 1:3] = x[held & ~space.discrete, None]
+    return replace(space, low=np.where(held, point, space.low), high=np.where(held, point, space.high), codes=codes)
