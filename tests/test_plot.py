@@ -9,6 +9,7 @@ from PIL import Image
 import swarmfuse as sf
 from swarmfuse.functions import sphere
 from tests.api.fit.curves import BOX, TRUTH, T, decay, noisy
+from tests.corpus.models import CASES
 
 matplotlib.use("agg")
 SQUARE = [(-5, 5)] * 2
@@ -66,6 +67,33 @@ def test_fit_with_residuals_from_a_batch():
     assert np.sum(below.lines[-1].get_ydata() ** 2) == pytest.approx(result.rss[1])
     with pytest.raises(ValueError, match="index="):
         sf.plot.fit(result, decay, T, y)
+
+
+def test_a_fit_has_its_band_and_its_names():
+    def model(t, amplitude, unused=0, *, rate, offset):
+        return decay(t, amplitude, rate, offset) + unused
+
+    bounds = dict(zip(("amplitude", "rate", "offset"), BOX, strict=True))
+    result = sf.fit(model, T, noisy(2, 2), bounds, seed=0, evaluate="python")
+    above = sf.plot.fit(result, model, T, noisy(2, 2), index=(1, 0), level=0.99).axes[0]
+    x, y = above.collections[-1].get_paths()[0].vertices.T
+    _, low, high = np.array(result.predict([4.0], 0.99))[:, 1, 0, 0]
+    assert (y[x == 4].min(), y[x == 4].max()) == pytest.approx((low, high))
+    assert f"rate = {result.x[1, 0, 1]:.4g}" in above.get_legend().get_title().get_text()
+    assert not sf.plot.fit(result, model, T, noisy(2, 2), index=(1, 0), level=None).axes[0].collections
+    assert sf.plot.maps(result).axes[0].get_title() == "amplitude"
+    assert sf.plot.maps(result, field="stderr").axes[0].get_title() == "stderr of amplitude"
+
+
+def test_complex_data_and_images():
+    case = CASES["complex impedance"]
+    result = case.fit(case.data(), evaluate="vectorized")
+    above, below = sf.plot.fit(result, case.model, case.x, case.data()).axes
+    assert len(above.collections) == 2
+    assert np.sum(np.square([line.get_ydata() for line in below.lines[1:]])) == pytest.approx(result.rss)
+    case = CASES["image of a spot"]
+    axes = sf.plot.fit(sf.Result(x=np.array(case.truth)), case.model, case.x, case.data()).axes
+    np.testing.assert_allclose(axes[2].images[0].get_array(), case.data() - case.model(case.x, *case.truth))
 
 
 def test_a_model_that_needs_its_grid_is_drawn_on_it():

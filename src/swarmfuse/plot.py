@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._api.fit.arrays import as_numbers
+from ._api.fit.drawing import DrawnFit, drawn_fit
 from ._api.optimizer import Optimizer
 from ._api.options import Options
+from ._engine.display import entry_names
 from ._engine.objective import as_number, quiet_arithmetic
 from ._engine.result import Result
 from ._problem import checks
@@ -19,7 +20,6 @@ from ._problem.bounds import parse_bounds
 from ._problem.names import by_name, label
 from ._problem.space import Floats, Space
 from ._problem.starts import parse_starts
-from ._problem.variables import PerProblem
 
 try:
     from matplotlib import animation, colors
@@ -205,58 +205,41 @@ def fit(
     sigma: Any = None,
     *,
     index: int | tuple[int, ...] = (),
+    level: float | None = 0.95,
     figure: Figure | SubFigure | None = None,
 ) -> Figure | SubFigure:
-    """The data and the fitted curve, above the residuals. The arguments are `fit`'s; `index` chooses from a batch."""
-    batch, ydata = np.shape(result.x)[:-1], ydata.array if isinstance(ydata, PerProblem) else ydata
-    if np.size(index) != len(batch):
-        held = f"a batch of shape {batch}: choose one fit with index=" if batch else "one fit: leave out index"
-        raise ValueError(f"the result holds {held}")
-    if np.shape(ydata)[:-1] != batch:
-        raise ValueError(f"ydata has shape {np.shape(ydata)}, which is not the fit's: pass what fit was given")
-    params = np.asarray(result.x)[index]
-    xdata, sigma = (np.asarray(v.array)[index] if isinstance(v, PerProblem) else v for v in (xdata, sigma))
-    y: Floats = np.ma.filled(np.ma.asarray(np.asanyarray(ydata)[index], float), np.nan)
-    if (numbers := as_numbers(xdata)) is not None:
-        xdata = numbers
-    errors = (
-        None if sigma is None else np.sqrt(np.diag(sigma)) if np.ndim(sigma) == 2 else np.broadcast_to(sigma, y.shape)
-    )
-    x, fitted, line = _fitted_curve(model, xdata, params, len(y))
+    """The data and the fitted curve, above the residuals. The arguments are `fit`'s; `index` chooses from a batch.
 
+    The curve has its confidence band at `level`, unless that is None or the result was loaded from a file. Complex data
+    are drawn as their real and imaginary parts, and an image beside its fit and its residuals.
+    """
+    drawn = drawn_fit(result, model, xdata, ydata, sigma, index, level)
+    if drawn.x is None:
+        return _images(drawn, figure or _new_figure(10, 3))
     figure = figure or _new_figure()
     above, below = figure.subplots(2, sharex=True, height_ratios=(3, 1))
-    above.errorbar(x, y, errors, fmt="o", markersize=3.5, elinewidth=0.7, label="data")
-    above.plot(*line, color="C3", label="fit", zorder=3)
-    above.set(ylabel="y")
-    above.legend()
     below.axhline(0, color="C3", linewidth=1)
-    below.plot(x, (y - fitted) / (1 if errors is None else errors), "o", markersize=3)
-    below.set(xlabel="x" if x is xdata else "point", ylabel="residual" if errors is None else "residual / sigma")
+    for place, (name, y, errors, fitted, line, band) in enumerate(drawn.series()):
+        dots, stroke = (f"C{place}",) * 2 if name else ("C0", "C3")
+        above.errorbar(drawn.x, y, errors, fmt="o", color=dots, markersize=3.5, elinewidth=0.7, label=name or "data")
+        above.plot(drawn.line_x, line, color=stroke, label=None if name else "fit", zorder=3)
+        if band is not None and level:
+            label = None if place else f"{100 * level:g}% band"
+            above.fill_between(drawn.line_x, *band, color=stroke, alpha=0.25, linewidth=0, label=label)
+        below.plot(drawn.x, (y - fitted) / (1 if errors is None else errors), "o", color=dots, markersize=3)
+    above.set(ylabel="y")
+    above.legend(title=drawn.caption or None).get_title().set_parse_math(False)
+    below.set(xlabel=drawn.x_label, ylabel="residual" if sigma is None else "residual / sigma")
     return figure
 
 
-def _fitted_curve(
-    model: Callable[..., Any], xdata: Any, params: Floats, count: int
-) -> tuple[Any, Any, tuple[Any, Any]]:
-    """Where to draw the points, the model's values there, and a line through those."""
-    with quiet_arithmetic():
-        fitted = model(xdata.copy() if isinstance(xdata, np.ndarray) else xdata, *params)
-        if np.shape(fitted) not in ((), (count,)):
-            raise ValueError(f"the model returned shape {np.shape(fitted)}, but ydata has {count} points")
-        fitted = np.broadcast_to(fitted, count)
-        if not isinstance(xdata, np.ndarray) or xdata.shape != (count,):
-            return np.arange(count), fitted, (np.arange(count), fitted)
-        order = np.argsort(xdata)
-        dense = np.union1d(np.linspace(np.nanmin(xdata), np.nanmax(xdata), 600), xdata[~np.isnan(xdata)])
-        try:
-            smooth = np.broadcast_to(model(dense.copy(), *params), dense.shape)
-        except (ValueError, IndexError):
-            smooth = np.full(len(dense), np.nan)
-    # A model that convolves, integrates or holds data of its own is right on the data's grid only.
-    known = ~np.isnan(xdata)
-    pointwise = np.allclose(np.interp(xdata[known], dense, smooth), fitted[known], atol=0)
-    return xdata, fitted, (dense, smooth) if pointwise else (xdata[order], fitted[order])
+def _images(drawn: DrawnFit, figure: Figure | SubFigure) -> Figure | SubFigure:
+    images = {"data": drawn.y, "fit": drawn.fitted, "residual": drawn.y - drawn.fitted}
+    for ax, (title, image) in zip(figure.subplots(1, 3), images.items(), strict=True):
+        is_complex = np.iscomplexobj(image)
+        figure.colorbar(ax.imshow(np.abs(image) if is_complex else image, interpolation="nearest"), ax=ax, shrink=0.9)
+        ax.set_title(f"abs({title})" if is_complex else title)
+    return figure
 
 
 def maps(
@@ -274,6 +257,8 @@ def maps(
     images = np.moveaxis(np.atleast_3d(values), -1, 0)
     if names is None:
         names = [field] if values.ndim == 2 else [f"{field}[{k}]" for k in range(len(images))]
+        if values.ndim == 3 and result.get("params"):
+            names = [name if field == "x" else f"{field} of {name}" for name in entry_names(result)]
     names = [names] if isinstance(names, str) else names
     if len(names) != len(images):
         raise ValueError(f"there are {len(names)} names for {len(images)} maps")

@@ -61,16 +61,15 @@ def _variables(result: Mapping[str, Any]) -> Rows:
     return rows if len(rows) <= _MOST_NAMES else [*rows[:_MOST_NAMES], ("...", f"{len(rows) - _MOST_NAMES:,} more")]
 
 
-def number(value: float, error: float = 0.0) -> str:
-    """Seven digits, or as many more as reach the second digit of the error."""
-    digits = 7
+def number(value: float, error: float = 0.0, digits: int = 7) -> str:
+    """So many digits, or as many more as reach the second digit of the error."""
     if 0 < error < abs(value) < math.inf:
         digits = min(max(digits, math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2), 17)
     return f"{value:.{digits}g}"
 
 
-def with_error(value: float, error: float) -> str:
-    return f"{number(value, error)} +/- {error:.3g}" if error else number(value)
+def with_error(value: float, error: float, digits: int = 7) -> str:
+    return f"{number(value, error, digits)} +/- {error:.3g}" if error else number(value)
 
 
 def as_text(rows: Iterable[tuple[str, Any]]) -> str:

@@ -134,7 +134,8 @@ class _Frame:
 
     def matrix(self, basis: Floats) -> Floats:
         """The Gauss-Newton matrix. A derivative that is not finite counts as 0."""
-        return np.nan_to_num(np.asarray(self.search(basis).matrix), posinf=0, neginf=0)
+        matrix: Floats = np.nan_to_num(self.search(basis).matrix, posinf=0, neginf=0)
+        return matrix
 
 
 def _examine(frame: _Frame) -> _Examined:

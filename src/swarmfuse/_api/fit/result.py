@@ -108,8 +108,12 @@ class FitResult(Result):
         value, low, high = (self._for_all_curves(fitted, part) for part in intervals.predict(fitted, xdata, level))
         return value, low, high
 
+    @property
+    def _has_model(self) -> bool:
+        return "_parsed" in vars(self)
+
     def _fitted(self, method: str) -> intervals.Fitted:
-        if "_parsed" not in vars(self):
+        if not self._has_model:
             raise ValueError(
                 f"{method} needs the model and the data, which a loaded or unpickled result does not have: call it"
                 " before saving, or fit again with x0=result.x"
