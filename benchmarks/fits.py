@@ -11,7 +11,8 @@ from pathlib import Path
 
 import common
 import numpy as np
-from scipy.optimize import curve_fit
+from scipy import sparse
+from scipy.optimize import curve_fit, least_squares
 
 import swarmfuse as sf
 
@@ -115,6 +116,47 @@ def scaling(options):
     common.print_table("Ten times as many decays.", header, rows)
 
 
+def two_rates(t, fast, slow, a, b, offset):
+    return a * np.exp(-fast * t) + b * np.exp(-slow * t) + offset
+
+
+def sparse_least_squares(t, y, start):
+    """SciPy on all the curves at once, with the exact Jacobian as a sparse matrix. Gives the sum of squares."""
+    count, points = y.shape
+    columns = np.column_stack([np.tile([0, 1], (count, 1)), 2 + np.arange(3 * count).reshape(count, 3)])
+    layout = np.repeat(columns, points, axis=0).ravel(), np.arange(0, 5 * y.size + 1, 5)
+
+    def residuals(p):
+        return (two_rates(t, *p[columns].T[:, :, None]) - y).ravel()
+
+    def jacobian(p):
+        fast, slow, (a, b, _) = np.exp(-p[0] * t), np.exp(-p[1] * t), p[columns].T[2:, :, None]
+        slopes = np.stack(np.broadcast_arrays(-a * t * fast, -b * t * slow, fast, slow, 1.0), axis=-1)
+        return sparse.csr_matrix((slopes.ravel(), *layout))
+
+    return 2 * least_squares(residuals, np.r_[start[:2], np.tile(start[2:], count)], jacobian, x_scale="jac").cost
+
+
+def shared(options):
+    t, bounds, rows = np.linspace(0, 8, 50), [(0, 10), (0, 10), (0, 10), (0, 10), (-1, 1)], []
+    for count in (100, 1000) if options.quick else (1000, 10_000):
+        rng = np.random.default_rng(0)
+        own = rng.uniform([1, 1, -0.5], [5, 5, 0.5], (count, 3))
+        y = two_rates(t, 2.5, 0.4, *own.T[:, :, None]) + rng.normal(0, 0.05, (count, len(t)))
+        call = partial(sf.fit, two_rates, t, y, bounds, shared=["fast", "slow"], seed=0)
+        with one_core():
+            seconds, result = common.timed_warm(partial(call, device="cpu"), clock=time.process_time)
+        rows.append((count, "`fit` on one core, from the bounds alone", seconds, f"{result.rss.sum():.6f}"))
+        for device in (device for device in options.devices if device != "cpu"):
+            seconds, result = common.timed_warm(partial(call, device=device))
+            rows.append((count, f"`fit` on {device}", seconds, f"{result.rss.sum():.6f}"))
+        peer = partial(sparse_least_squares, t, y, np.array([2, 0.5, 3, 3, 0]))
+        seconds, rss = common.timed_warm(peer, clock=time.thread_time)
+        rows.append((count, "`least_squares`, from a start near the answer", seconds, f"{rss:.6f}"))
+    title = "Two shared rates, three own parameters and 50 points."
+    common.print_table(title, ("Curves", "", "Seconds", "Sum of squares"), rows)
+
+
 def nist(options, bounded=True):
     if not strd.NAMES:
         print(f"\nNIST's problems are skipped: {strd.FOLDER} is missing.")
@@ -136,5 +178,5 @@ def nist(options, bounded=True):
 
 
 if __name__ == "__main__":
-    parts = {"decays": decays, "oscillations": oscillations, "scaling": scaling, "nist": nist}
+    parts = {"decays": decays, "oscillations": oscillations, "scaling": scaling, "shared": shared, "nist": nist}
     common.main(__doc__, parts | {"nist-open": partial(nist, bounded=False)})

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import swarmfuse as sf
-from swarmfuse._api.fit.frames import to_pandas, to_xarray
 
 pd, xr = pytest.importorskip("pandas"), pytest.importorskip("xarray")
 
@@ -38,7 +37,7 @@ def fit(xdata, ydata, model=line, **options):
     ],
 )
 def test_a_square_is_fitted_along_xdata(xdata, ydata, dim):
-    table = to_pandas(fit(xdata, ydata, dim=dim))
+    table = fit(xdata, ydata, dim=dim).to_pandas()
     pd.testing.assert_series_equal(table.slope, pd.Series(SLOPES, pd.Index(SITES, name="site"), name="slope"))
     np.testing.assert_allclose(table.start, 3)
 
@@ -70,7 +69,7 @@ def test_xdata_that_differs_between_curves():
 def test_images_from_two_coordinates():
     x, y = xr.DataArray(T, dims="x"), xr.DataArray(T[:3], dims="y")
     frames = (x * xr.DataArray(SLOPES, dims="frame") + 5 * y).transpose("y", "frame", "x")
-    result = to_xarray(fit((x, y), frames, lambda xy, across, down: across * xy[0] + down * xy[1]))
+    result = fit((x, y), frames, lambda xy, across, down: across * xy[0] + down * xy[1]).to_xarray()
     assert result.across.dims == ("frame",)
     np.testing.assert_allclose([result.across, result.down], [SLOPES, [5] * 4])
 
@@ -82,28 +81,28 @@ def test_labels_survive_a_file(tmp_path):
     result.save(tmp_path / "fit")
     loaded = sf.Result.load(tmp_path / "fit")
     assert loaded == result
-    xr.testing.assert_allclose(to_xarray(loaded).slope, cube.diff("time").isel(time=0, drop=True))
+    xr.testing.assert_allclose(loaded.to_xarray().slope, cube.diff("time").isel(time=0, drop=True))
     pd.testing.assert_index_equal(
-        to_pandas(loaded).index, pd.MultiIndex.from_product([days.rename("day"), TABLE]).set_names(["day", "site"])
+        loaded.to_pandas().index, pd.MultiIndex.from_product([days.rename("day"), TABLE]).set_names(["day", "site"])
     )
 
 
 def test_columns_with_several_levels():
     table = TABLE.set_axis(pd.MultiIndex.from_product([["A", "B"], [1, 2]], names=["row", "well"]), axis=1)
     result = fit(table.index, table)
-    assert to_pandas(result).slope["B", 1] == pytest.approx(4)
-    assert to_xarray(result).slope.sel(row="B", well=2) == pytest.approx(8)
+    assert result.to_pandas().slope["B", 1] == pytest.approx(4)
+    assert result.to_xarray().slope.sel(row="B", well=2) == pytest.approx(8)
 
 
 def test_plain_arrays_and_single_curves():
     one = fit(TABLE.index, TABLE["c"])
-    assert to_pandas(one).iloc[0].to_dict() == {
+    assert one.to_pandas().iloc[0].to_dict() == {
         "start": one.x[0],
         "start_stderr": one.stderr[0],
         "slope": one.x[1],
         "slope_stderr": one.stderr[1],
         **{name: one[name] for name in ("rss", "dof", "success", "converged", "status", "nfev")},
     }
-    assert to_xarray(one).slope.item() == pytest.approx(4)
+    assert one.to_xarray().slope.item() == pytest.approx(4)
     grid = fit(T, SQUARE.values.T.reshape(2, 2, 4))
-    assert to_pandas(grid).slope[1, 0] == to_xarray(grid).slope.sel(dim_0=1, dim_1=0) == pytest.approx(4)
+    assert grid.to_pandas().slope[1, 0] == grid.to_xarray().slope.sel(dim_0=1, dim_1=0) == pytest.approx(4)

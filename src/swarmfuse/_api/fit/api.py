@@ -18,6 +18,7 @@ from .labels import Data
 from .parsed import ParsedFit
 from .result import FitResult
 from .search import search
+from .shared import search_shared
 
 _TOO_FEW = "There are fewer points than parameters."
 _SKIPPED = "The curve is masked, or has no points."
@@ -37,6 +38,7 @@ def fit(
     *,
     loss: str = "linear",
     f_scale: float = 1.0,
+    shared: str | Sequence[str] | None = None,
     mask: Any = None,
     dim: str | int | Sequence[str | int] | None = None,
     **options: Unpack[Options],
@@ -62,6 +64,7 @@ def fit(
         absolute_sigma: If false, `cov` is scaled by `fun / dof`. If true, `sigma` is taken at face value.
         loss: "linear", "poisson", or one of the robust losses "soft_l1", "huber", "cauchy" and "arctan".
         f_scale: The size of residual beyond which a robust loss discounts a point.
+        shared: The name or names of the parameters that have one value for all curves of the batch.
         mask: A boolean array with the shape of the batch. Only the curves where it is true are fitted.
         dim: The axis or axes of `ydata` along which a curve runs, by name or number. By default they are the last,
             or for labelled data those of `xdata`.
@@ -71,10 +74,12 @@ def fit(
     settings = parse_settings(options)
     resolve(settings.method)
     data = Data(xdata, ydata, sigma, mask, dim)
-    parsed = parse_fit(model, data, bounds, settings, absolute_sigma=absolute_sigma, loss=loss, f_scale=f_scale)
+    parsed = parse_fit(
+        model, data, bounds, settings, absolute_sigma=absolute_sigma, loss=loss, f_scale=f_scale, shared=shared
+    )
     result = None
     try:
-        result = search(parsed.problem, settings)
+        result = search_shared(parsed) if parsed.shared else search(parsed.problem, settings)
         return _completed(result, parsed)
     except KeyboardInterrupt as interrupt:
         if (so_far := result or getattr(interrupt, "result", None)) and "dof" in so_far:

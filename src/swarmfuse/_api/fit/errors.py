@@ -69,7 +69,8 @@ def complete_errors(result: Result, parsed: ParsedFit, interrupted: bool = False
         combined(result, Result({name: _shaped(values, shape) for name, values in new.items()}))
         set_params(space, result)
         _mark_unfinished(result, curves[~found.converged], shape)
-    result.varied = _shaped(varied, shape)
+    if not parsed.shared:
+        result.varied = _shaped(varied, shape)
     return Factors(curves, factors)
 
 

@@ -57,6 +57,7 @@ def parse_fit(
     parameters = parse_parameters(model, bounds, settings.x0)
     common = parameters.places("shared", shared)
     xdata, batch_axes, values = _find_curve(parameters, axes, data, settings)
+    common = common if batch_axes else ()  # one curve has nothing to share with
     if unit := time_type(xdata.array if isinstance(xdata, PerProblem) else xdata):
         warn(
             f"xdata holds times, which the model gets as {describe_unit(unit)}. To choose the unit and the origin,"

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from ..._problem.problem import Problem
 from ..._problem.settings import Settings
-from .arrays import as_numbers
+from ..._problem.space import Floats, Space
+from .arrays import Marks, as_numbers
 from .losses import Curve
 
 
@@ -59,3 +60,13 @@ class ParsedFit:
             shape=(len(curves),),
             skipped=None,
         )
+
+
+def holding(space: Space, held: Marks, x: Floats) -> Space:
+    """A space for each row of `x`, in which its `held` variables cannot move."""
+    point = np.clip(space.encode(x, "box"), space.low, space.high)
+    codes = None
+    if space.codes is not None:
+        codes = np.broadcast_to(space.codes, (*x.shape, space.codes.shape[-1])).copy()
+        codes[held & ~space.discrete, 1:3] = x[held & ~space.discrete, None]
+    return replace(space, low=np.where(held, point, space.low), high=np.where(held, point, space.high), codes=codes)

@@ -61,7 +61,13 @@ def _batch(result: Result, least: float) -> Iterator[str]:
     if not good.any():
         return
     header = ("5%", "median", "95%")
-    yield _table([("", *header), *((name, *_spread(values[good])) for name, values in _goodness(result))])
+    if "shared" in result:
+        names = ", ".join(name for name, shared in zip(entry_names(result), result.shared, strict=True) if shared)
+        yield f"They are one fit, in which all curves share {names}."
+        whole = ((name, values[good][0].item()) for name, values in _goodness(result))
+        yield _table([(name, str(value) if isinstance(value, int) else number(value)) for name, value in whole])
+    else:
+        yield _table([("", *header), *((name, *_spread(values[good])) for name, values in _goodness(result))])
     rows: list[Sequence[str]] = [("parameter", *header, "median stderr", "at a bound", "not determined")]
     columns = (result[field][good].T for field in ("x", "stderr", "at_bound"))
     for name, values, errors, at_bound in zip(entry_names(result), *columns, strict=True):
@@ -73,16 +79,24 @@ def _batch(result: Result, least: float) -> Iterator[str]:
     yield _correlations("median correlation", entry_names(result), medians, least)
 
 
+def of_whole_fit(result: Result, field: str) -> Any:
+    """`fun` or `rss`. Curves that share parameters are one fit, so each of them gets their sum."""
+    if "shared" not in result:
+        return result[field]
+    return np.where(result.success, result[field][result.success].sum(), np.nan)
+
+
 def _goodness(result: Result) -> list[tuple[str, Any]]:
     """A result that an earlier version saved has only some of these."""
     recent = "varied" in result
     rows = [("points", result.dof + result.varied), ("parameters varied", result.varied)] if recent else []
     rows.append(("degrees of freedom", result.dof))
     loss = result.get("loss", "linear")
-    name, misfit = ("deviance", result.fun) if loss == "poisson" else ("chi-square", result.rss)
+    fun, rss = (of_whole_fit(result, name) for name in ("fun", "rss"))
+    name, misfit = ("deviance", fun) if loss == "poisson" else ("chi-square", rss)
     rows += [(name, misfit), (f"reduced {name}", misfit / np.where(result.dof > 0, result.dof, np.nan))]
     if loss not in ("linear", "poisson"):
-        rows.append((f"{loss} loss", result.fun))
+        rows.append((f"{loss} loss", fun))
     return [*rows, ("AIC", result.aic), ("BIC", result.bic)] if recent else rows
 
 

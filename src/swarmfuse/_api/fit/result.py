@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from ..._engine.result import Result
 from ..._problem.space import Floats
-from . import intervals
+from . import frames, intervals
 from .errors import Factors
 from .parsed import ParsedFit
-from .report import report
+from .report import of_whole_fit, report
 
 _DERIVED = ("aic", "bic", "correlation")
 _LEAST_MEAN_SQUARE = 1e-250  # keeps the criteria of an exact fit finite
@@ -33,6 +33,8 @@ class FitResult(Result):
         dof: The degrees of freedom: the number of points, less `varied`.
         loss: The name of the loss.
         absolute_sigma: Whether the errors of the data were taken at face value.
+        shared: If there are shared parameters, which entries of `x` they are.
+        labels: For labelled data, the names and coordinates of the batch's axes.
     """
 
     @classmethod
@@ -56,7 +58,8 @@ class FitResult(Result):
             raise ValueError("this result was saved by a version that did not keep what aic and bic need: fit again")
         with np.errstate(all="ignore"):
             n = np.asarray(self.dof + self.varied, float)
-            misfit = self.fun if self.loss == "poisson" else n * np.log(np.maximum(self.rss / n, _LEAST_MEAN_SQUARE))
+            fun, rss = (of_whole_fit(self, name) for name in ("fun", "rss"))
+            misfit = fun if self.loss == "poisson" else n * np.log(np.maximum(rss / n, _LEAST_MEAN_SQUARE))
             return np.where(self.success, misfit + (price or np.log(n)) * self.varied, np.nan)[()]
 
     @property
@@ -112,6 +115,14 @@ class FitResult(Result):
     def _has_model(self) -> bool:
         return "_parsed" in vars(self)
 
+    def to_pandas(self) -> Any:
+        """A DataFrame with a row for each curve: the parameters, their errors, and how the fit ended."""
+        return frames.to_pandas(self)
+
+    def to_xarray(self) -> Any:
+        """The same as a Dataset, which has the batch's axes and their coordinates."""
+        return frames.to_xarray(self)
+
     def _fitted(self, method: str) -> intervals.Fitted:
         if not self._has_model:
             raise ValueError(
@@ -120,7 +131,8 @@ class FitResult(Result):
             )
         if not np.any(self.success):
             raise ValueError(f"{method} needs a fit that succeeded. {np.ravel(self.message)[0]}")
-        return intervals.Fitted(self._parsed, self, self._factors, np.flatnonzero(self.success))
+        kind = intervals.JointFit if self._parsed.shared else intervals.Fitted
+        return kind(self._parsed, self, self._factors, np.flatnonzero(self.success))
 
     def _for_all_curves(self, fitted: intervals.Fitted, values: NDArray[Any]) -> NDArray[Any]:
         """Rows for the fitted curves, in the shape of the batch. The other curves get NaN."""

@@ -3,5 +3,6 @@
 from .api import interval
 from .bands import predict
 from .fitted import Fitted
+from .joint import JointFit
 
-__all__ = ["Fitted", "interval", "predict"]
+__all__ = ["Fitted", "JointFit", "interval", "predict"]

@@ -11,6 +11,7 @@ from ...._problem import checks
 from ...._problem.space import Floats
 from .bootstrap import bootstrap
 from .fitted import Fitted
+from .joint import JointFit
 from .profile import profile
 
 _METHODS = ("profile", "bootstrap", "linear")
@@ -38,6 +39,9 @@ def interval(fitted: Fitted, level: Any, method: Any, samples: Any) -> Floats:
         rows = np.flatnonzero((method != "linear") & (critical < np.inf) & (stderr > 0).any(axis=1) & ~exact)
         each = (samples if method == "bootstrap" else 2 * x.shape[1]) * (np.prod(parsed.curve_shape) + x.shape[1] ** 2)
         doubts: dict[str, Any] = {}
+        if isinstance(fitted, JointFit) and len(rows) and not exact.any():
+            ends, doubts = fitted.interval(ends, level, method, samples)
+        rows = rows[:0] if parsed.shared else rows
         for some in np.array_split(rows, min(len(rows), 1 + len(rows) * each // _BLOCK)) if len(rows) else ():
             part = fitted.part(some)
             found, flagged = bootstrap(part, level, samples) if method == "bootstrap" else profile(part, level)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,10 @@ def bootstrap(fitted: Fitted, level: float, samples: int) -> tuple[Floats, dict[
     """The ends, and the parameters to which each warning applies."""
     fitted.checked_loss()
     x, curve, count = fitted["x"].astype(np.float64), fitted.parsed.curve, len(fitted.curves)
-    ydata = np.concatenate([_simulated(fitted.part([row]), level, samples) for row in range(count)])
+    parts = [fitted.part([row]) for row in range(count)]
+    # Curves that share parameters have one noise level, and a short one has hardly any residuals of its own.
+    pool = np.concatenate([np.compress(*_residuals(part)[1:]) for part in parts]) if fitted.parsed.shared else None
+    ydata = np.concatenate([_simulated(part, level, samples, pool) for part in parts])
     problem = fitted.parsed.selected(np.repeat(fitted.curves, samples))
     own = {**dict(zip(curve.own, problem.rows, strict=True)), "ydata": ydata}
     names = ("ydata", *(name for name in curve.own if name != "ydata"))
@@ -36,14 +40,21 @@ def bootstrap(fitted: Fitted, level: float, samples: int) -> tuple[Floats, dict[
     return ends, {"the interval may be wrong, because many refits did not converge": unsure}
 
 
-def _simulated(fitted: Fitted, level: float, samples: int) -> Floats:
-    """Rows of new data for one curve, with the same points missing."""
-    problem, curve, (number,) = fitted.parsed.problem, fitted.parsed.curve, fitted.curves
-    rng = np.random.default_rng([fitted.result.seed, number])
-    rows = problem.rows_at(number)
+def _residuals(fitted: Fitted) -> tuple[dict[str, Any], Flags, Floats]:
+    """One curve's data, which of its points are present, and their residuals."""
+    curve, (number,) = fitted.parsed.curve, fitted.curves
+    rows = fitted.parsed.problem.rows_at(number)
     data = {"ydata": curve.ydata, "sigma": curve.sigma, **dict(zip(curve.own, rows, strict=True))}
     present = ~np.isnan(data["ydata"])
-    residuals = np.broadcast_to(losses.terms(fitted["x"][0].astype(np.float64), *rows, curve)[0], present.shape)
+    residuals = losses.terms(fitted["x"][0].astype(np.float64), *rows, curve)[0]
+    return data, present, np.broadcast_to(residuals, present.shape)
+
+
+def _simulated(fitted: Fitted, level: float, samples: int, pool: Floats | None) -> Floats:
+    """Rows of new data for one curve, with the same points missing. The noise is drawn from `pool`, if there is one."""
+    curve, rng = fitted.parsed.curve, np.random.default_rng([fitted.result.seed, *fitted.curves])
+    data, present, residuals = _residuals(fitted)
+    pool = residuals[present] if pool is None else pool
     shape = (samples, len(present))
     if curve.loss == "poisson":  # its first term is the expected count
         return np.where(present, rng.poisson(residuals, shape), np.nan)
@@ -52,8 +63,8 @@ def _simulated(fitted: Fitted, level: float, samples: int) -> Floats:
     else:
         # Residuals are smaller than the noise, and their size is itself uncertain. Both signs keep their mean at 0.
         dof = fitted["dof"][0]
-        widening = np.sqrt(present.sum() / dof) * critical_value(level, dof) / critical_value(level, np.inf)
-        noise = rng.choice(np.concatenate([residuals[present], -residuals[present]]) * widening, shape)
+        widening = np.sqrt(len(pool) / dof) * critical_value(level, dof) / critical_value(level, np.inf)
+        noise = rng.choice(np.concatenate([pool, -pool]) * widening, shape)
     change = np.where(present, residuals + noise, 0)
     if curve.whitening is not None:
         change[:, present] = np.linalg.solve(curve.whitening[np.ix_(present, present)], change[:, present].T).T

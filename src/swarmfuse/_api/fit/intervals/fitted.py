@@ -12,11 +12,11 @@ from ...._engine.result import Result
 from ...._engine.solve import solve
 from ...._methods.local.levenberg import Levenberg
 from ...._problem.problem import Problem
-from ...._problem.space import Floats, Space
+from ...._problem.space import Floats
 from ...curvature.bases import Flags
 from ..conditioning import refine
 from ..errors import Factors
-from ..parsed import ParsedFit
+from ..parsed import ParsedFit, holding
 from ..search import follow_up, search
 from .student import critical_value
 
@@ -87,7 +87,7 @@ class Fitted:
     def holding(self, rows: NDArray[np.intp], held: Flags, starts: Floats, locally: bool = False) -> Refits:
         """Refit the curves of `rows`, with the `held` parameters of each at their starts."""
         problem = self.parsed.selected(self.curves[rows])
-        return self.refit(replace(problem, space=_holding(problem.space, held, starts)), starts, locally)
+        return self.refit(replace(problem, space=holding(problem.space, held, starts)), starts, locally)
 
     def checked_loss(self) -> tuple[Floats, Refits]:
         """The loss as refits compute it, and the end of a descent from there. Refuses data that have changed."""
@@ -96,16 +96,10 @@ class Fitted:
         same, freed = map(
             Refits._make, zip(*(np.split(a, 2) for a in self.holding(rows, held, x[rows], True)), strict=True)
         )
-        if not np.allclose(same.rss, self["rss"], rtol=0.01, atol=0):
-            raise ValueError("the data, the model or the result's x have changed since the fit: fit again")
+        self.check_unchanged(same)
         return np.where(same.fun < np.inf, same.fun, self["fun"]), freed
 
-
-def _holding(space: Space, held: Flags, x: Floats) -> Space:
-    """A space for each row of `x`, in which its `held` variables cannot move."""
-    point = np.clip(space.encode(x, "box"), space.low, space.high)
-    codes = None
-    if space.codes is not None:
-        codes = np.broadcast_to(space.codes, (*x.shape, space.codes.shape[-1])).copy()
-        codes[held & ~space.discrete, 1:3] = x[held & ~space.discrete, None]
-    return replace(space, low=np.where(held, point, space.low), high=np.where(held, point, space.high), codes=codes)
+    def check_unchanged(self, same: Refits, rounding: Any = 0.0) -> None:
+        """`same` are refits in which everything was held. Their `rss` may differ by `rounding`."""
+        if not np.allclose(same.rss, self["rss"], rtol=0.01, atol=rounding):
+            raise ValueError("the data, the model or the result's x have changed since the fit: fit again")
