@@ -50,6 +50,7 @@ nav:
       - variables.md
       - fitting.md
       - uncertainties.md
+      - from-curve-fit.md
       - compiler.md
       - solvers.md
       - long-searches.md

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from swarmfuse._cli import main
 from tests.api.fit.curves import T, assert_as_scipy, noisy
@@ -251,3 +252,47 @@ def test_profile_shows_both_drivers(run):
     assert all(words in output for words in ("fused on cpu", "whole steps", "propose and evaluate"))
     profiles = json.loads(run(*command, "--json")[1])
     assert profiles["staged"]["kernels"]["move"]["launches"] >= profiles["staged"]["iterations"] == 10
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        [*FORMULA, "--x0", "c=0,k=1,a=1"],
+        [*FORMULA, "--bound", "k=0:", "--x0", "a=1,k=1,c=0"],
+        ["--model", "problem.py:decay", "--x", "t", "--x0", "1,1,0"],
+    ],
+)
+def test_fit_from_a_start(run, given):
+    code, output, _ = run("fit", "data.csv", *given, "--y", "signal", "--evaluate", "python", "--json")
+    document = json.loads(output)
+    (fit,), order = document["fits"], [document["parameters"].index(name) for name in "akc"]
+    assert code == 0
+    assert_as_scipy([fit["params"][name] for name in "akc"], np.array(fit["cov"])[np.ix_(order, order)], Y[0])
+
+
+def test_fit_with_a_shared_parameter_and_intervals(run):
+    flags = ["--y", "other", "--shared", "k", "--interval", "linear", "--level", "0.5", "--evaluate", "python"]
+    assert run(*FIT, *flags, "--csv", "fits.csv")[0] == 0
+    first, second = csv.DictReader(Path("fits.csv").read_text(encoding="utf-8-sig").splitlines())
+    assert first["k"] == second["k"]
+    assert first["a"] != second["a"]
+    half = (float(first["k_high"]) - float(first["k_low"])) / 2
+    assert half / float(first["k_stderr"]) == pytest.approx(stats.t.ppf(0.75, 43), rel=1e-4)
+    assert run(*FIT, "--interval", "profile", "--evaluate", "python")[1].split()[:5] == [
+        *("parameter", "value", "stderr", "low", "high")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--shared", "rate"], "unknown parameter in --shared 'rate'"),
+        (["--interval", "profil"], "did you mean 'profile'"),
+        (["--level", "95"], "between 0 and 1"),
+        (["--x0", "k=9"], "puts 'k' at 9"),
+    ],
+)
+def test_fit_refuses_bad_flags(run, flags, message):
+    code, _, errors = run(*FIT, *flags)
+    assert code == 1
+    assert message in errors

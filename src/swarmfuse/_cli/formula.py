@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import inspect
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -92,6 +93,15 @@ class Model:
     variables: tuple[str, ...]
     parameters: tuple[str, ...]
     tree: _Node = field(repr=False)
+
+    @property
+    def __signature__(self) -> inspect.Signature | None:
+        """From this `fit` takes the names for its messages. There is none if Python would not accept them."""
+        names = ("_" * (1 + max(map(len, self.parameters), default=0)), *self.parameters)
+        try:
+            return inspect.Signature([inspect.Parameter(name, inspect.Parameter.POSITIONAL_ONLY) for name in names])
+        except ValueError:
+            return None
 
     def __call__(self, x: Any, *params: Any) -> Any:
         if len(params) != len(self.parameters):

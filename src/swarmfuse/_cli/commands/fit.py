@@ -8,10 +8,14 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import typer
 from typer import Option
 
 from ..._api import fit as _fit
+from ..._api.fit import FitResult
+from ..._api.fit.parameters import signature_of
+from ..._problem import checks
 from ..._tables.tables import read_table
 from .. import flags
 from ..formula import parse_formula
@@ -36,6 +40,9 @@ def fit(
     absolute_sigma: Annotated[bool, Option("--absolute-sigma", help="Take the errors at face value.")] = False,
     loss: Annotated[str, Option(metavar="NAME", help="linear, soft_l1, huber, cauchy, arctan or poisson.")] = "linear",
     f_scale: Annotated[float, Option(help="The residual beyond which a robust loss discounts a point.")] = 1.0,
+    shared: Annotated[list[str] | None, Option(metavar="NAME", help="A parameter that all curves share.")] = None,
+    interval: Annotated[str | None, Option(metavar="KIND", help="Intervals: profile, bootstrap or linear.")] = None,
+    level: Annotated[float, Option(help="The confidence level of the intervals.")] = 0.95,
     json: flags.Json = False,
     csv: flags.Csv = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the fits: .png, .svg or .pdf.")] = None,
@@ -66,7 +73,7 @@ def fit(
     chunk_size: flags.ChunkSize = None,
     progress: flags.Progress = True,
 ) -> None:
-    """Fit a model to the columns of a table, from bounds alone.
+    """Fit a model to the columns of a table, from bounds or from a start.
 
     Example: swarmfuse fit data.csv --model "a*exp(-k*t)+c" --x t --y signal --bound a=0:10 --bound k=0:5 --bound c=-1:1
     """
@@ -75,13 +82,20 @@ def fit(
     group, sigma = group or [], sigma or []
     if len(sigma) not in (0, 1, len(y)):
         raise ValueError(f"there are {len(sigma)} --sigma columns for {len(y)} --y columns: give one, or one for each")
+    if interval is not None:
+        checks.choice("--interval", interval, ("profile", "bootstrap", "linear"))
+    if not 0 < level < 1:
+        raise ValueError(f"--level is a probability between 0 and 1, such as 0.95, not {level:g}")
+    starts = flags.parse_starts(x0)
     source = Path(model.rpartition(":")[0]) if _REFERENCE.fullmatch(model) else None
     check_destination("--csv", csv, data, source, checkpoint)
     check_destination("--plot", plot, data, source, checkpoint, csv)
     if plot:
         fit_report.check_picture(plot)
     with redirect_stdout(sys.stderr):  # what the user's code prints is no part of the result
-        function, bounds = _from_file(model, bound or []) if source else _from_formula(model, x, bound or [])
+        bound = _with_open_bounds(bound or [], starts)
+        function, bounds = _from_file(model, bound) if source else _from_formula(model, x, bound)
+        options |= _by_name(function, list(bounds), starts, shared)
         table = read_table(
             data, [*x, *y, *sigma], group, sheet=sheet, decimal=decimal, delimiter=delimiter, encoding=encoding
         )
@@ -90,13 +104,14 @@ def fit(
         if loss == "poisson":
             check_counts(table, y)
         curves = split_curves(table, x, y, sigma, group)
-        options |= {"x0": flags.parse_starts(x0), **as_arguments(curves)}
-        result = _fit.fit(function, bounds=list(bounds.values()), **options)
+        result = _fit.fit(function, bounds=list(bounds.values()), **options, **as_arguments(curves))
+        ends = _intervals(result, level, interval) if interval else None
 
     groups = [table.titles[name] for name in group]
-    fits = fit_report.describe(result, curves, list(bounds))
+    fits = fit_report.describe(result, curves, list(bounds), ends)
     if json:
-        facts = {name: result[name] for name in ("seed", "device", "compiled")}
+        facts = {name: result[name] for name in ("seed", "device", "compiled")} | {"shared": shared or []}
+        facts |= {"interval": interval, "level": level} if interval else {}
         print_json({"model": model, "loss": loss, "parameters": list(bounds), **facts, "fits": fits})
     else:
         fit_report.show(fits, curves, groups)
@@ -110,8 +125,38 @@ def fit(
         raise typer.Exit(1)
 
 
+def _with_open_bounds(bound: list[str], starts: list[Any] | None) -> list[str]:
+    """A parameter that only `--x0` mentions has no limits."""
+    if not starts:
+        return bound
+    if not isinstance(starts[0], dict):
+        return bound or [":"] * len(starts[0])
+    if not all("=" in entry for entry in bound):
+        return bound
+    known = flags.parse_bounds(bound)
+    return bound + [f"{name}=:" for name in starts[0] if name not in known]
+
+
+def _by_name(function: Any, names: list[str], starts: list[Any] | None, shared: list[str] | None) -> dict[str, Any]:
+    """The options `x0` and `shared`, under the names that `fit` gives the parameters."""
+    inner = dict(zip(names, signature_of(function).names(len(names)), strict=False))
+
+    def renamed(flag: str, name: str) -> str:
+        return inner[checks.choice(f"parameter in {flag}", name, inner)]
+
+    if starts and isinstance(starts[0], dict):
+        starts = [{renamed("--x0", name): value for name, value in start.items()} for start in starts]
+    return {"x0": starts, "shared": [renamed("--shared", name) for name in shared or ()]}
+
+
+def _intervals(result: FitResult, level: float, method: Any) -> Any:
+    return result.interval(level, method) if np.any(result.success) else np.full((*result.x.shape, 2), np.nan)
+
+
 def _from_formula(text: str, variables: list[str], bound: list[str]) -> tuple[Callable[..., Any], dict[str, Any]]:
     if unnamed := [entry for entry in bound if "=" not in entry]:
+        if unnamed[0] == ":":
+            raise ValueError("a formula needs its parameters' names, as in --x0 a=1,k=2 or --bound a=0:10")
         raise ValueError(f"--bound {unnamed[0]} needs its parameter's name, as in --bound a={unnamed[0]}")
     bounds = flags.parse_bounds(bound)
     return parse_formula(text, variables, list(bounds)), bounds

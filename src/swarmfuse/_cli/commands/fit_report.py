@@ -18,7 +18,7 @@ _MOST_PANELS = 12
 _MOST_REMARKS = 10
 
 
-def describe(result: Result, curves: list[Curve], names: list[str]) -> list[Fit]:
+def describe(result: Result, curves: list[Curve], names: list[str], intervals: Any = None) -> list[Fit]:
     """An item of the JSON list `fits` for each curve. A failed fit has no parameters."""
     fields = (
         "x",
@@ -50,16 +50,25 @@ def describe(result: Result, curves: list[Curve], names: list[str]) -> list[Fit]
                 **row,
             }
         )
+        if intervals is not None:
+            fits[-1]["interval"] = dict(zip(names, intervals.reshape(len(curves), -1, 2)[place].tolist(), strict=True))
     return fits
+
+
+def _columns(fit: Fit, name: str) -> dict[str, float]:
+    """What is known of one parameter."""
+    ends = zip(("low", "high"), fit["interval"][name], strict=True) if "interval" in fit else ()
+    return {"value": fit["params"][name], "stderr": fit["stderr"][name], **dict(ends)}
 
 
 def _wide(fits: list[Fit], curves: list[Curve], groups: list[str]) -> tuple[list[str], list[list[Any]]]:
     """A row per fit."""
     names = list(fits[0]["params"])
-    header = [*groups, "y", *(title for name in names for title in (name, f"{name}_stderr")), "rss", "points"]
+    titles = (name if kind == "value" else f"{name}_{kind}" for name in names for kind in _columns(fits[0], name))
+    header = [*groups, "y", *titles, "rss", "points"]
     rows = []
     for fit, curve in zip(fits, curves, strict=True):
-        values = (fit[field][name] for name in names for field in ("params", "stderr"))
+        values = (value for name in names for value in _columns(fit, name).values())
         status = fit["status"] if fit["success"] else "failed"
         rows.append([*curve.group, curve.column, *values, fit["rss"], fit["points"], status, " ".join(fit["at_bound"])])
     return [*header, "status", "at_bound"], rows
@@ -71,8 +80,8 @@ def show(fits: list[Fit], curves: list[Curve], groups: list[str]) -> None:
         print_table(*_wide(fits, curves, groups))
         return
     (fit,) = fits
-    rows = [(name, value, fit["stderr"][name]) for name, value in fit["params"].items()]
-    print_table(("parameter", "value", "stderr"), rows, digits=8)
+    rows = [(name, *_columns(fit, name).values()) for name in fit["params"]]
+    print_table(("parameter", *_columns(fit, next(iter(fit["params"])))), rows, digits=8)
     print(f"\n{curves[0].title}: rss = {fit['rss']:.8g} from {fit['points']} points. {fit['message']}")
 
 
