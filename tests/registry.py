@@ -8,7 +8,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.integrate import odeint
+from scipy.integrate import odeint, quad
+from scipy.optimize import brentq, fsolve
 
 import swarmfuse as sf
 
@@ -58,6 +59,12 @@ def named(level, rate, side, order, weights):
 
 def decay(t, height, rate):
     return height * np.exp(-rate * t)
+
+
+def implicit(t, height, rate):
+    area = quad(lambda z: np.exp(-rate * z * z), 0, height)[0]
+    base = fsolve(lambda z: z + z[::-1] ** 3 - [area, rate], [0, 0])[0]
+    return np.array([brentq(lambda y, t: y + y**3 - base * np.exp(-rate * t), -9, 9, (each,)) for each in t])
 
 
 def saturating(t, height, rate):
@@ -112,5 +119,6 @@ CALLS = {
         f"fit-{driver}": Call(sf.fit, (decay, _TIMES, _CURVES, [(0, 5)] * 2), {"driver": driver})
         for driver in ("fused", "staged")
     },
+    "fit-roots": Call(sf.fit, (implicit, _TIMES, _CURVES, [(0, 5)] * 2), {}),
     "fit-ode": Call(sf.fit, (saturating, _TIMES, _CURVES, [(0, 5)] * 2), {}),
 }

@@ -137,7 +137,7 @@ FALLBACKS = [
     (lambda x: logging.getLogger().info(x), "logs"),  # here
     (lambda x: x[0] + np.loadtxt("absent.txt"), "loadtxt does not compile"),  # here
     (lambda x: x[0] + next(CYCLE), "range_iterator"),  # here
-    (lambda x: integrate.quad(np.exp, 0, x[0])[0], "quad does not compile"),  # here
+    (lambda x: integrate.quad_vec(np.exp, 0, x[0])[0], "quad_vec does not compile"),  # here
     (lambda x: np.zeros(int(x[0])).sum(), "shape depends on the point"),  # here
     (lambda x: np.linalg.eigh(np.diag(x))[1][0, 0], "eigenvectors"),  # here
     (lambda x: None, "NoneType is returned"),  # here

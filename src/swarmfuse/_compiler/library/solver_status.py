@@ -14,6 +14,7 @@ from ..dispatch.registry import handles
 from ..ir import ops
 from ..ir.nodes import GRAPH
 from ..values.conversions import as_scalar
+from ..values.scalars import Scalar
 from ..values.state import mark_literal
 
 _UNKNOWN_TOLERANCE = 1e-3  # for one that depends on the point
@@ -62,3 +63,9 @@ def machine_epsilon() -> float:
     """The spacing of the kernel's numbers at 1, below which no tolerance can be met."""
     epsilon: float = mark_literal(float(np.finfo(np.float64 if GRAPH.double else np.float32).eps))
     return epsilon
+
+
+@_own_handler
+def is_static(value: Any) -> bool:
+    """Whether a number is known at compile time, so that it may choose between forms of a solver."""
+    return not isinstance(value, Scalar)

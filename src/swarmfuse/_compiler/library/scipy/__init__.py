@@ -11,6 +11,8 @@ from . import (  # noqa: F401
     ndimage,
     ode,
     optimize,
+    quadrature,
+    roots,
     signal,
     spatial,
     special,

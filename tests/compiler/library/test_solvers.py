@@ -1,0 +1,157 @@
+"""Quadrature, root finders and the bounded minimiser, against SciPy itself."""
+
+import math
+import warnings
+
+import numpy as np
+import pytest
+from scipy import integrate, optimize
+
+from swarmfuse._compiler import CompileError, Signature, translate
+from tests.compiler.harness import agree, uniform
+from tests.probe import evaluate
+
+POINTS = uniform(2, 0.5, 2.0, 32)
+EDGES = np.array([-np.inf, -1.0, 0.0, 0.0, 0.5, 2.0, 3.0, np.inf])
+
+
+def wavy(z, a, b):
+    """It has up to a dozen roots between -6 and 7."""
+    return math.sin(4 * a * z) + 0.3 * z - 0.2 * b
+
+
+def counted(solver):
+    def function(x):
+        root, result = solver(wavy, -6, 7, args=(x[0], x[1]), xtol=1e-10, full_output=True)
+        return root, result.converged, result.flag == "converged"
+
+    return function
+
+
+def cubic(z, x):
+    return z**3 - 2 * x[0] * z + 0.3 * x[1]
+
+
+def with_slopes(z, x):
+    return cubic(z, x), 3 * z * z - 2 * x[0], 6 * z
+
+
+def circle_and_wave(z, a, b):
+    return [z[0] ** 2 + z[1] ** 2 - 4 * a, z[1] - np.sin(2 * b * z[0])]
+
+
+def exponentials(z, x):
+    return np.exp(z) + x[0] * np.roll(z, 1) / 4 - x[1] - 2 - np.arange(len(z))
+
+
+def caught(x):
+    try:
+        return optimize.brentq(lambda z: z - x[0], 0, 1)
+    except ValueError:
+        return -1.0
+
+
+def flagged(x):
+    result = optimize.root(lambda z: z**2 + 1.25 - x[0], 1.0)
+    root = result.x[0]
+    return root if result["success"] else -7.0
+
+
+GROUPS = {
+    "brackets": [
+        *map(counted, (optimize.brentq, optimize.brenth, optimize.bisect, optimize.ridder, optimize.toms748)),
+        lambda x: optimize.brentq(lambda z: z * x[0], 0, 1),
+        lambda x: optimize.brentq(lambda z, a: z**3 - a, b=0, a=5, args=x[0], full_output=True)[1].iterations,
+        lambda x: optimize.root_scalar(wavy, (x[0], x[1]), bracket=[-6, 7]).root,
+        caught,
+    ],
+    "newton": [
+        lambda x: optimize.newton(cubic, 2.5, args=(x,)),
+        lambda x: optimize.newton(cubic, 0.1, lambda z, x: 3 * z * z - 2 * x[0], (x,)),
+        lambda x: optimize.newton(cubic, np.array([-3.0, 0, 3]), args=(x,)),
+        lambda x: optimize.newton(lambda z: z**3 - x[0] * np.arange(1, 41), np.ones(40), lambda z: 3 * z * z),
+        lambda x: optimize.newton(lambda z: z * z - x[0], 9, lambda z: 2 * z, maxiter=2, disp=False),
+        lambda x: optimize.root_scalar(with_slopes, (x,), x0=-3, fprime=True, fprime2=True).root,
+        lambda x: optimize.root_scalar(cubic, (x,), x0=3).root,
+        lambda x: optimize.root_scalar(cubic, (x,), x0=3, x1=4, xtol=1e-12).root,
+    ],
+    "systems": [
+        lambda x: optimize.fsolve(lambda z: z**2 - x[0], 0.1),
+        lambda x: optimize.fsolve(exponentials, np.zeros(6), args=(x,)),
+        lambda x: optimize.fsolve(lambda z: (z**3 - x)[::-1], [1, 1], fprime=lambda z: np.diag(3 * z * z)[::-1]),
+        lambda x: optimize.root(lambda z: (z**3 - x, np.diag(3 * z * z)), [1, 1], jac=True, tol=1e-12).x,
+        flagged,
+    ],
+    "minima": [
+        lambda x: optimize.fminbound(wavy, -3, 4, (x[0], x[1])),
+        lambda x: optimize.minimize_scalar(lambda z: (z - x[0]) ** 2, bounds=(1, x[1] + 1)).x,
+        lambda x: optimize.minimize_scalar(lambda z: x[1] / z + z, bounds=(0.1, 9), options={"xatol": 1e-9}).fun,
+    ],
+    "integrals": [
+        lambda x: integrate.quad(lambda z, a: math.cos(30 * a * z), x[1], -1, args=x[0])[0],
+        lambda x: integrate.quad(lambda z: np.exp(-x[0] * (z - x[1]) ** 2), -np.inf, np.inf)[0],
+        lambda x: integrate.quad(lambda z: z ** (-1 - x[0] / 2), np.inf, x[1])[0],
+        lambda x: np.array([integrate.quad(lambda z: np.exp(-x[0] * z * z), *EDGES[k : k + 2])[0] for k in range(7)]),
+        lambda x: integrate.quad(lambda z: z ** (-x[0] / 2.2), 0, 1)[0],
+        lambda x: integrate.quad(lambda z: 1 / math.sqrt(x[0] ** 2 - z * z), -x[0], x[0])[0],
+        lambda x: integrate.quad(lambda z: np.log(z) / np.sqrt(z), 0, x[0], full_output=1)[0],
+        lambda x: integrate.quad(lambda z: abs(z - x[0]) ** -0.5, 0, 3, points=[x[0], 5], limit=100)[0],
+        lambda x: integrate.quad(lambda z: 1e-30 * np.sin(x[0] * z) ** 2, 0, 40, epsabs=0, epsrel=1e-10)[0] * 1e30,
+        lambda x: integrate.fixed_quad(lambda z, a: np.exp(a * z), 0, x[1], (x[0],), n=7)[0],
+    ],
+    "nested": [
+        lambda x: integrate.dblquad(lambda y, z, a: np.exp(-a * y * z), 0, x[1], 0, lambda z: 1 + z, (x[0],))[0],
+        lambda x: optimize.brentq(lambda b: integrate.quad(lambda z: np.exp(x[0] * z * z), 0, b)[0] - x[1], 0, 3),
+        lambda x: integrate.quad(lambda t: optimize.brentq(lambda z: z + x[0] * z**3 - t, 0, 3), 0, x[1])[0],
+    ],
+}
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_gives_scipys_answer(group):
+    agree(GROUPS[group], POINTS, rtol=1e-7, atol=1e-8)
+
+
+def compiled(function, points=POINTS, device="cpu", double=True):
+    signature = Signature(points.shape[1], double)
+    return evaluate(translate(function, (), signature), signature, points, device, 1)
+
+
+def test_fsolve_finds_the_same_root_as_scipy_among_several():
+    def function(x):
+        return tuple(optimize.fsolve(circle_and_wave, [x[2], x[3]], args=(x[0], x[1])))
+
+    points = np.hstack([uniform(2, 0.5, 2.0, 200), uniform(3, -3, 3, 200)[:, :2]])
+    with warnings.catch_warnings(action="ignore"):
+        found = [optimize.fsolve(circle_and_wave, x[2:], tuple(x[:2]), full_output=True) for x in points]
+    solved, want = np.array([each[2] == 1 for each in found]), np.array([each[0] for each in found])
+    same = np.isclose(compiled(function, points), want, atol=1e-6).all(axis=1)
+    assert solved.sum() > 100
+    assert same[solved].mean() > 0.98  # a long, wandering path can part from SciPy's by rounding
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: optimize.brentq(lambda z: z * z + x[0] - 1.25, 0, 3),
+        lambda x: optimize.newton(lambda z: z * z + x[0] - 1.25, 3.0, lambda z: 2 * z),
+        lambda x: optimize.fsolve(lambda z: z * z + x[0] - 1.25, 3.0)[0],
+        lambda x: integrate.quad(lambda z: z ** (-0.5 if x[0] < 1.25 else -1.5), 0, 1)[0],
+    ],
+)
+def test_a_failed_solve_is_nan(function):
+    assert (np.isnan(compiled(function)[:, 0]) == (POINTS[:, 0] > 1.25)).all()
+
+
+@pytest.mark.parametrize(
+    ("function", "named"),
+    [
+        (lambda x: integrate.quad(np.exp, 0, x[0], weight="sin", wvar=2)[0], "weight"),
+        (lambda x: optimize.root(lambda z: z - x, [0, 0], method="krylov").x[0], "krylov"),
+        (lambda x: optimize.minimize_scalar(lambda z: (z - x[0]) ** 2).x, "without bounds"),
+        (lambda x: abs(optimize.newton(lambda z: z * z + x[0], 1j)), "complex"),
+    ],
+)
+def test_what_does_not_compile_is_named(function, named):
+    with pytest.raises(CompileError, match=named):
+        translate(function, (), Signature(2, True))
