@@ -11,8 +11,9 @@ import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from types import FrameType
-from typing import Any
+from typing import Any, TypeVar
 
+_T = TypeVar("_T")
 _ROOT_FINDERS = "scipy.optimize._zeros_py"
 _NO_ROOT = re.compile(r"different signs|converge|is NaN|Derivative was zero|Tolerance of|Invalid function value")
 _TOO_SHORT = re.compile(r"shape|broadcast|dimension|size|length|index|unpack", re.IGNORECASE)
@@ -62,7 +63,7 @@ def flags_failure(call: Callable[[], Any]) -> bool:
     return any(failures)
 
 
-def first_solved(function: Callable[[Any], Any], points: Any, is_whole: Callable[[Any], bool]) -> Any:
+def first_solved(function: Callable[[Any], _T], points: Any, is_whole: Callable[[_T], bool]) -> _T | None:
     """The function's value at the first point where no solve fails, or None. A failure may cut a value short."""
     for point in points:
         call = functools.partial(function, point)

@@ -34,6 +34,11 @@ def translate_problem(
         fun, args = _with_violation, (fun, problem.constraints, args, most_rows)
     if space.permutations:
         fun, args = _with_permutations, (fun, space.permutations, args)
+    if problem.differences and outputs and outputs.gradient:
+        from .._compiler.library.differences import with_differences  # loading the library is slow
+
+        first_only = outputs.gauss_newton and not problem.constraints
+        fun, args = with_differences, (fun, problem.differences, first_only, args)
     return translate(fun, args, signature)
 
 

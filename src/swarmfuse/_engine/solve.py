@@ -14,6 +14,7 @@ from .._problem.problem import Problem
 from .._problem.settings import Settings, fresh_seed
 from .failed_solves import TALLY
 from .host import evaluators
+from .noise import with_noise
 from .objective import quiet_arithmetic, score
 from .plan.prepare import Choices, Setup, prepare
 from .result import Result
@@ -21,7 +22,7 @@ from .results.report import make_result, set_params
 from .run.progress import Bar
 from .run.runner import Runner
 from .status import Status
-from .verify import solvers
+from .verify import probes, solvers
 from .verify.final_point import confirm
 from .verify.samples import agrees, typical_size, verify
 from .warnings import warn
@@ -33,8 +34,12 @@ if TYPE_CHECKING:
 _EVALUATORS = {"vectorized": evaluators.vectorized, "device": evaluators.on_device}
 
 
-def solve(problem: Problem, settings: Settings) -> Result:
-    """Run a whole job."""
+class Jumps(Exception):
+    """The objective has jumps that a method which relies on derivatives cannot follow."""
+
+
+def solve(problem: Problem, settings: Settings, refuse_jumps: bool = False) -> Result:
+    """Run a whole job. With `refuse_jumps` it may raise `Jumps` instead, before the search."""
     result = None
     try:
         settings, checkpoint = complete_settings(problem, settings)
@@ -44,6 +49,8 @@ def solve(problem: Problem, settings: Settings) -> Result:
 
             workers = Workers(settings.workers)
         setup = set_up(problem, settings, checkpoint.choices(settings) if checkpoint else None, workers)
+        if refuse_jumps and setup.problem.jumps:
+            raise Jumps
         result = _run(_runner_for(setup, workers), checkpoint)
         if setup.program and setup.program.raises and _raised_only_in_kernel(setup, result):
             result = _run(_runner_for(replace(setup, stop_on_raise=False), workers), None)
@@ -91,19 +98,28 @@ def set_up(
 ) -> Setup:
     """Compile the objective if the options allow, and otherwise prepare to evaluate it on the host."""
     if settings.evaluate not in ("auto", "compiled"):
-        return prepare(problem, settings, False, choices)
+        return prepare(with_noise(problem), settings, False, choices)
+    workers = workers if workers and _in_shards(problem, settings) else None
     try:
-        if workers and _in_shards(problem, settings):
-            from .distributed.shards import remote_opener
-
-            setup = prepare(problem, settings, True, choices, remote_opener(workers))
-        else:
-            setup, workers = prepare(problem, settings, True, choices), None
-        verify(setup, lambda trial: _runner_for(trial, workers))
+        setup = _compiled(problem, settings, choices, workers)
+        if missed := probes.missed_by_derivatives(setup, remote=bool(workers)):
+            setup = _compiled(replace(problem, **missed), settings, choices, workers)
     except CompileError as error:
         if settings.evaluate == "compiled" or settings.driver == "fused":
             raise
-        return replace(prepare(problem, settings, False, choices), fallback=str(error))
+        return replace(prepare(with_noise(problem), settings, False, choices), fallback=str(error))
+    return setup
+
+
+def _compiled(problem: Problem, settings: Settings, choices: Choices | None, workers: Workers | None) -> Setup:
+    """A build whose values have been checked against Python's."""
+    if workers:
+        from .distributed.shards import remote_opener
+
+        setup = prepare(problem, settings, True, choices, remote_opener(workers))
+    else:
+        setup = prepare(problem, settings, True, choices)
+    verify(setup, lambda trial: _runner_for(trial, workers))
     return setup
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,8 +34,23 @@ class LeastSquares:
     sums: int
     statistics: Callable[..., dict[str, Any]]
     """Makes further fields of the result from some searches' (space, outputs' spec, points, values, extra outputs)."""
-    diff_step: float = 1e-7
-    """The relative step of finite differences, when the host evaluates `terms`."""
+    diff_step: float | None = None
+    """The relative step of finite differences, when the host evaluates `terms`. With None the steps adapt."""
+    may_be_noisy: bool = True
+    """If false, the host spends no calls on measuring the noise of a model that names none of SciPy's solvers."""
+
+
+class Differences(NamedTuple):
+    """A variable whose derivatives the kernel takes as central differences."""
+
+    variable: int
+    step: float
+    """Relative to the variable's size, which is taken to lie between `least` and `most`."""
+    least: float
+    most: float
+    low: float
+    """No step goes beyond these bounds."""
+    high: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +77,12 @@ class Problem:
     """Which problems of a batch are not to be evaluated at all."""
     constraint_rows: int = 0
     """The length of the constraint vector among the outputs, once a scheme has requested it."""
+    differences: tuple[Differences, ...] = ()
+    """Where the compiler's derivatives were found to miss how the objective changes."""
+    noise: float = 0.0
+    """The relative change of the variables that the objective's noise or its small jumps were found to amount to."""
+    jumps: bool = False
+    """Whether the objective was found to have jumps that are too large for differences."""
 
     @property
     def count(self) -> int:

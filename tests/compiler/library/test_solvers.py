@@ -61,7 +61,7 @@ GROUPS = {
     "brackets": [
         *map(counted, (optimize.brentq, optimize.brenth, optimize.bisect, optimize.ridder, optimize.toms748)),
         lambda x: optimize.brentq(lambda z: z * x[0], 0, 1),
-        lambda x: optimize.brentq(lambda z, a: z**3 - a, b=0, a=5, args=x[0], full_output=True)[1].iterations,
+        lambda x: optimize.brentq(lambda z, a: z**3 - a, b=0, a=5, args=x[0]),
         lambda x: optimize.root_scalar(wavy, (x[0], x[1]), bracket=[-6, 7]).root,
         caught,
     ],

@@ -41,6 +41,7 @@ def fit(
     shared: str | Sequence[str] | None = None,
     mask: Any = None,
     dim: str | int | Sequence[str | int] | None = None,
+    diff_step: float | None = None,
     **options: Unpack[Options],
 ) -> FitResult:
     """Find the parameters within `bounds` for which `model(xdata, *params)` fits `ydata` best, with no start needed.
@@ -68,6 +69,8 @@ def fit(
         mask: A boolean array with the shape of the batch. Only the curves where it is true are fitted.
         dim: The axis or axes of `ydata` along which a curve runs, by name or number. By default they are the last,
             or for labelled data those of `xdata`.
+        diff_step: For a model that runs in Python, the step of finite differences, relative to each parameter. By
+            default the steps adapt to the model's noise and curvature.
         **options: Any of the keywords that `Options` describes. Each start in `x0` is followed to its end, beside
             the random starts. A constraint is a function of one array, which holds the parameters.
     """
@@ -75,7 +78,15 @@ def fit(
     resolve(settings.method)
     data = Data(xdata, ydata, sigma, mask, dim)
     parsed = parse_fit(
-        model, data, bounds, settings, absolute_sigma=absolute_sigma, loss=loss, f_scale=f_scale, shared=shared
+        model,
+        data,
+        bounds,
+        settings,
+        absolute_sigma=absolute_sigma,
+        loss=loss,
+        f_scale=f_scale,
+        shared=shared,
+        diff_step=diff_step,
     )
     result = None
     try:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._engine.failed_solves import first_solved
 from ..._engine.objective import quiet_arithmetic
 from ..._engine.verify.samples import sample_points
 from ..._engine.warnings import warn
@@ -30,7 +31,7 @@ from .parameters import Parameters, parse_parameters
 from .parsed import ParsedFit
 from .statistics import Statistics
 
-_FLOAT32_DIFF_STEP = 1e-3
+_FLOAT32_NOISE = 1e-6
 
 
 def parse_fit(
@@ -43,9 +44,12 @@ def parse_fit(
     loss: str = "linear",
     f_scale: float = 1.0,
     shared: Any = None,
+    diff_step: float | None = None,
 ) -> ParsedFit:
     """The arguments are those of `fit`."""
     check_objective(model, "the model")
+    if diff_step is not None and (diff_step := checks.positive("diff_step", diff_step)) >= 1:
+        raise ValueError(f"diff_step is relative to each parameter, so it must be below 1, not {diff_step}")
     if settings.evaluate == "device":
         raise ValueError("fit cannot use evaluate='device': use 'auto', 'compiled', 'python' or 'vectorized'")
     checks.choice("loss", loss, losses.LOSSES)
@@ -89,11 +93,12 @@ def parse_fit(
         raise ValueError(f"ydata has {curves.points} points along its last axis, too few to fit {free} parameters")
     first = problem.first()
     first_x = np.asarray(first.rows[curve.own.index("xdata")])[0] if "xdata" in curve.own else curve.xdata
-    values = _try_model(parameters.model, first, first_x) if values is None else values
-    _check_values(values, curves, first_x)
-    least_squares = LeastSquares(losses.terms, losses.SUMS, Statistics(absolute_sigma))
-    if values.dtype in (np.float32, np.complex64):
-        least_squares = replace(least_squares, diff_step=_FLOAT32_DIFF_STEP)
+    values = _try_model(parameters.model, first, first_x, curves.shape) if values is None else values
+    if values is not None:
+        _check_values(values, curves, first_x)
+    least_squares = LeastSquares(losses.terms, losses.SUMS, Statistics(absolute_sigma), diff_step)
+    if values is not None and values.dtype in (np.float32, np.complex64):
+        problem = replace(problem, noise=_FLOAT32_NOISE)
     # A constraint is a function of the parameters alone.
     constraints = tuple(constraint._replace(args=constraint.args or ()) for constraint in problem.constraints)
     identity = {**_identity(curve), "absolute_sigma": absolute_sigma, "mask": mask}
@@ -128,7 +133,9 @@ def _find_curve(
             with contextlib.suppress(Exception):
                 bounds, x0 = parameters.of_one_curve()
                 problem = parse_problem(losses.loss, bounds, (), Settings(x0=x0), names=parameters.names)
-                values = _try_model(parameters.model, problem, _of_one_curve(xdata, shape[:batch_axes], data.mask))
+                values = _try_model(
+                    parameters.model, problem, _of_one_curve(xdata, shape[:batch_axes], data.mask), shape
+                )
             if values is None or values.dtype.kind not in "fiubc":
                 continue
             if (values.shape or shape[most:]) == shape[batch_axes:]:
@@ -151,14 +158,21 @@ def _of_one_curve(xdata: Any, batch: Shape, mask: Any) -> Any:
     return xdata if (numbers := as_numbers(xdata)) is None else numbers
 
 
-def _try_model(model: Callable[..., Any], problem: Problem, xdata: Any) -> NDArray[Any]:
-    """Call the model once, so that a wrong shape is not broadcast in silence."""
+def _try_model(model: Callable[..., Any], problem: Problem, xdata: Any, shape: Shape) -> NDArray[Any] | None:
+    """Call the model once, so that a wrong shape is not broadcast in silence. It should be the end of `shape`.
+
+    Where a solver in the model fails, other points are tried. If it fails at all of them, there is no value.
+    """
     dim = problem.space.dim
     how = "it is called as model(xdata, *params), with one parameter for each (low, high) in bounds"
     checks.arity("the model", model, dim + 1, f"bounds has {dim} entries: {how}")
     numeric = isinstance(xdata, np.ndarray | np.generic) and xdata.dtype.kind in "fiub"
+
+    def values_at(params: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(model(xdata.astype(np.float64) if numeric else xdata, *params))
+
     with quiet_arithmetic():
-        return np.asarray(model(xdata.astype(np.float64) if numeric else xdata, *sample_points(problem, 1)[0]))
+        return first_solved(values_at, sample_points(problem), lambda v: v.shape == shape[len(shape) - v.ndim :])
 
 
 def _check_values(values: NDArray[Any], curves: Curves, xdata: Any) -> None:

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from ..._engine.noise import has_unexpected_noise, with_noise
 from ..._engine.result import Result
 from ..._engine.results.report import set_params
-from ..._engine.solve import solve
+from ..._engine.solve import Jumps, solve
+from ..._engine.verify.probes import jumps_near
 from ..._methods.local.levenberg import Levenberg
 from ..._problem.problem import Problem
 from ..._problem.settings import Settings
-from . import losses
+from . import convergence, losses
 
 _LAST_DESCENT_EVALS = 500
 STATISTICS = ("rss", "stderr", "cov", "at_bound", "dof", "ill_conditioned")
@@ -20,22 +25,57 @@ STATISTICS = ("rss", "stderr", "cov", "at_bound", "dof", "ill_conditioned")
 
 def search(squares: Problem, settings: Settings) -> Result:
     """Fit each curve of a least-squares problem by itself."""
-    plain, robust = replace(squares, least_squares=None), squares.args[0].loss in losses.ROBUST
+    plain = replace(squares, least_squares=None)
     automatic = isinstance(settings.method, str) and settings.method.lower() == "auto"
     if automatic and not plain.constraints and not plain.space.discrete.all():
-        first = replace(settings, method=Levenberg(coded=plain.space.codes is not None), polish=False)
-        return _in_two_stages(squares, first, squares, settings) if robust else solve(squares, first)
+        with contextlib.suppress(Jumps):
+            return _by_descents(squares, settings)
     # Descents cannot follow a constraint's edge, so only constraints leave work for a swarm's own polish.
     return _in_two_stages(plain, settings if plain.constraints else replace(settings, polish=False), squares, settings)
 
 
-def _in_two_stages(searched: Problem, first: Settings, squares: Problem, settings: Settings) -> Result:
+def _by_descents(squares: Problem, settings: Settings) -> Result:
+    """Levenberg-Marquardt from many starts. Raises `Jumps` if the model needs a search without derivatives."""
+    begun = convergence.stored_method(settings)
+    if begun not in (None, Levenberg.__name__):
+        raise Jumps  # as the call that wrote the checkpoint found
+    first = replace(settings, method=Levenberg(coded=squares.space.codes is not None), polish=False)
+
+    def descend(problem: Problem, first: Settings) -> Result:
+        run = partial(solve, refuse_jumps=not begun)
+        robust = problem.args[0].loss in losses.ROBUST
+        return _in_two_stages(problem, first, problem, settings, run) if robust else run(problem, first)
+
+    # One curve with no budget or checkpoint can be searched again, so it need not pay for precautions beforehand.
+    may_repeat = not (squares.shape or settings.budgeted or settings.checkpoint)
+    result = descend(convergence.hoping_for_no_noise(squares) if may_repeat else squares, first)
+    if may_repeat and convergence.is_in_doubt(result):
+        onward = replace(settings, polish=False, seed=result.seed, evaluate=follow_up(settings, result).evaluate)
+        best = replace(squares, starts=result.x[None, None].astype(np.float64))
+        if jumps_near(with_noise(best)):
+            result = _after(result, _in_two_stages(replace(best, least_squares=None), onward, squares, onward))
+        elif not result.compiled and has_unexpected_noise(best):
+            result = _after(result, descend(best, replace(onward, method=first.method)))
+    convergence.withdraw_unless_earned(result)
+    return result
+
+
+def _after(earlier: Result, result: Result) -> Result:
+    """The result of a search that went on from an earlier one."""
+    result["nfev"] += earlier.nfev
+    result.runs["nfev"] = result.runs.nfev + earlier.runs.nfev
+    return result
+
+
+def _in_two_stages(
+    searched: Problem, first: Settings, squares: Problem, settings: Settings, run: Callable[..., Result] = solve
+) -> Result:
     """A global search, then one descent from its best point, which also gives the statistics."""
     steps = 0 if settings.polish is False or squares.space.discrete.all() else _LAST_DESCENT_EVALS
     if settings.max_evals:
         steps = min(steps, settings.max_evals // 10)
         first = replace(first, max_evals=settings.max_evals - steps)
-    found = solve(searched, first)
+    found = run(searched, first)
     # A compiled descent is over in a moment, so it may follow even a time limit.
     stopped = np.isin(found.status, ("callback",) if found.compiled else ("callback", "max_time"))
     if stopped.any() or np.all(found.status == "target"):

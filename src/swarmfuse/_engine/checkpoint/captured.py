@@ -48,6 +48,12 @@ def captured(roots: Mapping[str, Any], objective: Any = None) -> list[tuple[Acce
             return leaves
 
 
+def names_used(value: Any) -> set[str]:
+    """The globals and attributes that the user's functions in a value read, with the true names of a library's."""
+    walk = _Walk("")
+    return {leaf for _, leaf in walk.leaves(value, ("",)) if isinstance(leaf, str)} | walk.read
+
+
 class _Walk:
     def __init__(self, package: str) -> None:
         self._package = package

@@ -44,6 +44,7 @@ def describe_job(setup: Setup, first_search: int) -> dict[str, Any]:
         "pause": UNLIMITED,
         "target": _target(setup),
         "sign": problem.sign,
+        "objective_noise": max(problem.noise, (setup.program and setup.program.solver_tolerance) or 0.0),
         "seed0": seed0,
         "seed1": seed1,
         "first_problem": (setup.first_problem + first_search // settings.runs) % 2**32,

@@ -66,6 +66,7 @@ ARGUMENTS: dict[str, Type] = {
     "counts_at": "i64",  # and how many of those each swarm has
     "target": "scalar",
     "sign": "scalar",  # -1 to maximise
+    "objective_noise": "scalar",  # `Problem.noise`, or the solvers' tolerance if that is greater
     "cube_low": "scalar",  # the bounds, if all coordinates have the same
     "cube_high": "scalar",
     "seed0": "u32",

@@ -36,6 +36,14 @@ def sample_points(problem: Problem, count: int = _SAMPLES, dtype: Any = np.float
     return space.decode((space.low + shares * (space.high - space.low)).astype(dtype), "box")
 
 
+def start_and_samples(problem: Problem, count: int, dtype: Any) -> Floats:
+    """Points of the first problem. The user's start comes first, since a wide box may be mostly plateau."""
+    points = sample_points(problem, count, dtype).astype(np.float64)
+    if problem.starts is not None:
+        points[0] = problem.starts[0, 0]
+    return points
+
+
 def verify(setup: Setup, runner_for: Callable[[Setup], Runner]) -> None:
     """Once per build, run the search kernel itself on sample points. Raises `CompileError` if Python disagrees."""
     if setup.device.name in _typical.get(setup.layout, ()):
@@ -45,12 +53,12 @@ def verify(setup: Setup, runner_for: Callable[[Setup], Runner]) -> None:
     points = sample_points(first, count, setup.settings.dtype)
     scale = 0.0
     if setup.has_solver:
-        found = _kernel_outputs(setup, first, points, runner_for)
-        wrong = solvers.first_disagreement(setup, points, found)
+        found = _kernel_outputs(setup, points, runner_for)
+        wrong = solvers.first_disagreement(replace(setup, problem=first), points, found)
     else:
         with quiet_arithmetic():
             expected = np.array([score(first, x) for x in points])
-        found = _kernel_outputs(setup, first, points, runner_for)
+        found = _kernel_outputs(setup, points, runner_for)
         finite = np.abs(expected[:, 0][np.isfinite(expected[:, 0])])
         scale = float(np.sort(finite)[len(finite) // 2]) if len(finite) else 0.0
         differing = (k for k, x in enumerate(points) if not agrees(setup, first, x, expected[k], found[k], scale))
@@ -66,11 +74,9 @@ def verify(setup: Setup, runner_for: Callable[[Setup], Runner]) -> None:
     _typical.setdefault(setup.layout, {})[setup.device.name] = scale
 
 
-def _kernel_outputs(
-    setup: Setup, first: Problem, points: NDArray[Any], runner_for: Callable[[Setup], Runner]
-) -> Floats:
-    """A batch of searches that each start at one of the points, with a budget of one evaluation."""
-    count = len(points)
+def trial_at(setup: Setup, points: NDArray[Any]) -> Setup:
+    """A batch of searches of the first problem, each of which evaluates one of the points and no other."""
+    count, first = len(points), setup.problem.first()
     problem = replace(
         first,
         space=first.space.part(np.zeros(count, np.intp)),
@@ -80,10 +86,14 @@ def _kernel_outputs(
         sign=1.0,
     )
     shaping = {name: getattr(setup.settings, name) for name in ("method", "polish", "dtype", "fast_math", "rng")}
-    runner = runner_for(replace(setup, problem=problem, settings=Settings(max_evals=1, seed=0, **shaping)))
+    return replace(setup, problem=problem, settings=Settings(max_evals=1, seed=0, **shaping))
+
+
+def _kernel_outputs(setup: Setup, points: NDArray[Any], runner_for: Callable[[Setup], Runner]) -> Floats:
+    runner = runner_for(trial_at(setup, points))
     runner.run()
     outputs = [user_values(runner.outcome.columns[name]) for name in ("incumbent_value", "incumbent_violation")]
-    return np.column_stack(outputs[: 1 + bool(problem.constraints)])
+    return np.column_stack(outputs[: 1 + bool(setup.problem.constraints)])
 
 
 def typical_size(setup: Setup) -> float:

@@ -1,8 +1,8 @@
 """Levenberg-Marquardt from many starts, for losses that come with a gradient and a Gauss-Newton matrix.
 
 Each particle descends from one start and then takes another. Marquardt's diagonal scales the damping, and the gain
-ratio steers it by Nielsen's rule. A search has converged when enough independent starts agree on its best value, or
-when many starts in a row have failed to improve on it. `levenberg.h` is the descent, and `multistart.h` the rest.
+ratio steers it by Nielsen's rule. A search ends when enough independent starts agree on its best value, or when
+many starts in a row have failed to improve on it. `levenberg.h` is the descent, and `multistart.h` the rest.
 """
 
 from __future__ import annotations

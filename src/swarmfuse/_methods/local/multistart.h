@@ -11,6 +11,7 @@ enum {
 enum { END_REACHED = 1, END_OF_FIRST_START = 2, END_IS_EVIDENCE = 4, END_IS_DETERMINED = 8 };
 
 #define MULTISTART_AGREEMENT (DOUBLE ? K(1e-6) : K(1e-4))  // losses this close, relatively, are taken for the same minimum
+#define MULTISTART_LOOSEST_AGREEMENT K(3e-3)               // the same, for the roughest model
 #define MULTISTART_WINDOW K(8)                             // iterations over which a descent's progress is judged
 #define MULTISTART_PERTURBED_SHARE K(0.5)                  // of the starts
 #define MULTISTART_SHRUNK_SHARE K(0.25)                    // of the starts
@@ -81,6 +82,17 @@ INLINE mask multistart_is_finished(Swarm *s, real noise) {
   return converged | duplicate | too_slow;
 }
 
+// How far apart two descents to one minimum can end because a solver's error makes the model rough.
+INLINE real multistart_model_noise(Swarm *s) {
+  const scalar noise = s->job.objective_noise;
+  real change = lesser(splat(K(100) * noise), splat(MULTISTART_LOOSEST_AGREEMENT)) * sf_abs(MINE(s->levenberg_loss));
+  if (noise > 0) EACH_VARIABLE(d) {
+    const real error = noise * lesser(sf_abs(OWN(s->levenberg_x, d)), splat(s->high[d] - s->low[d]));
+    change += GAUSS_NEWTON(d, d) * error * error;
+  }
+  return change;
+}
+
 INLINE slot bit_if(mask m, int bit) { return pick_slot(m, splat_slot(bit), splat_slot(0)); }
 
 INLINE void multistart_accept(Swarm *s) {
@@ -95,7 +107,7 @@ INLINE void multistart_accept(Swarm *s) {
     flags |= bit_if((loss < LARGEST) & (MINE(s->start_kind) != START_PERTURBED), END_IS_EVIDENCE);
     flags = pick_slot(finished, flags, splat_slot(0));
     PUT(s->end_losses, loss);
-    PUT(s->end_noise_floors, MULTISTART_AGREEMENT * sf_abs(loss) + K(16) * noise);
+    PUT(s->end_noise_floors, MULTISTART_AGREEMENT * sf_abs(loss) + K(16) * noise + multistart_model_noise(s));
     levenberg_start(s, finished);
   }
   PUT_SLOT(s->end_flags, flags);

@@ -152,7 +152,7 @@ def _interpolated_root(a: Any, b: Any, d: Any, e: Any, fa: Any, fb: Any, fd: Any
     return r
 
 
-_ALGORITHMS = {
+_ALGORITHMS: dict[str, Any] = {
     "brentq": _brent,
     "brenth": functools.partial(_brent, hyperbolic=True),
     "bisect": _bisection,

@@ -1,0 +1,81 @@
+"""Apply the check of derivatives to a build, or to a fit's best point."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ..._problem.outputs import OutputSpec
+from ..._problem.problem import Problem
+from ..._problem.space import Floats
+from ..host import evaluators
+from ..plan.layout import Layout
+from ..plan.prepare import Setup, prepare
+from ..results.report import user_values
+from ..run.runner import Runner
+from . import derivatives
+from .samples import start_and_samples, trial_at
+
+_SAMPLES = 4
+_AFFORDABLE = 1e9  # operations, for one segment of each variable from all the samples
+_MOST_BYTES = 64 << 20
+_findings: WeakKeyDictionary[Layout, dict[bytes, dict[str, Any]]] = WeakKeyDictionary()  # by the bounds
+
+
+def missed_by_derivatives(setup: Setup, remote: bool) -> dict[str, Any]:
+    """Once per build and box: the fields of the problem that say what the kernel's derivatives miss, if anything."""
+    if not setup.layout.key.outputs.gradient:
+        return {}
+    known, first = _findings.setdefault(setup.layout, {}), setup.problem.first()
+    low, high = first.space.bounds()
+    # What is found for other bounds may differ, but smooth functions are by far the most common.
+    free, box = (low < high).tobytes(), low.tobytes() + high.tobytes()
+    if free not in known and box not in known:
+        if remote:
+            setup = prepare(setup.problem, replace(setup.settings, device="cpu"), True)
+        cost = (setup.work.serial + setup.work.shared) * first.space.dim
+        points = start_and_samples(first, int(np.clip(_AFFORDABLE / max(cost, 1), 2, _SAMPLES)), setup.settings.dtype)
+        tolerance = setup.program.solver_tolerance if setup.program else None
+        epsilon = float(np.finfo(setup.settings.dtype).eps) * (16 if setup.settings.fast_math else 1)
+        found = derivatives.check(first, points, partial(_in_kernel, setup), epsilon, tolerance or 0.0)
+        if found and setup.problem.space.low.ndim > 1:
+            found["differences"] = tuple(derivatives.differences(setup.problem, *d[:2]) for d in found["differences"])
+        known[box if found else free] = found
+    return known.get(box, {})
+
+
+def _in_kernel(setup: Setup, points: Floats) -> tuple[Floats, Floats]:
+    size, rows = max(_MOST_BYTES // setup.search_bytes, 1), []
+    for start in range(0, len(points), size):
+        trial = trial_at(setup, points[start : start + size])
+        runner = Runner(replace(trial, settings=replace(trial.settings, chunk_size=size)))
+        runner.run()
+        assert runner.swarms
+        heads = runner.swarms.heads[:, 0]
+        score = [user_values(heads[name]) for name in ("incumbent_value", "incumbent_violation")]
+        rows.append(np.column_stack([*score[: setup.layout.key.outputs.score_size], heads["incumbent_outputs"]]))
+    return _values_and_derivatives(setup.layout.key.outputs, np.concatenate(rows))
+
+
+def _values_and_derivatives(spec: OutputSpec, rows: Floats) -> tuple[Floats, Floats]:
+    values, slopes = rows[:, spec.slices["value"]], rows[:, spec.slices["gradient"]] * (2 if spec.gauss_newton else 1)
+    if spec.jacobian:
+        values = np.hstack([values, rows[:, spec.slices["constraints"]]])
+        slopes = np.hstack([slopes, rows[:, spec.slices["jacobian"]]])
+    return values, slopes.reshape(len(rows), -1, spec.dim)
+
+
+def jumps_near(problem: Problem) -> bool:
+    """Whether one least-squares problem has jumps near its start that differences cannot follow, in Python."""
+    assert problem.starts is not None
+
+    def probe(points: Floats) -> tuple[Floats, Floats]:
+        blocks = evaluators.one_by_one(problem, points, np.zeros(len(points), np.intp))
+        return _values_and_derivatives(problem.outputs, np.concatenate(list(blocks)))
+
+    found = derivatives.check(problem, problem.starts[0], probe, float(np.finfo(float).eps), problem.noise)
+    return bool(found.get("jumps"))
