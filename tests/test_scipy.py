@@ -88,8 +88,11 @@ def test_as_a_method_of_minimize():
     assert ours.success
     assert ours.nfev <= 20_000
     np.testing.assert_allclose(ours.x, optimize.minimize(banana, [0, 0], method="SLSQP", **options).x, atol=1e-3)
-    with pytest.raises(ValueError, match="pass bounds="):
-        optimize.minimize(banana, [0, 0], method=sf.scipy.method)
+
+
+def test_differential_evolution_refuses_open_bounds():
+    with pytest.raises(ValueError, match="finite limits"):
+        sf.scipy.differential_evolution(np.sum, [(0, np.inf)])
 
 
 def test_args_in_a_list_are_unpacked_as_scipy_does():
