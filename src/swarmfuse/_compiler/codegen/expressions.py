@@ -45,9 +45,9 @@ class ConstantPool:
 class Expressions:
     """Knows the C name of every node in scope."""
 
-    def __init__(self) -> None:
+    def __init__(self, data: ConstantPool, ints: ConstantPool) -> None:
         self.names: ChainMap[Node, str] = ChainMap()
-        self.data, self.ints = ConstantPool(), ConstantPool()
+        self.data, self.ints = data, ints
         self.reads_all = False
         self.mine: tuple[Node, str] | None = None  # the index of an open EACH_SHARE over DIM, and its iteration
 
@@ -60,7 +60,10 @@ class Expressions:
 
     def lane(self, node: Node) -> str:
         """The node as a lane value."""
-        return self.name(node) if node.varying else f"splat{_SUFFIX[node.kind]}({self.name(node)})"
+        return self.name(node) if node.varying else self.splat(node, self.name(node))
+
+    def splat(self, like: Node, word: str) -> str:
+        return f"splat{_SUFFIX[like.kind]}({word})"
 
     def text(self, node: Node) -> str:
         """The expression that computes a node from its arguments."""

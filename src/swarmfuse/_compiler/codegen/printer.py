@@ -1,4 +1,4 @@
-"""Print a graph as the C function `objective`."""
+"""Print a graph as the C function `objective`, after the functions that it calls."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,32 +8,43 @@ from itertools import accumulate
 import numpy as np
 
 from ..ir import ops
+from ..ir.functions import Function
 from ..ir.loops import size_of
 from ..ir.nodes import Node, const
 from ..ir.operations import ARRAY, Op
 from ..ir.rewrite import without_marks
 from ..ir.scopes import plain, trips
-from ..program import Fatal, Program
-from .expressions import Expressions, literal
-from .schedule import Scheduler, Step
+from ..program import Program
+from .branches import Guard, Step
+from .expressions import literal
+from .schedule import Block, Scheduler
+from .statements import Statements, Unit
 
-MAX_STATEMENTS = 8_000
-MAX_SCRATCH = 60_000
-STACK_ENTRIES = 256
 SHARED_WORK = 40
 """A team shares a loop that adds to arrays if it has this much work for each entry, since each takes a team sum."""
+
+Definitions = dict[Function, tuple[str, list[str]]]
+"""The name and the lines of each function that has been printed."""
 
 
 def print_program(outputs: Sequence[Node], dim: int) -> Program:
     """The program that computes these nodes. An ARRAY among them gives all its entries."""
     outputs = without_marks([node if node.kind == ARRAY else ops.real(node) for node in outputs])
     *starts, count = accumulate((size_of(node) if node.kind == ARRAY else 1 for node in outputs), initial=0)
-    printer = _Printer(Scheduler(outputs), dim)
-    printer.outputs(outputs, starts)
-    data, ints = printer.data.values(), printer.ints.values().astype(np.int64)
+    unit, definitions = Unit(), Definitions()
+    printer = _Printer(unit, definitions, outputs, dim)
+    printer.results(
+        outputs, [f"(out + {k})" if n.kind == ARRAY else f"out[{k}]" for n, k in zip(outputs, starts, strict=True)]
+    )
+    lines = ["INLINE void objective(Point *p, real *out) {", *printer.lines, "}", ""]
+    if definitions:  # a kernel may include this text twice
+        lines.insert(1, "    const Tables tables = {p->data, p->row, p->ints};")
+        defined = [line for _, text in definitions.values() for line in text]
+        lines = ["#ifndef OBJECTIVE_FUNCTIONS", "#define OBJECTIVE_FUNCTIONS", *defined, "#endif", *lines]
+    data, ints = unit.data.values(), unit.ints.values().astype(np.int64)
     data.flags.writeable = ints.flags.writeable = False
     return Program(
-        source="\n".join(["INLINE void objective(Point *p, real *out) {", *printer.lines, "}", ""]),
+        source="\n".join(lines),
         data=data,
         ints=ints,
         outputs=count,
@@ -41,103 +52,120 @@ def print_program(outputs: Sequence[Node], dim: int) -> Program:
         shared_cost=sum(work for work, _ in printer.shares),
         widest=max(printer.shares, default=(0, 1))[1],
         reads_all=printer.reads_all,
-        scratch=printer.scratch,
+        scratch=unit.scratch,
     )
 
 
-class _Printer(Expressions):
-    def __init__(self, scheduler: Scheduler, dim: int) -> None:
-        super().__init__()
-        self.scheduler = scheduler
+class _Printer(Statements):
+    def __init__(self, unit: Unit, definitions: Definitions, results: Sequence[Node], dim: int | None) -> None:
+        """Only the objective has a `dim`, and a team."""
+        super().__init__(unit)
+        self.definitions = definitions
+        self.scheduler = Scheduler(results)
         self.dim = dim
-        self.lines: list[str] = []
-        self.count = 0
-        self.scratch = 0
-        self.cost = 0.0
-        self.iterations = 1.0  # how often the current block runs
         self.shares: list[tuple[float, int]] = []  # the cost and length of each EACH_SHARE
-        self.finals: dict[Node, dict[Node, str]] = {}  # for each loop, where its carries have ended up
-        self.homes: dict[Node, int] = {}  # the first writer of each array of outputs, and its place in `out`
+        self.finals: dict[Node, dict[Node | int, str]] = {}  # for each loop or call, where its values have ended up
+        self.homes: dict[Node, str] = {}  # the first writer of each array of results, and the place for that array
 
-    def outputs(self, outputs: Sequence[Node], starts: Sequence[int]) -> None:
-        """Compute the outputs. An array is built in its place in `out`."""
-        uses = self.scheduler.block(None, outputs)[1] if any(node.kind == ARRAY for node in outputs) else Counter()
-        self.homes = {_first_writer(node, uses): k for node, k in zip(outputs, starts, strict=True) if uses[node] == 1}
-        self.block(None, outputs)
-        for node, k in zip(outputs, starts, strict=True):
+    def results(self, nodes: Sequence[Node], places: Sequence[str]) -> None:
+        """Compute the function's results. An array is built in its place."""
+        block = self.scheduler.block(None, nodes)
+        pairs = list(zip(nodes, places, strict=True))
+        self.homes = {_first_writer(node, block.uses): place for node, place in pairs if block.uses[node] == 1}
+        self.steps(block, outermost=self.dim is not None)
+        for node, place in pairs:
             if node.kind != ARRAY:
-                self.write(f"out[{k}] = {self.lane(node)};")
-            elif self.names.get(node) != _in_out(k):
-                self.copy(_in_out(k), node, size_of(node))
+                self.write(f"{place} = {self.lane(node)};")
+            elif self.names.get(node) != place:
+                self.copy(place, node, size_of(node))
 
-    def write(self, line: str, work: float = 0) -> None:
-        self.lines.append("    " * len(self.names.maps) + line)
-        self.cost += work * self.iterations
-        if len(self.lines) > MAX_STATEMENTS:
-            raise Fatal(
-                f"the function needs more than the limit of {MAX_STATEMENTS:,} statements",
-                "Use array operations, or loops whose iterations all have the same shape",
-            )
+    def block(self, index: Node, roots: Sequence[Node], active: Node | None = None) -> None:
+        self.steps(self.scheduler.block(index, roots, active), outermost=False)
 
-    def fresh(self, prefix: str) -> str:
-        self.count += 1
-        return f"{prefix}{self.count}"
-
-    @contextmanager
-    def nested(self, header: str, iterations: float) -> Iterator[None]:
-        self.write(header + " {")
-        names, outer = self.names, self.iterations
-        self.names, self.iterations = names.new_child(), outer * iterations
-        yield
-        self.names, self.iterations = names, outer
-        self.write("}")
-
-    def block(self, index: Node | None, roots: Sequence[Node]) -> None:
-        steps, uses = self.scheduler.block(index, roots)
-        for step in steps:
+    def steps(self, block: Block, outermost: bool) -> None:
+        """Only the outermost loops are shared, and their sums close a branch: a team meets in uniform control flow."""
+        uses, guard = block.uses, Guard()
+        outliving = self._outliving(block, outermost)
+        for step in block.steps:
             node = step[0]
+            if block.guards.get(step, ()) != guard or self.branch_at is None:
+                self.close_branch()
+                if guard := block.guards.get(step, ()):
+                    self.open_branch(guard)
             if node.op is Op.REDUCE:
-                self.reductions(step, shared=index is None)
+                self.reductions(step, shared=outermost)
             elif node.op is Op.LOOP:
-                self.loop(step, uses, outermost=index is None)
+                self.loop(step, uses, outermost)
+            elif node.op is Op.CALL:
+                self.call(step)
             elif node.op is Op.STORE:
                 self.store(node, uses)
-            elif node.op is Op.RESULT:
+            elif node.op in (Op.RESULT, Op.OUTPUT):
                 self.names[node] = self.finals[node.args[0]][node.attr]
-            elif node.op not in (Op.CONST, Op.INDEX, Op.CARRY):
+            elif node in outliving:
+                self.names[node] = self.variable("t", node, self.text(node), node.op.row.cost)
+            elif node.op not in (Op.CONST, Op.INDEX, Op.CARRY, Op.PARAMETER):
                 name = self.fresh("t")
                 self.write(f"const {self.c_type(node)} {name} = {self.text(node)};", node.op.row.cost)
                 self.names[node] = name
             uses.subtract(arg for arg in self.scheduler.step_needs(step) if arg in uses)
+        self.close_branch()
 
-    def declare(self, size: int) -> str:
-        name = self.fresh("a")
-        self.scratch += size
-        if self.scratch > MAX_SCRATCH:
-            raise Fatal(
-                f"the function keeps more than the limit of {MAX_SCRATCH:,} numbers per point in arrays",
-                "Accumulate results as you go instead of storing them",
-            )
-        self.write(f"SCRATCH(real, {name}, {size});" if size > STACK_ENTRIES else f"real {name}[{max(size, 1)}];")
-        return name
+    def _outliving(self, block: Block, outermost: bool) -> set[Node]:
+        """The nodes that are computed in a branch and may be read after it."""
+        found: set[Node] = set()
+        branch_of: dict[Node, int] = {}
+        number, guard = 0, None
+        for step in block.steps if block.guards else ():
+            number += block.guards.get(step) != guard
+            guard = block.guards.get(step)
+            reads = self.scheduler.step_needs(step)
+            found.update(arg for arg in reads if branch_of.get(arg, number) != number)
+            found.update(test for test, _ in guard or () if test in branch_of)
+            branch_of.update(dict.fromkeys(step if guard else (), number))
+            number += outermost and step[0].op in (Op.REDUCE, Op.LOOP)
+        return found
 
-    def copy(self, target: str, source: Node | str, size: int) -> None:
-        if isinstance(source, str):
-            value = f"{source}[k]"
-        elif source.op is not Op.FILL:
-            value = f"{self.names[source]}[k]"
-        elif source.args:
-            value = self.lane(source.args[0])
-        else:
-            return
-        self.write(f"for (int k = 0; k < {size}; k++) {target}[k] = {value};", size)
+    def call(self, step: Step) -> None:
+        """The last call of a step also gives the results of the others."""
+        node, function = step[-1], step[-1].attr
+        name, words = self.defined(function), ["tables"]
+        for arg, parameter in zip(node.args, function.parameters, strict=True):
+            if arg.op is Op.FILL:
+                words.append(self.declare(size_of(arg)))
+                self.copy(words[-1], arg, size_of(arg))
+            else:
+                words.append(self.name(arg) if arg.kind == ARRAY else self.held(parameter, arg))
+        lane = ops.variable(const(0))
+        names = [
+            self.declare(size_of(n)) if n.kind == ARRAY else self.variable("r", lane, None) for n in function.results
+        ]
+        words += [each if n.kind == ARRAY else f"&{each}" for each, n in zip(names, function.results, strict=True)]
+        self.write(f"{name}({', '.join(words)});", function.cost)
+        self.finals.update({call: dict(enumerate(names)) for call in step})
+
+    def defined(self, function: Function) -> str:
+        """The name of a function, which is printed at its first call."""
+        if function not in self.definitions:
+            results = without_marks(function.results)
+            inner = _Printer(self.unit, self.definitions, results, None)
+            inner.names.update({node: inner.fresh("p") for node in function.parameters})
+            places = [inner.fresh("r") for _ in results]
+            inner.results(results, [r if n.kind == ARRAY else f"*{r}" for n, r in zip(results, places, strict=True)])
+            types = ("const real *" if n.kind == ARRAY else f"{inner.c_type(n)} " for n in function.parameters)
+            parameters = [c_type + inner.names[n] for c_type, n in zip(types, function.parameters, strict=True)]
+            name = f"objective_function{len(self.definitions)}"
+            parameters = ["const Tables tables", *parameters, *(f"real *{place}" for place in places)]
+            head = f"NOINLINE void {name}({', '.join(parameters)}) {{"
+            self.definitions[function] = name, [head, "    const Tables *p = &tables;", *inner.lines, "}"]
+        return self.definitions[function][0]
 
     def writable(self, writer: Node, array: Node, uses: Counter[Node]) -> str:
         """A C array with these contents that may be overwritten: the array itself, on its last use."""
         if uses[array] == 1:
             return self.names[array]
         at_top = len(self.names.maps) == 1
-        name = _in_out(self.homes.pop(writer)) if at_top and writer in self.homes else self.declare(size_of(array))
+        name = self.homes.pop(writer) if at_top and writer in self.homes else self.declare(size_of(array))
         self.copy(name, array, size_of(array))
         return name
 
@@ -158,8 +186,7 @@ class _Printer(Expressions):
             if carry.kind == ARRAY:
                 self.names[carry] = self.writable(carry, carry.attr.init, uses)
             else:
-                self.names[carry] = self.fresh("v")
-                self.write(f"{self.c_type(carry)} {self.names[carry]} = {self.held(carry, carry.attr.init)};")
+                self.names[carry] = self.variable("v", carry, self.held(carry, carry.attr.init))
         index, active = node.attr.index, node.attr.active
         self.finals.update({loop: {carry: self.names[carry] for carry in carries} for loop in step})
         entries = sum(carry.attr.size for carry in carries)
@@ -171,7 +198,7 @@ class _Printer(Expressions):
             test += f" && any_lane({self.names[active]})"
         with self.nested(f"for (int {i} = {self.name(node.args[0])}; {test}; {i}++)", trips(node)):
             self.names[index] = i
-            self.block(index, [carry.attr.next for carry in carries])
+            self.block(index, [carry.attr.next for carry in carries], active)
             self.assign_carries(carries)
 
     def shared_loop(self, index: Node, carries: list[Node]) -> None:
@@ -188,6 +215,7 @@ class _Printer(Expressions):
         with self.each(index, shared=True):
             self.block(index, [carry.attr.next for carry in carries])
             self.assign_carries(carries)
+        self.close_branch()
         for carry in carries:
             each_entry(carry, "TEAM > 1", "team_sum(p->team, {})")
 
@@ -231,29 +259,24 @@ class _Printer(Expressions):
                 self.write(f"{self.names[carry]} = {source if isinstance(source, str) else self.held(carry, source)};")
 
     def reductions(self, step: Step, shared: bool) -> None:
-        """One loop for several reductions. Only the outermost are shared: a team must meet in uniform control flow."""
+        """One loop for several reductions."""
         index = step[0].args[0]
-        totals = [self.fresh("s") for _ in step]
-        for node, total in zip(step, totals, strict=True):
-            self.write(f"real {total} = splat({literal(ops.NEUTRAL[node.attr])});")
+        totals = [self.variable("s", node, f"splat({literal(ops.NEUTRAL[node.attr])})") for node in step]
         with self.each(index, shared):
             self.block(index, [node.args[1] for node in step])
             for node, total in zip(step, totals, strict=True):
                 self.write(f"{total} = {_accumulate(node.attr, total, self.lane(node.args[1]))};", 1)
         if shared:
+            self.close_branch()
             for node, total in zip(step, totals, strict=True):
                 self.write(f"{total} = team_{node.attr}(p->team, {total});", 5)
         self.names.update(zip(step, totals, strict=True))
 
 
-def _in_out(start: int) -> str:
-    return f"(out + {start})"
-
-
 def _first_writer(array: Node, uses: Counter[Node]) -> Node:
     """The store or carry that begins the changes in place which end in this array."""
     writer = array
-    while uses[array] == 1:
+    while uses[array] == 1 and array.op is not Op.OUTPUT:
         writer = array if array.op is Op.STORE else array.attr
         array = array.args[0] if array.op is Op.STORE else array.attr.attr.init
     return writer

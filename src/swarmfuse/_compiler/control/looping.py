@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from ..codegen.printer import MAX_STATEMENTS
+from ..codegen.statements import MAX_STATEMENTS
 from ..ir import interpret, loops, ops
 from ..ir.nodes import GRAPH, Node, const, counter
 from ..ir.operations import Op

@@ -15,8 +15,8 @@ LONGEST_CHAIN = 256
 
 
 def size_of(array: Node) -> int:
-    while array.op in MARKS:
-        array = array.args[0]
+    while array.op in (*MARKS, Op.OUTPUT):
+        array = array.args[0].attr.results[array.attr] if array.op is Op.OUTPUT else array.args[0]
     attr = array.attr.attr if array.op is Op.RESULT else array.attr
     return attr.size if isinstance(attr, Carry) else int(attr)
 

@@ -130,7 +130,7 @@ class Op(enum.Enum):
         steep=True,
     )
 
-    # Functions
+    # The functions of the kernel language
     ABS = _function(np.abs, lambda y, a: (_sign(a),), cost=1)
     COPYSIGN = _function(np.copysign, lambda y, a, b: (_sign(a) * _sign(b), 0), cost=1)
     FLOOR = _function(np.floor, cost=1)
@@ -201,6 +201,11 @@ class Op(enum.Enum):
     CARRY = Row(None)  # ; a Carry
     LOOP = Row(TUPLE)  # start, stop; a Loop
     RESULT = Row(None)  # loop; one of its carries
+
+    # Functions
+    PARAMETER = Row(None)  # ; the size of an array
+    CALL = Row(TUPLE, varying=True)  # the arguments; a Function
+    OUTPUT = Row(None)  # call; the number of a result
 
     # Marks for differentiation. Each has the value of its first argument, and none is printed.
     SEED = Row(None, varying=True)  # what an inner derivative is taken by; a number of its own

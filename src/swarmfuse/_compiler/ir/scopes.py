@@ -62,6 +62,8 @@ class Scopes:
 
     def cost(self, node: Node) -> float:
         """Rough operations, with those of a loop's body."""
+        if node.op is Op.CALL:
+            return float(node.attr.cost)
         if node.op not in (Op.REDUCE, Op.LOOP):
             return node.op.row.cost
         if node not in self._costs:

@@ -6,7 +6,7 @@ A *value* here is a number, an array, or a tuple or list of values.
 from typing import Any
 
 from ..dispatch import calls
-from ..dispatch.registry import handles
+from ..dispatch.registry import Builtin, handles
 from ..ir import loops
 from ..ir.nodes import GRAPH, Node
 from ..ir.operations import ARRAY, Op
@@ -20,6 +20,7 @@ from ..values.leaves import leaves, mapped, with_leaves
 from ..values.objects import Array, List, is_number
 from ..values.scalars import Scalar, cast, from_parts, lift, widest
 from ..values.tensors import Stored, Tensor, Unrolled
+from .noinline import Outlined
 
 
 def _intrinsic(function: Any) -> Any:
@@ -87,8 +88,11 @@ def jacobian(f: Any, y: Any) -> tuple[Any, Any]:
 
 @_intrinsic
 def noinline(f: Any) -> Any:
-    """A callable with the meaning of `f`."""
-    return f
+    """A callable with the meaning of `f`, whose body is traced and printed once for all arguments of the same shapes.
+
+    It returns new arrays, never its arguments. If `f` is short, or changes anything outside itself, it is inlined.
+    """
+    return Builtin(Outlined(f))
 
 
 def _sparse(shape: tensors.Shape, entries: list[Node]) -> Tensor:

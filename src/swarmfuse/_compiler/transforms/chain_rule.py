@@ -1,7 +1,8 @@
 """What both modes of differentiation share: the edges that derivatives follow, and the partials along them."""
 
 from ..ir import loops, ops
-from ..ir.nodes import Node, const, inputs, make
+from ..ir.functions import Function
+from ..ir.nodes import Node, const, inputs, make, reachable
 from ..ir.operations import ARRAY, REAL, Op, Term
 
 _EDGES = {
@@ -24,7 +25,17 @@ def smooth_inputs(node: Node) -> tuple[Node, ...]:
         return inputs(node)
     if node.op is Op.RESULT:
         return (node.attr,)
+    if node.op is Op.OUTPUT:
+        return tuple(node.args[0].args[k] for k in _smooth_parameters(node.args[0].attr)[node.attr])
     return node.args if node.op.row.partials else node.args[_EDGES.get(node.op, slice(0))]
+
+
+def _smooth_parameters(function: Function) -> list[list[int]]:
+    """For each result, the numbers of the parameters that it varies smoothly with."""
+    if "smooth" not in function.derived:
+        behind = (set(reachable([result], smooth_inputs)) for result in function.results)
+        function.derived["smooth"] = [[k for k, p in enumerate(function.parameters) if p in each] for each in behind]
+    return function.derived["smooth"]  # type: ignore[no-any-return]
 
 
 def partials(node: Node) -> list[Node]:

@@ -1,8 +1,8 @@
 """Let an adaptive loop answer for the errors of its tangents too.
 
-A solver whose state rests at an equilibrium takes long steps, on which the tangents may be far off. So it marks its error
-with TANGENT_ERROR, and forward mode raises that to the worst error of a tangent. The loop then takes other steps than it
-did, and so the tangents get a copy of it, and of all that follows from it.
+A solver whose state rests at an equilibrium takes long steps, on which the tangents may be far off. So it marks its
+error with TANGENT_ERROR, and forward mode raises that to the worst error of a tangent. The loop then takes other steps
+than it did, and so the tangents get a copy of it, and of all that follows from it.
 """
 
 from collections.abc import Callable, Mapping, Sequence

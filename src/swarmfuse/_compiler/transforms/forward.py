@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from ..ir import loops, ops
+from ..ir import functions, loops, ops
+from ..ir.functions import Function
 from ..ir.nodes import Node, const, reachable
 from ..ir.operations import Op
 from . import error_control
@@ -22,6 +23,7 @@ class Forward:
         self.roots = roots
         self.known: dict[Node, Tangents] = defaultdict(dict)
         self.extensions: dict[Node, Node] = {}
+        self.calls: dict[Node, list[Node]] = {}
         self.seeds = seeds
         self.error_marks: dict[Node, list[Node]] = {}  # of each loop
         users = defaultdict(list)
@@ -51,7 +53,11 @@ class Forward:
     @property
     def size(self) -> int:
         """How many tangents it takes."""
-        return sum(len(self.directions[node]) for node in self.active)
+        called: dict[Function, set[int]] = defaultdict(set)
+        for node in (node for node in self.active if node.op is Op.OUTPUT):
+            called[node.args[0].attr] |= self.directions[node]
+        inside = sum(function.size * len(directions) for function, directions in called.items())
+        return inside + sum(len(self.directions[node]) for node in self.active)
 
     def tangents(self) -> list[Tangents]:
         """Those of each root."""
@@ -73,6 +79,8 @@ class Forward:
     def _derive(self, node: Node, directions: list[int]) -> Tangents:
         if node.op.row.partials:
             return self._chain_rule(node)
+        if node.op is Op.OUTPUT:
+            return self._call(node.args[0])[node.attr]
         if node.op is Op.REDUCE and node.attr != "sum":
             return self._reduction(node, directions)
         return {k: self._linear(node, k) for k in directions}
@@ -105,6 +113,16 @@ class Forward:
             self.extensions[loop] = loops.extended(loop, steps)
         return self.extensions[loop]
 
+    def _call(self, call: Node) -> list[Tangents]:
+        """The tangents of each result, from a call that takes those of the arguments too."""
+        given = tuple((j, k) for j, arg in enumerate(call.args) for k in self.known[arg])
+        if given not in call.attr.derived:
+            call.attr.derived[given] = _with_tangents(call.attr, given)
+        function, places = call.attr.derived[given]
+        if call not in self.calls:
+            self.calls[call] = functions.call(function, [*call.args, *(self.known[call.args[j]][k] for j, k in given)])
+        return [{k: self.calls[call][place] for k, place in each.items()} for each in places]
+
     def _chain_rule(self, node: Node) -> Tangents:
         """A zero tangent stays zero through an infinite partial, and a zero partial flattens an infinite tangent."""
         row, total = node.op.row, Tangents()
@@ -127,3 +145,17 @@ class Forward:
             steps = [(c, ops.select(wins, self._of(term, k), c)) for k, c in carries.items()]
             steps.append((running, ops.select(wins, term, running)))
         return dict(zip(directions, loops.close(index, steps), strict=False))
+
+
+def _with_tangents(function: Function, given: Sequence[tuple[int, int]]) -> tuple[Function, list[dict[int, int]]]:
+    """Extend a function by a tangent for each (parameter, direction). Also tells where each result's tangents are."""
+    seeds: dict[Node, Tangents] = {node: {} for node in function.parameters}
+    parameters, results = list(function.parameters), list(function.results)
+    for j, k in given:
+        parameters.append(functions.parameter(parameters[j]))
+        seeds[parameters[j]][k] = parameters[-1]
+    places = []
+    for tangents in Forward(function.results, seeds.get).tangents():
+        places.append({k: len(results) + n for n, k in enumerate(tangents)})
+        results += tangents.values()
+    return Function(parameters, results, extends=function), places

@@ -10,7 +10,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from ..codegen.schedule import Scheduler
-from ..ir import loops, ops
+from ..ir import functions, loops, ops
+from ..ir.functions import Function
 from ..ir.nodes import Loop, Node, const, fresh_index, reachable
 from ..ir.operations import ARRAY, Op
 from ..ir.rewrite import dependents
@@ -24,7 +25,7 @@ MOST_TAPED = 30_000
 
 def gradient(root: Node, dim: int) -> Node:
     """An array of the derivatives of `root`. If it depends on an open loop, that loop's index must be a fresh one."""
-    block = _Block(_Reverse(root, dim), None, None)
+    block = _Block(_Reverse([root], lambda node: node.op is Op.X, dim), None, None)
     block.sweep([(root, const(1.0))])
     return block.array(block.whole.point)
 
@@ -32,12 +33,12 @@ def gradient(root: Node, dim: int) -> Node:
 class _Reverse:
     """What all blocks share."""
 
-    def __init__(self, root: Node, dim: int) -> None:
-        nodes = reachable([root], smooth_inputs)
-        self.active = dependents(nodes, (node for node in nodes if node.op is Op.X), smooth_inputs)
+    def __init__(self, roots: Sequence[Node], is_variable: Callable[[Node], bool], dim: int = 0) -> None:
+        nodes = reachable(roots, smooth_inputs)
+        self.active = dependents(nodes, filter(is_variable, nodes), smooth_inputs)
         steep = [arg for node in nodes if node.op.row.steep for arg in node.args]
         self.unbounded = set(reachable(steep, smooth_inputs))  # their adjoints may be infinite while all is finite
-        self.scheduler = Scheduler([root])
+        self.scheduler = Scheduler(roots)
         self.point = Node(Op.FILL, ARRAY, (), dim)  # stands for the array that X reads
         self.dim = dim
         self.tape_room = MOST_TAPED
@@ -51,7 +52,7 @@ class _Block:
         self.whole, self.outer, self.index, self.turn = whole, outer, index, turn or index
         self.adjoints: dict[Node, Node] = {}
         self.accumulators: dict[Node, Node] = {}  # for an array from outside the loop, the carry of its adjoint
-        self.results: dict[Node, list[tuple[Node, Node]]] = {}  # for a loop, its results with their adjoints
+        self.results: dict[Node, list[tuple[Node, Node]]] = {}  # for a loop or a call, its results with their adjoints
 
     def is_outside(self, node: Node) -> bool:
         return self.index is not None and not node.free & self.index.free
@@ -90,8 +91,8 @@ class _Block:
         # In this order an array's adjoint is handed on whole before loads add to it, so it stays in place.
         for (node,) in reversed(scheduler.order([(node,) for node in nodes])):
             if node in self.results:
-                self._loop(node, self.results[node])
-            elif node in self.adjoints and node.op is not Op.CARRY:
+                (self._loop if node.op is Op.LOOP else self._call)(node, self.results[node])
+            elif node in self.adjoints and node.op not in (Op.CARRY, Op.PARAMETER):
                 self._step(node, self.adjoints[node])
 
     def _step(self, node: Node, adjoint: Node) -> None:
@@ -110,7 +111,7 @@ class _Block:
             self.add(args[0], loops.store(adjoint, args[1], zero))
         elif op is Op.REDUCE:
             self._sum(args[0], args[1], _term_adjoint(node, adjoint))
-        elif op is Op.RESULT:
+        elif op in (Op.RESULT, Op.OUTPUT):
             self.results.setdefault(args[0], []).append((node, adjoint))
         else:
             self.add(smooth_inputs(node)[0], adjoint)
@@ -143,6 +144,15 @@ class _Block:
                 self.adjoints[node] = total
             else:
                 self.add(node, total)
+
+    def _call(self, call: Node, results: list[tuple[Node, Node]]) -> None:
+        wanted = tuple(j for j, arg in enumerate(call.args) if arg in self.whole.active)
+        key = "reverse", wanted, tuple(result.attr for result, _ in results)
+        if key not in call.attr.derived:
+            call.attr.derived[key] = _adjoint_function(call.attr, *key[1:])
+        found = functions.call(call.attr.derived[key], [*call.args, *(adjoint for _, adjoint in results)])
+        for j, adjoint in zip(wanted, found, strict=True):
+            self.add(call.args[j], adjoint)
 
     def _loop(self, loop: Node, results: list[tuple[Node, Node]]) -> None:
         index, whole = loop.attr.index, self.whole
@@ -187,6 +197,16 @@ class _Block:
                 self.add_each(node, lambda k, offset=offset: loops.load(found, ops.add(k, const(offset))))  # type: ignore[misc]
             else:
                 self.add(node, loops.load(found, const(offset)))
+
+
+def _adjoint_function(function: Function, wanted: Sequence[int], given: Sequence[int]) -> Function:
+    """From the parameters and the adjoints of the `given` results, it gives those of the `wanted` parameters."""
+    variables = [function.parameters[j] for j in wanted]
+    seeds = [(function.results[k], functions.parameter(function.results[k])) for k in given]
+    block = _Block(_Reverse([result for result, _ in seeds], variables.__contains__), None, None)
+    block.sweep(seeds)
+    adjoints = [block.adjoints.get(node) or zero_like(node) for node in variables]
+    return Function([*function.parameters, *(adjoint for _, adjoint in seeds)], adjoints)
 
 
 def _dot(weights: Node, values: Node) -> Node:

@@ -16,6 +16,12 @@ typedef struct {
 #endif
 } Point;
 
+// What a function that the objective calls can read, beside its arguments.
+typedef struct {
+  GLOBAL const scalar *data, *row;
+  GLOBAL const whole *ints;
+} Tables;
+
 #if TEAM == 1
 #define PLACE_OF(i) ((i) * OWN_STRIDE)
 #else
