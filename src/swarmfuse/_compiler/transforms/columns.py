@@ -12,6 +12,8 @@ from .forward import Forward, Tangents
 
 MOST_TANGENTS = 1500
 """The most tangents that are written out. Each takes about two statements."""
+MOST_ENTRIES = 40_000
+"""The most numbers that written-out tangents keep in arrays. A loop takes half, since it also stores its result."""
 MOST_UNROLLED = 64
 """The most columns that are written out."""
 WIDEST_CHUNK = 4
@@ -89,7 +91,7 @@ def unrolled(roots: Sequence[Node], variables: Variables, budget: int = MOST_TAN
     if variables.count > MOST_UNROLLED:
         return None
     forward = variables.forward(roots, [const(k) for k in range(variables.count)])
-    if forward.size > budget and variables.count > 1:
+    if (forward.size > budget or forward.entries > MOST_ENTRIES) and variables.count > 1:
         return None
     pairs = zip(roots, forward.tangents(), strict=True)
     return [[tangents.get(k) or zero_like(root) for k in range(variables.count)] for root, tangents in pairs]
@@ -100,7 +102,8 @@ def in_a_loop(blocks: Sequence[Rows], variables: Variables) -> Node:
     count, roots = variables.count, [rows.node for rows in blocks]
     one_column = variables.forward(roots, [fresh_index(0, count - 1)])
     repeats = any(node.op in (Op.CARRY, Op.REDUCE) for node in one_column.active) or any(r.counter for r in blocks)
-    widest = min(max(MOST_TANGENTS // max(one_column.size, 1), 1), WIDEST_CHUNK) if repeats else 1
+    room = min(MOST_TANGENTS // max(one_column.size, 1), MOST_ENTRIES // 2 // max(one_column.entries, 1))
+    widest = min(max(room, 1), WIDEST_CHUNK) if repeats else 1
     turn = fresh_index(0, math.ceil(count / widest) - 1)
     width = math.ceil(count / (turn.high + 1))
     first = ops.clamp(ops.mul(turn, const(width)), 0, count - width)  # the last chunk may overlap the one before

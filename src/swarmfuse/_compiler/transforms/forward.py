@@ -59,6 +59,12 @@ class Forward:
         inside = sum(function.size * len(directions) for function, directions in called.items())
         return inside + sum(len(self.directions[node]) for node in self.active)
 
+    @property
+    def entries(self) -> int:
+        """About how many numbers the tangents keep in arrays."""
+        arrays = (node for node in self.active if node.op is Op.CARRY and node.attr.init.op in (Op.FILL, Op.STORE))
+        return sum(node.attr.size * len(self.directions[node]) for node in arrays)
+
     def tangents(self) -> list[Tangents]:
         """Those of each root."""
         for node in self.active:
@@ -80,7 +86,7 @@ class Forward:
         if node.op.row.partials:
             return self._chain_rule(node)
         if node.op is Op.OUTPUT:
-            return self._call(node.args[0])[node.attr]
+            return self._call(node.args[0])[int(node.attr)]
         if node.op is Op.REDUCE and node.attr != "sum":
             return self._reduction(node, directions)
         return {k: self._linear(node, k) for k in directions}
