@@ -46,6 +46,8 @@ class Task:
     """How many small groups can be counted on to run at the same time."""
     equalities: bool = False
     """Whether a constraint is limited on both sides, as an equality is."""
+    has_solver: bool = False
+    """Whether the compiled objective calls a solver, so that `cost` is only a guess."""
     constraint_rows: int = 0
     """The length of the constraint vector that a scheme may request. It is 0 unless the method or the call polishes."""
 

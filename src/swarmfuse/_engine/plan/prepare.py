@@ -188,6 +188,7 @@ def _describe(problem: Problem, settings: Settings, program: Program | None, dev
         constraint_rows=offered_rows(problem, settings, program),
         compiled=program is not None,
         cost=float(program.serial_cost + program.shared_cost) if program else 0.0,
+        has_solver=program is not None and program.solver_tolerance is not None,
         double=settings.dtype.itemsize == 8,
         units=device.properties.units if device.properties.threaded else 0,
         searches=problem.count * settings.runs,

@@ -28,7 +28,7 @@ _findings: WeakKeyDictionary[Layout, dict[bytes, dict[str, Any]]] = WeakKeyDicti
 
 def missed_by_derivatives(setup: Setup, remote: bool) -> dict[str, Any]:
     """Once per build and box: the fields of the problem that say what the kernel's derivatives miss, if anything."""
-    if not setup.layout.key.outputs.gradient:
+    if not setup.layout.key.outputs.gauss_newton:
         return {}
     known, first = _findings.setdefault(setup.layout, {}), setup.problem.first()
     low, high = first.space.bounds()

@@ -16,6 +16,7 @@ from ..._kernel.scheme import Method, Scheme, Task
 
 _SPARE_OPERATIONS = 4e6  # searches times cost, below which a job is so short that more care costs nothing noticeable
 _MOST_EFFORT = 16
+_MOST_EFFORT_WITH_SOLVER = 4  # whose cost is a guess, and far higher at poor starts
 _EVALS_PER_START = 100  # several times the usual number, so that the budget rarely ends a search
 
 _MULTISTART_FIELDS = (
@@ -49,7 +50,8 @@ class Levenberg(Method):
     def scheme(self, task: Task) -> Scheme:
         effort = 1
         if task.compiled:
-            effort = int(min(max(_SPARE_OPERATIONS / (task.searches * max(task.cost, 1.0)), 1), _MOST_EFFORT))
+            most = _MOST_EFFORT_WITH_SOLVER if task.has_solver else _MOST_EFFORT
+            effort = int(min(max(_SPARE_OPERATIONS / (task.searches * max(task.cost, 1.0)), 1), most))
         # The fewer the particles, the sooner an easy problem ends; eight doubles fill the widest SIMD register.
         population = max(32 if effort > 2 else 8 if task.double or task.units else 16, task.starts)
         patience = (40 + 16 * task.dim) * effort
