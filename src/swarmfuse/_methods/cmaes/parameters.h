@@ -48,8 +48,8 @@ INLINE int cma_set_parameters(Swarm *s) {
   const scalar mu_eff = positive_sum * positive_sum / positive_squares;        // the variance effective selection mass
   const scalar mu_eff_minus = negative_sum * negative_sum / negative_squares;  // that of the negative weights
 
-  // The covariance
-  const scalar sep_factor = CMA_CORRELATES ? 1 : (n + 2) / 3;                      // a diagonal has fewer entries to learn
+  // The covariance. A diagonal has fewer entries to learn, but at the full rate a large population would learn its noise.
+  const scalar sep_factor = CMA_CORRELATES ? 1 : 1 + (n - 1) / 3 * fmin(K(1), CMA_LARGE_MU_EFF / mu_eff);
   const scalar c_1 = sep_factor * 2 / ((n + K(1.3)) * (n + K(1.3)) + mu_eff);      // the rank-one update's learning rate
   const scalar c_mu =                                                              // the rank-mu update's
       fmin(1 - c_1, sep_factor * 2 * (mu_eff + 1 / mu_eff - K(1.75)) / ((n + 2) * (n + 2) + mu_eff));

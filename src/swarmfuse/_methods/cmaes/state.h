@@ -40,6 +40,12 @@ enum {
 #define CMA_RANK_MU_WEIGHTS(s) ((s)->cma_weights + 2 * POINT_LIST_CAPACITY)  // c_mu w
 #define CMA_SQUARED_NORMS CMA_RANK_MU_WEIGHTS                                // |z|^2, until the weight replaces it
 
+// A large population in the diagonal form is there to average over local minima. Its ranks say little of any one
+// coordinate, so it learns more slowly, and it stays wide for so long that it must keep clear of the bounds.
+#define CMA_LARGE_MU_EFF 30
+#define CMA_AVERAGES(s) (!CMA_CORRELATES && (s)->cma_mu_eff > CMA_LARGE_MU_EFF)
+#define CMA_AVERAGING_C_M K(0.8)
+
 #define CMA_MAX_DEVIATION K(0.4)             // in box widths
 #define CMA_MIN_DISCRETE_DEVIATION K(0.2)    // in steps of a discrete variable, whose neighbours must still be tried
 #define CMA_FIRST_DISCRETE_DEVIATION K(0.4)  // the least at the start

@@ -28,6 +28,17 @@ INLINE int cma_assign_weights(Swarm *s) {
   return CMA_PASS_RECOMBINE;
 }
 
+// Under CMA_AVERAGES: keep the step `y_w` of these coordinates clear of the bounds. The path
+// p_sigma gets the shortened step in `z_w`, but no part of a push inward. A discrete variable never narrows, so it is free.
+INLINE void cma_avoid_bounds(const Swarm *s, int first, real *y_w, real *z_w) {
+  const slot d = pick_slot(first + lane_numbers() < DIM, first + lane_numbers(), splat_slot(0));
+  mask applies = first + lane_numbers() < DIM;
+  if (HAS_DISCRETE_VARIABLES) applies &= READ_AT(s->codes, 5 * d) < (scalar)VARIABLE_GRID;
+  const real y = cma_keep_clear(*y_w, READ_AT(s->cma_mean, d), READ_AT(s->cma_deviation, d), READ_AT(s->low, d), READ_AT(s->high, d));
+  *z_w = pick(applies, clamp_real(y, -sf_abs(*y_w), sf_abs(*y_w)), *z_w);
+  *y_w = pick(applies, y, *y_w);
+}
+
 // Recombination: the weighted sums of the samples, and the evolution path p_sigma.
 INLINE int cma_recombine(Swarm *s) {
   const scalar c_sigma = s->cma_c_sigma;
@@ -42,6 +53,7 @@ INLINE int cma_recombine(Swarm *s) {
       rank_mu += CMA_RANK_MU_WEIGHTS(s)[k] * y * y;
       z_w += CMA_MEAN_WEIGHTS(s)[k] * REGISTER_AT(CMA_Z + k * STRIDE + first);
     }
+    if (CMA_AVERAGES(s)) cma_avoid_bounds(s, first, &y_w, &z_w);
     REGISTER_AT(s->cma_y_w + first) = y_w;
     REGISTER_AT(s->cma_rescale + first) = rank_mu;
     REGISTER_AT(s->cma_p_sigma + first) = (1 - c_sigma) * REGISTER_AT(s->cma_p_sigma + first) + normaliser * z_w;
@@ -55,6 +67,7 @@ INLINE int cma_update_diagonal(Swarm *s) {
   const scalar n = DIM;
   const scalar c_sigma = s->cma_c_sigma;
   const scalar c_c = s->cma_c_c;
+  const scalar c_m = CMA_AVERAGES(s) ? CMA_AVERAGING_C_M : 1;  // the learning rate of the mean
 
   // Cumulative step-size adaptation
   const scalar p_sigma_norm = sqrt(cma_squared_norm(s->cma_p_sigma));
@@ -73,7 +86,7 @@ INLINE int cma_update_diagonal(Swarm *s) {
     const scalar p_c = (1 - c_c) * s->cma_p_c[d] + normaliser * y_w;
     const scalar variance = s->cma_decay + s->cma_c_1 * p_c * p_c + s->cma_rescale[d];  // the new C_dd, where the old is 1
     const scalar scale = sqrt(MAX(variance, EPSILON));
-    const scalar mean = s->cma_mean[d] + s->cma_deviation[d] * y_w;
+    const scalar mean = s->cma_mean[d] + c_m * s->cma_deviation[d] * y_w;
     const scalar deviation = s->cma_deviation[d] * scale * sigma_factor;
     const scalar least = cma_min_deviation(s, d, mean);
     const scalar most = CMA_MAX_DEVIATION * width_of(s, d);
