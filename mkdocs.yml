@@ -61,6 +61,7 @@ nav:
   - Methods:
       - choosing.md
       - methods/auto.md
+      - methods/discrete.md
       - Local solvers: methods/local.md
       - methods/cmaes.md
       - methods/de.md

@@ -32,6 +32,8 @@ def search(name, **options):
     if name in ("bits", "order"):
         bounds = sf.Bits(40) if name == "bits" else sf.Permutation(6)
         return sf.minimize(valley, bounds, method=sf.GA(10), polish=True, max_evals=300, **options)
+    if name == "annealing":  # long enough for a quench and a second restart
+        return sf.minimize(valley, sf.Permutation(5), **{**options, "max_iters": None, "max_evals": 250})
     if name == "polish":
         return sf.minimize(valley, [(-2, 2)] * 4, method=sf.PSO(10, "global"), polish=True, max_evals=400, **options)
     if name == "large":
@@ -42,7 +44,15 @@ def search(name, **options):
     return sf.minimize(valley, [(-2, 2)] * 4, method=method, max_evals=900, constraints=lambda x: x[0] - 1, **options)
 
 
-SYNCHRONOUS = [*(name for name in METHODS if name != "async-pso"), "bits", "order", "polish", "large", "fit"]
+SYNCHRONOUS = [
+    *(name for name in METHODS if name != "async-pso"),
+    "bits",
+    "order",
+    "annealing",
+    "polish",
+    "large",
+    "fit",
+]
 
 if __name__ == "__main__":
     samples._SAMPLES = 1  # a simulator is slow

@@ -42,6 +42,7 @@ def describe_job(setup: Setup, first_search: int) -> dict[str, Any]:
         "polish_evals": setup.scheme.polish_evals,
         "stall": settings.stall or UNLIMITED,
         "pause": UNLIMITED,
+        "evals_in_time": UNLIMITED,
         "target": _target(setup),
         "sign": problem.sign,
         "objective_noise": max(problem.noise, (setup.program and setup.program.solver_tolerance) or 0.0),

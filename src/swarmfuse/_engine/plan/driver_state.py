@@ -61,6 +61,7 @@ ARGUMENTS: dict[str, Type] = {
     "polish_evals": "i64",  # the most that the polish may take
     "stall": "i64",
     "pause": "i64",  # the iteration at which every swarm waits for the user's callback
+    "evals_in_time": "i64",  # what a swarm's `evals` will be at `max_time`, by its pace, if that is the only budget
     "points_at": "i64",  # where the exchange buffer has the points that the host is to evaluate,
     "values_at": "i64",  # their outputs,
     "counts_at": "i64",  # and how many of those each swarm has

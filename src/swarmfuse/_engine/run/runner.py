@@ -22,6 +22,7 @@ from ..results.outcome import Outcome
 from ..results.report import allocate_points, make_result
 from ..status import Status
 from .interrupts import uninterrupted
+from .pace import Pace
 from .profile import Profile
 
 _SLICE_SECONDS = 0.05
@@ -173,9 +174,12 @@ class Runner:
         if self._every:
             self._pause_after(swarms, int(swarms.heads["iteration"].max()) - 1)
         slices = self._compiled(swarms, deadline) if self.setup.program else self._evaluated(swarms)
+        pace = Pace(swarms, deadline)
         with contextlib.closing(slices):
             for whole_step in slices:
                 self.after_slice()
+                if whole_step:
+                    pace.forecast()
                 if whole_step and self._call_back(swarms):
                     return Status.CALLBACK
                 if time.monotonic() > deadline:

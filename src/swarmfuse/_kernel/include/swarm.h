@@ -145,6 +145,9 @@ INLINE void close_stream(const Rng *g, OWNED word *saved) {
   UNROLL for (int k = 0; k < RNG_WORDS; k++) OWN(saved, k) = g->state[k];
 }
 
+// Of word d of a packed string of bits. The others must stay 0.
+#define USED_BITS(d) ((d) == COORDS - 1 && DIM % 32 ? (1u << DIM % 32) - 1 : ~0u)
+
 // Fill x with the user's start point of that number if there is one, and otherwise at random.
 INLINE void start_point(Swarm *s, slot number) {
   const mask given = number < s->job.start_count;
@@ -154,8 +157,7 @@ INLINE void start_point(Swarm *s, slot number) {
 #endif
   EACH_DIM(j, d) {
 #if PACKED
-    const u32 used = d == COORDS - 1 && DIM % 32 ? (1u << DIM % 32) - 1 : ~0u;
-    word x = random_word(&s->rng) & used;
+    word x = random_word(&s->rng) & USED_BITS(d);
     if (any_lane(given)) x = pick_word(given, READ_WORD_AT(s->starts, first + d), x);
 #else
     real x = lesser(LOW(j, d) + (HIGH(j, d) - LOW(j, d)) * random_unit(&s->rng), HIGH(j, d));

@@ -1,1 +1,1 @@
-"""The default method: a portfolio of the others in a box, and restarts of the genetic algorithm elsewhere."""
+"""The default method: a portfolio of the others in a box, and annealing with the genetic algorithm elsewhere."""

@@ -20,7 +20,7 @@ from ..local.polish import polish_lambda, polish_stages_component
 from ..local.sqp.sqp import uses_sqp
 from ..restarts.sizing import is_large_batch, saves_evaluations
 from .budgets import SYNC_INTERVAL, affordable_evals, default_evals, swarm_count
-from .ga_restarts import ga_restarts_scheme
+from .discrete import discrete_scheme
 
 _HERE = Path(__file__).parent
 
@@ -80,7 +80,7 @@ class Auto(Method):
     def scheme(self, task: Task) -> Scheme:
         swarms = swarm_count(task)
         if task.family != "box":
-            return ga_restarts_scheme(task, swarms)
+            return discrete_scheme(task, swarms)
         population, first_lambda, full = _population(task), polish_lambda(task), task.dim <= FULL_UP_TO
         scheme = Scheme(
             prefix="auto",
