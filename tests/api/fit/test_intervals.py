@@ -122,6 +122,16 @@ def test_an_undetermined_parameter_spans_its_bounds(method):
         assert result.interval(method=method, samples=200)[3].tolist() == [2, 7]
 
 
+def test_a_level_profile_takes_the_lower_of_two_valleys():
+    y = noisy() - decay(T, *TRUTH)
+    result = fit(y, [(-9, 9), (0, 50), (-1, 1)])
+    assert 24 * np.var(y) < result.rss * (1 + stats.f.ppf(0.95, 1, 21) / 21)  # with k = 0, c can undo any a up to 1
+    with pytest.warns(RuntimeWarning, match="ends at a bound"):
+        low, high = result.interval()[0]
+    assert low < -0.98
+    assert high > 0.98
+
+
 def test_a_profile_that_finds_a_better_minimum():
     result = fit(noisy(), x0=(3, 1.2, 0.4), max_evals=1)
     with pytest.warns(RuntimeWarning, match=r"better minimum: fit again from x0=\[3\.0"):

@@ -33,13 +33,13 @@ def _single(result: Result, least: float) -> Iterator[str]:
     rows = [("parameter", "value", "stderr", "relative", "")]
     for name, value, error, at_bound in zip(entry_names(result), result.x, result.stderr, result.at_bound, strict=True):
         known = 0 < error < np.inf
+        chosen = (result.get("params") or {}).get(name)
         remarks = {
             "held": error == 0 and result.fun > 0,
             "discrete": np.isnan(error),
             "not determined": error == np.inf,
-            "at a bound": at_bound,
+            "at a bound": at_bound and not isinstance(chosen, str),
         }
-        chosen = (result.get("params") or {}).get(name)
         rows.append(
             (
                 name,

@@ -36,6 +36,7 @@ def interval(fitted: Fitted, level: Any, method: Any, samples: Any) -> Floats:
         ends: Floats = x[..., None] + np.where(stderr == 0, 0, critical[:, None] * stderr)[..., None] * [-1, 1]
         # Refits would show only rounding where the model meets the data exactly.
         exact = ((stderr > 0) & (stderr < 100 * np.finfo(parsed.settings.dtype).eps * np.abs(x))).any(axis=1)
+        exact |= fitted.variance == 0
         rows = np.flatnonzero((method != "linear") & (critical < np.inf) & (stderr > 0).any(axis=1) & ~exact)
         each = (samples if method == "bootstrap" else 2 * x.shape[1]) * (np.prod(parsed.curve_shape) + x.shape[1] ** 2)
         doubts: dict[str, Any] = {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +40,8 @@ class Fitted:
     result: Result
     factors: Factors
     curves: NDArray[np.intp]
+    thorough: bool = False
+    """Whether every refit is to be a whole search."""
 
     def part(self, some: Any) -> Fitted:
         return replace(self, curves=self.curves[some])
@@ -47,7 +50,7 @@ class Fitted:
         values = np.asarray(self.result[field])
         return values.reshape(-1, *values.shape[np.ndim(self.result.success) :])[self.curves]
 
-    @property
+    @cached_property
     def bounds(self) -> Floats:
         """With the shape `(curves, parameters, 2)`."""
         space = self.parsed.problem.space
@@ -60,15 +63,21 @@ class Fitted:
 
     def critical(self, level: float) -> Floats:
         """How many standard errors an interval reaches to either side."""
-        dof = np.full(len(self.curves), np.inf) if self.parsed.absolute_sigma else self["dof"]
-        distinct, places = np.unique(dof, return_inverse=True)
-        return np.array([critical_value(level, float(value)) for value in distinct])[places]
+        dof = [np.inf] * len(self.curves) if self.parsed.absolute_sigma else self["dof"].tolist()
+        return np.array([critical_value(level, value) for value in dof])
+
+    @property
+    def searches(self) -> bool:
+        """Whether a refit is a whole search, since a descent can neither follow a constraint nor change an integer."""
+        problem = self.parsed.problem
+        discrete = problem.space.discrete & np.less(*problem.space.bounds())
+        return self.thorough or bool(problem.constraints) or bool(discrete.any())
 
     def refit(self, problem: Problem, starts: Floats, locally: bool = False) -> Refits:
-        """One descent from each start. Constraints and discrete parameters need a whole search, unless `locally`."""
+        """A fit from each start. With `locally` it is always a descent."""
         how, space = follow_up(self.parsed.settings, self.result), problem.space
-        problem = replace(problem, starts=starts[:, None])
-        if not locally and (problem.constraints or (space.discrete & np.less(*space.bounds())).any()):
+        problem = replace(problem, space=replace(space, entries=()), starts=starts[:, None])
+        if not locally and self.searches:
             found = search(problem, how)
             converged = found.success
         else:
@@ -91,13 +100,22 @@ class Fitted:
 
     def checked_loss(self) -> tuple[Floats, Refits]:
         """The loss as refits compute it, and the end of a descent from there. Refuses data that have changed."""
-        x, rows = self["x"].astype(np.float64), np.tile(np.arange(len(self.curves)), 2)
-        held = np.broadcast_to((np.arange(len(rows)) < len(x))[:, None], x[rows].shape)
-        same, freed = map(
-            Refits._make, zip(*(np.split(a, 2) for a in self.holding(rows, held, x[rows], True)), strict=True)
+        nothing = np.zeros((0, self.parsed.problem.space.dim))
+        return self.checked_and_holding(np.zeros(0, np.intp), nothing > 0, nothing)[:2]
+
+    def checked_and_holding(self, rows: NDArray[np.intp], held: Flags, starts: Floats) -> tuple[Floats, Refits, Refits]:
+        """`checked_loss`, and the descents of `holding`, from one batch."""
+        x, count = self["x"].astype(np.float64), len(self.curves)
+        each, everything = np.arange(count), np.ones(x.shape, bool)
+        parts = ((each, each, rows), (everything, ~everything, held), (x, x, starts))
+        rows, held, starts = map(np.concatenate, parts)
+        refits = self.holding(rows, held, starts, locally=True)
+        same, freed, others = (
+            Refits(*(column[first:stop] for column in refits))
+            for first, stop in ((0, count), (count, 2 * count), (2 * count, None))
         )
         self.check_unchanged(same)
-        return np.where(same.fun < np.inf, same.fun, self["fun"]), freed
+        return np.where(same.fun < np.inf, same.fun, self["fun"]), freed, others
 
     def check_unchanged(self, same: Refits, rounding: Any = 0.0) -> None:
         """`same` are refits in which everything was held. Their `rss` may differ by `rounding`."""
