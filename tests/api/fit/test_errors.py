@@ -30,10 +30,18 @@ def cubic(x, a, b, c, d):
     return a + b * x + c * x**2 + d * x**3
 
 
-@pytest.mark.parametrize("evaluate", ["compiled", "python", "vectorized"])
-def test_lines_on_a_unix_clock(evaluate):
+def test_lines_on_a_unix_clock(device):
+    check_lines_on_a_unix_clock(evaluate="compiled", device=device)
+
+
+@pytest.mark.parametrize("evaluate", ["python", "vectorized"])
+def test_lines_on_a_unix_clock_in_python(evaluate):
+    check_lines_on_a_unix_clock(evaluate=evaluate)
+
+
+def check_lines_on_a_unix_clock(**options):
     y = 21 + 1.5 * U + noise(3, 100)
-    options = {"mask": np.array([True, False, True]), "evaluate": evaluate, "seed": 0}
+    options |= {"mask": np.array([True, False, True]), "seed": 0}
     result = sf.fit(line, 1.9e9 + 150 * U, y, [(-1e9, 1e9), (-1, 1)], **options)
     (_, slope), cov, rss = linear_fit([U**0, 150 * U], y[2])
     error, t = np.sqrt(cov[1, 1]), stats.t.ppf(0.975, 98)

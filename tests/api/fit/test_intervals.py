@@ -41,8 +41,7 @@ def test_as_lmfit(name):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_coverage(method):
-    count = 600 if method == "bootstrap" else 2000
-    ends = fit(noisy(count)).interval(method=method, samples=200)
+    ends = fit(noisy(600 if method == "bootstrap" else 2000)).interval(method=method, samples=200)
     assert 0.93 < np.mean((ends[..., 0] < TRUTH) & (ends[..., 1] > TRUTH)) < 0.97
 
 

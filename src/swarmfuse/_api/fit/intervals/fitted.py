@@ -107,11 +107,11 @@ class Fitted:
         """`checked_loss`, and the descents of `holding`, from one batch."""
         x, count = self["x"].astype(np.float64), len(self.curves)
         each, everything = np.arange(count), np.ones(x.shape, bool)
-        parts = ((each, each, rows), (everything, ~everything, held), (x, x, starts))
-        rows, held, starts = map(np.concatenate, parts)
-        refits = self.holding(rows, held, starts, locally=True)
+        all_rows, all_starts = np.concatenate([each, each, rows]), np.concatenate([x, x, starts])
+        all_held = np.concatenate([everything, ~everything, held])
+        refits = self.holding(all_rows, all_held, all_starts, locally=True)
         same, freed, others = (
-            Refits(*(column[first:stop] for column in refits))
+            Refits._make(column[first:stop] for column in refits)
             for first, stop in ((0, count), (count, 2 * count), (2 * count, None))
         )
         self.check_unchanged(same)

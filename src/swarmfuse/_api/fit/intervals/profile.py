@@ -128,7 +128,7 @@ class _Ends:
 
     @property
     def is_flat(self) -> Flags:
-        return self._inner - self._origin > _FLAT * self._first
+        return np.asarray(self._inner - self._origin > _FLAT * self._first)
 
     def _has_escaped(self, ends: Indices, x: Floats) -> Flags:
         """The search of an open parameter has a last value too, beyond which it cannot follow a valley."""
