@@ -51,6 +51,7 @@ nav:
       - fitting.md
       - uncertainties.md
       - from-curve-fit.md
+      - fronts.md
       - compiler.md
       - solvers.md
       - long-searches.md

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from swarmfuse._api.fit.inputs import parse_fit
 from swarmfuse._api.fit.labels import Data
+from swarmfuse._api.pareto.api import for_several_objectives
 from swarmfuse._backends import open_device
 from swarmfuse._engine.codegen.lower import lower
 from swarmfuse._methods.local.levenberg import Levenberg
@@ -19,6 +20,9 @@ def source_of(call, target):
         model, xdata, ydata, bounds = call.arguments
         problem = parse_fit(model, Data(xdata, ydata), bounds, settings).problem
         settings = replace(settings, method=Levenberg())
+    elif call.function.__name__ == "pareto":
+        problem = replace(parse_problem(*call.arguments, (), settings), objectives=3)
+        settings = for_several_objectives(settings, 100)
     else:
         problem = parse_problem(*call.arguments, (), settings)
     return lower(problem, settings, open_device if target == "cpu" else h100)

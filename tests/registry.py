@@ -49,6 +49,10 @@ def ripple(x):
     return np.sum(x[1:] * np.cos(x[:-1]))
 
 
+def ends(x):
+    return x[0], x[1], ripple(x)
+
+
 def below_nine(x):
     return x[0] - 9
 
@@ -119,6 +123,10 @@ CALLS = {
         f"fit-{driver}": Call(sf.fit, (decay, _TIMES, _CURVES, [(0, 5)] * 2), {"driver": driver})
         for driver in ("fused", "staged")
     },
+    "nsga2": Call(sf.pareto, (ends, _MIXED), {"method": sf.NSGA2(40), "driver": "fused", "constraints": below_nine}),
+    "nsga3": Call(sf.pareto, (ends, [(0, 1)] * 4), {"method": sf.NSGA3(600), "driver": "staged", "dtype": "float32"}),
+    "mopso": Call(sf.pareto, (ends, [(0, 1)] * 4), {"method": sf.MOPSO(40)}),
+    "pareto-auto": Call(sf.pareto, (ends, [(0, 1)] * 4), {}),
     "fit-roots": Call(sf.fit, (implicit, _TIMES, _CURVES, [(0, 5)] * 2), {}),
     "fit-ode": Call(sf.fit, (saturating, _TIMES, _CURVES, [(0, 5)] * 2), {}),
 }

@@ -1,5 +1,7 @@
 """Step a search by hand and read its state, for comparison with a plain NumPy twin."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from swarmfuse._engine.device.swarms import Swarms
@@ -8,10 +10,10 @@ from swarmfuse._problem.problem import parse_problem
 from swarmfuse._problem.settings import parse_settings
 
 
-def start(fun, bounds, args=(), **options):
+def start(fun, bounds, args=(), objectives=0, **options):
     """The swarms of a search that has taken no step. `step(swarms)` takes one."""
     settings = parse_settings({"seed": 0, "max_iters": 10**6, "polish": False, **options})
-    setup = set_up(parse_problem(fun, bounds, args, settings), settings)
+    setup = set_up(replace(parse_problem(fun, bounds, args, settings), objectives=objectives), settings)
     return Swarms(setup, 0, setup.searches)
 
 

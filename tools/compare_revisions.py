@@ -3,8 +3,8 @@
     python tools/compare_revisions.py kernels HEAD     # the preprocessed C of each call, for each back end
     python tools/compare_revisions.py results 05be9df  # the bits of each call's result on the CPU
 
-Two kernels count as the same if they differ only in comments, spacing and a consistent choice of names. Comparing
-kernels builds nothing, so it takes seconds. The exit status is 1 if anything differs.
+Two kernels count as the same if they differ only in comments, spacing and names that are new or gone, which
+are listed. Comparing kernels builds nothing, so it takes seconds. The exit status is 1 if anything differs.
 """
 
 import argparse
@@ -49,7 +49,8 @@ def results(pattern):
     for name in filter(re.compile(pattern).search, CALLS):
         function, arguments, options = CALLS[name]
         result = function(*arguments, **{"device": "cpu", "seed": 3, "runs": 2, "max_evals": 30_000, **options})
-        digests = {field: np.asarray(result.runs[field]).tobytes() for field in RESULT_FIELDS if field in result.runs}
+        fields = result if "objectives" in result else result.runs  # the runs of a front differ in length
+        digests = {field: np.asarray(fields[field]).tobytes() for field in RESULT_FIELDS if field in fields}
         found[name] = [f"{field}={hashlib.sha256(data).hexdigest()[:8]}" for field, data in digests.items()]
     return found
 

@@ -8,6 +8,8 @@ from ._api.fit import FitResult, fit
 from ._api.minimize import Explanation, explain, maximize, minimize, minimize_batch
 from ._api.optimizer import Optimizer
 from ._api.options import Options
+from ._api.pareto.api import pareto
+from ._api.pareto.front import Front
 from ._backends import DeviceError, DeviceInfo, devices
 from ._compiler import CompileError
 from ._engine.result import Result
@@ -18,6 +20,8 @@ from ._methods.de.de import DE
 from ._methods.ga.ga import GA
 from ._methods.islands.hybrid import Hybrid
 from ._methods.islands.multiswarm import MultiSwarm
+from ._methods.pareto.mopso import MOPSO
+from ._methods.pareto.nsga import NSGA2, NSGA3
 from ._methods.pso.pso import PSO
 from ._problem.constraints import Equal
 from ._problem.variables import Bits, Choice, Integer, Log, Permutation, PerProblem, Step
@@ -28,6 +32,9 @@ __all__ = [
     "CMAES",
     "DE",
     "GA",
+    "MOPSO",
+    "NSGA2",
+    "NSGA3",
     "PSO",
     "Bits",
     "Choice",
@@ -39,6 +46,7 @@ __all__ = [
     "Equal",
     "Explanation",
     "FitResult",
+    "Front",
     "Hybrid",
     "Integer",
     "Log",
@@ -56,6 +64,7 @@ __all__ = [
     "maximize",
     "minimize",
     "minimize_batch",
+    "pareto",
 ]
 
 

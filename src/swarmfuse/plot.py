@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from ._api.fit.drawing import DrawnFit, drawn_fit
 from ._api.optimizer import Optimizer
 from ._api.options import Options
+from ._api.pareto.front import Front
 from ._engine.display import entry_names
 from ._engine.objective import as_number, quiet_arithmetic
 from ._engine.result import Result
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure, SubFigure
 
-__all__ = ["animate", "convergence", "fit", "landscape", "maps"]
+__all__ = ["animate", "convergence", "fit", "front", "landscape", "maps"]
 
 _SWARM: dict[str, Any] = {"s": 22, "color": "white", "edgecolors": "black", "linewidths": 0.6, "zorder": 2}
 _BEST: dict[str, Any] = {"s": 170, "marker": "*", "color": "red", "edgecolors": "white", "zorder": 3}
@@ -272,3 +273,46 @@ def maps(
         limits: dict[str, Any] = {"vmin": low, "vmax": high} if low < high else {}
         figure.colorbar(ax.imshow(shown, interpolation="nearest", **limits), ax=ax, shrink=0.9)
     return figure
+
+
+def front(fronts: Result | Mapping[str, Result], names: Sequence[str] | None = None, *, ax: Axes | None = None) -> Axes:
+    """A Pareto front, or several by label. `names` are the titles of the objectives.
+
+    Two objectives are drawn in the plane, and three in space. More are drawn in parallel coordinates, where each point
+    is a line that crosses a scale for each objective.
+    """
+    labelled = {"": fronts} if isinstance(fronts, Result) else fronts
+    if not (isinstance(labelled, Mapping) and labelled and all(isinstance(f, Front) for f in labelled.values())):
+        raise TypeError(f"fronts must be a result of pareto, or a dictionary of them, not {checks.quote(fronts)}")
+    values = {title: np.where(np.isfinite(f.fun), f.fun, np.nan) for title, f in labelled.items()}
+    if len(counts := {f.shape[1] for f in values.values()}) > 1:
+        raise ValueError(f"the fronts have different numbers of objectives: {sorted(counts)}")
+    count = counts.pop()
+    names = [f"fun[{k}]" for k in range(count)] if names is None else list(names)
+    if len(names) != count:
+        raise ValueError(f"there are {len(names)} names for {count} objectives")
+    ax = ax or _new_figure().add_subplot(projection="3d" if count == 3 else None)
+    if count > 3 or (count == 3 and ax.name != "3d"):
+        _parallel_coordinates(ax, values, names)
+    else:
+        for title, f in values.items():
+            ax.scatter(*f.T, s=16, label=title)  # type: ignore[misc]
+        ax.set(**dict(zip(("xlabel", "ylabel", "zlabel"), names, strict=False)))
+        ax.grid(alpha=0.3)
+    if any(values):
+        ax.legend()
+    return ax
+
+
+def _parallel_coordinates(ax: Axes, values: Mapping[str, Floats], names: list[str]) -> None:
+    everything = np.ma.masked_invalid(np.vstack(list(values.values())))
+    low, high = (np.ma.filled(end, 0.0) for end in (everything.min(axis=0), everything.max(axis=0)))
+    for number, (title, f) in enumerate(values.items()):
+        lines = ax.plot(((f - low) / np.where(high > low, high - low, 1)).T, color=f"C{number}", alpha=0.4, linewidth=1)
+        for line in lines[:1]:
+            line.set_label(title)
+    for k in range(len(names)):
+        ax.axvline(k, color="0.3", linewidth=0.8)
+        for height, value, side in ((-0.01, low[k], "top"), (1.01, high[k], "bottom")):
+            ax.text(k, height, f"{value:.3g}", ha="center", va=side, backgroundcolor="white", fontsize="small")
+    ax.set(xticks=range(len(names)), xticklabels=names, yticks=[], ylim=(-0.1, 1.1))

@@ -9,6 +9,7 @@ import numpy as np
 import swarmfuse as sf
 from swarmfuse import extend
 from swarmfuse._engine.verify import samples
+from swarmfuse._methods.pareto.auto import AutoPareto
 from tests.registry import METHODS
 
 
@@ -19,6 +20,9 @@ class Planted(extend.Method):
     def scheme(self, task):
         plain = sf.PSO(10).scheme(task)
         return replace(plain, prefix="planted", sources=(*plain.sources, Path(__file__).with_name("planted_race.h")))
+
+
+FRONTS = {"nsga3": sf.NSGA3(6), "mopso": sf.MOPSO(6), "pareto": AutoPareto(6)}
 
 
 def valley(x):
@@ -34,6 +38,10 @@ def search(name, **options):
         return sf.minimize(valley, bounds, method=sf.GA(10), polish=True, max_evals=300, **options)
     if name == "annealing":  # long enough for a quench and a second restart
         return sf.minimize(valley, sf.Permutation(5), **{**options, "max_iters": None, "max_evals": 250})
+    if name in FRONTS:
+        method, objective = FRONTS[name], lambda x: (x[0], x[1], valley(x))
+        options |= {"history": False, "max_iters": 3, "stall": 9, "constraints": lambda x: x[0] - 1}
+        return sf.pareto(objective, [(-2, 2)] * 3, method=method, **options)
     if name == "polish":
         return sf.minimize(valley, [(-2, 2)] * 4, method=sf.PSO(10, "global"), polish=True, max_evals=400, **options)
     if name == "large":
@@ -52,6 +60,7 @@ SYNCHRONOUS = [
     "polish",
     "large",
     "fit",
+    *FRONTS,
 ]
 
 if __name__ == "__main__":

@@ -19,10 +19,13 @@ from .._engine.run.interrupts import uninterrupted
 from .._engine.run.runner import Runner
 from .._engine.solve import complete_settings
 from .._engine.status import Status
+from .._problem import checks
 from .._problem.names import params_at
 from .._problem.problem import check_calls, parse_problem
 from .._problem.settings import Settings, parse_settings
 from .options import Options
+from .pareto.api import checked_count, for_several_objectives
+from .pareto.front import front_of
 
 _OF_THE_LOOP = ("workers", "callback", "callback_every", "chunk_size", "profile")
 
@@ -32,9 +35,14 @@ class Optimizer:
 
     `method` is "auto" by default. It takes the options of `minimize`, except `workers`, `callback`, `callback_every`,
     `chunk_size` and `profile`. With the same options it visits the same points as `minimize(..., evaluate="python")`.
+
+    With `objectives` of 2 or more it is the ask-and-tell form of `pareto`, without the final search from each point.
+    `tell` then takes a row of objectives for each point, and `result` is a `Front` of up to `points` points.
     """
 
-    def __init__(self, bounds: Any, method: Any = None, **options: Unpack[Options]) -> None:  # type: ignore[misc]
+    def __init__(  # type: ignore[misc]
+        self, bounds: Any, method: Any = None, *, objectives: int = 1, points: int = 100, **options: Unpack[Options]
+    ) -> None:
         if callable(bounds):
             raise TypeError("an Optimizer takes bounds, and no objective: evaluate the points from ask() yourself")
         settings = parse_settings({"method": method, "evaluate": "python", **options})
@@ -44,6 +52,12 @@ class Optimizer:
         if refused:
             raise ValueError(f"an Optimizer has no use for {', '.join(refused)}: your own loop evaluates the points")
         problem = check_calls(parse_problem(None, bounds, (), settings))
+        self._front_points = checks.whole("points", points)
+        if checks.whole("objectives", objectives) > 1:
+            if settings.polish:
+                raise ValueError("an Optimizer cannot polish a front: leave out polish, or call pareto")
+            settings = for_several_objectives(settings, self._front_points)
+            problem = replace(problem, objectives=checked_count(objectives))
         settings, self._checkpoint = complete_settings(problem, settings)
         setup = prepare(problem, settings, False, self._checkpoint.choices(settings) if self._checkpoint else None)
         runner = Runner(setup)
@@ -66,20 +80,21 @@ class Optimizer:
             "call": (setup.problem, replace(setup.settings, device=setup.device.name), False, setup.choices),
             "runner": (runner.so_far(), runner.states()),
             "seconds": self._deadline - time.monotonic(),
-            "own": (self._checkpoint, self._late, self._asked),
+            "own": (self._checkpoint, self._late, self._asked, self._front_points),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         runner = Runner(prepare(*state["call"]))
         runner.outcome, runner.swapped_out = copy.deepcopy(state["runner"])
-        self._checkpoint, self._late, self._asked = state["own"]
+        self._checkpoint, self._late, self._asked, self._front_points = state["own"]
         self._begin(runner, state["seconds"])
 
     def __repr__(self) -> str:
         result, setup = self.result, self._runner.setup
+        best = f"points={len(result.x)}" if setup.problem.objectives else f"fun={result.fun:.6g}"
         return (
             f"<Optimizer: {type(setup.settings.method).__name__}, dim={setup.problem.space.dim},"
-            f" nfev={result.nfev}, fun={result.fun:.6g}, status={result.status!r}>"
+            f" nfev={result.nfev}, {best}, status={result.status!r}>"
         )
 
     @property
@@ -93,7 +108,8 @@ class Optimizer:
         outcome = self._runner.so_far()
         if self._late:
             outcome.end(Status.MAX_TIME)
-        return make_result(self._runner.setup, outcome)
+        result, problem = make_result(self._runner.setup, outcome), self._runner.setup.problem
+        return front_of(result, problem, self._front_points) if problem.objectives else result
 
     def ask(self) -> Any:
         """The next points: the rows of an array, or a list of dictionaries if `bounds` is a dictionary.
@@ -109,7 +125,7 @@ class Optimizer:
         """Give the values of all the points from `ask`, in their order, with NaN for a failure."""
         if not self._asked:
             raise RuntimeError("tell() takes the values of the points from ask(): call ask() first")
-        checked = as_values(values, len(self._points), "tell() got")
+        checked = as_values(self._runner.setup.problem, values, len(self._points), "tell() got")
         if self.done:
             return
         outputs = with_violations(self._runner.setup.problem, checked, self._points, self._ask_tell.owners())

@@ -11,7 +11,7 @@ import typer
 
 from .. import CompileError, DeviceError, __version__
 from . import loading
-from .commands import bench, demo, devices, fit, minimize, profile
+from .commands import bench, demo, devices, fit, minimize, pareto, profile
 from .output import note
 
 _MISTAKES = (ValueError, TypeError, OSError, MemoryError, ImportError, CompileError, DeviceError)
@@ -25,6 +25,7 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command()(minimize.minimize)
+app.command()(pareto.pareto)
 app.command()(fit.fit)
 app.command()(bench.bench)
 app.command()(profile.profile)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from .. import Bits, Choice, Integer, Log, Permutation, Step
 from .._problem.names import Entry, mismatch
@@ -43,6 +43,11 @@ Bounds = Annotated[
 Starts = Annotated[
     list[str] | None, Option("--x0", metavar="A,B,...", help="A start, as values or NAME=VALUE; repeat for several.")
 ]
+Objective = Annotated[
+    str, Argument(metavar="FILE.py:FUNCTION", help="A function of the named variables, or of one array.")
+]
+Constraints = Annotated[list[str] | None, Option(metavar="FILE.py:FUNCTION", help="Require FUNCTION(x) <= 0.")]
+Equalities = Annotated[list[str] | None, Option(metavar="FILE.py:FUNCTION", help="Require FUNCTION(x) == 0.")]
 Dim = Annotated[int | None, Option(min=1, help="The number of variables, which one --bound then serves.")]
 
 _OPTIONS = (

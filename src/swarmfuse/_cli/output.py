@@ -61,3 +61,11 @@ def check_destination(flag: str, path: Path | None, *inputs: Path | None) -> Non
     for other in filter(None, inputs):
         if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
             raise ValueError(f"{flag} {path} would overwrite {other}: choose another name")
+
+
+def check_picture(path: Path) -> None:
+    """Refuse a picture that cannot be drawn, before any work is done."""
+    from .. import plot  # noqa: F401 (it says how to install Matplotlib)
+
+    if path.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg"):
+        raise ValueError(f"--plot {path} must end in .png, .svg, .pdf or .jpg")

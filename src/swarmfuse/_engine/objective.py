@@ -13,7 +13,7 @@ from .._compiler import Program, Signature, translate
 from .._problem.checks import as_array, quote
 from .._problem.constraints import constraint_vector, excesses, total_violation, violation
 from .._problem.problem import Problem
-from . import failed_solves
+from . import failed_solves, several_objectives
 
 
 def translate_problem(
@@ -30,7 +30,9 @@ def translate_problem(
     fun = problem.least_squares.terms if derivatives and problem.least_squares else problem.fun
     assert fun is not None
     args = problem.args
-    if problem.constraints:
+    if problem.objectives:
+        fun, args = several_objectives.traced_outputs, (fun, problem.constraints, args)
+    elif problem.constraints:
         fun, args = _with_violation, (fun, problem.constraints, args, most_rows)
     if space.permutations:
         fun, args = _with_permutations, (fun, space.permutations, args)
@@ -89,12 +91,18 @@ def constraint_outputs(problem: Problem, x: Any, args: tuple[Any, ...]) -> list[
 
 def _outputs(problem: Problem, x: Any, args: tuple[Any, ...]) -> tuple[float, ...]:
     assert problem.fun is not None
+    if problem.objectives:
+        objectives = several_objectives.as_vector(problem.fun(x.copy(), *args), problem.objectives)
+        violations = constraint_outputs(problem, x, args) if problem.constraints else ()
+        return float(several_objectives.combined(objectives)), *violations, *objectives.tolist()
     value = as_number(problem.fun(x.copy(), *args))
     return value, *constraint_outputs(problem, x, args)
 
 
 def _score(problem: Problem, x: Any, args: tuple[Any, ...]) -> tuple[float, ...]:
     assert problem.fun is not None
+    if problem.objectives:
+        return _outputs(problem, x, args)[: problem.outputs.score_size]
     value = as_number(problem.fun(x.copy(), *args))
     return (value, float(violation(problem.constraints, x, args))) if problem.constraints else (value,)
 
@@ -117,7 +125,10 @@ def as_number(value: Any) -> float:
     if isinstance(value, tuple | list | np.ndarray):
         count = value.size if isinstance(value, np.ndarray) else len(value)
         if count != 1:
-            raise ValueError(f"the objective returned {count} values, {quote(value)}: reduce them to one number")
+            raise ValueError(
+                f"the objective returned {count} values, {quote(value)}: reduce them to one number,"
+                " or call swarmfuse.pareto to find the trade-offs between them"
+            )
     raise TypeError(f"the objective returned {quote(value)}, a {type(value).__name__}: it must return a real number")
 
 

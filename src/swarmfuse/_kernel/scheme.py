@@ -50,6 +50,8 @@ class Task:
     """Whether the compiled objective calls a solver, so that `cost` is only a guess."""
     constraint_rows: int = 0
     """The length of the constraint vector that a scheme may request. It is 0 unless the method or the call polishes."""
+    objectives: int = 0
+    """The length of the vector of objectives, or 0 for a single objective."""
 
 
 @accept_former_names
@@ -93,7 +95,7 @@ class Scheme:
     polish_evals: int = 0
     """The most evaluations that the `polish_` phases may take; 0 when there are none."""
     reports: Mapping[str, Literal["sum", "max", "best"]] = field(default_factory=dict)
-    """Uniform fields that the result shows, and how a run's swarms combine: "best" takes that of the best."""
+    """Uniform fields or arrays that the result shows, and how a run's swarms combine. "best" takes the best's."""
     versions: tuple[StateVersion, ...] = ()
     """The versions of its state, for checkpoints."""
     runs_polish: bool = False
@@ -104,6 +106,9 @@ class Scheme:
     def __post_init__(self) -> None:
         if self.constants.get("METHOD_POLISHES"):
             object.__setattr__(self, "runs_polish", True)
+
+    wide_items: int = 0
+    """If it has a `_wide` phase, which the whole device shares: the number of items that this runs over."""
 
     def __or__(self, component: Component) -> Scheme:
         return replace(self, **joined(self, component))

@@ -83,6 +83,8 @@ class Problem:
     """The relative change of the variables that the objective's noise or its small jumps were found to amount to."""
     jumps: bool = False
     """Whether the objective was found to have jumps that are too large for differences."""
+    objectives: int = 0
+    """The length of the vector that `fun` returns, or 0 if it returns one number."""
 
     @property
     def count(self) -> int:
@@ -94,7 +96,7 @@ class Problem:
         dim, constrained = self.space.dim, bool(self.constraints)
         if self.least_squares:
             return OutputSpec(dim, constrained, gradient=True, gauss_newton=True, sums=self.least_squares.sums)
-        return OutputSpec(dim, constrained, constraints=self.constraint_rows)
+        return OutputSpec(dim, constrained, self.objectives, self.constraint_rows)
 
     def rows_at(self, index: Any) -> tuple[Any, ...]:
         """Copies of the rows of one problem or several. Narrow integers are widened, as they are in a kernel."""

@@ -38,3 +38,14 @@ def test_coating(run):
     result = run("coating")["result"]
     assert result.x.sum() <= 240
     assert result.fun < 0.11
+
+
+def test_i_beam(run):
+    names = run("i_beam")
+    front = names["front"]
+    designs = [{name: values[k] for name, values in front.params.items()} for k in range(len(front.x))]
+    assert front.compiled
+    assert max(max(names["limits"](**design)) for design in designs) <= 1e-12
+    np.testing.assert_allclose([names["cost_and_sag"](**design) for design in designs], front.fun)
+    stiffest = names["cost_and_sag"]("steel", height=500, width=300, flange=30, web=16)
+    np.testing.assert_allclose(front.fun[-1], stiffest, rtol=0.01)

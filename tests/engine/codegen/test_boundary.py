@@ -26,7 +26,7 @@ from tests.outside import outside, run
         ({"constants": {"OUTPUTS": 3}}, "constant 'OUTPUTS'"),
         ({"constants": {"PADDED": 3}}, "constant 'PADDED'"),
         ({"constants": {"ME": 3}}, "constant 'ME'"),
-        ({"reports": {"absent": "best"}}, "reports 'absent', which is not one of its uniform fields"),
+        ({"reports": {"absent": "best"}}, "reports 'absent', which is no uniform field or array of its own"),
         ({"derivatives": True}, "needs least-squares derivatives"),
     ],
 )

@@ -20,7 +20,7 @@ from ..._tables.tables import read_table
 from .. import flags
 from ..formula import parse_formula
 from ..loading import load_function
-from ..output import check_destination, note, print_json
+from ..output import check_destination, check_picture, note, print_json
 from . import fit_report
 from .curves import as_arguments, check_counts, split_curves
 
@@ -91,7 +91,7 @@ def fit(
     check_destination("--csv", csv, data, source, checkpoint)
     check_destination("--plot", plot, data, source, checkpoint, csv)
     if plot:
-        fit_report.check_picture(plot)
+        check_picture(plot)
     with redirect_stdout(sys.stderr):  # what the user's code prints is no part of the result
         bound = _with_open_bounds(bound or [], starts)
         function, bounds = _from_file(model, bound) if source else _from_formula(model, x, bound)

@@ -109,14 +109,6 @@ def remark(fits: list[Fit], curves: list[Curve]) -> None:
             note(f"... and {len(lines) - _MOST_REMARKS:,} more")
 
 
-def check_picture(path: Path) -> None:
-    """Refuse a picture that cannot be drawn, before the fit."""
-    from ... import plot  # noqa: F401 (it says how to install Matplotlib)
-
-    if path.suffix.lower() not in (".png", ".svg", ".pdf", ".jpg", ".jpeg"):
-        raise ValueError(f"--plot {path} must end in .png, .svg, .pdf or .jpg")
-
-
 def draw(path: Path, fits: list[Fit], curves: list[Curve], model: Callable[..., Any], x_title: str) -> None:
     """A panel with residuals for each of the first fits."""
     from matplotlib import rc_context

@@ -27,6 +27,7 @@ def identify(problem: Problem, settings: Settings) -> dict[str, Any]:
     return {
         "bounds": _digest((space.family, space.integer, space.low, space.high, space.codes, space.listed)),
         **({"the variables' names or choices": _digest(map(_described, space.entries))} if space.entries else {}),
+        "the number of objectives": problem.objectives or 1,
         "the number of constraints": len(problem.constraints),
         "data": _digest((problem.shape, *problem.rows)),
         **{name: _plain(value) for name, value in problem.identity.items()},

@@ -64,5 +64,6 @@ def _restarted(state: State, old: State, setup: Setup, outcome: Outcome, rows: l
     state["head.run_ended"][ended] = 1
     state["head.status"][ended] = columns["status"][ended, None]
     for name, combined in setup.scheme.reports.items():
-        state[f"head.{name}"][np.flatnonzero(ended), : 1 if combined == "sum" else None] = columns[name][ended, None]
+        if (head := state.get(f"head.{name}")) is not None:
+            head[np.flatnonzero(ended), : 1 if combined == "sum" else None] = columns[name][ended, None]
     return state

@@ -95,7 +95,7 @@ def reopen(state: State, setup: Setup) -> None:
     """Hand the swarms back to their method with new budgets. The kernel applies the new stop rules before any step."""
     heads = {name.removeprefix("head."): array for name, array in state.items() if name.startswith("head.")}
     shares = partial(equal_shares, count=setup.scheme.swarms)
-    for name in setup.scheme.reports:  # a restarted search had them only to show
+    for name in heads.keys() & setup.scheme.reports:  # a restarted search had them only to show
         heads[name][heads["begun"] == 0] = 0
     polished = heads["polishing"] > 0
     heads["wanted"][polished] = heads["method_wanted"][polished]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from ..._backends import Launch
 from ..codegen.assemble import build
 from ..plan.cost_model import step_seconds
-from ..plan.layout import Layout, round_up
+from ..plan.layout import WIDE_TILE, Layout, round_up
 from ..plan.prepare import Setup
 from ..status import Status
 from .arguments import describe_job, upload_rows, upload_tables
@@ -78,9 +79,11 @@ class Swarms:
         if plan.fused:
             shapes = {"run_steps": (self.count, plan.threads)}
         else:
+            wide_tiles = self.count * -(-scheme.wide_items // WIDE_TILE)
             shapes = {
                 "propose_points": (tiles, plan.tile),
                 "accept_points": (tiles, plan.tile),
+                **({"run_wide_phase": (wide_tiles, WIDE_TILE)} if layout.has_wide_phase else {}),
                 "update_swarms": (self.count, plan.threads),
             }
         if scheme.synchronises:
@@ -162,6 +165,18 @@ class Swarms:
         """Which swarms have not ended."""
         running: NDArray[np.bool_] = self.heads["status"] == Status.RUNNING.value
         return running
+
+    def read_arrays(self, names: Iterable[str]) -> dict[str, NDArray[Any]]:
+        """Some array fields, with a row for each swarm."""
+        layout = self.setup.layout
+        slots = {name: layout.slots[name] for name in names}
+        bodies = np.empty((self.count, layout.body_bytes), np.uint8)
+        last = max(slot.offset + slot.size for slot in slots.values())
+        self.body_memory.read(bodies.reshape(-1)[: bodies.size - layout.body_bytes + last])
+        return {
+            name: bodies[:, slot.offset : slot.offset + slot.size].view(slot.dtype)[:, : slot.field.count]
+            for name, slot in slots.items()
+        }
 
     def read_history(self) -> NDArray[Any]:
         """Each swarm's ring buffer of improvements."""

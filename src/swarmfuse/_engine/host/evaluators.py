@@ -14,7 +14,7 @@ from ..._problem.checks import as_array, quote
 from ..._problem.names import params_at
 from ..._problem.problem import Problem
 from ..._problem.space import Floats
-from .. import failed_solves
+from .. import failed_solves, several_objectives
 from ..objective import constraint_outputs, outputs_at, quiet_arithmetic, score
 from .finite_differences import least_squares_outputs
 
@@ -80,7 +80,7 @@ def vectorized(problem: Problem, points: NDArray[Any], owners: NDArray[np.intp])
         return
     with quiet_arithmetic():
         values = problem.fun(points.copy(), *problem.rows_at(owners), *problem.args)
-    yield with_violations(problem, as_values(values, len(points), "the objective returned"), points, owners)
+    yield with_violations(problem, as_values(problem, values, len(points), "the objective returned"), points, owners)
 
 
 def on_device(problem: Problem, points: Any, owners: NDArray[np.intp]) -> Iterator[Floats]:
@@ -93,7 +93,7 @@ def on_device(problem: Problem, points: Any, owners: NDArray[np.intp]) -> Iterat
             values = adopt(vars(problem.fun)["__wrapped__"](*args, **_params_on_gpu(problem, points)))
         else:
             values = adopt(problem.fun(points, *args))
-    yield with_violations(problem, as_values(values, len(points), "the objective returned"), on_host, owners)
+    yield with_violations(problem, as_values(problem, values, len(points), "the objective returned"), on_host, owners)
 
 
 def _params_on_gpu(problem: Problem, points: Any) -> dict[str, Any]:
@@ -104,8 +104,10 @@ def _params_on_gpu(problem: Problem, points: Any) -> dict[str, Any]:
     return {name: upload(points.device, v) if v.dtype.kind in "fi" else v for name, v in params.items()}
 
 
-def as_values(values: Any, count: int, source: str) -> Floats:
-    """A value for each of `count` points."""
+def as_values(problem: Problem, values: Any, count: int, source: str) -> Floats:
+    """A value, or a row of objectives, for each of `count` points."""
+    if problem.objectives:
+        return several_objectives.as_rows(values, count, problem.objectives, source)
     array = as_array(values)
     if array.dtype.kind not in "fiub":
         raise TypeError(f"{source} {quote(values)}: it must be real numbers, with NaN for a failure")
@@ -117,5 +119,8 @@ def as_values(values: Any, count: int, source: str) -> Floats:
 def with_violations(problem: Problem, values: Floats, points: NDArray[Any], owners: NDArray[np.intp]) -> Floats:
     """Rows of outputs from the objective's values."""
     outputs = np.empty((len(values), problem.outputs.size))
+    if problem.objectives:
+        outputs[:, problem.outputs.slices["objectives"]] = values
+        values = several_objectives.combined(values)
     outputs[:, problem.outputs.slices["value"]] = values[:, None]
     return _violations_filled(problem, outputs, points, owners)

@@ -28,6 +28,7 @@ _RESIDENT_THREADS = 1024
 _STAGED_THREADS = 512
 _LIGHT_OPERATIONS = 200
 _TILE = 128
+_WIDE_STEPS = 8  # that usually follow a step with points
 
 
 @dataclass(frozen=True)
@@ -118,12 +119,15 @@ def step_seconds(layout: Layout, work: Work, properties: DeviceProperties) -> fl
     key, plan = layout.key, layout.plan
     swarms = work.searches * key.swarms
     operations = _operations(key, work, plan.team)
+    rounds = _WIDE_STEPS if layout.has_wide_phase else 1  # of launches
     if not plan.threaded:
         lanes = swarms * round_up(math.ceil(layout.padded * work.busy), plan.width)
         seconds = operations * lanes / plan.width / _CPU_OPERATIONS
         if plan.fused:
             return seconds / min(swarms, _NOMINAL_CORES)
-        return 1.1 * seconds / min(-(-lanes // plan.tile), _NOMINAL_CORES) + (_CPU_WAITS if lanes > plan.tile else 1e-6)
+        return 1.1 * seconds / min(-(-lanes // plan.tile), _NOMINAL_CORES) + rounds * (
+            _CPU_WAITS if lanes > plan.tile else 1e-6
+        )
 
     operations += 8 * (plan.team.bit_length() - 1) if properties.cheap_teams else 3 * (plan.team - 1)
     if key.double:
@@ -148,4 +152,4 @@ def step_seconds(layout: Layout, work: Work, properties: DeviceProperties) -> fl
     traffic *= 1 + max(layout.dims - 16, 0) / 120 if plan.in_registers else 1.4
     waiting = (30 if plan.in_registers else 600) * layout.dims
     clocks = max(operations * max(_LATENCY, warps / _SCHEDULERS) + waiting, traffic)
-    return clocks / _GPU_CLOCK + (5 if key.synchronises else 3) * properties.launch_seconds
+    return clocks / _GPU_CLOCK + rounds * (5 if key.synchronises else 3) * properties.launch_seconds

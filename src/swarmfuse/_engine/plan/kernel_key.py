@@ -53,6 +53,7 @@ class KernelKey:
     swarms: int
     synchronises: bool
     polishes: bool
+    wide_items: int
     coords: int
     """Stored values per point: the variables, or the words that hold them."""
     packed: bool
@@ -163,6 +164,7 @@ def _key(scheme: Scheme, traits: _Traits) -> KernelKey:
         swarms=scheme.swarms,
         synchronises=scheme.synchronises,
         polishes=scheme.polish_evals > 0,
+        wide_items=scheme.wide_items,
         coords=-(-dim // 32) if packed else dim,
         packed=packed,
         decode=traits.decode,

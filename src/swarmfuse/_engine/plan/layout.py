@@ -13,6 +13,8 @@ from . import driver_state
 from .kernel_key import Decode, KernelKey
 
 WARP = 32
+WIDE_TILE = 64
+"""The items of a wide phase that one group takes."""
 _ALIGNMENT = 128
 _LANE_TYPES = {"scalar": "real", "whole": "integer", "int": "slot", "u32": "word", "gene": "genes"}
 
@@ -99,6 +101,11 @@ class Layout:
         """What checkpoints call each entry of the head, and each field of the body or the run."""
         head = {f.name: f.stored or f.name for f in self.key.fields if f.place == "uniform"} | driver_state.HEAD_ENTRIES
         return head, {name: slot.field.stored or name for name, slot in self.slots.items()}
+
+    @property
+    def has_wide_phase(self) -> bool:
+        """Only the staged driver can give a phase the whole device. It is not worth a trip to the host's evaluator."""
+        return bool(self.key.wide_items and self.key.objective and not self.plan.fused)
 
     def dtype(self, kind: Type) -> np.dtype[Any]:
         """NumPy's name for a type of the kernel language."""

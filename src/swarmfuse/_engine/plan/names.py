@@ -19,15 +19,18 @@ _STORED_NAMES = {*(f.stored or f.name for f in driver_state.FIELDS), *driver_sta
 
 def check_names(scheme: Scheme) -> None:
     """Raises `ValueError`, naming the method and the name."""
-    places = [f"{table}_{part}" for table in (*driver_state.TABLES, *scheme.tables) for part in ("at", "stride")]
+    located = [f"{table}_{part}" for table in (*driver_state.TABLES, *scheme.tables) for part in ("at", "stride")]
     state = [*(field.name for field in scheme.fields), *scheme.tables]
     _check(scheme, "field or table", state, {*_STATE_NAMES, *driver_state.TABLES})
-    _check(scheme, "option", scheme.options, {*driver_state.ARGUMENTS, *places})
+    _check(scheme, "option", scheme.options, {*driver_state.ARGUMENTS, *located})
     _check(scheme, "constant", scheme.constants, set())
     _check(scheme, "stored field", [field.stored or field.name for field in scheme.fields], _STORED_NAMES)
-    reportable = {field.name for field in (*scheme.fields, *driver_state.FIELDS) if field.place == "uniform"}
+    places = ("uniform", "shared", "bulk") if scheme.swarms == 1 else ("uniform",)
+    reportable = {field.name for field in (*scheme.fields, *driver_state.FIELDS) if field.place in places}
     for name in scheme.reports.keys() - reportable:
-        raise ValueError(f"the method {scheme.prefix!r} reports {name!r}, which is not one of its uniform fields")
+        raise ValueError(
+            f"the method {scheme.prefix!r} reports {name!r}, which is no uniform field or array of its own"
+        )
 
 
 def _check(scheme: Scheme, kind: str, names: Iterable[str], reserved: set[str]) -> None:

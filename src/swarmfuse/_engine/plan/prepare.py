@@ -196,6 +196,7 @@ def _describe(problem: Problem, settings: Settings, program: Program | None, dev
         budgeted=settings.budgeted,
         max_evals=settings.max_evals,
         max_iters=settings.max_iters,
+        objectives=problem.objectives,
         side_by_side=_GROUPS_PER_UNIT * device.properties.units if device.is_gpu else 1,
     )
 

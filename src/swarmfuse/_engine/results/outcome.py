@@ -22,7 +22,8 @@ class Outcome:
 
     def __init__(self, setup: Setup) -> None:
         layout, count = setup.layout, setup.searches
-        self._reports = dict(setup.scheme.reports)
+        self._reports = {name: how for name, how in setup.scheme.reports.items() if name not in layout.slots}
+        self._arrays = [name for name in setup.scheme.reports if name in layout.slots]
         if driver_state.FAILURES in layout.key.fields:
             self._reports["failed_solves"] = "sum"
         self.columns: dict[str, NDArray[Any]] = {
@@ -34,6 +35,8 @@ class Outcome:
             **{name: np.zeros(count, layout.head[name]) for name in self._reports},
         }
         self._taken = tuple(self.columns)
+        for name in self._arrays:
+            self.columns[name] = np.zeros((count, layout.slots[name].field.count), layout.slots[name].dtype)
         self.statistics = self._statistics(setup, np.zeros(0, layout.head), 0)
         """The fields that a fit's statistics add, without rows."""
         self.columns |= {name: np.zeros((count, *v.shape[1:]), v.dtype) for name, v in self.statistics.items()}
@@ -45,6 +48,9 @@ class Outcome:
         heads, rows = swarms.heads, slice(swarms.first, swarms.stop)
         if swarms.history_capacity:
             self.collect_history(swarms)
+        if self._arrays:
+            for name, values in swarms.read_arrays(self._arrays).items():
+                self.columns[name][rows] = values
         if heads.shape[1] == 1:
             if len(heads) <= _BLOCK:
                 self._collect_block(swarms, 0)

@@ -68,7 +68,7 @@ def make_result(setup: Setup, outcome: Outcome, consume: bool = False, points: N
     `allocate_points`.
     """
     problem, runs, columns = setup.problem, setup.settings.runs, outcome.columns
-    count, dim = problem.count, problem.space.dim
+    count = problem.count
     histories = {"history": _histories(setup, outcome)} if setup.settings.history else {}
     if not consume:
         columns = {name: column.copy() for name, column in columns.items()}
@@ -120,7 +120,7 @@ def make_result(setup: Setup, outcome: Outcome, consume: bool = False, points: N
         )
     else:
         result = Result({name: values.reshape(*shape, *values.shape[1:]) for name, values in found.items()})
-    result["runs"] = Record({name: v.reshape(*shape, runs, *(dim,) * (v.ndim - 1)) for name, v in each.items()})
+    result["runs"] = Record({name: v.reshape(*shape, runs, *v.shape[1:]) for name, v in each.items()})
     result.update(seed=setup.settings.seed, device=setup.device.name, compiled=setup.program is not None)
     result.setdefault("history", None)
     set_params(problem.space, result)

@@ -70,7 +70,9 @@ class Bar:
         if settings.max_iters is not None:
             share = np.maximum(share, columns["iteration"] / (settings.max_iters + 1))
         done = max(np.where(columns["status"], 1.0, share).mean(), (now - self._start) / (settings.max_time or np.inf))
-        if setup.problem.shape is None:
+        if setup.problem.objectives:
+            text = f"{columns['front_size'].max():,} points in the front"
+        elif setup.problem.shape is None:
             best = np.lexsort((columns["incumbent_value"], columns["incumbent_violation"]))[:1]
             text = f"best {user_values(columns['incumbent_value'][best], setup.problem.sign)[0]:.8g}"
             text += " (infeasible)" if setup.problem.constraints and columns["incumbent_violation"][best[0]] else ""

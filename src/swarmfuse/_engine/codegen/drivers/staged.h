@@ -88,7 +88,7 @@ KERNEL(init_swarms, THREADS) {
 
 KERNEL_WITH_OCCUPANCY(propose_points, TILE, MIN_GROUPS) {
   OPEN(GROUP / TILES, TILE);
-  if (!may_step(s)) return;
+  if (!may_step(s) || IS_WIDE_STEP) return;
   EACH_OF_TILE(thread, TILE_AT_HAND(s->steps & 1)) {
     select_particles(s, thread);
     EACH_OWN(DECLARE_OWN) EACH_OWN(LOAD_OWN) EACH_OWN(REMEMBER_OWN)
@@ -107,7 +107,7 @@ KERNEL_WITH_OCCUPANCY(propose_points, TILE, MIN_GROUPS) {
 
 KERNEL(accept_points, TILE) {
   OPEN(GROUP / TILES, TILE);
-  if (!may_step(s) || UPTO < 0) return;
+  if (!may_step(s) || UPTO < 0 || IS_WIDE_STEP) return;
   EACH_OF_TILE(thread, TILE_AT_HAND(~s->steps & 1)) {
     select_particles(s, thread);
 #if EXTERNAL
@@ -125,6 +125,18 @@ KERNEL(accept_points, TILE) {
 #endif
   }
 }
+
+#if HAS_WIDE_PHASE
+#define WIDE_TILES CEILING(WIDE_ITEMS, WIDE_TILE)
+
+KERNEL(run_wide_phase, WIDE_TILE) {
+  OPEN(GROUP / WIDE_TILES, WIDE_TILE);
+  if (!may_step(s) || !IS_WIDE_STEP) return;
+  const int start = GROUP % WIDE_TILES * WIDE_TILE;
+  for (int first = start + THREAD; first < start + WIDE_TILE && first < WIDE_ITEMS; first += IS_CPU ? WIDTH : WIDE_TILE)
+    METHOD(wide)(s, first);
+}
+#endif
 
 KERNEL(update_swarms, THREADS) {
   OPEN(GROUP, THREADS);

@@ -6,6 +6,9 @@
 #define PHASE(phase) METHOD(phase)(s)
 #endif
 
+// A step without points, in which the method's wide phase runs. It costs no evaluation, so a spent budget allows it.
+#define IS_WIDE_STEP (HAS_WIDE_PHASE && s->wanted == 0 && !POLISHING)
+
 // A CPU skips the registers that hold no wanted particle, except in the first step, which seeds every stream.
 #define BUSY_PARTICLES (s->steps ? s->wanted : POPULATION)
 
@@ -32,7 +35,7 @@ INLINE i64 share_of_budget(const Swarm *s) {
 INLINE void apply_stop_rules(Swarm *s) {
   const bool on_target = s->incumbent_value <= s->job.target && (!CONSTRAINED || s->incumbent_violation == 0);
   const bool stalled = !SYNCHRONISES && s->iteration - s->improved_at > s->job.stall;
-  const bool out_of_iterations = s->iteration > s->job.max_iters, spent = s->evals >= s->budget;
+  const bool out_of_iterations = s->iteration > s->job.max_iters, spent = s->evals >= s->budget && !IS_WIDE_STEP;
   if (!(on_target | s->has_converged | spent | (!POLISHING & (stalled | out_of_iterations)))) return;
   const int why = on_target ? STATUS_TARGET : s->has_converged ? STATUS_CONVERGED : stalled ? STATUS_STALL : out_of_iterations ? STATUS_MAX_ITERS : STATUS_MAX_EVALS;
   if (POLISHING) {

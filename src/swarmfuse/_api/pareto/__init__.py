@@ -1,0 +1,1 @@
+"""`pareto`: the trade-offs between several objectives."""

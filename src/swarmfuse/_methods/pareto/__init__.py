@@ -1,0 +1,1 @@
+"""Methods for several objectives: NSGA-II, NSGA-III, a multi-objective particle swarm, and the default."""
