@@ -78,8 +78,9 @@ def pareto(
             left = settings.timeout and max(started + settings.timeout - time.monotonic(), 1e-3)
             refine(front, problem, replace(settings, timeout=left), each)
     except (Exception, KeyboardInterrupt) as error:
-        if front or (so_far := vars(error).get("result")) is not None:
-            vars(error)["result"] = front or front_of(so_far, problem, points)
+        if front is None and (so_far := vars(error).get("result")) is not None:
+            front = front_of(so_far, problem, points)
+        vars(error)["result"] = front
         raise
     return front
 
