@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
+import stat
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -24,6 +26,8 @@ def folder() -> Path:
 def fetch(build: Callable[[], bytes], *shaped_by: str) -> bytes:
     """The result of `build`, which depends only on the texts in `shaped_by`."""
     key = hashlib.sha256("\0".join(shaped_by).encode()).hexdigest()
+    if not _is_private(folder()):
+        return build()
     path = folder() / f"{key}.bin"
     with contextlib.suppress(OSError):
         stored = path.read_bytes()
@@ -36,6 +40,23 @@ def fetch(build: Callable[[], bytes], *shaped_by: str) -> bytes:
         if key.startswith("00"):  # about one build in 256
             _prune(path.parent)
     return binary
+
+
+def _is_private(cache: Path) -> bool:
+    """Whoever can write to the cache could have their code run, so a folder that others control is not used."""
+    if not hasattr(os, "getuid") or not os.path.isdir(cache):
+        return True
+    status = cache.stat()
+    shared_group = status.st_mode & stat.S_IWGRP and status.st_gid != os.getgid()
+    if status.st_uid in (os.getuid(), 0) and not (status.st_mode & stat.S_IWOTH or shared_group):
+        return True
+    warnings.warn(
+        f"Other users can write to {cache}, so no kernels are kept there, and each is built anew."
+        " Set SWARMFUSE_CACHE to a folder of your own.",
+        RuntimeWarning,
+        stacklevel=1,
+    )
+    return False
 
 
 def _store(path: Path, content: bytes) -> None:

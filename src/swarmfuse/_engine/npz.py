@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import shutil
 import zipfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -28,6 +29,8 @@ def write(path: str | os.PathLike[str], kind: str, metadata: Mapping[str, Any], 
     draft = path.with_name(f".{path.name}.part")
     try:
         with draft.open("wb") as file:
+            with contextlib.suppress(OSError):  # there is no file yet, or the file system keeps no modes
+                shutil.copymode(path, draft)
             np.savez(file, description=np.frombuffer(description.encode(), np.uint8), **arrays)  # type: ignore[arg-type]
             file.flush()
             os.fsync(file.fileno())

@@ -200,3 +200,52 @@ def test_settings_that_are_used_whole_count_whole(kind, fun, passed, search):
         return search(fun, budget, args=(rates,)) if passed else search(lambda x: fun(x, rates), budget)
 
     assert_noticed(run)
+
+
+class Meter:
+    def reset(self):
+        self.offset = 0.0
+
+
+def test_a_store_to_one_attribute_hides_no_other_of_that_name(search):
+    meter, config = Meter(), types.SimpleNamespace(offset=0.2)
+
+    def fun(x):
+        meter.reset()
+        return float(np.sum((x - config.offset) ** 2))
+
+    assert [search(fun, budget).nfev for budget in (20, 40)] == [20, 40]
+    config.offset = 0.8
+    with pytest.raises(ValueError, match=r"config\.offset"):
+        search(fun, 60)
+
+
+def test_a_value_that_the_objective_could_change_but_does_not_is_compared(search):
+    gains = {"first": 1.0}
+
+    def fun(x):
+        gains.setdefault("first", 5.0)
+        return gains["first"] * x[0]
+
+    search(fun, 20)
+    gains["first"] = -1.0
+    with pytest.raises(ValueError, match="gains"):
+        search(fun, 40)
+
+
+def test_an_attribute_whose_name_is_computed_is_compared(search):
+    config = types.SimpleNamespace(w0=1.0, w1=2.0)
+
+    def fun(x):
+        return sum(getattr(config, f"w{k}") * x[k] for k in range(2))
+
+    search(fun, 20)
+    config.w1 = -2.0
+    with pytest.raises(ValueError, match=r"config\.w1"):
+        search(fun, 40)
+
+
+def test_saving_keeps_the_files_mode(search, tmp_path):
+    (tmp_path / "state").touch(0o600)
+    search(np.sum, 20)
+    assert (tmp_path / "state").stat().st_mode & 0o777 == 0o600

@@ -201,3 +201,12 @@ def test_overlapping_opencl_builds_stay_quiet_and_restore_the_filters():
     _quiet.__exit__()
     with pytest.raises(cl.CompilerWarning):
         warnings.warn("a note", cl.CompilerWarning, stacklevel=1)
+
+
+def test_nothing_is_loaded_from_a_cache_that_others_can_write_to(tmp_path, monkeypatch):
+    monkeypatch.setenv("SWARMFUSE_CACHE", str(tmp_path))
+    cache.fetch(lambda: b"planted", "source")
+    assert cache.fetch(lambda: b"built", "source") == b"planted"
+    tmp_path.chmod(0o777)
+    with pytest.warns(RuntimeWarning, match="Other users can write to"):
+        assert cache.fetch(lambda: b"built", "source") == b"built"

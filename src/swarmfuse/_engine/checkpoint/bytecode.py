@@ -1,11 +1,10 @@
-"""What a function's code says, reads and changes, found without running it."""
+"""What a function's code says and reads, found without running it."""
 
 from __future__ import annotations
 
 import dis
 import inspect
 import io
-import re
 import textwrap
 import tokenize
 import types
@@ -14,9 +13,6 @@ from typing import Any
 
 _LAYOUT_TOKENS = (tokenize.COMMENT, tokenize.NL, tokenize.ENDMARKER)
 _ATTRIBUTE_LOADS = ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR")
-_CHANGING_METHODS = {"add", "append", "clear", "extend", "fill", "insert", "pop", "remove", "setdefault", "update"}
-# In `text_of`: the array of `out=self.buffer`, and the key of `info["calls"] += 1`.
-_CHANGED_IN_TEXT = re.compile(r""",out=(?:\w+\.)*(\w+)(?=[,)])|\[['"](\w+)['"]\]\+=""")
 
 
 def instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
@@ -43,24 +39,6 @@ def names_read(code: types.CodeType) -> set[str]:
     """The attributes that the code looks up, and its strings, which may be keys."""
     loads = (*_ATTRIBUTE_LOADS, "LOAD_CONST")
     return {op.argval for op in instructions(code) if op.opname in loads and isinstance(op.argval, str)}
-
-
-def names_changed(code: types.CodeType) -> set[str]:
-    """The globals, closure variables and attributes that the code may change."""
-    steps = list(instructions(code))
-    names = {op.argval for op in steps if op.opname in ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR")}
-    names -= set(code.co_cellvars)  # its own locals
-    names.update(array or key for array, key in _CHANGED_IN_TEXT.findall(text_of(code)))
-    # `log[i] = value`, `count[0] += 1` and `self.log.append(x)` begin with the names of what they change.
-    chains: dict[tuple[int | None, int | None], list[dis.Instruction]] = {}
-    for op in steps:
-        chain = chains.setdefault((op.positions.lineno, op.positions.col_offset) if op.positions else (0, 0), [])
-        calls_change = op.opname in _ATTRIBUTE_LOADS and op.argval in _CHANGING_METHODS
-        if calls_change or op.opname in ("STORE_SUBSCR", "STORE_SLICE"):
-            names.update(load.argval for load in chain[-1:])
-        elif op.opname in ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR"):
-            chain.append(op)
-    return names
 
 
 def text_of(code: types.CodeType) -> str:

@@ -1,8 +1,7 @@
 """The code and the constants that the user's functions stand for.
 
-An objective may keep counters and logs, which differ on resuming although the problem does not, and may share an object
-with settings that are not its own, such as the budget. So only what its code names is followed, and nothing that it
-changes. Libraries count by name alone.
+An objective may share an object with settings that are not its own, such as the budget. So only what its code names is
+followed. Libraries count by name alone.
 """
 
 from __future__ import annotations
@@ -38,13 +37,17 @@ _PRINTABLE = (pathlib.PurePath, numbers.Number, datetime.date, datetime.time, da
 _PARAMETERS = ("args", "kwds", "_eval_args", "_delegate_to", "_grid")
 
 
+class Code(str):
+    """The text of a function, among the leaves."""
+
+
 def captured(roots: Mapping[str, Any], objective: Any = None) -> list[tuple[AccessPath, Any]]:
     """Numbers, texts and arrays, each with its path. The objective's package is the user's even if it is installed."""
     walk = _Walk(str(getattr(objective, "__module__", "")).partition(".")[0])
     while True:  # each function that is found may name more attributes, which may be methods
-        known, walk.seen = (len(walk.read), len(walk.changed), len(walk.whole)), {}
+        known, walk.seen = (len(walk.read), len(walk.whole)), {}
         leaves = [leaf for name, root in roots.items() for leaf in walk.leaves(root, (name,))]
-        if known == (len(walk.read), len(walk.changed), len(walk.whole)):
+        if known == (len(walk.read), len(walk.whole)):
             return leaves
 
 
@@ -57,7 +60,7 @@ def names_used(value: Any) -> set[str]:
 class _Walk:
     def __init__(self, package: str) -> None:
         self._package = package
-        self.read, self.changed = {"__call__"}, set[str]()
+        self.read = {"__call__"}
         self.whole = set[str]()  # the variables whose every entry is used
         self.seen: dict[int, Any] = {}  # holds each object, so that its id is not given to another
 
@@ -84,8 +87,7 @@ class _Walk:
 
     def _named(self, values: Mapping[str, Any], path: AccessPath) -> Leaves:
         for name in sorted(values):
-            if name not in self.changed or isinstance(values[name], types.ModuleType):  # `np.append` changes nothing
-                yield from self.leaves(values[name], (*path, name))
+            yield from self.leaves(values[name], (*path, name))
 
     def _inside(self, value: Any, path: AccessPath) -> Leaves:
         if isinstance(value, list | collections.deque):
@@ -119,9 +121,7 @@ class _Walk:
             yield from self._each((cell for cell in cells if isinstance(cell, types.FunctionType)), path)
             return
         self.read |= bytecode.names_read(code)
-        if code.co_name not in _SET_UP:
-            self.changed |= bytecode.names_changed(code)
-        yield path, bytecode.text_of(code)
+        yield path, Code(bytecode.text_of(code))
         positional = code.co_varnames[: code.co_argcount]
         whole = set(_names_used_whole(code))
         self.whole |= whole | ({_A_PARAMETER} if whole.intersection(positional[1:]) else set())
@@ -173,6 +173,9 @@ def _names_used_whole(code: types.CodeType) -> Iterator[str]:
             loads = steps[place - 1 : place]
         elif op.argval in ("asdict", "astuple", "vars"):
             loads = list(itertools.takewhile(lambda step: step.opname.startswith("LOAD_"), steps[place + 1 :]))
+        elif op.argval == "getattr":  # whose second argument may be any name
+            following = itertools.takewhile(lambda step: step.opname == "LOAD_ATTR", steps[place + 2 :])
+            loads = [steps[place + 1], *following]
         else:
             continue
         yield from (load.argval for load in loads[-1:] if isinstance(load.argval, str))

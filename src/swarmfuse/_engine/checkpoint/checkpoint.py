@@ -45,6 +45,8 @@ class Checkpoint:
         assert settings.checkpoint
         self._path, self._identity = settings.checkpoint, identify(problem, settings)
         self._code, self._trusted = identify_code(problem), settings.trust_checkpoint
+        self._problem, self._saves = problem, 0
+        self._data_at_start = identify_code(problem, data_only=True)
         self._metadata, self._arrays = read_checkpoint(self._path)
         self._fitting = bool(problem.identity)
         self._due = 0.0
@@ -143,10 +145,13 @@ class Checkpoint:
     def save_if_due(self, runner: Runner) -> None:
         """Save, unless that would take more than a twentieth of the time."""
         if time.monotonic() >= self._due:
-            self.save(runner)
+            self.save(runner, last=False)
 
-    def save(self, runner: Runner) -> None:
+    def save(self, runner: Runner, last: bool = True) -> None:
         """A disk that fills up or drops out must not end the search, or cost its result."""
+        self._saves += 1
+        if last or self._saves.bit_count() == 1:  # ever more rarely, since the objective may hold much data
+            self._forget_what_has_changed(runner)
         start = time.monotonic()
         try:
             self._write(runner)
@@ -157,6 +162,16 @@ class Checkpoint:
             self._failing = True
         end = time.monotonic()
         self._due = end + max(_LEAST_SECONDS, (end - start) / _SAVING_SHARE)
+
+    def _forget_what_has_changed(self, runner: Runner) -> None:
+        """Data that was seen to change during the search is the objective's own counter, log or scratch space.
+
+        It must not block a resume. All else that the objective reads is compared, whatever its name.
+        """
+        if self._problem.fun is not None and not runner.setup.program:  # a compiled objective changes nothing
+            now = identify_code(self._problem, data_only=True)
+            changed = {name for name, digest in self._data_at_start.items() if now.get(name) != digest}
+            self._code = {name: digest for name, digest in self._code.items() if name not in changed}
 
     def _write(self, runner: Runner) -> None:
         setup, outcome, states = runner.setup, runner.so_far(), runner.states()

@@ -15,7 +15,7 @@ from ..._problem.checks import as_array
 from ..._problem.names import Entry
 from ..._problem.problem import Problem
 from ..._problem.settings import Settings
-from .captured import AccessPath, captured
+from .captured import AccessPath, Code, captured
 
 _ROWS_AT_ONCE = 4096
 
@@ -41,7 +41,7 @@ def identify(problem: Problem, settings: Settings) -> dict[str, Any]:
     }
 
 
-def identify_code(problem: Problem) -> dict[str, str]:
+def identify_code(problem: Problem, data_only: bool = False) -> dict[str, str]:
     """A digest for the user's functions, and one for each thing that they read, by a name that the user knows."""
     roots = {
         "the objective": problem.fun,
@@ -54,7 +54,9 @@ def identify_code(problem: Problem) -> dict[str, str]:
     for path, value in captured(roots, getattr(problem.fun, "__wrapped__", problem.fun) if named else problem.fun):
         groups.setdefault(path, []).append(value)
     return {
-        f"{root}'s `{'.'.join(names)}`" if names else root: _digest(values) for (root, *names), values in groups.items()
+        f"{root}'s `{'.'.join(names)}`" if names else root: _digest(values)
+        for (root, *names), values in groups.items()
+        if not (data_only and any(isinstance(value, Code) for value in values))
     }
 
 
