@@ -152,4 +152,4 @@ def even_directions(objectives: int, most: int) -> NDArray[np.float64]:
 
 def _grid(objectives: int, divisions: int) -> NDArray[np.float64]:
     bars = np.array(list(itertools.combinations(range(divisions + objectives - 1), objectives - 1)))
-    return np.divide(np.diff(bars, prepend=-1, append=divisions + objectives - 1) - 1, divisions, dtype=np.float64)
+    return np.asarray((np.diff(bars, prepend=-1, append=divisions + objectives - 1) - 1) / divisions)
