@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from scipy import integrate, optimize
 
+import swarmfuse as sf
 from swarmfuse._compiler import CompileError, Signature, translate
+from swarmfuse._problem.outputs import OutputSpec
 from tests.compiler.harness import agree, uniform
 from tests.probe import evaluate
 
@@ -112,9 +114,9 @@ def test_gives_scipys_answer(group):
     agree(GROUPS[group], POINTS, rtol=1e-7, atol=1e-8)
 
 
-def compiled(function, points=POINTS, device="cpu", double=True):
-    signature = Signature(points.shape[1], double)
-    return evaluate(translate(function, (), signature), signature, points, device, 1)
+def compiled(function, points=POINTS):
+    signature = Signature(points.shape[1], True)
+    return evaluate(translate(function, (), signature), signature, points, "cpu", 1)
 
 
 def test_fsolve_finds_the_same_root_as_scipy_among_several():
@@ -155,3 +157,56 @@ def test_a_failed_solve_is_nan(function):
 def test_what_does_not_compile_is_named(function, named):
     with pytest.raises(CompileError, match=named):
         translate(function, (), Signature(2, True))
+
+
+def shooting(x):
+    def miss(slope):
+        solution = integrate.solve_ivp(lambda t, y: [y[1], -x[0] * np.sin(y[0])], (0, 1), [0, slope], rtol=1e-10)
+        return solution.y[0, -1] - x[1]
+
+    return optimize.brentq(miss, 0, 5)
+
+
+def smooth_vector(x):
+    inside = optimize.minimize_scalar(lambda z: x[1] / z + x[0] * z, bounds=(0.1, 9), options={"xatol": 1e-10})
+    return np.array(
+        [
+            optimize.bisect(cubic, -9, -0.5, (x,)),
+            *optimize.newton(lambda z: z**3 + x[0] * z - x[1] * np.arange(1, 3), np.ones(2)),
+            *optimize.fsolve(lambda z: [z[0] ** 3 + z[1] - x[0], x[1] * z[1] - z[0]], [1, 1], xtol=1e-12),
+            inside.x,
+            inside.fun,
+            optimize.fminbound(lambda z: x[1] * z, x[0], 9, xtol=1e-10),
+            integrate.quad(lambda z: np.exp(-x[1] * z) / np.sqrt(z - x[0]), x[0], np.inf, epsabs=1e-11, epsrel=0)[0],
+            shooting(x),
+        ]
+    )
+
+
+def test_derivatives_match_differences_of_scipys_answers():
+    points, step = POINTS[:8], 1e-3
+    spec = OutputSpec(2, constraints=10, jacobian=True)
+    signature = Signature(2, True, outputs=spec)
+    found = evaluate(translate(lambda x: (0.0, smooth_vector(x)), (), signature), signature, points, "cpu", 1)
+    for x, row in zip(points, found, strict=True):
+        want = np.transpose([(smooth_vector(x + h) - smooth_vector(x - h)) / (2 * step) for h in step * np.eye(2)])
+        np.testing.assert_allclose(row[spec.slices["jacobian"]].reshape(10, 2), want, rtol=1e-3, atol=1e-4)
+
+
+def implicit_decay(t, height, rate):
+    def level(time):
+        area = integrate.quad(lambda z: np.exp(-rate * z * z), 0, time)[0]
+        return optimize.brentq(lambda y: y + y**3 - height * area, -1, 9)
+
+    return np.array([level(time) for time in t])
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_a_batch_is_fitted_on_every_device(device, dtype):
+    if device != "cpu" and dtype == "float32":
+        pytest.skip("one build is enough")
+    t, truths = np.linspace(0, 3, 9), POINTS[:4]
+    curves = np.array([implicit_decay(t, *truth) for truth in truths])
+    result = sf.fit(implicit_decay, t, curves, [(0.1, 5)] * 2, seed=0, device=device, dtype=dtype, evaluate="compiled")
+    np.testing.assert_allclose(result.x, truths, rtol=1e-6 if dtype == "float64" else 1e-3)
+    assert result.converged.all()

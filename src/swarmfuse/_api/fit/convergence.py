@@ -44,14 +44,18 @@ def is_in_doubt(result: Result) -> bool:
 
 def withdraw_unless_earned(result: Result) -> None:
     """Descents also end when they run out of patience, which they do on a plateau too. That is only a stall."""
-    if np.all(result.agreed > 1):
-        return
     runs = result.runs
-    least = runs.fun.min(axis=-1, keepdims=True, initial=np.inf, where=~np.isnan(runs.fun))
-    agreed = np.sum(runs.agreed * (runs.fun <= least + _SAME_LOSS * np.abs(least)), axis=-1)
-    runs.status[(runs.status == "converged") & (runs.agreed < 2)] = "stall"
-    unearned = (result.status == "converged") & (agreed < 2)
-    if np.ndim(unearned):
+    lonely = runs.agreed < 2
+    if not lonely.any():
+        return
+    runs.status[lonely] = np.where(runs.status[lonely] == "converged", "stall", runs.status[lonely])
+    # Runs are independent of one another too. A large batch has few problems to look at.
+    unearned = np.array(result.agreed < 2)
+    values, agreed = runs.fun[unearned], runs.agreed[unearned]
+    least = np.fmin.reduce(values, axis=-1, keepdims=True)
+    few = np.sum(agreed * (values <= least + _SAME_LOSS * np.abs(least)), axis=-1) < 2
+    unearned[unearned.copy()] = few & (np.asarray(result.status)[unearned] == "converged")
+    if unearned.ndim:
         result.status[unearned], result.converged[unearned], result.message[unearned] = "stall", False, _STALLED
     elif unearned:
         result.update(status="stall", converged=False, message=_STALLED)
