@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -28,8 +27,11 @@ def search(squares: Problem, settings: Settings) -> Result:
     plain = replace(squares, least_squares=None)
     automatic = isinstance(settings.method, str) and settings.method.lower() == "auto"
     if automatic and not plain.constraints and not plain.space.discrete.all():
-        with contextlib.suppress(Jumps):
+        try:
             return _by_descents(squares, settings)
+        except Jumps:
+            pass
+        return _without_derivatives(squares, settings)
     # Descents cannot follow a constraint's edge, so only constraints leave work for a swarm's own polish.
     return _in_two_stages(plain, settings if plain.constraints else replace(settings, polish=False), squares, settings)
 
@@ -50,13 +52,21 @@ def _by_descents(squares: Problem, settings: Settings) -> Result:
     may_repeat = not (squares.shape or settings.budgeted or settings.checkpoint)
     result = descend(convergence.hoping_for_no_noise(squares) if may_repeat else squares, first)
     if may_repeat and convergence.is_in_doubt(result):
-        onward = replace(settings, polish=False, seed=result.seed, evaluate=follow_up(settings, result).evaluate)
+        onward = replace(settings, seed=result.seed, evaluate=follow_up(settings, result).evaluate)
         best = replace(squares, starts=result.x[None, None].astype(np.float64))
         if jumps_near(with_noise(best)):
-            result = _after(result, _in_two_stages(replace(best, least_squares=None), onward, squares, onward))
+            result = _after(result, _without_derivatives(best, onward))
         elif not result.compiled and has_unexpected_noise(best):
-            result = _after(result, descend(best, replace(onward, method=first.method)))
+            result = _after(result, descend(best, replace(onward, method=first.method, polish=False)))
     convergence.withdraw_unless_earned(result)
+    return result
+
+
+def _without_derivatives(squares: Problem, settings: Settings) -> Result:
+    """The default method of `minimize`, for a model with jumps."""
+    result = _in_two_stages(replace(squares, least_squares=None), replace(settings, polish=False), squares, settings)
+    if not squares.shape:
+        result["message"] += " The model has jumps, so the standard errors may be far too small."
     return result
 
 

@@ -26,7 +26,7 @@ _ROUNDING = 200  # units in the last place
 _GROWTH = 100  # of a solver's tolerance
 _LEAST_HALVINGS, _STEADY_HALVINGS, _MOST_HALVINGS = 4, 12, 50
 _COARSE = 1e-3  # of the change along a whole segment: differences cannot span many jumps larger than this
-_LONGEST_STEP = 0.03
+_LONGEST_STEP = 0.05
 
 
 class _End(NamedTuple):

@@ -72,10 +72,13 @@ def _values_and_derivatives(spec: OutputSpec, rows: Floats) -> tuple[Floats, Flo
 def jumps_near(problem: Problem) -> bool:
     """Whether one least-squares problem has jumps near its start that differences cannot follow, in Python."""
     assert problem.starts is not None
+    assert problem.least_squares
+    start, short = problem.starts[0], max(problem.noise**0.5, 1e-7)  # steps that adapt would span the jumps
+    problem = replace(problem, least_squares=replace(problem.least_squares, diff_step=short))
 
     def probe(points: Floats) -> tuple[Floats, Floats]:
         blocks = evaluators.one_by_one(problem, points, np.zeros(len(points), np.intp))
         return _values_and_derivatives(problem.outputs, np.concatenate(list(blocks)))
 
-    found = derivatives.check(problem, problem.starts[0], probe, float(np.finfo(float).eps), problem.noise)
+    found = derivatives.check(problem, start, probe, float(np.finfo(float).eps), problem.noise)
     return bool(found.get("jumps"))
