@@ -49,3 +49,9 @@ def test_i_beam(run):
     np.testing.assert_allclose([names["cost_and_sag"](**design) for design in designs], front.fun)
     stiffest = names["cost_and_sag"]("steel", height=500, width=300, flange=30, web=16)
     np.testing.assert_allclose(front.fun[-1], stiffest, rtol=0.01)
+
+
+def test_pelts(run):
+    result = run("pelts")["result"]
+    assert result.compiled
+    assert result.rss == pytest.approx(594.744, rel=1e-4)

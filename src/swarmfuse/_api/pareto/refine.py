@@ -54,7 +54,12 @@ def refine(front: Front, problem: Problem, settings: Settings, evals: int) -> No
         rows=(front.fun[chosen],),
         shape=(len(chosen),),
     )
-    local: dict[str, Any] = {"method": CMAES(sigma=_SIGMA, restarts=None), "max_evals": evals - 1, "polish": False, "runs": 1}
+    local: dict[str, Any] = {
+        "method": CMAES(sigma=_SIGMA, restarts=None),
+        "max_evals": evals - 1,
+        "polish": False,
+        "runs": 1,
+    }
     kept = {name: getattr(settings, name) for name in ("dtype", "fast_math", "workers", "rng", "timeout")}
     evaluate = "auto" if front.compiled else settings.evaluate.replace("auto", "python")
     found = solve(searches, Settings(**local, **kept, seed=front.seed, device=front.device, evaluate=evaluate))

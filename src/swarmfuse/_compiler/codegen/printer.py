@@ -10,7 +10,7 @@ import numpy as np
 from ..ir import ops
 from ..ir.functions import Function
 from ..ir.loops import size_of
-from ..ir.nodes import Node, const
+from ..ir.nodes import GRAPH, Node, const
 from ..ir.operations import ARRAY, Op
 from ..ir.rewrite import without_marks
 from ..ir.scopes import plain, trips
@@ -18,7 +18,7 @@ from ..program import Program
 from .branches import Guard, Step
 from .expressions import literal
 from .schedule import Block, Scheduler
-from .statements import Statements, Unit
+from .statements import MAX_STATEMENTS_WITH_ODES, Statements, Unit
 
 SHARED_WORK = 40
 """A team shares a loop that adds to arrays if it has this much work for each entry, since each takes a team sum."""
@@ -32,6 +32,8 @@ def print_program(outputs: Sequence[Node], dim: int) -> Program:
     outputs = without_marks([node if node.kind == ARRAY else ops.real(node) for node in outputs])
     *starts, count = accumulate((size_of(node) if node.kind == ARRAY else 1 for node in outputs), initial=0)
     unit, definitions = Unit(), Definitions()
+    if GRAPH.has_ode:
+        unit.most_statements = MAX_STATEMENTS_WITH_ODES
     printer = _Printer(unit, definitions, outputs, dim)
     printer.results(
         outputs, [f"(out + {k})" if n.kind == ARRAY else f"out[{k}]" for n, k in zip(outputs, starts, strict=True)]

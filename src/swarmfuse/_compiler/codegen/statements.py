@@ -11,6 +11,8 @@ from .branches import Guard
 from .expressions import ConstantPool, Expressions, literal
 
 MAX_STATEMENTS = 8_000
+MAX_STATEMENTS_WITH_ODES = 24_000
+"""Each solve is much code, and so slow in Python that a long build pays."""
 MAX_SCRATCH = 60_000
 STACK_ENTRIES = 256
 
@@ -21,6 +23,7 @@ class Unit:
 
     data: ConstantPool = field(default_factory=ConstantPool)
     ints: ConstantPool = field(default_factory=ConstantPool)
+    most_statements: int = MAX_STATEMENTS
     statements: int = 0
     scratch: int = 0
 
@@ -42,9 +45,9 @@ class Statements(Expressions):
         self.lines.append("    " * self.indent + line)
         self.cost += work * self.iterations
         self.unit.statements += 1
-        if self.unit.statements > MAX_STATEMENTS:
+        if self.unit.statements > self.unit.most_statements:
             raise Fatal(
-                f"the function needs more than the limit of {MAX_STATEMENTS:,} statements",
+                f"the function needs more than the limit of {self.unit.most_statements:,} statements",
                 "Use array operations, or loops whose iterations all have the same shape",
             )
 

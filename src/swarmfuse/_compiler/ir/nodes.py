@@ -93,6 +93,7 @@ class Graph(context.TraceLocal):
         self.requests = 0  # measures how much code a piece of tracing asks for
         self.trips: list[int] = []  # the length of each open loop
         self.spare_depth = 64  # deeper than any loop of the source
+        self.has_ode = False  # whether it solves a differential equation
         self.marked = False  # whether there are marks for differentiation
         self.stand_ins: list[tuple[Node, dict[Node, Node]]] = []  # a loop, and the results of another that it can give
 

@@ -19,7 +19,7 @@ def projection(x, model):
     return values, weights * values, weights, 1.0
 
 
-def assert_right(model, points, rtol=1e-4, step=1e-5):
+def assert_right(model, points, rtol=1e-4, step=1e-5, checked=slice(None)):
     points = np.array(points, float)
     dim = points.shape[1]
     spec = OutputSpec(dim, gradient=True, gauss_newton=True)
@@ -30,9 +30,9 @@ def assert_right(model, points, rtol=1e-4, step=1e-5):
         return np.sum(projection(x, lambda x, _: model(x, EXACT))[1])
 
     for x, outputs in zip(points, found, strict=True):
-        differences = [(exact(x + shift) - exact(x - shift)) / (2 * step) for shift in step * np.eye(dim)]
+        differences = [(exact(x + shift) - exact(x - shift)) / (2 * step) for shift in step * np.eye(dim)[checked]]
         assert outputs[0] == pytest.approx(exact(x), rel=rtol, abs=1e-7)
-        assert outputs[spec.slices["gradient"]] == pytest.approx(differences, rel=rtol, abs=1e-6)
+        assert outputs[spec.slices["gradient"]][checked] == pytest.approx(differences, rel=rtol, abs=1e-6)
 
 
 @pytest.mark.parametrize("method", ["RK45", "LSODA", "Radau"])
@@ -85,3 +85,16 @@ def test_the_times_of_events():
         return np.array(found)
 
     assert_right(model, [[2, 9.8, 0.1], [0, 3, -0.05]])
+
+
+def test_twenty_stiff_states_with_twenty_parameters():
+    speeds = np.geomspace(1e4, 1, 20)
+
+    def model(x, tolerances):
+        def rates(t, y):
+            flows = speeds * x * y / (1 + y)
+            return np.concatenate([[0.0], flows[:-1]]) - flows
+
+        return solve_ivp(rates, (0, 10), np.ones(20), "LSODA", T[::3], **tolerances).y[-3:]
+
+    assert_right(model, [np.linspace(0.5, 2, 20)], checked=[12, 19])

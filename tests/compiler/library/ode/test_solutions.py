@@ -142,10 +142,16 @@ def test_events():
 
         half.terminal = True
         sol = solve_ivp(decay, (0, 0.6), [1.0], events=half, args=(x[0],), dense_output=True)
-        padded = sol.sol(np.linspace(0, sol.t[-1], 3))
-        return sol.t_events[0][0] if sol.status == 1 else -1.0, padded
+        along = sol.sol(np.linspace(0, sol.t[-1], 3))
+        return sol.t_events[0][0] if sol.status == 1 else -1.0, along
 
-    agree([thrown, counted, maybe], POINTS, rtol=1e-8)
+    def padded(x):
+        sol = solve_ivp(lambda t, y, g: [y[1], -g], (0, 6), [1, x[0]], events=ground, args=(x[1],), t_eval=T)
+        heights = np.zeros(len(T))
+        heights[: len(sol.t)] = sol.y[0]
+        return heights
+
+    agree([thrown, counted, maybe, padded], POINTS, rtol=1e-8)
 
 
 def test_complex_states():
@@ -171,6 +177,34 @@ def test_short_pulses_are_not_passed_over():
     assert np.abs(values(error, POINTS)).max() < 2e-7
 
 
+def test_pulses_that_recur_or_come_from_an_array():
+    starts = np.arange(0.5, 6)
+
+    def total(forcing, span):
+        return solve_ivp(lambda t, y: forcing(t) * 1e3, span, [0.0], rtol=1e-8).y[0, -1]
+
+    def counts(x):
+        return (
+            total(lambda t: (t - x[0] / 4) % 1 < 1e-3, (0, 6)),
+            -total(lambda t: (t + 0.25) % 0.5 < 5e-4, (3, -3)),
+            total(lambda t: np.any((starts <= t) & (t < starts + 1e-3)), (0, 6)),
+            total(lambda t: 1.0 * (int(1000 * t) == 77), (0, 0.1)) * 6,
+        )
+
+    np.testing.assert_allclose(values(counts, POINTS), 6, rtol=1e-9)
+
+
+def test_jumps_that_depend_on_a_state():
+    def error(x):
+        def end(method):
+            sol = solve_ivp(lambda t, y: 3.0 if y[0] > x[0] else 1.0, (0, 6), [0.0], method, rtol=1e-8, atol=1e-8)
+            return sol.y[0, -1] - x[0] - 3 * (6 - x[0])
+
+        return end("LSODA"), end("BDF")
+
+    assert np.abs(values(error, POINTS)).max() < 1e-6
+
+
 def test_many_states():
     def heat(x, n, method):
         def rates(t, u):
@@ -191,6 +225,10 @@ def test_failures():
         y = sol.y
         return y[0, -1] if sol.success else -1.0, sol.status
 
+    def how_far(x):
+        sol = explodes(x)
+        return 0.0 if sol.success else sol.t[-1]
+
     def out_of_domain(x):
         return solve_ivp(lambda t, y: [-math.sqrt(y[0] - 0.1) - 1], (0, 0.7), x[:1]).y[0, -1]
 
@@ -199,6 +237,7 @@ def test_failures():
     found = values(lambda x: max(0.0, explodes(x).y[0, 0]), points)
     assert np.isnan(found[:, 0]).tolist() == [False, True]
     assert np.isnan(values(out_of_domain, points)[:, 0]).tolist() == [True, False]
+    assert values(how_far, points)[:, 0] == pytest.approx([0, np.nan], nan_ok=True)
 
 
 def test_a_hopeless_solve_is_nan_whatever_the_objective_does():
@@ -207,6 +246,14 @@ def test_a_hopeless_solve_is_nan_whatever_the_objective_does():
         return sol.y[0, -1] if sol.success else 7.0
 
     assert values(spins, np.array([[3e3], [1e9]]))[:, 0] == pytest.approx([np.cos(3e3), np.nan], 1e-3, nan_ok=True)
+
+
+def clips_in_place(x):
+    def rates(t, y):
+        y[y < 0] = 0
+        return -np.ones(3)
+
+    return solve_ivp(rates, (0, 1), x).y[0, -1]
 
 
 def keeps_a_count(x):
@@ -229,6 +276,7 @@ def keeps_a_count(x):
         lambda x: hunted(x, dense_output=True).sol(7.0)[0],
         lambda x: odeint(lambda y, t: -y, x, T, full_output=True)[1]["nst"][-1],
         keeps_a_count,
+        clips_in_place,
     ],
 )
 def test_what_depends_on_scipys_steps_falls_back(function):

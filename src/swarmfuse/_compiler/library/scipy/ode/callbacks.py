@@ -16,7 +16,7 @@ from ....values.scalars import Scalar, from_parts, where
 from ....values.state import STATE, Changes, as_of, changes_since, reading
 from ....values.tensors import Tensor
 from . import vectors
-from .switches import switching_times
+from .switches import switches
 
 
 def as_real(y: Tensor) -> Tensor:
@@ -60,7 +60,7 @@ class Callback:
         self.size = value.size
         self.work = GRAPH.requests - requests
         self.reads_time = any(node.free & index.free for node in vectors.nodes_of(value))
-        self.switches = switching_times(vectors.nodes_of(value), t, outer.free)
+        self.switches = switches(vectors.nodes_of(value), t, outer)
 
     def __call__(self, t: Scalar, y: Tensor) -> Tensor:
         return vectors.computed(self.lazily(t, y))
@@ -70,8 +70,15 @@ class Callback:
         FLOW.errors, FLOW.join_points = [const(False)] * len(FLOW.errors), []
         with as_of(self.captured):
             try:
-                value = as_tensor(self.function(t, Array.of(as_complex(y) if self.is_complex else y)))
-                raised = FLOW.errors[0]
+                given = as_complex(y) if self.is_complex else y
+                states = Array.of(given)
+                value, raised = as_tensor(self.function(t, states)), FLOW.errors[0]
+                if states.box.value is not given:
+                    raise Fatal(
+                        "a function given to an ODE solver changes its y in place, "
+                        "so the result depends on SciPy's own steps",
+                        "Work on a copy, as in y = np.maximum(y, 0)",
+                    )
                 if any(cell.created < created for cell in changes_since(savepoint.mark)):
                     raise Fatal(
                         "a function given to an ODE solver changes a variable or array from outside it, "

@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 from ....control.looping import WHILE_LIMIT
 from ....ir import ops
-from ....ir.nodes import Node
-from ....values import tensors
 from ....values.scalars import Scalar, fn, literal, where
 from ....values.tensors import Tensor
 from ...solver_status import machine_epsilon
 from . import errors, events, vectors
+from .breaks import Breaks, next_goal
 from .callbacks import Callback
 from .derivatives import held
 from .events import Event, Occurrences
@@ -54,8 +53,7 @@ class Problem:
     first_step: Scalar | None
     max_step: Scalar | None
     events: tuple[Event, ...]
-    breaks: Tensor | None
-    """Times at which the right-hand side may jump."""
+    breaks: tuple[Breaks, ...]
     most_steps: int
 
     @property
@@ -157,7 +155,7 @@ def _attempt(
     t = now.t
     shortest = most(5 * machine_epsilon() * abs(held(t)), tiny)
     h = most(now.h if p.max_step is None else least(now.h, held(p.max_step)), shortest)
-    goal, is_break = _next_goal(p, t, tiny)
+    goal, is_break, is_hop = next_goal(p.breaks, t, p.t1, p.direction, tiny)
     is_cut = p.direction * (t + p.direction * h - goal) >= 0.0
     is_last, is_break = is_cut & ~is_break, is_cut & is_break
     end = where(is_cut, goal, t + p.direction * h)
@@ -169,8 +167,7 @@ def _attempt(
     error, tangent_sizes = errors.with_tangents(
         own_error, step, p.rtol, unresolved / h, iteration, control.tangent_sizes
     )
-    is_hop = is_break & (h <= 3.0 * _margin(held(t), tiny))
-    is_accurate = error < where(is_hop, math.inf, 1.0)
+    is_accurate = error < where(is_break & is_hop, math.inf, 1.0)
     accepted = active & is_accurate
     factor = most(_LEAST_FACTOR, _SAFETY * _power(most(error, 1e-30), -0.5 / method.order))
     h = h * least(factor, where(control.was_rejected, 1.0, _MOST_FACTOR))
@@ -208,30 +205,6 @@ def _attempt(
         gives_up = gives_up | ((count >= _STIFF_STEPS) & (abs(p.t1 - t) > _WORTH_SWITCHING * h))
         control = control._replace(stiff_steps=count)
     return ~(is_done | is_stuck | gives_up), (after, control)
-
-
-def _margin(time: Scalar, tiny: Scalar) -> Scalar:
-    return real(8 * machine_epsilon()) * abs(time) + tiny
-
-
-def _next_goal(p: Problem, t: Scalar, tiny: Scalar) -> tuple[Scalar, Scalar]:
-    """The next time at which a step must end, and whether it belongs to a break.
-
-    One step ends just before a break, and the next hops just past it. So no other step meets the jump, and the
-    derivative follows a break that moves with the point.
-    """
-    breaks = p.breaks
-    if breaks is None:
-        return p.t1, literal(False)
-
-    def nearer(i: Node, goal: Scalar) -> list[Scalar]:
-        time = breaks.flat(i)
-        margin = p.direction * _margin(held(time), tiny)
-        edge = where(p.direction * (time - margin - t) > 0.0, time - margin, time + margin)
-        return [where((p.direction * (edge - t) > 0.0) & (p.direction * (edge - goal) < 0.0), edge, goal)]
-
-    (goal,) = tensors.iterate(breaks.size, [p.t1], nearer)
-    return goal, ~goal.equals(p.t1)
 
 
 def _is_hopeless(p: Problem, iteration: Scalar, t: Scalar, control: _Controller) -> tuple[Scalar, _Controller]:

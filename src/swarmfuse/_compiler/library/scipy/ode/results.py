@@ -36,19 +36,24 @@ def solve(p: Problem, t_eval: Any, has_events: bool = False, dense: bool = False
     else:
         progress, t, rows = _at_t_eval(p, t_eval, repeats)
     fields = _fields(p, progress, has_events, t, rows)
-    solution, place = Instance(fields, variety=Solution), (FLOW.path, len(GRAPH.trips))
+    solution, place = Instance(fields, variety=Solution), _place()
 
     def dense_output(t: Any) -> Any:
         progress, values = _at_any_times(p, t)
         own = Instance(_fields(p, progress, has_events, *_first_and_last(p, progress)), variety=Solution)
         calls.call(Solution.check, own)
-        if t_eval is None and place == (FLOW.path, len(GRAPH.trips)):
+        if t_eval is None and place == _place():
             # Later reads of the end use this solve, so the first one is dropped unless it has been read already.
             solution.write(solution.read() | own.read())
         return values
 
     solution.write(fields | {"sol": Builtin(dense_output) if dense else None})
     return solution
+
+
+def _place() -> tuple[Any, ...]:
+    """Differs between branches, loops, and the functions that other solvers call."""
+    return FLOW.path, len(GRAPH.trips), id(FLOW.join_points)
 
 
 def odeint_report() -> Dict:

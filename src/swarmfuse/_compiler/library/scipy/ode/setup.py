@@ -10,14 +10,15 @@ from ....control import flow
 from ....dispatch import attributes, calls, folding
 from ....dispatch.guards import MISSING
 from ....dispatch.registry import fall_back, handles
-from ....ir.nodes import GRAPH
+from ....ir.nodes import GRAPH, Node, const
 from ....program import Unsupported
 from ....values import tensors
-from ....values.conversions import as_scalar, as_tensor, joined
+from ....values.conversions import as_scalar, as_tensor
 from ....values.scalars import Scalar, cast, where
 from ....values.tensors import Constant, Tensor, Unrolled
 from ...solver_status import machine_epsilon, solver_tolerance
 from . import vectors
+from .breaks import Breaks
 from .callbacks import Callback, as_real
 from .driver import MOST_STEPS, Method, Problem
 from .events import Event
@@ -63,6 +64,7 @@ def pose(
         raise Unsupported("the right-hand side does not return one number for each state", "Check what it returns")
     watched = tuple(_event(event, args, y.size, is_complex) for event in events)
     solver_tolerance(rtol)
+    GRAPH.has_ode = True
 
     def tolerance(value: Any, floor: float) -> Tensor:
         given = tensors.broadcast(as_tensor(value), start.shape)
@@ -74,9 +76,6 @@ def pose(
     longest = None if isinstance(max_step, float) and max_step == math.inf else _real(max_step)
     if share != 1.0 and (f.reads_time or watched):
         longest = vectors.least(math.inf if longest is None else longest, abs(end - begin) / _FEWEST_STEPS)
-    breaks: list[Tensor] = [Unrolled((len(f.switches),), f.switches, "f")]
-    if critical is not None:
-        breaks.append(as_tensor(calls.call(np.ravel, critical)))
     return Problem(
         f=f,
         t0=begin,
@@ -90,12 +89,26 @@ def pose(
         first_step=None if first_step is None else _real(first_step),
         max_step=longest,
         events=watched,
-        breaks=joined(breaks, 0) if sum(part.size for part in breaks) else None,
+        breaks=_breaks(f, critical),
         most_steps=min(int(folding.static(most_steps, "mxstep")), MOST_STEPS),
     )
 
 
 handles(pose, folds=False)(pose)
+
+
+def _breaks(f: Callback, critical: Any) -> tuple[Breaks, ...]:
+    def table(nodes: list[Node]) -> Tensor:
+        return Unrolled((len(nodes),), [Scalar("f", node) for node in nodes], "f")
+
+    once = [time for time, period in f.switches if period is const(0.0)]
+    recurring = [switch for switch in f.switches if switch.period is not const(0.0)]
+    groups = [
+        Breaks(table(once), None),
+        Breaks(table([time for time, _ in recurring]), table([period for _, period in recurring])),
+        Breaks(as_tensor(() if critical is None else calls.call(np.ravel, critical)), None),
+    ]
+    return tuple(group for group in groups if group.times.size)
 
 
 def _name(method: Any) -> str:

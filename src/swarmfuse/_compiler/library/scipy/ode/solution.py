@@ -72,6 +72,8 @@ class Solution:
         if name not in self.results:
             depends_on_steps()
         self.check()
+        if name == "t":  # SciPy cuts it short after a failure
+            solver_failed(self.code < 0)
         if name in ("t_events", "y_events"):
             solver_failed(self.overflows)
         return self.results[name]

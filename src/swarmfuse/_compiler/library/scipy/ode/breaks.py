@@ -1,0 +1,51 @@
+"""Stepping over the times at which the right-hand side may jump.
+
+One step ends just before such a time, and the next hops just past it. So no other step meets the jump, and the
+derivatives follow a jump whose time depends on the point.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ....ir.nodes import Node
+from ....values import tensors
+from ....values.scalars import Scalar, fn, literal, where
+from ....values.tensors import Tensor
+from ...solver_status import machine_epsilon
+from .derivatives import held
+from .vectors import real
+
+
+class Breaks(NamedTuple):
+    times: Tensor
+    periods: Tensor | None
+    """If given, each time recurs with its period, in both directions."""
+
+
+def next_goal(
+    breaks: Sequence[Breaks], t: Scalar, end: Scalar, direction: Scalar, tiny: Scalar
+) -> tuple[Scalar, Scalar, Scalar]:
+    """The next time at which a step must end, whether that is at a break, and whether the step is the hop over it."""
+    if not breaks:
+        return end, literal(False), literal(False)
+
+    def margin(time: Scalar, first: Scalar) -> Scalar:
+        return held(real(4 * machine_epsilon()) * (abs(time) + abs(first)) + tiny)
+
+    def nearer(group: Breaks, i: Node, goal: Scalar, reach: Scalar) -> list[Scalar]:
+        time = first = group.times.flat(i) * 1.0
+        if group.periods is not None:
+            period = group.periods.flat(i)
+            passed = fn("floor", (direction * (t - first) - 0.5 * margin(t, first)) / period)
+            time = first + direction * (passed + 1.0) * period
+        width = margin(time, first)
+        before, after = time - direction * width, time + direction * width
+        edge = where(direction * (before - t) > 0.0, before, after)
+        is_nearer = (direction * (edge - t) > 0.0) & (direction * (edge - goal) < 0.0)
+        return [where(is_nearer, edge, goal), where(is_nearer, 3.0 * width, reach)]
+
+    goal, reach = end, real(0)
+    for group in breaks:
+        goal, reach = tensors.iterate(group.times.size, [goal, reach], functools.partial(nearer, group))
+    return goal, reach > 0.0, abs(goal - t) <= reach
