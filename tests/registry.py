@@ -61,6 +61,13 @@ def named(level, rate, side, order, weights):
     return (level - 2) ** 2 + np.log(rate) ** 2 + (side == "left") + np.sum((weights - order) ** 2)
 
 
+def peaks(t, *params):
+    y = 0
+    for height, centre in zip(params[::2], params[1::2], strict=True):
+        y = y + height * np.exp(-((t - centre) ** 2))
+    return y
+
+
 def decay(t, height, rate):
     return height * np.exp(-rate * t)
 
@@ -128,5 +135,6 @@ CALLS = {
     "mopso": Call(sf.pareto, (ends, [(0, 1)] * 4), {"method": sf.MOPSO(40)}),
     "pareto-auto": Call(sf.pareto, (ends, [(0, 1)] * 4), {}),
     "fit-roots": Call(sf.fit, (implicit, _TIMES, _CURVES, [(0, 5)] * 2), {}),
+    "fit-wide": Call(sf.fit, (peaks, np.linspace(0, 1, 300), np.zeros(300), [(0, 1)] * 70), {}),
     "fit-ode": Call(sf.fit, (saturating, _TIMES, _CURVES, [(0, 5)] * 2), {}),
 }

@@ -51,6 +51,8 @@ class DeviceProperties:
     """Whether a team sum needs no barrier."""
     max_team: int = 32
     launch_seconds: float = 2e-6
+    stack_bytes: int = 0
+    """The room for the private arrays of a whole group, if they share one stack."""
 
 
 class Buffer(ABC):

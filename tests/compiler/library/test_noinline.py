@@ -3,13 +3,17 @@
 import numpy as np
 import pytest
 
+import swarmfuse as sf
 from swarmfuse._compiler import Signature, translate
 from swarmfuse._compiler.library.intrinsics import jacobian, noinline
 from swarmfuse._compiler.transforms import jacobians
 from swarmfuse._problem.outputs import OutputSpec
+from tests.backends.cuda.test_nvrtc import kernels_in, nvrtc  # noqa: F401 (a fixture)
 from tests.compiler.harness import uniform
 from tests.compiler.transforms.test_modes import in_every_mode
+from tests.lowering import source_of
 from tests.probe import evaluate
+from tests.registry import Call
 
 T = np.linspace(0, 1, 40)
 POINTS = uniform(5, 0.2, 1.2, 8)
@@ -107,3 +111,10 @@ def test_on_each_device(device):
         for wrap, where in ((noinline, device), (inline, "cpu"))
     )
     np.testing.assert_allclose(got, want, rtol=2e-3, atol=1e-3)
+
+
+def test_it_builds_for_cuda(nvrtc):  # noqa: F811
+    """In float32 the kernel holds two copies of the objective."""
+    arguments = lambda x: arrays_and_the_point(x, noinline), [(0, 1)] * 5
+    call = Call(sf.minimize, arguments, {"dtype": "float32", "method": "pso"})
+    assert kernels_in(nvrtc.compile_cubin(source_of(call, "cuda"), 90))

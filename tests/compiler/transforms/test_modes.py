@@ -200,3 +200,14 @@ def test_reverse_over_forward(gradients):
         )
 
     assert compare(by_differences, points, values[:, 0], got[:, :, 0], step=1e-5) > 0.9
+
+
+def on_a_team(x):
+    waves = np.sum(np.sin(np.arange(300) * x[np.arange(300) % DIM] / 99) * x[0])
+    return waves * np.sum(np.exp(-T * x[1])) + x @ np.cos(x)
+
+
+def test_a_team_shares_the_scatter_adds(gradients, device):
+    points = uniform(DIM, 0.5, 1.5, 2)
+    values, got = gradients([on_a_team], points, device, team=2)
+    assert compare(on_a_team, points, values[:, 0], got[:, :, 0]) == 1

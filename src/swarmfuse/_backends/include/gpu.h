@@ -16,6 +16,7 @@ typedef bool mask;
 #define BLOCK 32
 #define SCRATCH(type, name, count) type name[count]
 #define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
 #define UNLIKELY(condition) __builtin_expect(condition, 0)
 #define K(a) ((scalar)(a))
 #define NOT(m) (!(m))

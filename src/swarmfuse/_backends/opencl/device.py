@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 import threading
 import warnings
 from collections.abc import Sequence
@@ -115,6 +116,16 @@ class OpenClModule(Module):
         return {"spill_bytes": self._kernel(name).get_work_group_info(fact, self._device.handle)}
 
 
+def _thread_stack_bytes() -> int:
+    """The stack of the thread on which a CPU driver runs a group: the limit of the main thread's, if that has one."""
+    if sys.platform == "win32":
+        return 1 << 20
+    import resource
+
+    limit = resource.getrlimit(resource.RLIMIT_STACK)[0]
+    return 2 << 20 if limit == resource.RLIM_INFINITY else limit
+
+
 class OpenClDevice(Device):
     prelude = "opencl/opencl.h"
 
@@ -131,6 +142,7 @@ class OpenClDevice(Device):
             local_bytes=min(self.handle.local_mem_size, 64 << 10) - 8 * (threads + 4),  # less the prelude's own
             double="cl_khr_fp64" in self.handle.extensions,
             launch_seconds=1e-5,
+            stack_bytes=0 if self.is_gpu else _thread_stack_bytes() * 7 // 8,
             max_team=32 if self.is_gpu else 1,  # on a CPU a team gains nothing, and its barriers take minutes to build
         )
         self._queue: Any = None

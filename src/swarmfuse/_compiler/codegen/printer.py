@@ -10,7 +10,7 @@ import numpy as np
 from ..ir import ops
 from ..ir.functions import Function
 from ..ir.loops import size_of
-from ..ir.nodes import GRAPH, Node, const
+from ..ir.nodes import DEEPEST_LOOP, GRAPH, Node, const
 from ..ir.operations import ARRAY, Op
 from ..ir.rewrite import without_marks
 from ..ir.scopes import plain, trips
@@ -18,10 +18,12 @@ from ..program import Program
 from .branches import Guard, Step
 from .expressions import literal
 from .schedule import Block, Scheduler
-from .statements import MAX_STATEMENTS_WITH_ODES, Statements, Unit
+from .statements import MAX_STATEMENTS_WITH_ODES, Statements, Unit, rolled
 
 SHARED_WORK = 40
 """A team shares a loop that adds to arrays if it has this much work for each entry, since each takes a team sum."""
+LONG = 20
+"""A loop that a pass has made is kept rolled if it is longer."""
 
 Definitions = dict[Function, tuple[str, list[str]]]
 """The name and the lines of each function that has been printed."""
@@ -198,7 +200,8 @@ class _Printer(Statements):
         test = f"{i} < {self.name(node.args[1])}"
         if active is not None:
             test += f" && any_lane({self.names[active]})"
-        with self.nested(f"for (int {i} = {self.name(node.args[0])}; {test}; {i}++)", trips(node)):
+        hint = rolled(index.attr[0] > DEEPEST_LOOP and index.high - index.low >= LONG)
+        with self.nested(f"{hint}for (int {i} = {self.name(node.args[0])}; {test}; {i}++)", trips(node)):
             self.names[index] = i
             self.block(index, [carry.attr.next for carry in carries], active)
             self.assign_carries(carries)
@@ -207,9 +210,10 @@ class _Printer(Statements):
         """Each member of a team adds up its share of the iterations, and only the first keeps the starting values."""
 
         def each_entry(carry: Node, condition: str, value: str) -> None:
-            loop = f"for (int k = 0; k < {carry.attr.size}; k++) " if carry.kind == ARRAY else ""
+            size = carry.attr.size
+            loop = f"{rolled(size > LONG)}for (int k = 0; k < {size}; k++) " if carry.kind == ARRAY else ""
             entry = self.names[carry] + ("[k]" if loop else "")
-            self.write(f"if ({condition}) {loop}{entry} = {value.format(entry)};", max(carry.attr.size, 1))
+            self.write(f"if ({condition}) {{ {loop}{entry} = {value.format(entry)}; }}", max(size, 1))
 
         for carry in carries:
             if plain([carry.attr.init]) != [const(0.0)]:

@@ -17,6 +17,11 @@ MAX_SCRATCH = 60_000
 STACK_ENTRIES = 256
 
 
+def rolled(is_long: bool) -> str:
+    """Given a long loop over an array, a GPU's compiler can spend minutes on unrolling it."""
+    return "ROLLED " if is_long else ""
+
+
 @dataclass
 class Unit:
     """What the functions of one program share."""
@@ -123,4 +128,4 @@ class Statements(Expressions):
             value = self.lane(source.args[0])
         else:
             return
-        self.write(f"for (int k = 0; k < {size}; k++) {target}[k] = {value};", size)
+        self.write(f"{rolled(size > STACK_ENTRIES)}for (int k = 0; k < {size}; k++) {target}[k] = {value};", size)

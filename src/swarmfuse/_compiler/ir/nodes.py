@@ -20,6 +20,9 @@ from .operations import ARRAY, BOOL, INT, REAL, Op, Type
 INT_LIMIT = 2**30
 """An INT node has a known range inside this limit. Other whole numbers are held in REAL nodes."""
 
+DEEPEST_LOOP = 64
+"""No loop of the source is deeper. The loops that passes make have the depths beyond."""
+
 
 class Node:
     """One operation. `free` has bit d set if the value changes with the loop at depth d."""
@@ -92,8 +95,8 @@ class Graph(context.TraceLocal):
         self.serial = 0
         self.requests = 0  # measures how much code a piece of tracing asks for
         self.trips: list[int] = []  # the length of each open loop
-        self.spare_depth = 64  # deeper than any loop of the source
         self.has_ode = False  # whether it solves a differential equation
+        self.spare_depth = DEEPEST_LOOP
         self.marked = False  # whether there are marks for differentiation
         self.stand_ins: list[tuple[Node, dict[Node, Node]]] = []  # a loop, and the results of another that it can give
 

@@ -191,6 +191,8 @@ def scale(a: Node, b: Node) -> Node:
 
 def is_finite(a: Node) -> bool:
     """Whether `a` is known to be finite."""
+    if a.op is Op.NEG:
+        return is_finite(a.args[0])
     if a.op is Op.DATA:
         return bool(a.attr.finite)
     if a.op is Op.SELECT:

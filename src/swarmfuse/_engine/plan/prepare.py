@@ -16,7 +16,7 @@ from ..._problem.settings import UNLIMITED, Settings
 from ..objective import translate_problem
 from .cost_model import Work, choose_plan, step_seconds
 from .kernel_key import kernel_key
-from .layout import Layout, Plan, lay_out
+from .layout import WARP, Layout, Plan, lay_out
 from .offers import first_program, offered_rows, rows_of
 from .schemes import scheme_for
 
@@ -25,6 +25,7 @@ _NOMINAL_CPU = DeviceProperties(False, 1, 1 << 40, vector_bytes=32)
 _NOMINAL_GPU = DeviceProperties(True, 64, 1 << 40, 1024, 48 << 10, cheap_teams=True)
 _LARGEST_ARRAY = 2**31 - 1
 _MOST_SWARMS = 2**24
+_COPIES_OF_OUTPUTS = 3  # the row itself, and what a method builds from it, such as a factor of the matrix
 _RESULT_BYTES = 100  # of a search, apart from its point
 
 Opener = Callable[[str], Device]
@@ -173,9 +174,24 @@ def assemble(
     plan = (
         choices.plan
         if choices and choices.plan
-        else choose_plan(key, work, device.properties, settings.driver if program else "auto")
+        else choose_plan(key, work, _within_stack(device, program, settings), settings.driver if program else "auto")
     )
     return Setup(problem, settings, task, scheme, program, device, lay_out(key, plan), work)
+
+
+def _within_stack(device: Device, program: Program | None, settings: Settings) -> DeviceProperties:
+    """The device's properties, with groups small enough that their private arrays fit on its stack."""
+    properties = device.properties
+    if not (program and properties.stack_bytes):
+        return properties
+    numbers = program.scratch + _COPIES_OF_OUTPUTS * program.outputs
+    room = properties.stack_bytes // settings.dtype.itemsize
+    if numbers * WARP > room:
+        raise DeviceError(
+            f"the objective keeps {numbers:,} numbers per point in arrays, and the stack of {device.name} has room for "
+            f"{room // WARP:,}: use device='cpu', or raise the limit with `ulimit -s`"
+        )
+    return replace(properties, group_threads=min(properties.group_threads, room // numbers))
 
 
 def _describe(problem: Problem, settings: Settings, program: Program | None, device: Device) -> Task:

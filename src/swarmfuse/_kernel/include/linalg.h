@@ -1,8 +1,10 @@
 // Dense linear algebra in DIM variables, with a separate system in each lane. Requires only the kernel language.
 #if DIM <= 8  // unrolled loops have constant indices, so their arrays stay in registers
 #define UNROLL_FEW UNROLL
-#else
+#elif DIM <= 20
 #define UNROLL_FEW
+#else
+#define UNROLL_FEW ROLLED
 #endif
 #define EACH_VARIABLE(d) UNROLL_FEW for (int d = 0; d < DIM; d++)
 #define EACH_BELOW(k, d) UNROLL_FEW for (int k = 0; k < DIM; k++) if (k < (d))
@@ -13,7 +15,11 @@
 // Solve (A + diag(shift)) v = b by the factorisation L D L^T. `v` holds b on entry. A is positive semidefinite, and is
 // given as a packed lower triangle in an own field. The variables that are `fixed` are left out, and get 0.
 INLINE void ldl_solve(OWNED const real *a, const real *shift, const mask *fixed, real *v) {
+#if DIM <= 20
   real l[LOWER(DIM, 0)];
+#else  // off a CPU's stack
+  SCRATCH(real, l, LOWER(DIM, 0));
+#endif
   real d_inverse[DIM];
   EACH_VARIABLE(i) {
     real ld[DIM];  // row i of L D

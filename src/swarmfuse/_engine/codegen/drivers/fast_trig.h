@@ -19,7 +19,7 @@ INLINE void call_objective(Point point, real *out) {
   real again[WRITTEN];
   full_range_objective(point, again);
   if (team_max(point.team, point.largest_angle) > LARGEST_ANGLE)
-    UNROLL for (int k = 0; k < WRITTEN; k++) out[k] = again[k];
+    UNROLL_OWN for (int k = 0; k < WRITTEN; k++) out[k] = again[k];
 }
 #endif
 

@@ -54,7 +54,7 @@ INLINE void show_points(Swarm *s) {
 }
 
 INLINE void read_values(Swarm *s) {
-  real out[OUTPUTS];
+  DECLARE_OUTPUTS(out);
   const slot first = pick_slot(ME < POPULATION, ME, splat_slot(0)) * OUTPUTS;
   for (int k = 0; k < OUTPUTS; k++) out[k] = READ_AT(VALUES, first + k);
   take_outputs(s, out, UPTO);

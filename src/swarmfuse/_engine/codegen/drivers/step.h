@@ -103,9 +103,15 @@ INLINE void take_outputs(Swarm *s, const real *out, int upto) {
 #endif
 }
 
+#if OUTPUTS > 256  // a long row stays off a CPU's stack
+#define DECLARE_OUTPUTS(name) SCRATCH(real, name, OUTPUTS + 1)
+#else
+#define DECLARE_OUTPUTS(name) real name[OUTPUTS + 1]
+#endif
+
 #if !EXTERNAL
 INLINE void score_points(Swarm *s, int upto) {
-  real out[OUTPUTS + 1];
+  DECLARE_OUTPUTS(out);
   evaluate(s, out);
   take_outputs(s, out, upto);
 }
