@@ -45,6 +45,16 @@ def test_coverage(method):
     assert 0.93 < np.mean((ends[..., 0] < TRUTH) & (ends[..., 1] > TRUTH)) < 0.97
 
 
+@pytest.mark.parametrize("loss", ["huber", "cauchy"])
+def test_outliers_do_not_swell_the_intervals_of_a_robust_fit(loss):
+    t, rng = np.linspace(0, 4, 80), np.random.default_rng(0)
+    y = 1 + rng.normal(0, 0.05, (400, 80)) + 5 * rng.normal(size=(400, 80)) * (rng.random((400, 80)) < 0.1)
+    result = sf.fit(lambda t, c: c + 0 * t, t, y, [(0, 2)], loss=loss, f_scale=0.07, evaluate="vectorized", seed=0)
+    expected = 2 * 1.96 * result.x.std()
+    for ends in (result.interval(), result.interval(method="linear"), np.stack(result.predict([1.0])[1:], axis=-1)):
+        assert np.diff(ends).mean() == pytest.approx(expected, rel=0.1)
+
+
 def test_the_band_covers_the_true_curve():
     _, low, high = fit(noisy(2000)).predict([0.1, 1, 6])
     truth = decay(np.array([0.1, 1, 6]), *TRUTH)

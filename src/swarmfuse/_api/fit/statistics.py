@@ -45,8 +45,25 @@ class Statistics:
             "cov": cov.transpose(2, 0, 1),
             "at_bound": (_at_bound(space, points) & ~held).T,
             "dof": dof.astype(np.int64),
-            "ill_conditioned": (inflation > _MOST_INFLATION).any(axis=0) & (extra_outputs.dtype == np.float64),
+            "ill_conditioned": _is_ill_conditioned(inflation, extra_outputs.dtype),
         }
+
+
+def for_refits(
+    space: Space, spec: OutputSpec, points: NDArray[Any], losses: NDArray[Any], extra_outputs: NDArray[Any]
+) -> dict[str, NDArray[Any]]:
+    """A `LeastSquares.statistics` with only what a refit needs, since a small batch spends most of its time here."""
+    outputs, inflation = np.array(extra_outputs.T, np.float64), np.zeros((1, len(points)))
+    if len(points):
+        left_out = np.atleast_2d((space.low == space.high) | space.discrete).T
+        with np.errstate(all="ignore"):
+            _, inflation = _covariance(outputs[spec.among_extras("gauss_newton")], 1.0, left_out, np.spacing(1.0))
+    rss = outputs[spec.among_extras("sums")][1]
+    return {"rss": rss, "ill_conditioned": _is_ill_conditioned(inflation, extra_outputs.dtype)}
+
+
+def _is_ill_conditioned(inflation: Floats, dtype: np.dtype[Any]) -> NDArray[np.bool_]:
+    return np.asarray((inflation > _MOST_INFLATION).any(axis=0) & (dtype == np.float64))
 
 
 def symmetric(triangle: Floats, dim: int) -> Floats:

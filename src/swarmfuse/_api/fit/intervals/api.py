@@ -31,8 +31,8 @@ def interval(fitted: Fitted, level: Any, method: Any, samples: Any) -> Floats:
     if checks.choice("method", method, _METHODS) == "bootstrap" and samples * (1 - level) < 9.999:
         raise ValueError(f"a bootstrap at the level {level} needs samples={10 / (1 - level):.0f} or more")
     parsed, bounds = fitted.parsed, fitted.bounds
-    x, stderr, critical = fitted["x"], fitted["stderr"], fitted.critical(level)
     with np.errstate(all="ignore"):
+        x, stderr, critical = fitted["x"], fitted["stderr"], fitted.critical(level)
         ends: Floats = x[..., None] + np.where(stderr == 0, 0, critical[:, None] * stderr)[..., None] * [-1, 1]
         # Refits would show only rounding where the model meets the data exactly.
         exact = ((stderr > 0) & (stderr < 100 * np.finfo(parsed.settings.dtype).eps * np.abs(x))).any(axis=1)

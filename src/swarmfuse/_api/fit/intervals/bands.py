@@ -55,6 +55,7 @@ def _factor(fitted: Fitted) -> Floats:
     factor: Floats = errors[..., None] * vectors * np.sqrt(np.maximum(sizes, 0))[:, None]
     known = np.isin(fitted.curves, fitted.factors.curves)  # `cov` has too few digits for these
     factor[known] = fitted.factors.values[np.searchsorted(fitted.factors.curves, fitted.curves[known])]
+    factor[known] *= fitted.widening[known, None, None]
     return factor
 
 

@@ -15,10 +15,13 @@ from ...._methods.local.levenberg import Levenberg
 from ...._problem.problem import Problem
 from ...._problem.space import Floats
 from ...curvature.bases import Flags
+from .. import losses
 from ..conditioning import refine
 from ..errors import Factors
 from ..parsed import ParsedFit, holding
+from ..report import of_whole_fit
 from ..search import follow_up, search
+from ..statistics import for_refits
 from .student import critical_value
 
 _DESCENT_EVALS = 1000
@@ -48,7 +51,10 @@ class Fitted:
 
     def __getitem__(self, field: str) -> Any:
         values = np.asarray(self.result[field])
-        return values.reshape(-1, *values.shape[np.ndim(self.result.success) :])[self.curves]
+        values = values.reshape(-1, *values.shape[np.ndim(self.result.success) :])[self.curves]
+        if field in ("stderr", "cov") and self._is_robust:
+            return (values.T * self.widening ** (values.ndim - 1)).T
+        return values
 
     @cached_property
     def bounds(self) -> Floats:
@@ -59,7 +65,42 @@ class Fitted:
     @property
     def variance(self) -> Floats:
         """The rise of the loss at one standard error."""
-        return np.ones(len(self.curves)) if self.parsed.absolute_sigma else self["fun"] / self["dof"]
+        if self.parsed.absolute_sigma:
+            return np.ones(len(self.curves))
+        return self._robust_variances[0] if self._is_robust else self._mean_loss
+
+    @property
+    def widening(self) -> Floats:
+        """The standard errors that intervals need, relative to those of the result."""
+        ratio = self._robust_variances[1] / self._mean_loss if self._is_robust else np.ones(len(self.curves))
+        return np.sqrt(np.where(np.isfinite(ratio), ratio, 1))
+
+    @property
+    def _mean_loss(self) -> Floats:
+        return np.asarray(np.ravel(of_whole_fit(self.result, "fun"))[self.curves] / self["dof"])
+
+    @property
+    def _is_robust(self) -> bool:
+        return self.parsed.curve.loss in losses.ROBUST and not self.parsed.absolute_sigma
+
+    @cached_property
+    def _robust_variances(self) -> Floats:
+        """What replaces `fun / dof` in a profile and in the covariance, since outliers swell that.
+
+        With the loss's half derivative psi, it is sum(psi**2) / dof / mean(psi') (Huber, 1973). The Gauss-Newton matrix
+        leaves out the points where psi' is negative, for which the second value makes up.
+        """
+        problem, curve = self.parsed.problem, self.parsed.curve
+        curves = np.flatnonzero(self.result.success) if self.parsed.shared else self.curves
+        x, sums = np.reshape(self.result.x, (problem.count, -1)).astype(np.float64), np.zeros((4, len(curves)))
+        for place, number in enumerate(curves):
+            *_, present, square = np.broadcast_arrays(*losses.terms(x[number], *problem.rows_at(number), curve))
+            _, weight, bending = losses.robust(curve.loss, square / curve.f_scale**2)
+            slope = present * (weight + bending)
+            sums[:, place] = np.sum([present, weight**2 * square, slope, np.maximum(slope, 0)], axis=1)
+        count, squares, slopes, kept = sums.sum(axis=1, keepdims=True) if self.parsed.shared else sums
+        variance = squares / self["dof"] * count / slopes
+        return np.where((variance > 0) & (variance < np.inf), [variance, variance * kept / slopes], self._mean_loss)
 
     def critical(self, level: float) -> Floats:
         """How many standard errors an interval reaches to either side."""
@@ -81,7 +122,9 @@ class Fitted:
             found = search(problem, how)
             converged = found.success
         else:
-            problem = replace(problem, args=(problem.args[0]._replace(bend=1.0),))
+            assert problem.least_squares
+            squares = replace(problem.least_squares, statistics=for_refits)
+            problem = replace(problem, args=(problem.args[0]._replace(bend=1.0),), least_squares=squares)
             found = solve(
                 problem, replace(how, method=Levenberg(coded=space.codes is not None, local_evals=_DESCENT_EVALS))
             )

@@ -32,11 +32,6 @@ class JointFit(Fitted):
     sought: Flags | None = None
     """Which parameters to profile. The others are shown to `profile` as having no error."""
 
-    @property
-    def variance(self) -> Floats:
-        variance = 1.0 if self.parsed.absolute_sigma else self["fun"].sum() / self["dof"][0]
-        return np.full(len(self.curves), variance)
-
     def __getitem__(self, field: str) -> Any:
         values = super().__getitem__(field)
         return np.where(self.sought, values, 0.0) if field == "stderr" and self.sought is not None else values
