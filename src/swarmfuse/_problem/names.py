@@ -37,7 +37,7 @@ def label(entries: tuple[Entry, ...], place: int) -> str:
     return entry.name + (f"[{', '.join(map(str, index))}]" if index else "")
 
 
-def _argument(entry: Entry, x: Any) -> Any:
+def argument(entry: Entry, x: Any) -> Any:
     """An entry's value at one point. The compiler traces this function too."""
     _, start, shape, integer, options, held = entry
     if held is not None:
@@ -78,14 +78,14 @@ def params_at(entries: tuple[Entry, ...], x: NDArray[Any]) -> dict[str, Any]:
     if x.ndim > 1:
         return {entry.name: _column(entry, x) for entry in entries}
     x = x.copy()
-    values = {entry.name: _argument(entry, x) for entry in entries}
+    values = {entry.name: argument(entry, x) for entry in entries}
     return {name: value.item() if isinstance(value, np.generic) else value for name, value in values.items()}
 
 
 def _call_by_name(fun: Callable[..., Any], entries: tuple[Entry, ...], x: Any, *args: Any) -> Any:
     if x.ndim > 1:
         return fun(*args, **params_at(entries, x))
-    return fun(*args, **{entry.name: _argument(entry, x) for entry in entries})
+    return fun(*args, **{entry.name: argument(entry, x) for entry in entries})
 
 
 def by_name(fun: Callable[..., Any], entries: tuple[Entry, ...]) -> Callable[..., Any]:

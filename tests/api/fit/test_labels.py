@@ -47,6 +47,22 @@ def test_an_axis_that_nothing_tells_is_the_last_with_a_warning():
         np.testing.assert_allclose(fit(T / 2, SQUARE.T).params["slope"], 2 * SLOPES)
 
 
+def test_a_default_index_is_no_clue():
+    with pytest.warns(UserWarning, match="taken along 'columns'"):
+        np.testing.assert_allclose(fit(T, pd.DataFrame(TABLE.values.T, columns=SITES)).params["slope"], SLOPES)
+
+
+def test_a_model_may_return_the_whole_table():
+    result = fit(T, TABLE.iloc[:, :2], lambda t, start, slope: line(t[:, None], start, slope * SLOPES[:2]))
+    np.testing.assert_allclose(result.x, [3, 1])
+
+
+def test_xdata_with_na_or_as_a_dataset():
+    np.testing.assert_allclose(fit(pd.Series([None, 1, 2, 3], dtype="Int64"), [99, 5, 7, 9]).x, [3, 2])
+    result = fit(SQUARE.to_dataset("site"), SQUARE, lambda d, start, slope: line(d.time.values, start, slope), dim="time")
+    np.testing.assert_allclose(result.params["slope"], SLOPES)
+
+
 def test_mask_sigma_and_starts_are_matched_by_label():
     backwards = SQUARE[:, ::-1]
     noisy = SQUARE + np.random.default_rng(0).normal(size=(4, 4))

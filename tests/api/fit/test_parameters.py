@@ -33,6 +33,7 @@ class Model:
         Model(),
         Model().__call__,
         functools.partial(lambda unused, t, a, k, c: decay(t, a, k, c), None),
+        functools.partial(lambda t, a, unused, k, c: decay(t, a, k, c), unused=0),
         lambda t, a, *, k, c: decay(t, a, k, c),
         lambda t, a, k=1, c=0, scale=1: scale * decay(t, a, k, c),
     ],
@@ -52,6 +53,29 @@ def test_held_numbers_defaults_and_keywords(evaluate):
     result = fit(model, {"c": 0.4, "k": (0, 5), "a": (0, np.inf)}, x0={"a": 1}, evaluate=evaluate)
     assert (list(result.params), result.params["c"], result.stderr[2]) == (["a", "k", "c"], 0.4, 0)
     assert_as_scipy(result.x[:2], result.cov[:2, :2], Y, model=lambda t, a, k: decay(t, a, k, 0.4), start=TRUTH[:2])
+
+
+@pytest.mark.parametrize("evaluate", ["python", "vectorized"])
+def test_an_array_from_its_start(evaluate):
+    result = fit(lambda t, p: decay(t, *p), x0={"p": [1, 1, 0]}, evaluate=evaluate)
+    assert_as_scipy(result.params["p"], result.cov, Y)
+
+
+def test_a_value_to_hold_for_each_curve():
+    result = fit(decay, {**NAMED, "c": sf.PerProblem([0.3, 0.5])}, noisy(2))
+    assert result.x[1] == pytest.approx(fit(decay, {**NAMED, "c": 0.5}, noisy(2)[1]).x, rel=1e-5)
+    assert result.params["c"].tolist() == [0.3, 0.5]
+
+
+def test_a_constraint_by_name():
+    named = fit(decay, NAMED, constraints=lambda c, a, k: a + c - 3, method="de", max_iters=30)
+    assert named == fit(decay, NAMED, constraints=lambda p: p[0] + p[2] - 3, method="de", max_iters=30)
+    assert named.x[0] + named.x[2] <= 3
+
+
+def test_a_series_of_starts_is_read_by_its_labels():
+    start = pytest.importorskip("pandas").Series({"k": 1.0, "c": 0.5, "a": 2.0})
+    assert fit(decay, BOX, x0=start, max_evals=1).params == dict(start)
 
 
 @pytest.mark.parametrize("evaluate", ["compiled", "python"])
@@ -93,6 +117,7 @@ def test_bounds_and_starts_per_curve_by_name():
 def test_lmfit_parameters():
     lmfit = pytest.importorskip("lmfit")
     parameters = lmfit.create_params(c={"value": 0.4, "vary": False}, k={"value": 1, "min": 0}, a=2)
+    parameters.add("half_life", expr="log(2) / k")
     result, theirs = fit(decay, parameters), lmfit.Model(decay).fit(Y, parameters, t=T)
     assert result.params == pytest.approx(theirs.best_values, rel=1e-5)
     assert result.stderr[:2] == pytest.approx([theirs.params[name].stderr for name in "ak"], rel=1e-3)

@@ -72,7 +72,7 @@ def fit(
         diff_step: For a model that runs in Python, the step of finite differences, relative to each parameter. By
             default the steps adapt to the model's noise and curvature.
         **options: Any of the keywords that `Options` describes. Each start in `x0` is followed to its end, beside
-            the random starts. A constraint is a function of one array, which holds the parameters.
+            the random starts. A constraint is a function of all the parameters by name, or of one array of them.
     """
     settings = parse_settings(options)
     resolve(settings.method)

@@ -41,14 +41,14 @@ def describe_unit(kind: np.dtype[Any]) -> str:
 
 def from_time_objects(array: Any) -> NDArray[Any] | None:
     """NumPy's dates or durations for a sequence of Python's or pandas's, in UTC. None for anything else."""
-    if not _is_sequence(array) or time_type(array):
-        return None
-    items = np.asarray(array, object)
-    known = np.array([item is not None and item == item for item in items.flat if np.ndim(item) == 0], bool)
-    if known.size != items.size or not known.any():
+    try:
+        if not _is_sequence(array) or (items := np.asarray(array)).dtype != object:
+            return None
+        known = np.array([item is not None and bool(item == item) for item in items.flat], bool)
+    except (TypeError, ValueError):
         return None
     present = items.ravel()[known].tolist()
-    if not all(isinstance(item, datetime.date | datetime.timedelta) for item in present):
+    if not present or not all(isinstance(item, datetime.date | datetime.timedelta) for item in present):
         return None
     naive = (t.astimezone(datetime.UTC).replace(tzinfo=None) if getattr(t, "tzinfo", None) else t for t in present)
     found = np.array([np.timedelta64(t) if isinstance(t, datetime.timedelta) else np.datetime64(t) for t in naive])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -60,7 +60,10 @@ def parse_fit(
         raise ValueError(f"ydata is empty: its shape is {tuple(axes.values.shape)}")
     parameters = parse_parameters(model, bounds, settings.x0)
     common = parameters.places("shared", shared)
-    xdata, batch_axes, values = _find_curve(parameters, axes, data, settings)
+    xdata, batch_axes, values = _find_curve(parameters, axes, data)
+    if data.dim is None and values is not None and axes.ends_with(values.shape) == (False, True):
+        axes = Axes(data, infer=False)  # the model lays out its curve as ydata does
+        xdata, batch_axes, values = _find_curve(parameters, axes, data)
     common = common if batch_axes else ()  # one curve has nothing to share with
     if unit := time_type(xdata.array if isinstance(xdata, PerProblem) else xdata):
         warn(
@@ -75,12 +78,10 @@ def parse_fit(
     if len(curves.shape) > 1 or curves.is_complex:
         flat_model = partial(losses.flat_values, flat_model, len(curves.shape), curves.is_complex)
     curve = Curve(flat_model, tuple(curves.rows), **curves.common, numeric=curves.numeric, loss=loss, f_scale=f_scale)
-    bounds, x0 = parameters.for_batch(lambda value: curves.filled(axes.per_problem(value, batch_axes)))
+    bounds, x0 = parameters.for_batch(lambda value: curves.filled(axes.per_problem(value, batch_axes)), curves.batch)
     rows = tuple(curves.rows.values())
     shape = curves.batch or None
     problem = parse_problem(losses.loss, bounds, (curve,), replace(settings, x0=x0), rows, shape, parameters.names)
-    if problem.space.dim != parameters.entries[-1].places.stop:
-        raise ValueError(f"a PerProblem entry of bounds must have shape {(*curves.batch, 2)}: a (low, high) per curve")
     problem = replace(problem, skipped=curves.skipped)
     if _as_in_curve_fit(bounds):
         warn(
@@ -99,8 +100,7 @@ def parse_fit(
     least_squares = LeastSquares(losses.terms, losses.SUMS, Statistics(absolute_sigma), diff_step)
     if values is not None and values.dtype in (np.float32, np.complex64):
         problem = replace(problem, noise=_FLOAT32_NOISE)
-    # A constraint is a function of the parameters alone.
-    constraints = tuple(constraint._replace(args=constraint.args or ()) for constraint in problem.constraints)
+    constraints = tuple(map(parameters.constraint, problem.constraints))
     identity = {**_identity(curve), "absolute_sigma": absolute_sigma, "mask": mask}
     return ParsedFit(
         problem=check_calls(replace(problem, constraints=constraints, least_squares=least_squares, identity=identity)),
@@ -116,17 +116,14 @@ def parse_fit(
     )
 
 
-def _find_curve(
-    parameters: Parameters, axes: Axes, data: Data, settings: Settings
-) -> tuple[Any, int, NDArray[Any] | None]:
+def _find_curve(parameters: Parameters, axes: Axes, data: Data) -> tuple[Any, int, NDArray[Any] | None]:
     """Arranged xdata, the number of the batch's axes, and the model's values if a trial call gave a curve of ydata.
 
     Whatever fails here is left for the checks of the simplest reading to explain.
     """
     shape = tuple(axes.values.shape)
     most = len(shape) - max(len(axes.curve), 1)
-    times = from_time_objects(data.xdata)
-    for given in (data.xdata,) if times is None else (data.xdata, times):  # a model may want the objects themselves
+    for given in _readings(data.xdata):
         for batch_axes in range(most, most - 1 if data.dim is not None else -1, -1):
             xdata = axes.xdata(given, batch_axes)
             values = None
@@ -146,6 +143,13 @@ def _find_curve(
                     return axes.xdata(given, claimed), claimed, values
                 return xdata, most, values
     return axes.xdata(data.xdata, most), most, None
+
+
+def _readings(xdata: Any) -> Iterator[Any]:
+    """Times that are Python's objects become numbers only for a model that cannot work with the objects."""
+    yield xdata
+    if (times := from_time_objects(xdata)) is not None:
+        yield times
 
 
 def _of_one_curve(xdata: Any, batch: Shape, mask: Any) -> Any:

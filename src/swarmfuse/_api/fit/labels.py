@@ -40,7 +40,7 @@ def _is_series(value: Any) -> bool:
 class Axes:
     """`ydata` as an array of numbers whose curves run along its last axes, and the means to arrange others like it."""
 
-    def __init__(self, data: Data) -> None:
+    def __init__(self, data: Data, infer: bool = True) -> None:
         given = data.ydata.array if isinstance(data.ydata, PerProblem) else data.ydata
         if hasattr(given, "data_vars"):
             raise TypeError(f"ydata is a Dataset: pass one of its variables, {checks.quote(list(given.data_vars))}")
@@ -53,10 +53,15 @@ class Axes:
             self._indexes = {"index": given.index, "columns": given.columns}
             names = list(self._indexes)
         self._sizes = dict(zip(names, values.shape, strict=True))
-        self.curve = self._named(data.dim) if data.dim is not None else self._inferred(data.xdata)
+        self.curve = self._named(data.dim) if data.dim is not None else self._inferred(data.xdata) if infer else []
         """The axes that are known to belong to a curve. Unless `dim` named them, the model may claim more."""
         self.names = [name for name in names if name not in self.curve] + self.curve
         self.values = values if self.names == names else np.transpose(values, list(map(names.index, self.names)))
+
+    def ends_with(self, shape: tuple[int, ...]) -> tuple[bool, bool]:
+        """Whether these are the last axes of ydata as it is arranged, and as it was given."""
+        start = len(self.names) - len(shape)
+        return tuple(self.values.shape[start:]) == shape, tuple(self._sizes.values())[start:] == shape
 
     def _named(self, dim: Any) -> list[Hashable]:
         names = list(self._sizes)
@@ -87,7 +92,7 @@ class Axes:
         if len(fitting) < 2:
             return fitting
         for clue in (xdata, xdata.index if hasattr(xdata, "iloc") else ()):
-            matching = [name for name in fitting if name in self._indexes and np.array_equal(self._indexes[name], clue)]
+            matching = [name for name in fitting if _are_labels(clue, self._indexes.get(name))]
             if len(matching) == 1:
                 return matching
         if last in fitting and np.ndim(xdata) == 1:
@@ -102,7 +107,8 @@ class Axes:
         """xdata with its axes in the order of ydata's. If it runs along an axis of the batch, it is per problem."""
         parts, batch = _data_arrays(xdata), self.names[:batch_axes]
         if not parts or not is_data_array(self._given) or not any(name in self._sizes for name in parts[0].dims):
-            return self.per_problem(xdata, batch_axes)
+            nullable = _is_series(xdata) and xdata.dtype.kind in "fiu" and xdata.hasnans
+            return _values(xdata) if nullable else self.per_problem(xdata, batch_axes)
         used = [name for name in self.names if any(name in part.dims for part in parts)]
         each = any(name in batch for name in used)
         along = [name for name in used if name not in batch]
@@ -142,7 +148,7 @@ class Axes:
             return self._arranged(name, value, batch)
         if _is_series(value) and len(batch) == 1 and batch[0] in self._indexes:
             value = value.iloc[_order(name, value.index, self._indexes[batch[0]])]
-        return np.asarray(value)
+        return np.asarray(np.ma.filled(value, False) if np.ma.isMaskedArray(value) else value)
 
     def _moved(self, value: PerProblem) -> PerProblem:
         """An array that is laid out as ydata was follows it."""
@@ -188,6 +194,13 @@ class Axes:
             if set(coord.dims) <= set(batch) and name not in given.indexes:
                 coords.append({"name": str(name), "dims": list(map(str, coord.dims)), "values": _plain(coord.values)})
         return {"dims": list(map(str, batch)), "coords": _numbered(coords)}
+
+
+def _are_labels(clue: Any, index: Any) -> bool:
+    """An array 0, 1, 2... may equal pandas's default index by chance, so only another index can match that one."""
+    if index is None or (hasattr(index, "step") and not hasattr(clue, "nlevels")):
+        return False
+    return np.array_equal(index, clue)
 
 
 def _data_arrays(xdata: Any) -> list[Any]:

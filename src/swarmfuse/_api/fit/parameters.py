@@ -15,7 +15,8 @@ import numpy as np
 
 from ..._problem import checks
 from ..._problem.bounds import parse_bounds
-from ..._problem.names import Entry, by_name
+from ..._problem.constraints import Constraint
+from ..._problem.names import Entry, argument, by_name, mismatch, params_at
 from ..._problem.variables import PerProblem
 
 _OPEN = (-math.inf, math.inf)
@@ -35,7 +36,9 @@ class Signature(NamedTuple):
     def names(self, count: int) -> tuple[str, ...]:
         """The names of so many parameters that are given in a list."""
         if self.rest is None:
-            return (self.positional + self.keywords)[:count]
+            optional = [name for name in (*self.positional, *self.keywords) if name not in self.required]
+            chosen = [*self.required, *optional][:count]
+            return tuple(name for name in (*self.positional, *self.keywords) if name in chosen)
         return self.positional[:count] + tuple(f"{self.rest}{k}" for k in range(count - len(self.positional)))
 
 
@@ -92,9 +95,20 @@ class Parameters:
         chosen = {checks.choice(f"name in {what}", name, self.names) for name in listed}
         return tuple(k for entry in self.entries if entry.name in chosen for k in range(entry.start, entry.places.stop))
 
-    def for_batch(self, arrange: Callable[[Any], Any]) -> tuple[Any, Any]:
+    def for_batch(self, arrange: Callable[[Any], Any], batch: tuple[int, ...]) -> tuple[Any, Any]:
         """`bounds` and `x0`, with `arrange` applied to each part that may differ between curves."""
-        return _mapped(arrange, self.bounds), _mapped(arrange, self.x0)
+        bounds = _mapped(arrange, self.bounds)
+        if isinstance(bounds, Mapping):
+            bounds = {name: _pairs(name, entry, batch) for name, entry in bounds.items()}
+        return bounds, _mapped(arrange, self.x0)
+
+    def constraint(self, constraint: Constraint) -> Constraint:
+        """A constraint is a function of the parameters alone: of one array, or of their names if it takes no array."""
+        fun, args = constraint.fun, constraint.args or ()
+        takes_names = isinstance(fun, FunctionType) and not args and not mismatch(fun, 0, self.entries)
+        if takes_names and (isinstance(self.bounds, Mapping) or mismatch(fun, 1, ())):
+            fun = by_name(fun, self.entries)
+        return constraint._replace(fun=fun, args=args)
 
     def of_one_curve(self) -> tuple[Any, Any]:
         """`bounds` and `x0` with no `PerProblem` in them."""
@@ -118,9 +132,27 @@ def _first(value: Any, axes: int) -> Any:
 
 
 def _one_box(bounds: Any) -> Any:
-    if isinstance(bounds, Mapping):
-        return {name: _first(entry, 1) for name, entry in bounds.items()}
-    return _first(bounds, 2)
+    return _mapped(_widest, bounds) if isinstance(bounds, Mapping) else _first(bounds, 2)
+
+
+def _widest(entry: Any) -> Any:
+    """The range that holds the bounds, or the held values, of every curve."""
+    if not isinstance(entry, PerProblem):
+        return entry
+    values = checks.floats("bounds", entry.array)
+    return np.fmin.reduce(values, axis=None, initial=np.inf), np.fmax.reduce(values, axis=None, initial=-np.inf)
+
+
+def _pairs(name: str, entry: Any, batch: tuple[int, ...]) -> Any:
+    """A number for each curve is held."""
+    if not (isinstance(entry, PerProblem) and batch) or (shape := np.shape(entry.array)) == (*batch, 2):
+        return entry
+    if shape != batch:
+        raise ValueError(
+            f"the PerProblem bounds of {name!r} have shape {shape}, but must have {(*batch, 2)} for a (low, high) per"
+            f" curve, or {batch} for a value to hold"
+        )
+    return PerProblem(np.stack([entry.array] * 2, axis=-1))
 
 
 def parse_parameters(model: Callable[..., Any], bounds: Any, x0: Any) -> Parameters:
@@ -128,20 +160,21 @@ def parse_parameters(model: Callable[..., Any], bounds: Any, x0: Any) -> Paramet
     signature = signature_of(model)
     if isinstance(x0, PerProblem) and isinstance(x0.array, Mapping):
         x0 = {name: PerProblem(value) for name, value in x0.array.items()}
+    if hasattr(x0, "iloc") and np.ndim(x0) == 1 and set(x0.index) <= {*signature.positional, *signature.keywords}:
+        x0 = dict(x0)
     if _is_lmfit(x0):
         x0 = {name: parameter.value for name, parameter in x0.items()}
     if _is_lmfit(bounds):
-        bounds, starts = _from_lmfit(bounds)
+        bounds, starts = _from_lmfit(bounds, signature)
         x0 = (starts or None) if x0 is None else starts | dict(x0) if isinstance(x0, Mapping) else x0
     if bounds is None and x0 is None:
         raise TypeError("fit needs bounds for the parameters, or a start for them in x0")
-    started = _names_in(x0)
+    started = _named_starts(x0)
     if bounds is None and not started:
         bounds = [_OPEN] * np.atleast_1d(checks.floats("x0", _first(x0, 1))).shape[-1]
     if bounds is None or isinstance(bounds, Mapping):
         named = dict(bounds or {})
-        known = [name for name in started if name not in named]
-        bounds = _in_order(signature, named | dict.fromkeys(known, _OPEN))
+        bounds = _in_order(signature, named | {name: _open(v) for name, v in started.items() if name not in named})
         entries = parse_bounds(_one_box(bounds)).entries
         return Parameters(_with_names(model, signature, entries), entries, bounds, x0)
     bounds = list(bounds) if isinstance(bounds, Iterator) else bounds
@@ -156,23 +189,32 @@ def parse_parameters(model: Callable[..., Any], bounds: Any, x0: Any) -> Paramet
     return Parameters(model, entries, bounds, x0)
 
 
-def _names_in(x0: Any) -> list[str]:
+def _named_starts(x0: Any) -> dict[str, Any]:
     points = x0 if isinstance(x0, list | tuple) else [x0]
-    return list(dict.fromkeys(name for point in points if isinstance(point, Mapping) for name in point))
+    return {name: value for point in points if isinstance(point, Mapping) for name, value in point.items()}
+
+
+def _open(start: Any) -> Any:
+    """No bounds, for a parameter with the shape of its start."""
+    return _OPEN if isinstance(start, PerProblem) else np.broadcast_to(_OPEN, (*np.shape(start), 2))
 
 
 def _is_lmfit(value: Any) -> bool:
     return isinstance(value, Mapping) and bool(value) and all(hasattr(item, "vary") for item in value.values())
 
 
-def _from_lmfit(parameters: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, float]]:
-    """The bounds and the starts."""
+def _from_lmfit(parameters: Mapping[str, Any], signature: Signature) -> tuple[dict[str, Any], dict[str, float]]:
+    """The bounds and the starts. A parameter that is only derived from others, such as a peak's width, is left out."""
     bounds, starts = dict[str, Any](), {}
     for name, parameter in parameters.items():
         if getattr(parameter, "expr", None):
+            if name not in (*signature.positional, *signature.keywords) and not (
+                signature.rest or signature.any_keyword
+            ):
+                continue
             raise ValueError(
                 f"the parameter {name!r} has expr={parameter.expr!r}, which fit does not read: leave the parameter out,"
-                " and compute it in the model or from the result"
+                " and compute it in the model"
             )
         bounds[name] = (parameter.min, parameter.max) if parameter.vary else float(parameter.value)
         with contextlib.suppress(TypeError):  # one that was given no value has None or -inf
@@ -205,7 +247,7 @@ def _with_names(model: Callable[..., Any], signature: Signature, entries: tuple[
         in_place += [name for name in names if name not in (*signature.positional, *signature.keywords)]
     if in_place == names and not any(entry.shape or entry.integer for entry in entries):
         return model
-    return partial(_from_entries, by_name(partial(_call, model, tuple(in_place)), entries))
+    return partial(_from_entries, partial(_call, model, tuple(in_place)), entries)
 
 
 def _call(model: Callable[..., Any], in_place: Sequence[str], xdata: Any, /, **params: Any) -> Any:
@@ -213,5 +255,9 @@ def _call(model: Callable[..., Any], in_place: Sequence[str], xdata: Any, /, **p
     return model(xdata, *[params[name] for name in in_place], **keywords)
 
 
-def _from_entries(named: Callable[..., Any], xdata: Any, *x: Any) -> Any:
-    return named(np.stack(x, axis=-1) if np.ndim(x[0]) else np.array(x), xdata)
+def _from_entries(call: Callable[..., Any], entries: tuple[Entry, ...], xdata: Any, *x: Any) -> Any:
+    if not (axes := np.ndim(x[0])):
+        return call(xdata, **{entry.name: argument(entry, np.array(x)) for entry in entries})
+    # Several points at once: an array's own axes come first, so that each of its entries is a column.
+    columns = params_at(entries, np.stack(x, axis=-1))
+    return call(xdata, **{name: np.moveaxis(v, range(axes), range(-axes, 0)) for name, v in columns.items()})
