@@ -72,6 +72,10 @@ def decay(t, height, rate):
     return height * np.exp(-rate * t)
 
 
+def two_phases(t, *, k):
+    return np.exp(1j * k * np.array([t, 2 * t]))
+
+
 def implicit(t, height, rate):
     area = quad(lambda z: np.exp(-rate * z * z), 0, height)[0]
     base = fsolve(lambda z: z + z[::-1] ** 3 - [area, rate], [0, 0])[0]
@@ -134,6 +138,7 @@ CALLS = {
     "nsga3": Call(sf.pareto, (ends, [(0, 1)] * 4), {"method": sf.NSGA3(600), "driver": "staged", "dtype": "float32"}),
     "mopso": Call(sf.pareto, (ends, [(0, 1)] * 4), {"method": sf.MOPSO(40)}),
     "pareto-auto": Call(sf.pareto, (ends, [(0, 1)] * 4), {}),
+    "fit-complex": Call(sf.fit, (two_phases, _TIMES, np.exp(1j * _CURVES[:, None] * [[1], [2]]), {"k": (0, 5)}), {}),
     "fit-roots": Call(sf.fit, (implicit, _TIMES, _CURVES, [(0, 5)] * 2), {}),
     "fit-wide": Call(sf.fit, (peaks, np.linspace(0, 1, 300), np.zeros(300), [(0, 1)] * 70), {}),
     "fit-ode": Call(sf.fit, (saturating, _TIMES, _CURVES, [(0, 5)] * 2), {}),

@@ -35,7 +35,7 @@ def _no_start(space: Space, place: int) -> ValueError:
     side = "high" if space.bounds()[1][..., place].max() == np.inf else "low"
     return ValueError(
         f"the {side} bound of {space.describe(place)} is not finite: a global search needs finite limits, or a start"
-        " for the variable in x0"
+        " for the variable in x0. Without a start, both bounds must be finite"
     )
 
 

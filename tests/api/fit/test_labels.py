@@ -59,7 +59,9 @@ def test_a_model_may_return_the_whole_table():
 
 def test_xdata_with_na_or_as_a_dataset():
     np.testing.assert_allclose(fit(pd.Series([None, 1, 2, 3], dtype="Int64"), [99, 5, 7, 9]).x, [3, 2])
-    result = fit(SQUARE.to_dataset("site"), SQUARE, lambda d, start, slope: line(d.time.values, start, slope), dim="time")
+    result = fit(
+        SQUARE.to_dataset("site"), SQUARE, lambda d, start, slope: line(d.time.values, start, slope), dim="time"
+    )
     np.testing.assert_allclose(result.params["slope"], SLOPES)
 
 
