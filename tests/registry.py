@@ -107,6 +107,8 @@ _FORMS = {
     "python-auto": ([(-3, 3)] * 3, {"evaluate": "python"}),
     "long-auto": ([(-9, 9)] * 2, {"max_evals": 2_000_000}),
     "unbudgeted-auto": ([(-9, 9)] * 8, {"max_evals": None}),
+    "hopping": ([(-9, 9)] * 40, {"max_evals": 10**8, "target": 0}),
+    "jacobian": ([(-9, 9)] * 12, {"constraints": below_nine}),
     "wide": ([(0, 1)] * 300, {"method": sf.PSO(999, "global"), "driver": "fused", "fast_math": True, "dtype": "f4"}),
     "wide-cmaes": ([(0, 1)] * 120, {"method": sf.CMAES(600), "polish": True}),
     "adjacency": ([(0, 1)] * 3, {"method": sf.PSO(topology=np.eye(5), wall="reflect")}),

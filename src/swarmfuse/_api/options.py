@@ -49,6 +49,10 @@ class Options(TypedDict, total=False):
     x0: Any
     """A start point inside the bounds, or a list of several. With named variables a point may be a dictionary, which
     can leave out those with finite bounds. A discrete variable takes its nearest value."""
+    jac: Callable[..., Any] | bool | None
+    """For an objective that runs in Python: a function that is called like it and returns the gradient as an array in
+    the order of `x`, or True if the objective returns `(value, gradient)`. "auto" and the polish use it, unless there
+    are constraints or discrete variables. A compiled objective is differentiated for you."""
     seed: int | np.random.Generator | None
     """An int, or a NumPy `Generator` or `SeedSequence` from which one is drawn. By default each call has a new seed."""
     polish: bool | None

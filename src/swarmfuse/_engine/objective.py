@@ -12,6 +12,7 @@ import numpy as np
 from .._compiler import Program, Signature, translate
 from .._problem.checks import as_array, quote
 from .._problem.constraints import constraint_vector, excesses, total_violation, violation
+from .._problem.gradients import as_gradient
 from .._problem.problem import Problem
 from . import failed_solves, several_objectives
 
@@ -33,7 +34,7 @@ def translate_problem(
     if problem.objectives:
         fun, args = several_objectives.traced_outputs, (fun, problem.constraints, args)
     elif problem.constraints:
-        fun, args = _with_violation, (fun, problem.constraints, args, most_rows)
+        fun, args = _with_violation, (fun, problem.constraints, args, most_rows, derivatives)
     if space.permutations:
         fun, args = _with_permutations, (fun, space.permutations, args)
     if problem.differences and outputs and outputs.gradient:
@@ -54,10 +55,13 @@ def _with_permutations(keys: Any, *rest: Any) -> Any:
 
 
 def _with_violation(x: Any, *rest: Any) -> tuple[Any, ...]:
-    *rows, fun, constraints, args, most_rows = rest
+    *rows, fun, constraints, args, most_rows, keeps_array = rest
     value = fun(x.copy(), *rows, *args)
     sides = excesses(constraints, x, (*rows, *args))
-    return value, total_violation(sides), *(constraint_vector(sides, most_rows) if most_rows else ())
+    if not most_rows:
+        return value, total_violation(sides)
+    vector = constraint_vector(sides, most_rows)
+    return (value, total_violation(sides), vector) if keeps_array else (value, total_violation(sides), *vector)
 
 
 def score(problem: Problem, x: Any, index: int = 0) -> tuple[float, ...]:
@@ -95,6 +99,9 @@ def _outputs(problem: Problem, x: Any, args: tuple[Any, ...]) -> tuple[float, ..
         objectives = several_objectives.as_vector(problem.fun(x.copy(), *args), problem.objectives)
         violations = constraint_outputs(problem, x, args) if problem.constraints else ()
         return float(several_objectives.combined(objectives)), *violations, *objectives.tolist()
+    if problem.derivatives and problem.with_gradient:
+        value, gradient = problem.with_gradient(x.copy(), *args)
+        return as_number(value), *as_gradient(gradient, x.shape).tolist()
     value = as_number(problem.fun(x.copy(), *args))
     return value, *constraint_outputs(problem, x, args)
 

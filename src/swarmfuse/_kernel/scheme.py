@@ -52,6 +52,10 @@ class Task:
     """The length of the constraint vector that a scheme may request. It is 0 unless the method or the call polishes."""
     objectives: int = 0
     """The length of the vector of objectives, or 0 for a single objective."""
+    derivatives: bool = False
+    """Whether it may also request the exact gradient, with the Jacobian of that vector."""
+    continuous: bool = False
+    """Whether that gradient tells the whole story: the compiled objective cannot jump, or the user gave `jac`."""
 
 
 @accept_former_names

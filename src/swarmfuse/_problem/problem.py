@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from . import checks
 from .bounds import parse_bounds
 from .constraints import Constraint, parse_constraints
+from .gradients import with_gradient
 from .names import by_name, mismatch
 from .open_bounds import around
 from .outputs import OutputSpec
@@ -85,6 +86,10 @@ class Problem:
     """Whether the objective was found to have jumps that are too large for differences."""
     objectives: int = 0
     """The length of the vector that `fun` returns, or 0 if it returns one number."""
+    derivatives: bool = False
+    """Whether the gradient and that vector's Jacobian follow, once a scheme has requested them."""
+    with_gradient: Callable[..., Any] | None = None
+    """Called like `fun`, it gives `(value, gradient)` from the user's `jac`."""
 
     @property
     def count(self) -> int:
@@ -96,7 +101,10 @@ class Problem:
         dim, constrained = self.space.dim, bool(self.constraints)
         if self.least_squares:
             return OutputSpec(dim, constrained, gradient=True, gauss_newton=True, sums=self.least_squares.sums)
-        return OutputSpec(dim, constrained, self.objectives, self.constraint_rows)
+        rows, derivatives = self.constraint_rows, self.derivatives
+        return OutputSpec(
+            dim, constrained, self.objectives, rows, gradient=derivatives, jacobian=derivatives and rows > 0
+        )
 
     def rows_at(self, index: Any) -> tuple[Any, ...]:
         """Copies of the rows of one problem or several. Narrow integers are widened, as they are in a kernel."""
@@ -146,7 +154,21 @@ def parse_problem(
     if any(isinstance(value, PerProblem) for value in args):
         raise TypeError("args are shared by all problems: pass what differs between them as minimize_batch's data")
     problem = Problem(fun, args, space, constraints, starts, 1.0, rows, shape)
-    return _called_by_name(problem) if space.entries and names is None else problem
+    problem = _called_by_name(problem) if space.entries and names is None else problem
+    return _with_jac(problem, settings, names is None) if settings.jac else problem
+
+
+def _with_jac(problem: Problem, settings: Settings, is_objective: bool) -> Problem:
+    if problem.fun is None or not is_objective or settings.evaluate == "device":
+        raise ValueError("jac is for minimize, maximize and minimize_batch, and not for evaluate='device'")
+    check_calls(problem)
+    jac = settings.jac
+    if callable(jac) and problem.space.entries:
+        jac = by_name(jac, problem.space.entries)
+    elif callable(jac):
+        checks.arity("jac", jac, 1 + len(_passed(problem)), "is called with the same arguments as the objective")
+    fun, both = with_gradient(problem.fun, jac)
+    return replace(problem, fun=fun, with_gradient=both)
 
 
 def _passed(problem: Problem) -> list[str]:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from . import checks
+from .gradients import parse_jac
 
 GENERATORS = ("xoshiro", "mwc64x", "philox")
 UNLIMITED = 2**61
@@ -33,6 +34,7 @@ class Settings:
     stall: int | None = None
     constraints: Any = None
     x0: Any = None
+    jac: Any = None
     seed: int | None = None
     polish: bool | None = None
     device: str = "auto"
@@ -159,6 +161,7 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "runs": lambda name, value: checks.whole(name, value, 1, 2**30),
     **dict.fromkeys(("max_time", "timeout"), checks.positive),
     "target": checks.number,
+    "jac": parse_jac,
     "seed": _seed,
     "dtype": _dtype,
     "evaluate": lambda name, value: checks.choice(name, value, ("auto", "compiled", "python", "vectorized", "device")),

@@ -54,11 +54,11 @@ def method(
 
     `options` takes those of `swarmfuse.minimize`, and SciPy's `maxiter`, `maxfev` and `disp`. Where a bound is
     missing or infinite, the search spreads from `x0`. If `bounds` is a dictionary, `fun` takes its names as keywords,
-    and `x0` stays flat.
+    and `x0` stays flat. `jac` is passed on.
     """
     if bounds is None:
         bounds = [(None, None)] * len(x0)
-    unused = {"jac": jac, "hess": hess, "hessp": hessp, "tol": options.pop("tol", None)}
+    unused = {"hess": hess, "hessp": hessp, "tol": options.pop("tol", None)}
     for name in (name for name, value in unused.items() if value is not None):
         _cannot_honour(name, "it is ignored")
     for theirs, ours in (("maxiter", "max_iters"), ("maxfev", "max_evals")):
@@ -71,6 +71,7 @@ def method(
     space = parse_bounds(bounds)
     start = np.clip(x0, *space.bounds()) if space.dim == len(x0) else x0
     report = None if callback is None else partial(_call_back, callback, False)
+    options["jac"] = jac
     result = minimize(fun, bounds, args, x0=start, constraints=_constraints(constraints), callback=report, **options)
     return _scipy_result(result, status=int(not result.success))
 

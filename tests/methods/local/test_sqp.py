@@ -139,3 +139,13 @@ def test_compiled_on_each_device(device, dtype, error):
     result = descend(bowl, limits, [4.0, -3, 2, 5, -5, 1], **options)
     assert result.status == "target"
     assert result.nfev < 400
+
+
+def test_an_exact_jacobian_takes_the_place_of_differences():
+    """A portfolio of least variance has a closed form, since no weight comes near its bounds."""
+    variances = np.linspace(1, 4, 20)
+    least = (1 - 1e-6) ** 2 / np.sum(1 / variances)
+    budget = optimize.LinearConstraint(np.ones(20), 1, 1)
+    result = sf.minimize(lambda w: variances @ w**2, [(0, 1)] * 20, constraints=budget, target=least + 1e-12, seed=0)
+    assert result.status == "target"
+    assert result.nfev < 256 + 60  # the first sample, and about one evaluation for each iteration

@@ -55,6 +55,8 @@ def pareto(
     given = parse_settings(options)
     points = checks.whole("points", points)
     settings = for_several_objectives(given, points)
+    if settings.jac:
+        raise ValueError("jac is for one objective: leave it out")
     problem = check_calls(parse_problem(fun, bounds, args, settings))
     problem, spent = (problem, 0) if objectives is not None else _with_objectives_counted(problem, settings)
     problem = replace(problem, objectives=checked_count(problem.objectives if objectives is None else objectives))

@@ -31,6 +31,7 @@ def identify(problem: Problem, settings: Settings) -> dict[str, Any]:
         "the number of constraints": len(problem.constraints),
         "data": _digest((problem.shape, *problem.rows)),
         **{name: _plain(value) for name, value in problem.identity.items()},
+        "jac": problem.with_gradient is not None,
         "x0": _digest([problem.starts]),
         "the direction": "minimize" if problem.sign > 0 else "maximize",
         "method": type(method).__name__,

@@ -107,7 +107,8 @@ def _objective_parts(layout: Layout) -> list[str]:
     speculates = own_sines and len(source) <= _LONGEST_COPY and ("sf_sin(" in source or "sf_cos(" in source)
     source = sources.line_marker("<objective>") + source
     copy = [_read(_DRIVERS, "fast_trig.h"), source, "#undef objective\n#undef sf_sin\n#undef sf_cos"]
-    return [_read(_DRIVERS, "point.h"), source, *(copy if speculates else ()), _read(_DRIVERS, "evaluate.h")]
+    twin = [sources.line_marker("<derivatives>") + key.twin] if key.twin else []
+    return [_read(_DRIVERS, "point.h"), source, *twin, *(copy if speculates else ()), _read(_DRIVERS, "evaluate.h")]
 
 
 @cache

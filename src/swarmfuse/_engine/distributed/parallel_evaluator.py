@@ -45,7 +45,8 @@ class ParallelEvaluator:
         def task(number: int, with_payload: bool) -> Call:
             some = slice(number * size, (number + 1) * size)
             rows = tuple(row[owners[some]] for row in problem.rows)
-            own = {"rows": rows, **({"space": problem.space.part(owners[some])} if problem.least_squares else {})}
+            own: dict[str, Any] = {"rows": rows, "derivatives": problem.derivatives}
+            own |= {"space": problem.space.part(owners[some])} if problem.least_squares else {}
             return _evaluate, self._key, self._payload if with_payload else None, self._evaluator, points[some], own
 
         done: dict[int, Floats] = {}

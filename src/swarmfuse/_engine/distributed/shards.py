@@ -129,12 +129,13 @@ class ShardedRunner(Runner):
         problem = replace(
             part,
             fun=None,
+            with_gradient=None,
             least_squares=fitted,
             args=(),
             constraints=constraints,
             rows=tuple(map(np.asarray, part.rows)),
         )
-        local: dict[str, Any] = dict.fromkeys(("workers", "callback", "checkpoint", "constraints", "x0"))
+        local: dict[str, Any] = dict.fromkeys(("workers", "callback", "checkpoint", "constraints", "x0", "jac"))
         seconds = min(seconds_left, _SLICE_SECONDS * max(1, len(span) * setup.search_bytes / _SLICE_BYTES))
         settings = replace(setup.settings, device=setup.device.name, **local)
         state = self.swapped_out.get(span)

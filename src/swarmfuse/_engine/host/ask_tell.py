@@ -93,7 +93,7 @@ class AskTell:
         swarm, particle = self._swarm[:count], self._particle[:count]
         self._swarm, self._particle = self._swarm[count:], self._particle[count:]
         with np.errstate(over="ignore"):
-            self._values[swarm, particle] = outputs
+            self._values[swarm, particle, : outputs.shape[1]] = outputs  # a step may leave out the derivatives
         self._filled[swarm] = particle + 1
         swarms.exchange.write(self._values, self._values_at)
         swarms.exchange.write(self._filled, self._counts_at)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..._backends import adopt
 from ..._problem.checks import as_array, quote
+from ..._problem.gradients import as_gradient
 from ..._problem.names import params_at
 from ..._problem.problem import Problem
 from ..._problem.space import Floats
@@ -77,6 +78,13 @@ def vectorized(problem: Problem, points: NDArray[Any], owners: NDArray[np.intp])
         with quiet_arithmetic():
             outputs = least_squares_outputs(problem, points, owners)
         yield _violations_filled(problem, outputs, points, owners)
+        return
+    if problem.derivatives and problem.with_gradient:
+        with quiet_arithmetic():
+            values, gradients = problem.with_gradient(points.copy(), *problem.rows_at(owners), *problem.args)
+        yield np.c_[
+            as_values(problem, values, len(points), "the objective returned"), as_gradient(gradients, points.shape)
+        ]
         return
     with quiet_arithmetic():
         values = problem.fun(points.copy(), *problem.rows_at(owners), *problem.args)

@@ -35,6 +35,7 @@ SYNC_FIELDS = ("pause_at", "next_sync", "sync_pending", "sync_count", "run_ended
 POLISH_FIELDS = ("polishing", "method_status", "method_wanted")
 
 FAILURES = uniform("failed_solves", "i64")  # the evaluations that gave NaN, if the objective calls a solver
+WANTS_DERIVATIVES = uniform("wants_derivatives")  # set by a method that requested them, for the steps that use them
 VARIABLES = own_vector("variables")  # the user's variables, where they differ from the coordinates
 TEAM_COPY = rows("team_x", stored="shown")  # the whole point, for an objective whose team holds it in registers
 

@@ -14,6 +14,7 @@ from ..._kernel.scheme import Scheme
 from ..._problem.outputs import OutputSpec
 from ..._problem.problem import Problem
 from ..._problem.settings import Settings
+from ..derivatives import Differentiated
 from . import driver_state
 from .names import check_names
 
@@ -44,6 +45,8 @@ class KernelKey:
     sources: tuple[Path, ...]
     objective: str | None
     """The translated objective; None when the host evaluates."""
+    twin: str | None
+    """Its translation with derivatives, if the method requested them."""
     fields: tuple[Field, ...]
     driver_constants: tuple[tuple[str, int], ...]
     method_constants: tuple[tuple[str, int], ...]
@@ -85,6 +88,8 @@ class _Traits(NamedTuple):
     open: bool
     decode: Decode
     objective: str | None
+    twin: str | None
+    derivatives: bool
     reads_all: bool
     raises: bool
     solves: bool
@@ -113,6 +118,8 @@ def kernel_key(
         open=space.is_open,
         decode=decode,
         objective=program.source if program else None,
+        twin=program.twin_source if isinstance(program, Differentiated) else None,
+        derivatives=problem.derivatives,
         reads_all=bool(program and program.reads_all),
         raises=bool(program and program.raises),
         solves=bool(program and program.solver_tolerance is not None),
@@ -133,6 +140,8 @@ def _key(scheme: Scheme, traits: _Traits) -> KernelKey:
         fields += (driver_state.stream("team_stream", words),)
     if traits.outputs.extra_size:
         fields += (driver_state.extra_outputs(traits.outputs.extra_size),)
+    if traits.derivatives:
+        fields += (driver_state.WANTS_DERIVATIVES,)
     if traits.solves:
         fields += (driver_state.FAILURES,)
     constants = {
@@ -144,6 +153,7 @@ def _key(scheme: Scheme, traits: _Traits) -> KernelKey:
         "HAS_OPEN_VARIABLES": traits.open,
         "RNG_WORDS": words,
         "TEAM_RANDOM": scheme.team_random,
+        "DERIVATIVES_ON_REQUEST": traits.derivatives,
         "RAISES": traits.raises,
         "COUNTS_FAILURES": traits.solves,
         "WRITTEN": traits.written,
@@ -153,6 +163,7 @@ def _key(scheme: Scheme, traits: _Traits) -> KernelKey:
         prefix=scheme.prefix,
         sources=scheme.sources,
         objective=traits.objective,
+        twin=traits.twin,
         fields=fields,
         driver_constants=tuple(constants.items()),
         method_constants=tuple(scheme.constants.items()),

@@ -11,6 +11,7 @@ from . import driver_state
 _SWARM_MEMBERS = (
     *("job", "team", "index", "thread", "swarm", "key0", "key1", "starting", "heads", "body", "exchange", "row"),
     *("me", "my_row", "score", "rng", "team_rng", "my_low", "my_high"),
+    driver_state.WANTS_DERIVATIVES.name,
     *("stream", "team_stream", "extra_outputs", driver_state.VARIABLES.name, driver_state.TEAM_COPY.name),
 )
 _STATE_NAMES = {*_SWARM_MEMBERS, *(f.name for f in driver_state.FIELDS), *driver_state.HEAD_ENTRIES}

@@ -8,10 +8,16 @@ from ..._compiler import CompileError, Program
 from ..._methods import resolve
 from ..._problem.problem import Problem
 from ..._problem.settings import Settings
+from ..derivatives import differentiated
 from ..objective import translate_problem
 
 _MOST_ROWS = 512
 _LARGE_BATCH = 1024  # searches
+_FEW_VARIABLES = 8
+_MOST_VARIABLES = 100_000
+_CHEAP_OPERATIONS = 5000
+_LARGEST_JACOBIAN = 1024  # entries, of which every particle has a copy
+_DEAREST_DERIVATIVES = 16  # in evaluations
 
 
 def _may_descend(problem: Problem, settings: Settings) -> bool:
@@ -45,3 +51,27 @@ def rows_of(program: Program, problem: Problem) -> int:
 def offered_rows(problem: Problem, settings: Settings, program: Program | None) -> int:
     """For `Task.constraint_rows`."""
     return rows_of(program, problem) if program else _most_rows(problem, settings, False)
+
+
+def offers_derivatives(problem: Problem, settings: Settings, program: Program | None) -> bool:
+    """For `Task.derivatives`: whether exact ones exist, and would repay their part of the build.
+
+    SIMD lanes take the differences of a few variables in one step, so a small, cheap objective does without.
+    """
+    space = problem.space
+    if not _may_descend(problem, settings) or space.discrete.any() or space.dim > _MOST_VARIABLES or problem.objectives:
+        return False
+    if not program:
+        return problem.with_gradient is not None and not problem.constraints
+    cost, rows = program.serial_cost + program.shared_cost, rows_of(program, problem)
+    repays = space.dim > _FEW_VARIABLES or (space.dim > 2 and cost > _CHEAP_OPERATIONS)
+    repays |= rows > 0 and settings.dtype.itemsize == 4  # its differences are too rough to follow an equality
+    if not repays or not resolve(settings.method).polishes or problem.count * settings.runs >= _LARGE_BATCH:
+        return False
+    if problem.constraints and not 0 < rows * space.dim <= _LARGEST_JACOBIAN:
+        return False
+    try:
+        twin_cost = differentiated(problem, program, settings.dtype.itemsize == 8).twin_cost
+    except CompileError:
+        return False
+    return twin_cost <= _DEAREST_DERIVATIVES * (cost + (1 + rows) * space.dim)

@@ -13,11 +13,12 @@ from ..._kernel.scheme import Scheme, Task
 from ..._methods import resolve
 from ..._problem.problem import Problem
 from ..._problem.settings import UNLIMITED, Settings
+from ..derivatives import differentiated, is_continuous
 from ..objective import translate_problem
 from .cost_model import Work, choose_plan, step_seconds
 from .kernel_key import kernel_key
 from .layout import WARP, Layout, Plan, lay_out
-from .offers import first_program, offered_rows, rows_of
+from .offers import first_program, offered_rows, offers_derivatives, rows_of
 from .schemes import scheme_for
 
 _GPU_START_SECONDS = 1.5  # a context, and a slower compiler
@@ -161,11 +162,14 @@ def assemble(
     task = choices.task if choices else _describe(problem, settings, program, device)
     scheme = scheme_for(resolve(settings.method), task, settings.polish)
     rows = task.constraint_rows if "constraints" in scheme.requests else 0
-    if rows != problem.constraint_rows:
-        problem = replace(problem, constraint_rows=rows)
+    derivatives = task.derivatives and "gradient" in scheme.requests
+    if (rows, derivatives) != (problem.constraint_rows, problem.derivatives):
+        problem = replace(problem, constraint_rows=rows, derivatives=derivatives)
     packed = scheme.encoding == "bits"
     if program and problem.fun is not None and (packed or scheme.derivatives or rows_of(program, problem) != rows):
         program = translate_problem(problem, task.double, packed, scheme.derivatives, rows)
+    if program and problem.fun is not None and derivatives:
+        program = differentiated(problem, program, task.double)
     key = kernel_key(problem, settings, scheme, program, task.units > 0)
     serial, shared, widest = (
         (program.serial_cost, program.shared_cost, max(program.widest, 1)) if program else (0, 0, 1)
@@ -195,6 +199,7 @@ def _within_stack(device: Device, program: Program | None, settings: Settings) -
 
 
 def _describe(problem: Problem, settings: Settings, program: Program | None, device: Device) -> Task:
+    derivatives = offers_derivatives(problem, settings, program)
     return Task(
         dim=problem.space.dim,
         family=problem.space.family,
@@ -202,6 +207,8 @@ def _describe(problem: Problem, settings: Settings, program: Program | None, dev
         constrained=bool(problem.constraints),
         equalities=any(c.low is not None and c.high is not None for c in problem.constraints),
         constraint_rows=offered_rows(problem, settings, program),
+        derivatives=derivatives,
+        continuous=derivatives and (program is None or is_continuous(program)),
         compiled=program is not None,
         cost=float(program.serial_cost + program.shared_cost) if program else 0.0,
         has_solver=program is not None and program.solver_tolerance is not None,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Callable, Generator, Iterator
+from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -237,12 +238,14 @@ class Runner:
     def _evaluated(self, swarms: Swarms) -> Generator[bool, None, None]:
         """Evaluate on the host, and pause after each block of values. Says whether the step is complete."""
         assert self.evaluator
-        ask_tell, problem = AskTell(swarms), self.setup.problem
+        ask_tell, full = AskTell(swarms), self.setup.problem
+        plain = replace(full, derivatives=False)
         while swarms.unfinished:
             try:
                 with self._whole():
                     remaining = ask_tell.propose()
                 if remaining:
+                    problem = full if full.derivatives and swarms.heads["wants_derivatives"].any() else plain
                     points = ask_tell.device_points() if self.evaluator is on_device else ask_tell.points()
                     for outputs in self.evaluator(problem, points, ask_tell.owners()):
                         with self._whole():

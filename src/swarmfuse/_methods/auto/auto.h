@@ -23,7 +23,7 @@ INLINE void auto_begin(Swarm *s) {
   EACH_ITEM(kind, RESTART_KINDS) {
     const scalar cma_delay = s->job.auto_cma_delay / (kind == RESTART_KIND_WIDE ? 1 : 4);
     const scalar delay = kind == RESTART_KIND_DE ? s->job.auto_de_delay : cma_delay;
-    s->auto_spent[kind] = kind == RESTART_KIND_LOCAL || kind == s->swarm % RESTART_KINDS ? 0 : delay;
+    s->auto_spent[kind] = kind == RESTART_KIND_LOCAL || (kind == s->swarm % RESTART_KINDS && !AUTO_ALL_DESCEND_FIRST) ? 0 : delay;
   }
 }
 
@@ -59,13 +59,18 @@ NOINLINE_ON_CPU int auto_pass(Swarm *s, int pass) {
 }
 
 INLINE bool auto_update(Swarm *s) {
+  if (AUTO_WAITS(s)) {
+    s->wanted = 0;
+    return true;
+  }
   // The polish takes the place of the restart under way. If the budget is extended, it goes on as a dependent one.
   if (s->polishing == POLISH_STARTING) {
     s->auto_kind = RESTART_KIND_LOCAL;
     s->auto_is_independent = 0;
   }
   const int resumed = AUTO_RUNS_DE ? auto_de_first_pass(s) : polish_first_pass(s);
-  RUN_PASSES(s->steps ? resumed : PASS_CHOOSE, auto_pass)
+  RUN_PASSES(s->polishing || (s->steps && s->wanted) ? resumed : PASS_CHOOSE, auto_pass)
+  WANT_DERIVATIVES(!AUTO_RUNS_DE && LOCAL_WANTS_DERIVATIVES);
   if (!SYNCHRONISES && !s->polishing) s->agreed = RESTARTS_AGREED(s);
   return true;
 }
@@ -92,6 +97,7 @@ INLINE i64 auto_sync(Swarm *s, int best_swarm) {
     with_results += head->auto_restarts > 0;
   }
   EACH_ITEM(k, SWARMS) s->heads[k].agreed = agreed;
+  AUTO_RELEASE_SWARMS(s);
   s->has_converged = 4 * with_results >= 3 * SWARMS && auto_trusts_agreement(s, agreed, has_disagreement, found_at);
   return s->iteration + AUTO_SYNC_INTERVAL;
 }

@@ -16,6 +16,7 @@ from ..._kernel.fields import array, uniform
 from ..._kernel.scheme import Method, Scheme, Task
 from ..cmaes.state import FULL_UP_TO, cma_component, largest_lambda
 from ..de.de import DE, de_component
+from ..local.hopping.hopping import uses_hopping
 from ..local.polish import polish_lambda, polish_stages_component
 from ..local.sqp.sqp import uses_sqp
 from ..restarts.sizing import is_large_batch, saves_evaluations
@@ -59,6 +60,7 @@ _PORTFOLIO_FIELDS = (
     uniform("auto_found_at", "i64"),  # `evals` at the end of the restart that found the incumbent
     uniform("agreed"),  # the agreeing restarts of all swarms of the run
 )
+_HOPPING_FIELDS = (uniform("auto_is_released"),)  # whether the first swarm has finished its first round
 
 _POPULATION_REDUCTION = Component(
     sources=(_HERE / "population_reduction.h",),
@@ -101,7 +103,7 @@ class Auto(Method):
         return (
             scheme
             | cma_component(task, first_lambda, max(first_lambda, largest_lambda(task)), full=full)
-            | polish_stages_component(task)
+            | polish_stages_component(task, population)
             | de_component(DE(), population)
             | _portfolio(task, population)
             | _POPULATION_REDUCTION
@@ -129,7 +131,7 @@ def _portfolio(task: Task, population: int) -> Component:
         de_delay = cma_delay = 100.0 * (dim + 2) if saves else delay
     return Component(
         sources=(_HERE / "portfolio.h",),
-        fields=_PORTFOLIO_FIELDS,
+        fields=_PORTFOLIO_FIELDS + _HOPPING_FIELDS * uses_hopping(task),
         constants={**enum_constants(RestartKind), "RESTART_KINDS": len(RestartKind)},
         options={
             "auto_sample": min(sample, 2 + task.max_evals // 40 * 2) if task.max_evals else sample,  # in the first step

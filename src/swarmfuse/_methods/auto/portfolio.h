@@ -1,13 +1,12 @@
 // Which restart a swarm of the portfolio runs next, and what it learns from one that has ended.
 // Requires the state of the portfolio, and that of its solvers.
 #include "../de/operators.h"
-#include "../local/solver.h"
+#include "descents.h"
 
 #define AUTO_HAS_TRIED(kind) (s->auto_kinds_tried >> (kind) & 1)
 
 #define AUTO_LOCAL_TRIALS 3  // restarts for which L-BFGS counts as promising, whatever they find
 #define AUTO_LOCAL_BONUS 4   // multiplies its share while it is promising
-#define AUTO_FAILURE_WEIGHT 8  // multiplies the evaluations of a descent that shows gradients to be of little use
 
 INLINE Score auto_best_local(const Swarm *s) { return make_score(s->auto_best_local_value, s->auto_best_local_violation); }
 INLINE Score auto_worst_wide(const Swarm *s) { return make_score(s->auto_worst_wide_value, s->auto_worst_wide_violation); }
@@ -23,7 +22,8 @@ INLINE scalar auto_evals_left(const Swarm *s) {
 
 // The kind that found the incumbent gets more. So does L-BFGS, as long as its best result beats the worst wide restart's.
 INLINE scalar auto_share(const Swarm *s, int kind) {
-  const bool promising = s->auto_local_restarts < AUTO_LOCAL_TRIALS || beats(auto_best_local(s), auto_worst_wide(s));
+  const bool beats_wide = s->auto_local_restarts < AUTO_LOCAL_TRIALS || beats(auto_best_local(s), auto_worst_wide(s));
+  const bool promising = auto_hops(s) ? auto_hopping_leads(s) : beats_wide;
   const scalar share = kind == RESTART_KIND_LOCAL  ? s->job.auto_local_share * (promising ? AUTO_LOCAL_BONUS : 1)
                        : kind == RESTART_KIND_WIDE ? s->job.auto_wide_share
                        : kind == RESTART_KIND_DE   ? s->job.auto_de_share
@@ -34,7 +34,7 @@ INLINE scalar auto_share(const Swarm *s, int kind) {
 // The kind that is furthest behind its share of the evaluations.
 INLINE int auto_next_kind(const Swarm *s) {
   if (s->polishing) return RESTART_KIND_NARROW;
-  if (s->auto_needs_refining) return RESTART_KIND_LOCAL;
+  if (s->auto_needs_refining || auto_descents_agree(s, 0)) return RESTART_KIND_LOCAL;
   int next = s->swarm % RESTART_KINDS;
   for (int kind = 0; kind < RESTART_KINDS; kind++)
     if (s->auto_spent[kind] * auto_share(s, next) < s->auto_spent[next] * auto_share(s, kind)) next = kind;
@@ -104,6 +104,7 @@ INLINE int auto_choose(Swarm *s) {
   if (kind == RESTART_KIND_LOCAL) {
     const scalar left = HAS_SQP ? auto_evals_left(s) - 2 * DIM : auto_evals_left(s) / 2;
     s->auto_allowance = MIN(left, K(DIM + 8) * (HAS_SQP ? 60 + 3 * DIM : 60 + 10 * DIM));
+    if (auto_hops(s)) return auto_start_hopping(s);
   } else if (kind == RESTART_KIND_NARROW) {
     start.population = first_lambda + (int)(first_lambda * u * u) * 2;
     start.step_size = (perturbs ? K(0.06) : K(0.2)) * (K(0.03) + K(0.97) * v * v * v);
@@ -127,9 +128,10 @@ INLINE bool auto_trusts_agreement(const Swarm *s, int agreed, bool has_disagreem
 
 // Update what `auto_share` goes by.
 INLINE void auto_update_statistics(Swarm *s, int kind, int outcome) {
-  const bool sqp_failed = HAS_SQP && kind == RESTART_KIND_LOCAL && (s->restart_verdict == VERDICT_STAGNATED || incumbent_of(s).violation > 0);
-  if (MY_THREAD == 0) s->auto_spent[kind] += (scalar)restart_evals(s) * (sqp_failed ? AUTO_FAILURE_WEIGHT : 1);
-  if (outcome == OUTCOME_BETTER) s->auto_favourite = s->auto_restarts >= RESTART_KINDS - 1 ? kind : RESTART_KINDS;
+  if (MY_THREAD == 0) s->auto_spent[kind] += (scalar)restart_evals(s) * (kind == RESTART_KIND_LOCAL ? auto_descent_weight(s) : 1);
+  if (outcome == OUTCOME_BETTER) s->auto_favourite = s->auto_restarts >= RESTART_KINDS - 1 || auto_hops(s) ? kind : RESTART_KINDS;
+  const bool matches_hopping = outcome == OUTCOME_SAME && s->auto_is_independent && auto_hops(s) && auto_hopping_leads(s);
+  if (matches_hopping && kind != RESTART_KIND_LOCAL) s->auto_favourite = kind;  // hops are no evidence, but this kind is
   const Score best = restart_best(s);
   if (kind == RESTART_KIND_LOCAL && s->auto_is_independent) {
     if (s->auto_local_restarts == 0 || beats(best, auto_best_local(s)))
@@ -147,15 +149,17 @@ INLINE int auto_conclude(Swarm *s) {
   const int kind = s->auto_kind;
   const bool thorough = kind != RESTART_KIND_LOCAL;  // L-BFGS may stop at a mere kink
   const bool was_converged = s->incumbent_is_converged;
-  const int outcome = restart_conclude(s, s->auto_is_independent, thorough);
-  const bool disagrees = outcome == OUTCOME_WORSE ? thorough : outcome == OUTCOME_BETTER && was_converged;
+  const int outcome = AUTO_HAS_HOPPED ? auto_hopping_outcome(s) : restart_conclude(s, s->auto_is_independent, thorough);
+  const bool differs = outcome == OUTCOME_WORSE ? thorough : outcome == OUTCOME_BETTER && was_converged;
+  const bool disagrees = AUTO_HAS_HOPPED ? auto_hopping_disagrees(s) : differs;
   const bool plateau = thorough && s->restart_windows == 1 && s->restart_range == 0;  // agreement there proves nothing
   s->auto_has_disagreement |= disagrees || plateau || incumbent_of(s).violation > 0;
   s->auto_needs_refining = kind == RESTART_KIND_DE && outcome == OUTCOME_BETTER && !s->incumbent_is_converged;
   if (outcome == OUTCOME_BETTER) s->auto_found_at = s->evals;
   auto_update_statistics(s, kind, outcome);
-  const bool unanimous = !s->auto_has_disagreement && s->agreeing_restarts >= 3 * s->job.auto_agreement;
+  const bool unanimous = AUTO_TRUSTS_DESCENTS && !s->auto_has_disagreement && s->agreeing_restarts >= 3 * s->job.auto_agreement;
   const bool varied = AUTO_HAS_TRIED(RESTART_KIND_WIDE) && (AUTO_HAS_TRIED(RESTART_KIND_DE) || unanimous);
-  s->has_converged = !SYNCHRONISES && varied && auto_trusts_agreement(s, s->agreeing_restarts, s->auto_has_disagreement, s->auto_found_at);
+  const bool has_looked = varied || auto_descents_agree(s, s->job.auto_agreement);
+  s->has_converged = !SYNCHRONISES && has_looked && auto_trusts_agreement(s, s->agreeing_restarts, s->auto_has_disagreement, s->auto_found_at);
   return PASS_CHOOSE;
 }

@@ -15,5 +15,6 @@ NOINLINE_ON_CPU int polish_pass(Swarm *s, int pass) {
 
 INLINE bool polish_update(Swarm *s) {
   RUN_PASSES(polish_first_pass(s), polish_pass)
+  WANT_DERIVATIVES(LOCAL_WANTS_DERIVATIVES);
   return true;
 }

@@ -28,7 +28,8 @@ def with_polish(scheme: Scheme, task: Task) -> Scheme:
         return replace(scheme | neighbourhood, polish_evals=neighbourhood_evals(task, scheme.encoding))
     phases = Component(sources=(_HERE / "polish.h",))
     cma = cma_component_for_polish(scheme, task, polish_lambda(task))
-    return replace(scheme | phases | cma | polish_stages_component(task), polish_evals=_box_evals(task))
+    stages = polish_stages_component(task, scheme.population)
+    return replace(scheme | phases | cma | stages, polish_evals=_box_evals(task))
 
 
 def polish_lambda(task: Task) -> int:
@@ -36,11 +37,11 @@ def polish_lambda(task: Task) -> int:
     return max(default_lambda(task.dim), 8 if task.constrained else 6)
 
 
-def polish_stages_component(task: Task) -> Component:
+def polish_stages_component(task: Task, population: int) -> Component:
     """For `polish_stages.h`. It needs a `cma_component` beside it."""
     uses_cma = task.constrained or task.discrete > 0 or not saves_evaluations(task)
     stages = Component(sources=(_HERE / "polish_stages.h",), options={"polish_uses_cma": int(uses_cma)})
-    return stages | local_solver_component(task)
+    return stages | local_solver_component(task, population)
 
 
 def _box_evals(task: Task) -> int:

@@ -12,7 +12,8 @@ INLINE int polish_choose(Swarm *s, int solver) {
 
 // The first pass after a step.
 INLINE int polish_first_pass(Swarm *s) {
-  return s->polishing == POLISH_STARTING ? polish_choose(s, LOCAL_SOLVER_BY_GRADIENT) : PASS_RESUME;
+  const int first = HAS_HOPPING ? LOCAL_SOLVER_HOPPING : LOCAL_SOLVER_BY_GRADIENT;
+  return s->polishing == POLISH_STARTING ? polish_choose(s, first) : PASS_RESUME;
 }
 
 // For PASS_START: start the chosen solver at the incumbent.
@@ -30,7 +31,8 @@ INLINE int polish_end_stage(Swarm *s) {
 #else
   const bool needs_cma = s->job.polish_uses_cma && !s->incumbent_is_converged;
 #endif
-  if (s->local_solver == LOCAL_SOLVER_SQP && HAS_LBFGS) return polish_choose(s, LOCAL_SOLVER_LBFGS);
+  const bool is_first = s->local_solver == LOCAL_SOLVER_SQP || s->local_solver == LOCAL_SOLVER_HOPPING;
+  if (is_first && HAS_LBFGS) return polish_choose(s, LOCAL_SOLVER_LBFGS);
   if (s->local_solver != LOCAL_SOLVER_CMAES && needs_cma) return polish_choose(s, LOCAL_SOLVER_CMAES);
   s->has_converged = 1;
   return PASS_READY;

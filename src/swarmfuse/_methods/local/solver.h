@@ -31,6 +31,19 @@
 #else
 #define IF_SQP(statement)
 #endif
+#if HAS_HOPPING
+#include "hopping/hopping.h"
+#define IF_HOPPING(statement) case LOCAL_SOLVER_HOPPING: statement;
+#else
+#define IF_HOPPING(statement)
+#endif
+
+// For an owner's `update`, once the next step is prepared: whether the solver would read its derivatives.
+#if HAS_SQP
+#define LOCAL_WANTS_DERIVATIVES (s->local_solver == LOCAL_SOLVER_SQP && SQP_IS_EXACT)
+#else
+#define LOCAL_WANTS_DERIVATIVES (s->local_solver == LOCAL_SOLVER_HOPPING)
+#endif
 
 #define LOCAL_SOLVER_BY_GRADIENT (HAS_SQP ? LOCAL_SOLVER_SQP : LOCAL_SOLVER_LBFGS)
 
@@ -45,6 +58,7 @@ INLINE int local_start(Swarm *s, int solver, LocalStart start) {
   s->local_solver = solver;
   switch (solver) {
     IF_LBFGS(return lbfgs_start(s, start.is_near_minimum))
+    IF_HOPPING(return hopping_start(s, start.is_near_minimum))
     IF_SQP(return sqp_start(s, start.is_near_minimum))
     default: return cma_start(s, start.population, start.step_size);
   }
@@ -53,6 +67,7 @@ INLINE int local_start(Swarm *s, int solver, LocalStart start) {
 INLINE void local_propose(Swarm *s) {
   switch (s->local_solver) {
     IF_LBFGS(lbfgs_propose(s); break)
+    IF_HOPPING(hopping_propose(s); break)
     IF_SQP(sqp_propose(s); break)
     default: cma_propose(s);
   }
@@ -61,6 +76,7 @@ INLINE void local_propose(Swarm *s) {
 INLINE void local_accept(Swarm *s) {
   switch (s->local_solver) {
     IF_LBFGS(lbfgs_accept(s); break)
+    IF_HOPPING(hopping_accept(s); break)
     IF_SQP(sqp_accept(s); break)
     default: cma_accept(s);
   }
@@ -70,6 +86,7 @@ INLINE void local_accept(Swarm *s) {
 INLINE int local_pass(Swarm *s, int pass, i64 allowance) {
   switch (s->local_solver) {
     IF_LBFGS(return lbfgs_pass(s, pass, allowance))
+    IF_HOPPING(return hopping_pass(s, pass, allowance))
     IF_SQP(return sqp_pass(s, pass, allowance))
     default: return cma_pass(s, pass);
   }

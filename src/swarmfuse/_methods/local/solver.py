@@ -8,6 +8,7 @@ from pathlib import Path
 from ..._kernel.component import Component, StateVersion, enum_constants
 from ..._kernel.fields import uniform
 from ..._kernel.scheme import Task
+from .hopping.hopping import hopping_component, uses_hopping
 from .lbfgs import difference_component, lbfgs_component
 from .sqp.sqp import sqp_component, uses_sqp
 
@@ -18,19 +19,27 @@ class LocalSolver(IntEnum):
     CMAES = 0
     LBFGS = 1
     SQP = 2
+    HOPPING = 3
 
 
-def local_solver_component(task: Task) -> Component:
-    """For `solver.h`. It needs a `cma_component` beside it, whose size is the owner's choice."""
-    has_sqp = uses_sqp(task)
+def local_solver_component(task: Task, population: int) -> Component:
+    """For `solver.h`, in a swarm of this `population`. It needs a `cma_component` beside it, of the owner's size."""
+    has_sqp, has_hopping = uses_sqp(task), uses_hopping(task)
     has_lbfgs = not has_sqp or task.discrete > 0  # it also tries the neighbours of discrete values
     solvers = Component(
         sources=(Path(__file__).with_suffix(".h"),),
         fields=(uniform("local_solver", stored="refine_newton"),),  # the `LocalSolver` that is running
-        constants={**enum_constants(LocalSolver), "HAS_LBFGS": has_lbfgs, "HAS_SQP": has_sqp},
+        constants={
+            **enum_constants(LocalSolver),
+            "HAS_LBFGS": has_lbfgs,
+            "HAS_SQP": has_sqp,
+            "HAS_HOPPING": has_hopping,
+        },
         versions=(StateVersion("local_solver"),),
     )
     solvers |= difference_component(task)
+    if has_hopping:
+        solvers |= hopping_component(task, population)
     if has_lbfgs:
         solvers |= lbfgs_component(task)
     return solvers | sqp_component(task) if has_sqp else solvers

@@ -36,6 +36,14 @@ NOINLINE void call_objective(Point point, real *out) { objective(&point, out); }
 INLINE void call_objective(Point point, real *out) { objective(&point, out); }
 #endif
 
+#if DERIVATIVES_ON_REQUEST  // the twin writes all outputs, where `objective` stops before the gradient
+NOINLINE_ON_CPU void call_twin(Point point, real *out) {
+  point.data += TWIN_DATA_AT;
+  point.ints += TWIN_INTS_AT;
+  objective_twin(&point, out);
+}
+#endif
+
 INLINE void evaluate(Swarm *s, real *out) {
   Point p;
 #if DECODE
@@ -59,10 +67,14 @@ INLINE void evaluate(Swarm *s, real *out) {
   p.ints = s->ints;
   p.row = s->row;
   p.team = s->team;
+#if DERIVATIVES_ON_REQUEST
+  if (s->wants_derivatives) call_twin(p, out);
+  else
+#endif
   call_objective(p, out);
   // A raise counts as an unbeatable score. That ends the search, and the host repeats the call in Python.
   if (RAISES && s->job.stop_on_raise) {
-    const mask raised = out[OUTPUTS] != K(0);
+    const mask raised = (WANTS_DERIVATIVES ? out[OUTPUTS] : out[WRITTEN - 1]) != K(0);
     out[OUTPUT_VALUE_AT] = pick(raised, splat(-INF * s->job.sign), out[OUTPUT_VALUE_AT]);
     if (CONSTRAINED) out[OUTPUT_VIOLATION_AT] = pick(raised, splat(0), out[OUTPUT_VIOLATION_AT]);
   }

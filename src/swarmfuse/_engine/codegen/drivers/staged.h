@@ -56,7 +56,7 @@ INLINE void show_points(Swarm *s) {
 INLINE void read_values(Swarm *s) {
   DECLARE_OUTPUTS(out);
   const slot first = pick_slot(ME < POPULATION, ME, splat_slot(0)) * OUTPUTS;
-  for (int k = 0; k < OUTPUTS; k++) out[k] = READ_AT(VALUES, first + k);
+  for (int k = 0; k < (WANTS_DERIVATIVES ? OUTPUTS : OUTPUTS_OF_EVERY_STEP); k++) out[k] = READ_AT(VALUES, first + k);
   take_outputs(s, out, UPTO);
 }
 #else

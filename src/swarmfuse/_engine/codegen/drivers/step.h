@@ -93,13 +93,20 @@ PARTICLE_PHASE void propose(Swarm *s) {
 
 PARTICLE_PHASE void accept(Swarm *s) { PHASE(accept); }
 
+#if OUTPUTS > 256
+#define DECLARE_OUTPUTS(name) SCRATCH(real, name, OUTPUTS + 1)
+#else
+#define DECLARE_OUTPUTS(name) real name[OUTPUTS + 1]
+#endif
+
 // Take the objective's outputs for the particles at hand, of which those before `upto` count.
 INLINE void take_outputs(Swarm *s, const real *out, int upto) {
   const Scores scores = scores_of(out[OUTPUT_VALUE_AT] * s->job.sign, CONSTRAINED ? out[OUTPUT_VIOLATION_AT] : splat(0));
   s->score = pick_scores(ME < upto, scores, worst_scores());
   PUT_SCORE(s->scores, s->score);
 #if EXTRA_OUTPUTS
-  UNROLL_OWN for (int k = FIRST_EXTRA_OUTPUT; k < OUTPUTS; k++) EXTRA_OUTPUT(k) = out[k];
+  UNROLL_OWN for (int k = FIRST_EXTRA_OUTPUT; k < OUTPUTS_OF_EVERY_STEP; k++) EXTRA_OUTPUT(k) = out[k];
+  if (WANTS_DERIVATIVES) UNROLL_OWN for (int k = OUTPUTS_OF_EVERY_STEP; k < OUTPUTS; k++) EXTRA_OUTPUT(k) = out[k];
 #endif
 }
 
@@ -127,7 +134,7 @@ INLINE void count_failures(Swarm *s, int upto) {
 
 // The incumbent's derivatives stay with it, for the host's statistics.
 INLINE void save_extra_outputs(Swarm *s, int winner) {
-#if EXTRA_OUTPUTS
+#if EXTRA_OUTPUTS && !DERIVATIVES_ON_REQUEST
   GLOBAL scalar *kept = s->heads[s->swarm].incumbent_outputs;
 #if IN_REGISTERS && FUSED
   if (THREAD == winner * TEAM) UNROLL for (int k = 0; k < EXTRA_OUTPUTS; k++) kept[k] = s->extra_outputs[k];

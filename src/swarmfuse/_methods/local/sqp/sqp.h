@@ -23,6 +23,10 @@ enum {
 #define SQP_MOST_RESTORATIONS 10      // steps
 #define SQP_MOST_FUTILE_ITERATIONS 3  // in a row, with inconsistent constraints or without hope of reaching the prior
 #define SQP_SHORT_STEP (DOUBLE ? K(1e-5) : K(3e-3))  // in box widths; a failure of a shorter step is put down to rounding
+#define SQP_MOST_ITERATIONS (100 + 6 * DIM)
+
+// Exact derivatives come with each trial point. They take the place of forward differences, so central ones follow a failure.
+#define SQP_IS_EXACT (DERIVATIVES_ON_REQUEST && !s->difference_is_central)
 
 INLINE int sqp_try(Swarm *s, int trial) {
   s->sqp_trial = trial;
@@ -32,7 +36,7 @@ INLINE int sqp_try(Swarm *s, int trial) {
 }
 
 INLINE int sqp_start(Swarm *s, bool is_near_minimum) {
-  difference_start(s, !DOUBLE);
+  difference_start(s, !DOUBLE && !DERIVATIVES_ON_REQUEST);
   s->sqp_is_near_minimum = is_near_minimum;
   s->sqp_iterations = 0;
   s->sqp_futile_iterations = 0;
@@ -60,6 +64,11 @@ INLINE void sqp_accept(Swarm *s) {
   point_list_accept(s);
   for (int i = 0; i < SQP_ROWS; i++) PUT(&SQP_LISTED(i, s->point_list_done), OUTPUT_CONSTRAINT(i));
   PUT(&SQP_LISTED(SQP_OBJECTIVE, s->point_list_done), pick(usable, s->score.value, splat(NOT_A_NUMBER)));
+  for (int d = 0; SQP_IS_EXACT && d < DIM; d++) {  // where the probes would be; each register overwrites the last one's spare lanes
+    const real scale = variable_derivative(s, d, splat(sqp_trial_coordinate(s, d))) * width_of(s, d);
+    for (int i = 0; i < SQP_ROWS; i++) PUT(&SQP_LISTED(i, 1 + d), scale * OUTPUT_JACOBIAN(i, d));
+    PUT(&SQP_LISTED(SQP_OBJECTIVE, 1 + d), scale * s->job.sign * OUTPUT_GRADIENT(d));
+  }
 }
 
 // End the descent, after a restoration if that could give a point worth having.
@@ -74,7 +83,9 @@ INLINE int sqp_end(Swarm *s, int verdict) {
 }
 
 INLINE int sqp_begin_iteration(Swarm *s, i64 allowance) {
-  if (s->sqp_iterations && restart_evals(s) > allowance) return sqp_end(s, VERDICT_STAGNATED);
+  const bool is_spent = restart_evals(s) > allowance || s->sqp_iterations >= SQP_MOST_ITERATIONS;
+  if (s->sqp_iterations && is_spent) return sqp_end(s, VERDICT_STAGNATED);
+  if (SQP_IS_EXACT) return SQP_PASS_DERIVATIVES;
   s->sqp_is_differencing = 1;
   difference_request(s);
   return PASS_READY;
@@ -87,7 +98,7 @@ INLINE int sqp_take_derivatives(Swarm *s) {
     for (int i = 0; i <= SQP_OBJECTIVE; i++) {
       const scalar one_way = SQP_LISTED(i, 1 + d) - s->sqp_values[i];
       const scalar other_way = SQP_LISTED(i, 1 + DIM + d) - s->sqp_values[i];
-      const scalar found = difference_parabola(s, d, one_way, other_way).slope;
+      const scalar found = SQP_IS_EXACT ? SQP_LISTED(i, 1 + d) : difference_parabola(s, d, one_way, other_way).slope;
       const scalar derivative = fabs(found) < INF && !IS_DISCRETE_VARIABLE(d) ? found : 0;
       GLOBAL scalar *entry = MATRIX_ROW(s->sqp_jacobian, i) + d;
       y += (i == SQP_OBJECTIVE ? 1 : s->sqp_multipliers[i]) * (derivative - *entry);
@@ -103,7 +114,7 @@ INLINE int sqp_take_derivatives(Swarm *s) {
 INLINE int sqp_fail(Swarm *s, bool is_short) {
   const bool is_behind = merit_gap(make_score(s->restart_best_value, 0), restart_prior(s)) > s->restart_range;
   const bool had_hessian = s->sqp_has_step;
-  if (is_short && (s->difference_is_central || is_behind || !s->job.sqp_refines)) return sqp_end(s, VERDICT_CONVERGED);
+  if (is_short && (s->difference_is_central || SQP_IS_EXACT || is_behind || !s->job.sqp_refines)) return sqp_end(s, VERDICT_CONVERGED);
   if (s->difference_is_central && !had_hessian) return sqp_end(s, VERDICT_STAGNATED);
   s->difference_is_central = 1;
   s->sqp_has_hessian = is_short;

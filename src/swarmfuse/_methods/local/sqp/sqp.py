@@ -65,6 +65,6 @@ def sqp_component(task: Task) -> Component:
             "sqp_tol_x": 1e-7 if not task.double else 1e-9 if saves else 1e-12,  # in box widths: a step that ends it
             "sqp_refines": int(not saves),  # whether central differences follow where forward ones have converged
         },
-        requests=("constraints",),
+        requests=("constraints", "gradient", "jacobian") if task.derivatives else ("constraints",),
         versions=(StateVersion("sqp"),),
     )

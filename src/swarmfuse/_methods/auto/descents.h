@@ -1,0 +1,68 @@
+// What the portfolio makes of its local descents, and above all of basin hopping, which takes their place while an exact
+// gradient shows the objective to be smooth. Requires the state of the portfolio, and that of its solvers.
+#include "../local/solver.h"
+
+#define AUTO_FAILURE_WEIGHT 8  // multiplies the evaluations of a descent that shows gradients to be of little use
+#define AUTO_ALL_DESCEND_FIRST (HAS_HOPPING && DIM >= 40)  // else each swarm starts with a kind of its own
+
+// A CPU may have one core for all swarms. So the others wait for the first round of the first, which ends an easy search.
+#if AUTO_ALL_DESCEND_FIRST && IS_CPU && SYNCHRONISES
+#define AUTO_WAITS(s) ((s)->swarm > 0 && !(s)->auto_is_released && !(s)->polishing)
+#define AUTO_RELEASE_SWARMS(s) \
+  EACH_ITEM(k, SWARMS) (s)->heads[k].auto_is_released = (s)->heads[0].auto_restarts > 0 || (s)->heads[0].status != STATUS_RUNNING
+#else
+#define AUTO_WAITS(s) false
+#define AUTO_RELEASE_SWARMS(s)
+#endif
+
+#if HAS_HOPPING
+#define AUTO_HAS_HOPPED (s->auto_kind == RESTART_KIND_LOCAL && s->local_solver == LOCAL_SOLVER_HOPPING)
+#define AUTO_HOPPING_STEPS 64   // the least in a round
+#define AUTO_GRADIENT_WEIGHT 2  // multiplies the evaluations of a round, which cost more, unless it has the incumbent
+#define AUTO_UNANIMOUS_FACTOR 2  // times the usual number of restarts must end at one place, if no other kind has had a turn
+#define AUTO_MAJORITY_FACTOR 8   // the same, if some have ended elsewhere
+
+// A gradient is blind to jumps. Where there may be any, no number of descents spares the other kinds their turn.
+#define AUTO_TRUSTS_DESCENTS s->job.hopping_is_continuous
+
+INLINE bool auto_hops(const Swarm *s) { return hopping_is_smooth(s); }
+
+// Whether it found the incumbent, and no other kind has done so too.
+INLINE bool auto_hopping_leads(const Swarm *s) { return s->auto_favourite == RESTART_KIND_LOCAL; }
+
+INLINE int auto_start_hopping(Swarm *s) {
+  const LocalStart start = {false, 0, 0};
+  s->auto_allowance = HOPPING_CHAINS * AUTO_HOPPING_STEPS;
+  return local_start(s, LOCAL_SOLVER_HOPPING, start);
+}
+
+INLINE int auto_hopping_outcome(const Swarm *s) { return s->hopping_outcome; }
+
+// Among the many descents of many swarms, a few agree by chance.
+INLINE bool auto_hopping_disagrees(const Swarm *s) { return SYNCHRONISES && !(AUTO_TRUSTS_DESCENTS && hopping_has_one_basin(s)); }
+
+// Whether the search seeks agreement, and descents from all over the box run to the incumbent: as many as stand for this
+// number of other `restarts`.
+INLINE bool auto_descents_agree(const Swarm *s, int restarts) {
+  const int factor = s->hopping_at_prior == s->hopping_independent ? AUTO_UNANIMOUS_FACTOR : AUTO_MAJORITY_FACTOR;
+  const bool has_one_basin = AUTO_TRUSTS_DESCENTS && hopping_is_smooth(s) && hopping_has_one_basin(s) && !s->auto_has_disagreement;
+  return seeks_agreement(s) && has_one_basin && s->hopping_at_prior >= MAX(factor * restarts, 1);
+}
+
+INLINE scalar auto_descent_weight(const Swarm *s) { return AUTO_HAS_HOPPED && !auto_hopping_leads(s) ? AUTO_GRADIENT_WEIGHT : 1; }
+#else
+#define AUTO_HAS_HOPPED false
+#define AUTO_TRUSTS_DESCENTS true
+#define auto_hops(s) false
+#define auto_hopping_leads(s) false
+#define auto_start_hopping(s) PASS_READY
+#define auto_hopping_outcome(s) OUTCOME_WORSE
+#define auto_hopping_disagrees(s) false
+#define auto_descents_agree(s, restarts) false
+
+INLINE scalar auto_descent_weight(const Swarm *s) {
+  const bool has_failed = HAS_SQP && (s->restart_verdict == VERDICT_STAGNATED || incumbent_of(s).violation > 0);
+  const int per_evaluation = DERIVATIVES_ON_REQUEST ? DIM : 1;  // an exact Jacobian, and its quadratic programme
+  return per_evaluation * (has_failed ? AUTO_FAILURE_WEIGHT : 1);
+}
+#endif

@@ -1,0 +1,63 @@
+"""The state of basin hopping, with that of its L-BFGS descents."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ...._kernel.component import Component, StateVersion
+from ...._kernel.fields import array, uniform
+from ...._kernel.scheme import Task
+from ...restarts.sizing import WIDEST_REGISTER
+
+_VECTORS = 4  # of a particle, beside its pairs: see `descent.h`
+_NUMBERS = 14  # the same, with those of `hopping.h`
+
+
+def uses_hopping(task: Task) -> bool:
+    """Whether there is an exact gradient to descend along."""
+    return task.derivatives and not task.constrained
+
+
+def chain_count(task: Task) -> int:
+    """One where each evaluation is expensive, and otherwise as many as run side by side at no cost."""
+    if not task.compiled:
+        return 1
+    if task.units:
+        return 64 if task.dim <= 256 else 32
+    return WIDEST_REGISTER // (2 if task.double else 1)
+
+
+def hopping_component(task: Task, population: int) -> Component:
+    """For `hopping.h`, in a swarm of this `population`. It needs a `restart_component` beside it."""
+    chains = min(chain_count(task), population)
+    stride = max(chains, 1 if task.units else WIDEST_REGISTER // (2 if task.double else 1))
+    # The pairs (s, y) that are kept: as many as cost about what an evaluation does.
+    affordable = max(task.cost / (20 * task.dim), 200 / task.dim) if task.compiled else 20_000 / task.dim
+    m = int(min(max(affordable, 6 if task.dim <= 400 else 4), 20, 2 * task.dim + 2))
+    fields = (
+        array("hopping_vectors", (_VECTORS + 2 * m) * task.dim * stride, place="bulk"),
+        array("hopping_numbers", (_NUMBERS + m) * stride, place="bulk"),
+        array("hopping_inverse_widths", task.dim, place="bulk"),  # of the box; 0 for a fixed variable
+        uniform("hopping_newest"),  # the place in the rings of the pair that this step writes
+        uniform("hopping_has_begun"),  # whether there has been a round
+        # The round under way
+        uniform("hopping_only_refines"),  # whether it is one descent from the incumbent
+        uniform("hopping_outcome"),  # the best of its descents' OUTCOME_ constants
+        uniform("hopping_particle"),  # the next one whose descent is looked at, after this step
+        uniform("hopping_has_ends"),  # whether any descent ended in this step
+        # What all descents have shown
+        uniform("hopping_best_value", "scalar"),  # the lowest at which one ended
+        uniform("hopping_independent"),  # those that began at random
+        uniform("hopping_stationary"),  # of them, those that ended with no gradient left
+        uniform("hopping_stuck"),  # those that could go no further for all their gradient
+        uniform("hopping_at_prior"),  # and the stationary ones that ended where the best did
+    )
+    return Component(
+        sources=(Path(__file__).with_suffix(".h"),),
+        fields=fields,
+        constants={"HOPPING_CHAINS": chains, "HOPPING_STRIDE": stride, "DESCENT_M": m},
+        options={"hopping_is_continuous": int(task.continuous)},
+        team_random=True,
+        requests=("gradient",),
+        versions=(StateVersion("hopping"),),
+    )
