@@ -17,6 +17,8 @@ MOST_SUMMED_SINGLY = 20
 """Up to this many parameters, each entry of the matrix is a sum of its own."""
 LARGEST_JACOBIAN = 24_000
 """The most entries of the Jacobian that are kept at once."""
+NEGLIGIBLE = 1e-150
+"""A smaller entry counts as zero, since its products would be subnormal, and those are slow."""
 
 Row = Callable[[Node], Node]
 """The derivative of the model at one data point, by the parameter with this number."""
@@ -106,14 +108,21 @@ def _summed(index: Node, terms: Sequence[Node], row: Row, dim: int) -> list[Node
         matrix = [product(product(d2_loss, entries[j]), entries[k]) for j in range(dim) for k in range(j + 1)]
         return [loops.reduction("sum", index, term) for term in (loss, *further, *gradient, *matrix)]
 
-    stored = _entries(loops.tabulate(dim, entry))
+    def significant(k: Node) -> Node:
+        tiny = ops.compare(Op.LT, ops.call(Op.ABS, entry(k)), const(NEGLIGIBLE))
+        return ops.select(tiny, zero, entry(k))
+
+    stored = _entries(loops.tabulate(dim, significant))
     j, k = fresh_index(0, dim - 1), fresh_index(0, dim - 1)
     row_length = ops.add(j, const(1))
     place = ops.add(ops.split(ops.mul(j, row_length), 2)[0], k)
-    term = product(product(d2_loss, stored(j)), stored(k))
+    weight = product(d2_loss, stored(j))
 
     def add_row(triangle: Node) -> Node:
-        return loops.over(k, triangle, lambda array: loops.add_at(array, place, term), (const(0), row_length))
+        """A peak far from this data point adds nothing, so its rows are skipped."""
+        array, needed = loops.carry_in(k, triangle), loops.carry_in(k, ops.truth(weight))
+        step = array, loops.add_at(array, place, ops.scale(weight, stored(k)))
+        return loops.close(k, [step], (const(0), row_length), (needed, const(True)), masked=True)[0]
 
     vector, triangle = (loops.carry_in(index, loops.fill(size, zero)) for size in (dim, dim * (dim + 1) // 2))
     steps = [_total(index, each) for each in (loss, *further)]
