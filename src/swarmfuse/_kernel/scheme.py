@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,9 @@ from .._problem.space import Encoding
 from .component import Component, StateVersion, joined
 from .fields import Field
 from .former_names import accept_former_names
+
+if TYPE_CHECKING:
+    from .sampler import Sampler, Search
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,11 @@ class Task:
     """Whether it may also request the exact gradient, with the Jacobian of that vector."""
     continuous: bool = False
     """Whether that gradient tells the whole story: the compiled objective cannot jump, or the user gave `jac`."""
+    allows_sampler: bool = False
+    """Whether the method may run on the host, as `sampler.py` describes: Python evaluates one point at a time, and
+    there is one objective, which is no fit and has no `jac`. It is false in checkpoints of searches that could not."""
+    asynchronous: bool = False
+    """Whether points will be asked for while others are still out."""
 
 
 @accept_former_names
@@ -106,6 +114,8 @@ class Scheme:
     """Whether its own phases run the polish, while `s->polishing` is set. The constant `METHOD_POLISHES` sets it."""
     requests: tuple[Part, ...] = ()
     """The extra outputs that it reads, among those that the task offers: see `outputs.h`."""
+    sampler: Callable[[Search], Sampler] | None = None
+    """If the method runs on the host and has no phases: what makes the `Sampler` of a search."""
 
     def __post_init__(self) -> None:
         if self.constants.get("METHOD_POLISHES"):

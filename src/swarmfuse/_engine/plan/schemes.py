@@ -41,7 +41,7 @@ def _options(method: object) -> tuple[object, ...] | None:
 
 def _laid_out(request: _Request) -> Scheme:
     scheme = request.method.scheme(request.task)
-    return with_polish(scheme, request.task) if request.polish else scheme
+    return with_polish(scheme, request.task) if request.polish and not scheme.sampler else scheme
 
 
 _remembered = lru_cache(maxsize=64)(_laid_out)
