@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import curve_fit
 
 import swarmfuse as sf
-from swarmfuse._engine.verify.derivatives import check
+from swarmfuse._engine.verify.derivatives import Check
 from swarmfuse._problem.problem import parse_problem
 from swarmfuse._problem.settings import Settings
 
@@ -42,8 +42,23 @@ def assert_matches(result, model, t, y, start, rtol):
 def test_verdicts(value, slope, verdict):
     problem = parse_problem(np.sum, [(0, 5)], (), Settings())
     points = np.array([[1.01], [1.93], [3.17], [4.4]])
-    found = check(problem, points, lambda x: (value(x), slope(x)[..., None]), 2.0**-52, 0.0)
+    found = Check(problem, points, lambda x: (value(x), slope(x)[..., None]), 2.0**-52, 0.0).findings()
     assert ("right" if not found else "jumps" if found["jumps"] else "differences") == verdict
+
+
+@pytest.mark.parametrize("blind", [None, 0, 57])
+def test_one_missing_derivative_is_found_among_many_larger_ones(blind):
+    weights, probed = np.geomspace(1, 1e4, 100), []
+
+    def probe(x):
+        probed.extend(x)
+        return np.exp(x) @ weights[:, None], (np.exp(x) * weights * (np.arange(100) != blind))[:, None]
+
+    points = np.random.default_rng(0).uniform(0, 1, (4, 100))
+    check = Check(parse_problem(np.sum, [(0, 1)] * 100, (), Settings()), points, probe, 2.0**-52, 0.0)
+    assert [each.variable for each in check.findings().get("differences", ())] == [blind] * (blind is not None)
+    assert blind is not None or len(probed) < 100
+    assert check.is_wrong() == (blind is not None)
 
 
 def test_a_bisection_is_fitted_with_differences_in_the_kernel():

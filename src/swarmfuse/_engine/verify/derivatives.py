@@ -20,7 +20,9 @@ from ..._problem.space import Floats
 Probe = Callable[[Floats], tuple[Floats, Floats]]
 """From points to their values (points, outputs) and derivatives (points, outputs, variables)."""
 
+_GROUPS = 8  # more variables than this are first tried in as many groups
 _SEGMENT = 1 / 16  # of the box
+_WIDEST = 100.0  # a wider box counts only as far as the variable is large
 _MATCH = 3e-3  # of the change along a segment
 _ROUNDING = 200  # units in the last place
 _GROWTH = 100  # of a solver's tolerance
@@ -30,59 +32,79 @@ _LONGEST_STEP = 0.05
 
 
 class _End(NamedTuple):
-    """One end of each segment, with the derivatives by the segment's own variable."""
+    """One end of each piece of a segment: its place from 0 to 1, the values, and their derivatives by the place."""
 
     x: Floats
     values: Floats
     slopes: Floats
 
 
-def check(problem: Problem, points: Floats, probe: Probe, epsilon: float, tolerance: float) -> dict[str, Any]:
-    """Try a segment of each variable from each point. `tolerance` is that of the solvers, or the model's noise.
+class Check:
+    """Segments from a few points of a problem. `tolerance` is that of its solvers, or its noise."""
 
-    Gives the fields of the problem that say what the derivatives miss, or none if they are right.
-    """
-    space = problem.space.near_start()
-    low, high = (side.reshape(-1, space.dim)[0] for side in space.bounds())
-    free = np.flatnonzero((low < high) & ~space.discrete)
-    if not len(free):
-        return {}
-    origins, variables = np.repeat(np.arange(len(points)), len(free)), np.tile(free, len(points))
-    x, low, high = points[origins, variables], low[variables], high[variables]
-    size = np.where(space.logarithmic[variables], 4 * x, np.maximum(4 * np.abs(x), np.minimum(high - low, 100.0)))
-    size = np.minimum(size, high - low)
-    length = np.where(high - x >= x - low, _SEGMENT, -_SEGMENT) * size
+    def __init__(self, problem: Problem, points: Floats, probe: Probe, epsilon: float, tolerance: float) -> None:
+        self._problem, self._points, self._probe = problem, points, probe
+        self._epsilon, self._tolerance = epsilon, tolerance
+        space = problem.space.near_start()
+        low, high = (side.reshape(-1, space.dim)[0] for side in space.bounds())
+        self._free = np.flatnonzero((low < high) & ~space.discrete)
+        size = np.minimum(np.maximum(4 * np.abs(points), np.where(space.logarithmic, 0.0, _WIDEST)), high - low)
+        self._lengths = np.where(high - points >= points - low, _SEGMENT, -_SEGMENT) * size
+        self._values, self._derivatives = probe(points)
 
-    def ends(chosen: NDArray[np.intp], moved: Floats) -> _End:
-        at = points[origins[chosen]]
-        at[np.arange(len(at)), variables[chosen]] = moved
-        values, derivatives = probe(at)
-        return _End(moved, values, derivatives[np.arange(len(at)), :, variables[chosen]])
+    def _of_groups(self) -> Floats:
+        """What the derivatives miss along segments that each move several variables, as `_follow` gives it."""
+        with np.errstate(all="ignore"):  # no variable may hide the others of its group
+            effects = np.abs(self._derivatives[:, 0] * self._lengths)
+            typical = np.median(effects[:, self._free], axis=1, keepdims=True)
+            lengths = self._lengths * np.where((effects > typical) & (typical > 0), typical / effects, 1.0)
+        return self._along([self._free[k::_GROUPS] for k in range(min(_GROUPS, len(self._free)))], lengths)[1]
 
-    values, derivatives = probe(points)
-    with np.errstate(all="ignore"):
-        rounding = _ROUNDING * epsilon * (np.abs(values) + np.nansum(np.abs(derivatives * points[:, None]), axis=-1))
-        a = _End(x, values[origins], derivatives[origins, :, variables])
-        b = ends(np.arange(len(x)), _rounded(x + length, epsilon))
-        known, jumps = _follow(a, b, ends, rounding[origins], _GROWTH * tolerance, epsilon)
+    def is_wrong(self) -> bool:
+        """Whether the derivatives miss a change that differences would see."""
+        jumps = self._of_groups()
+        return int(np.count_nonzero((jumps >= 0) & (jumps <= _COARSE))) >= 2
 
-    # Any objective may have a stray jump, and a solver may be lost in a far corner of the box.
-    found, noise, coarse = [], 0.0, False
-    for d in free.tolist():
-        mine = variables == d
-        missed = mine & (jumps >= 0)
-        tried = int(np.count_nonzero(mine & known))
-        if int(np.count_nonzero(missed)) < (max(tried, min(len(points), 2)) if tolerance else max(tried / 2, 1)):
-            continue
-        share = float(np.median(jumps[missed]))
-        step = min(max(share * _SEGMENT, tolerance, epsilon) ** (1 / 3), _LONGEST_STEP)
-        found.append(differences(problem, d, step))
-        noise, coarse = max(noise, share * _SEGMENT), coarse or share > _COARSE
-    return {"differences": tuple(found), "noise": 0.0 if coarse else noise, "jumps": coarse} if found else {}
+    def findings(self) -> dict[str, Any]:
+        """The fields of the problem that say what the derivatives miss, or none if they are right."""
+        if len(self._free) > _GROUPS and (self._of_groups() < 0).all():
+            return {}
+        known, jumps = self._along(list(self._free[:, None]), self._lengths)
+        found, noise, coarse = [], 0.0, False
+        for d, tried, missed in zip(self._free.tolist(), known.sum(axis=1).tolist(), jumps, strict=True):
+            # Any objective may have a stray jump, and a solver may be lost in a far corner of the box.
+            enough = max(tried, min(len(missed), 2)) if self._tolerance else max(tried / 2, 1)
+            if int(np.count_nonzero(missed >= 0)) >= enough:
+                share = float(np.median(missed[missed >= 0]))
+                step = min(max(share * _SEGMENT, self._tolerance, self._epsilon) ** (1 / 3), _LONGEST_STEP)
+                found.append(differences(self._problem, d, step))
+                noise, coarse = max(noise, share * _SEGMENT), coarse or share > _COARSE
+        return {"differences": tuple(found), "noise": 0.0 if coarse else noise, "jumps": coarse} if found else {}
 
+    def _along(self, groups: list[NDArray[np.intp]], lengths: Floats) -> tuple[NDArray[np.bool_], Floats]:
+        """`_follow` a segment of each group of variables from each point. The results have a row for each group."""
+        shape = len(groups), len(self._points)
+        if not groups:
+            return np.zeros(shape, bool), np.zeros(shape)
+        moves = np.concatenate([lengths * np.isin(np.arange(lengths.shape[1]), group) for group in groups])
+        origins = np.tile(np.arange(len(self._points)), len(groups))
+        starts, values, derivatives = self._points[origins], self._values[origins], self._derivatives[origins]
 
-def _rounded(x: Floats, epsilon: float) -> Floats:
-    return x.astype(np.float32).astype(np.float64) if epsilon > 1e-10 else x
+        def slopes(derivatives: Floats, moves: Floats) -> Floats:
+            along: Floats = np.sum(derivatives * moves[:, None], axis=-1, where=moves[:, None] != 0)
+            return along
+
+        def ends(chosen: NDArray[np.intp], places: Floats) -> _End:
+            values, derivatives = self._probe(starts[chosen] + places[:, None] * moves[chosen])
+            return _End(places, values, slopes(derivatives, moves[chosen]))
+
+        with np.errstate(all="ignore"):
+            sizes = np.abs(values) + np.nansum(np.abs(derivatives * starts[:, None]), axis=-1)
+            finest = 16 * self._epsilon * np.fmin.reduce(np.abs(starts / moves), axis=1)
+            a = _End(np.zeros(len(moves)), values, slopes(derivatives, moves))
+            b = ends(np.arange(len(moves)), np.ones(len(moves)))
+            known, jumps = _follow(a, b, ends, _ROUNDING * self._epsilon * sizes, _GROWTH * self._tolerance, finest)
+        return known.reshape(shape), jumps.reshape(shape)
 
 
 def differences(problem: Problem, d: int, step: float) -> Differences:
@@ -101,7 +123,7 @@ def _errors(a: _End, b: _End) -> tuple[Floats, Floats, Floats]:
 
 
 def _follow(
-    a: _End, b: _End, ends: Callable[..., _End], rounding: Floats, noise: float, epsilon: float
+    a: _End, b: _End, ends: Callable[..., _End], rounding: Floats, noise: float, finest: Floats
 ) -> tuple[NDArray[np.bool_], Floats]:
     """For each segment, whether it showed anything, and what its derivative missed.
 
@@ -128,12 +150,12 @@ def _follow(
             steady = going & (recent.max(axis=0) < 4 * recent.min(axis=0))
             jumps[chosen[steady]] = (history[depth] / history.max(axis=0))[chosen[steady]]
             going &= ~steady
-        going &= np.abs(b.x - a.x) > 16 * epsilon * np.abs(a.x)
+        going &= b.x - a.x > finest[chosen]
         if not going.any():
             break
         chosen, output = chosen[going], output[going]
         a, b = (_End(*(part[going] for part in end)) for end in (a, b))
-        middle = ends(chosen, _rounded((a.x + b.x) / 2, epsilon))
+        middle = ends(chosen, (a.x + b.x) / 2)
         left, right = (_errors(*half)[0][np.arange(len(chosen)), output] for half in ((a, middle), (middle, b)))
         a, b = _either(left >= right, a, middle), _either(left >= right, middle, b)
     return known | (jumps >= 0), jumps

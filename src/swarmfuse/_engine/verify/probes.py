@@ -21,7 +21,7 @@ from . import derivatives
 from .samples import start_and_samples, trial_at
 
 _SAMPLES = 4
-_AFFORDABLE = 1e9  # operations, for one segment of each variable from all the samples
+_CHEAP = 3e6  # operations in an evaluation
 _MOST_BYTES = 64 << 20
 _findings: WeakKeyDictionary[Layout, dict[bytes, dict[str, Any]]] = WeakKeyDictionary()  # by the bounds
 
@@ -37,11 +37,11 @@ def missed_by_derivatives(setup: Setup, remote: bool) -> dict[str, Any]:
     if free not in known and box not in known:
         if remote:
             setup = prepare(setup.problem, replace(setup.settings, device="cpu"), True)
-        cost = (setup.work.serial + setup.work.shared) * first.space.dim
-        points = start_and_samples(first, int(np.clip(_AFFORDABLE / max(cost, 1), 2, _SAMPLES)), setup.settings.dtype)
+        count = _SAMPLES if setup.work.serial + setup.work.shared < _CHEAP else _SAMPLES // 2
+        points = start_and_samples(first, count, setup.settings.dtype)
         tolerance = setup.program.solver_tolerance if setup.program else None
         epsilon = float(np.finfo(setup.settings.dtype).eps) * (16 if setup.settings.fast_math else 1)
-        found = derivatives.check(first, points, partial(_in_kernel, setup), epsilon, tolerance or 0.0)
+        found = derivatives.Check(first, points, partial(_in_kernel, setup), epsilon, tolerance or 0.0).findings()
         if found and setup.problem.space.low.ndim > 1:
             found["differences"] = tuple(derivatives.differences(setup.problem, *d[:2]) for d in found["differences"])
         known[box if found else free] = found
@@ -80,5 +80,5 @@ def jumps_near(problem: Problem) -> bool:
         blocks = evaluators.one_by_one(problem, points, np.zeros(len(points), np.intp))
         return _values_and_derivatives(problem.outputs, np.concatenate(list(blocks)))
 
-    found = derivatives.check(problem, start, probe, float(np.finfo(float).eps), problem.noise)
-    return bool(found.get("jumps"))
+    check = derivatives.Check(problem, start, probe, float(np.finfo(float).eps), problem.noise)
+    return bool(check.findings().get("jumps"))
