@@ -31,17 +31,16 @@ def translate_problem(
     fun = problem.least_squares.terms if derivatives and problem.least_squares else problem.fun
     assert fun is not None
     args = problem.args
+    if problem.differences and derivatives and problem.least_squares:
+        from .._compiler.library.differences import with_differences  # loading the library is slow
+
+        fun, args = with_differences, (fun, problem.differences, args)
     if problem.objectives:
         fun, args = several_objectives.traced_outputs, (fun, problem.constraints, args)
     elif problem.constraints:
         fun, args = _with_violation, (fun, problem.constraints, args, most_rows, derivatives)
     if space.permutations:
         fun, args = _with_permutations, (fun, space.permutations, args)
-    if problem.differences and outputs and outputs.gradient:
-        from .._compiler.library.differences import with_differences  # loading the library is slow
-
-        first_only = outputs.gauss_newton and not problem.constraints
-        fun, args = with_differences, (fun, problem.differences, first_only, args)
     return translate(fun, args, signature)
 
 

@@ -23,10 +23,18 @@ _LOOSEST = 0.1
 _MANY = 0.1  # of the evaluations
 
 
-def reference(problem: Problem, x: NDArray[Any], index: int = 0) -> Floats | None:
-    """Python's outputs, or None where SciPy raises, warns or returns too few points."""
-    with quiet_arithmetic(), failed_solves.solver_warnings() as told:
-        outputs = np.array(score(problem, x, index))
+def reference(problem: Problem, x: NDArray[Any], index: int = 0, forgiving: bool = True) -> Floats | None:
+    """Python's outputs, or None where SciPy raises, warns or returns too few points.
+
+    SciPy's steps may also lead a function out of its domain where the kernel's do not. That is forgiven, if asked.
+    """
+    try:
+        with quiet_arithmetic(), failed_solves.solver_warnings() as told:
+            outputs = np.array(score(problem, x, index))
+    except (ArithmeticError, ValueError):
+        if not forgiving:
+            raise
+        return None
     return None if told or np.isnan(outputs).any() else outputs
 
 
@@ -67,7 +75,7 @@ def first_disagreement(setup: Setup, points: NDArray[Any], found: Floats) -> tup
     """
     solved = ~np.isnan(found).any(axis=1)
     for k in np.flatnonzero(solved) if solved.any() else range(len(points)):
-        python = reference(setup.problem, points[k])
+        python = reference(setup.problem, points[k], forgiving=bool(np.isfinite(found[k]).all()))
         if python is not None and not agrees(setup, points[k], python, found[k]):
             return int(k), python
     return None
