@@ -84,6 +84,8 @@ class Problem:
     """The relative change of the variables that the objective's noise or its small jumps were found to amount to."""
     jumps: bool = False
     """Whether the objective was found to have jumps that are too large for differences."""
+    wrong_gradient: bool = False
+    """Whether the compiler's gradient or Jacobian was found to miss a change, so that no method is offered them."""
     objectives: int = 0
     """The length of the vector that `fun` returns, or 0 if it returns one number."""
     derivatives: bool = False

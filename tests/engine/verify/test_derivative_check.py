@@ -5,9 +5,10 @@ import pytest
 from scipy.optimize import curve_fit
 
 import swarmfuse as sf
+from swarmfuse._engine.solve import set_up
 from swarmfuse._engine.verify.derivatives import Check
 from swarmfuse._problem.problem import parse_problem
-from swarmfuse._problem.settings import Settings
+from swarmfuse._problem.settings import Settings, parse_settings
 
 T = np.linspace(0, 4, 24)
 NOISE = np.random.default_rng(0).normal(0, 0.02, 24)
@@ -77,6 +78,26 @@ def test_a_bisection_is_fitted_with_differences_in_the_kernel():
     result = sf.fit(bisected, T, y, [(0, 9), (0, 5), (-1, 1)], seed=0, evaluate="compiled")
     assert result.converged
     assert_matches(result, exact, T, y, [5, 1, 0.3], 1e-3)
+
+
+@pytest.mark.parametrize("in_constraint", [False, True])
+def test_a_gradient_that_misses_a_bisection_is_not_offered(in_constraint):
+    def root(a):
+        low, high = 0.0, 3.0
+        for _ in range(55):
+            middle = (low + high) / 2
+            low, high = (low, middle) if middle * middle > a else (middle, high)
+        return middle
+
+    def offered(root):
+        fun, constraints = lambda x: np.sum(np.cos(x)), lambda x: root(x[3]) - x[0]
+        if not in_constraint:
+            fun, constraints = lambda x: np.sum(np.cos(x)) + root(x[3]), ()
+        settings = parse_settings({"constraints": constraints, "seed": 0})
+        return set_up(parse_problem(fun, [(0.1, 4)] * 10, (), settings), settings).task.derivatives
+
+    assert not offered(root)
+    assert in_constraint or offered(np.sqrt)
 
 
 @pytest.mark.parametrize("evaluate", ["compiled", "python"])

@@ -52,6 +52,7 @@ def describe_job(setup: Setup, first_search: int) -> dict[str, Any]:
         "first_run": first_search % settings.runs,
         "runs": settings.runs,
         "start_count": 0 if problem.starts is None else problem.starts.shape[1],
+        "checks_derivatives": setup.checks_derivatives,
         "stop_on_raise": setup.stop_on_raise,
         "may_converge": not settings.budgeted,
         **setup.scheme.options,

@@ -81,6 +81,7 @@ ARGUMENTS: dict[str, Type] = {
     "row_stride": "int",  # the distance between two problems' rows of a batch
     "history_capacity": "int",  # the entries in each swarm's ring buffer, a power of two or 0
     "stop_on_raise": "int",  # whether a `raise` in the objective ends the search
+    "checks_derivatives": "int",  # whether every step computes and keeps those that a method gets only on request
     "may_converge": "int",  # whether the method may end the search, which it may not if the user gave a budget
 }
 """The members of the C struct `Job` that are not a method's options or the places of tables."""

@@ -63,6 +63,8 @@ def offers_derivatives(problem: Problem, settings: Settings, program: Program | 
         return False
     if not program:
         return problem.with_gradient is not None and not problem.constraints
+    if problem.wrong_gradient:
+        return False
     cost, rows = program.serial_cost + program.shared_cost, rows_of(program, problem)
     repays = space.dim > _FEW_VARIABLES or (space.dim > 2 and cost > _CHEAP_OPERATIONS)
     repays |= rows > 0 and settings.dtype.itemsize == 4  # its differences are too rough to follow an equality

@@ -57,6 +57,8 @@ class Setup:
     """The number that `problem`'s first problem has in the whole batch."""
     stop_on_raise: bool = True
     """Whether a `raise` in a compiled objective ends the search, or counts as NaN."""
+    checks_derivatives: bool = False
+    """Whether the host will read the derivatives at the incumbent, even if the method has not asked for them."""
     fallback: str | None = None
     """Why the objective runs in Python, if the user did not ask for that."""
 

@@ -52,22 +52,22 @@ class Check:
         self._lengths = np.where(high - points >= points - low, _SEGMENT, -_SEGMENT) * size
         self._values, self._derivatives = probe(points)
 
-    def _of_groups(self) -> Floats:
+    def _of_groups(self, count: int) -> Floats:
         """What the derivatives miss along segments that each move several variables, as `_follow` gives it."""
         with np.errstate(all="ignore"):  # no variable may hide the others of its group
             effects = np.abs(self._derivatives[:, 0] * self._lengths)
             typical = np.median(effects[:, self._free], axis=1, keepdims=True)
             lengths = self._lengths * np.where((effects > typical) & (typical > 0), typical / effects, 1.0)
-        return self._along([self._free[k::_GROUPS] for k in range(min(_GROUPS, len(self._free)))], lengths)[1]
+        return self._along([self._free[k::count] for k in range(min(count, len(self._free)))], lengths)[1]
 
     def is_wrong(self) -> bool:
-        """Whether the derivatives miss a change that differences would see."""
-        jumps = self._of_groups()
+        """Whether the derivatives miss a change that differences would see. This takes only a few probes."""
+        jumps = self._of_groups(2)
         return int(np.count_nonzero((jumps >= 0) & (jumps <= _COARSE))) >= 2
 
     def findings(self) -> dict[str, Any]:
         """The fields of the problem that say what the derivatives miss, or none if they are right."""
-        if len(self._free) > _GROUPS and (self._of_groups() < 0).all():
+        if len(self._free) > _GROUPS and (self._of_groups(_GROUPS) < 0).all():
             return {}
         known, jumps = self._along(list(self._free[:, None]), self._lengths)
         found, noise, coarse = [], 0.0, False

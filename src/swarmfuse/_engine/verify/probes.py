@@ -28,7 +28,8 @@ _findings: WeakKeyDictionary[Layout, dict[bytes, dict[str, Any]]] = WeakKeyDicti
 
 def missed_by_derivatives(setup: Setup, remote: bool) -> dict[str, Any]:
     """Once per build and box: the fields of the problem that say what the kernel's derivatives miss, if anything."""
-    if not setup.layout.key.outputs.gauss_newton:
+    spec = setup.layout.key.outputs
+    if not spec.gradient:
         return {}
     known, first = _findings.setdefault(setup.layout, {}), setup.problem.first()
     low, high = first.space.bounds()
@@ -37,12 +38,13 @@ def missed_by_derivatives(setup: Setup, remote: bool) -> dict[str, Any]:
     if free not in known and box not in known:
         if remote:
             setup = prepare(setup.problem, replace(setup.settings, device="cpu"), True)
-        count = _SAMPLES if setup.work.serial + setup.work.shared < _CHEAP else _SAMPLES // 2
+        count = _SAMPLES if spec.gauss_newton and setup.work.serial + setup.work.shared < _CHEAP else _SAMPLES // 2
         points = start_and_samples(first, count, setup.settings.dtype)
         tolerance = setup.program.solver_tolerance if setup.program else None
         epsilon = float(np.finfo(setup.settings.dtype).eps) * (16 if setup.settings.fast_math else 1)
-        found = derivatives.Check(first, points, partial(_in_kernel, setup), epsilon, tolerance or 0.0).findings()
-        if found and setup.problem.space.low.ndim > 1:
+        check = derivatives.Check(first, points, partial(_in_kernel, setup), epsilon, tolerance or 0.0)
+        found = check.findings() if spec.gauss_newton else {"wrong_gradient": True} if check.is_wrong() else {}
+        if "differences" in found and setup.problem.space.low.ndim > 1:
             found["differences"] = tuple(derivatives.differences(setup.problem, *d[:2]) for d in found["differences"])
         known[box if found else free] = found
     return known.get(box, {})
@@ -52,7 +54,7 @@ def _in_kernel(setup: Setup, points: Floats) -> tuple[Floats, Floats]:
     size, rows = max(_MOST_BYTES // setup.search_bytes, 1), []
     for start in range(0, len(points), size):
         trial = trial_at(setup, points[start : start + size])
-        runner = Runner(replace(trial, settings=replace(trial.settings, chunk_size=size)))
+        runner = Runner(replace(trial, settings=replace(trial.settings, chunk_size=size), checks_derivatives=True))
         runner.run()
         assert runner.swarms
         heads = runner.swarms.heads[:, 0]

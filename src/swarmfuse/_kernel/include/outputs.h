@@ -4,7 +4,7 @@
 
 // A scheme that requests derivatives gets them only in the steps for which it has asked. Other steps do not pay for them.
 #if DERIVATIVES_ON_REQUEST
-#define WANTS_DERIVATIVES s->wants_derivatives
+#define WANTS_DERIVATIVES (s->wants_derivatives | s->job.checks_derivatives)
 #define WANT_DERIVATIVES(condition) s->wants_derivatives = (condition)
 #else
 #define WANTS_DERIVATIVES false

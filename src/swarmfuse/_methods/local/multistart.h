@@ -85,8 +85,9 @@ INLINE mask multistart_is_finished(Swarm *s, real noise) {
 // How far apart two descents to one minimum can end because a solver's error makes the model rough.
 INLINE real multistart_model_noise(Swarm *s) {
   const scalar noise = s->job.objective_noise;
+  if (noise == 0) return splat(0);
   real change = lesser(splat(K(100) * noise), splat(MULTISTART_LOOSEST_AGREEMENT)) * sf_abs(MINE(s->levenberg_loss));
-  if (noise > 0) EACH_VARIABLE(d) {
+  EACH_VARIABLE(d) {
     const real error = noise * lesser(sf_abs(OWN(s->levenberg_x, d)), splat(s->high[d] - s->low[d]));
     change += GAUSS_NEWTON(d, d) * error * error;
   }

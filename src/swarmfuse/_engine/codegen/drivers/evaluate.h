@@ -68,7 +68,7 @@ INLINE void evaluate(Swarm *s, real *out) {
   p.row = s->row;
   p.team = s->team;
 #if DERIVATIVES_ON_REQUEST
-  if (s->wants_derivatives) call_twin(p, out);
+  if (WANTS_DERIVATIVES) call_twin(p, out);
   else
 #endif
   call_objective(p, out);

@@ -134,7 +134,8 @@ INLINE void count_failures(Swarm *s, int upto) {
 
 // The incumbent's derivatives stay with it, for the host's statistics.
 INLINE void save_extra_outputs(Swarm *s, int winner) {
-#if EXTRA_OUTPUTS && !DERIVATIVES_ON_REQUEST
+#if EXTRA_OUTPUTS
+  if (DERIVATIVES_ON_REQUEST && !s->job.checks_derivatives) return;
   GLOBAL scalar *kept = s->heads[s->swarm].incumbent_outputs;
 #if IN_REGISTERS && FUSED
   if (THREAD == winner * TEAM) UNROLL for (int k = 0; k < EXTRA_OUTPUTS; k++) kept[k] = s->extra_outputs[k];
