@@ -113,6 +113,7 @@ SYSTEMS = {
 
 def by_diffrax(system, solver, device):
     """A compiled function of a row for each point, and of `rtol`."""
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     import diffrax
     import jax
 
@@ -132,7 +133,7 @@ def by_diffrax(system, solver, device):
 
 
 def time_solves(system, device, count):
-    """Rows of a name, the seconds for one solve, and the median relative error at 32 of the points."""
+    """Rows of a name, the seconds for one solve, and the median relative error at 32 points. diffrax gets `count`."""
     clock = clock_for(device)
     points = np.random.default_rng(0).uniform(*np.transpose(system.bounds), (count, len(system.bounds)))
     checked = points[:32]
@@ -145,10 +146,14 @@ def time_solves(system, device, count):
         return system.value(x)
 
     search = partial(
-        sf.minimize, objective, system.bounds, method=sf.PSO(64), device=device, evaluate="compiled", seed=0
+        sf.minimize, objective, system.bounds, method=sf.PSO(256), device=device, evaluate="compiled", seed=0
     )
-    seconds, result = common.timed_warm(partial(search, runs=16 * count // 64, max_iters=0), clock=clock)
-    ours = error([search(x0=x, max_evals=1).fun for x in checked])
+    seconds, result = common.timed_warm(
+        partial(search, runs=64 if device == "cpu" else 16384, max_iters=0), clock=clock
+    )
+    # A batch reports the kernel's own values, where a single search reports Python's.
+    at_rows = partial(sf.minimize_batch, lambda x, row: system.value(row) + x[0], [(0, 1e-300)], checked)
+    ours = error(at_rows(method=sf.PSO(8), max_iters=0, device=device, evaluate="compiled", seed=0).fun)
     yield f"swarmfuse, `{system.method}`", seconds / result.nfev, ours
     for solver in system.rivals:
         place, call = by_diffrax(system, solver, device)
@@ -164,8 +169,8 @@ def time_solves(system, device, count):
 def solves(options):
     for device in options.devices:
         for title, system in SYSTEMS.items():
-            count = 512 if options.quick else 1024 if device == "cpu" else 2**18
-            count //= 1 if system.method == "RK45" else 16
+            on_cpu, on_gpu = (1024, 2**18) if system.method == "RK45" else (64, 2**16)
+            count = 64 if options.quick else on_cpu if device == "cpu" else on_gpu
             with mock.patch.dict(os.environ, ONE_CORE):
                 found = list(time_solves(system, device, count))
             rows = [(name, 1e6 * seconds, seconds / found[0][1], f"{error:.1e}") for name, seconds, error in found]

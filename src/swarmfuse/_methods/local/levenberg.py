@@ -51,7 +51,9 @@ class Levenberg(Method):
         effort = 1
         if task.compiled:
             most = _MOST_EFFORT_WITH_SOLVER if task.has_solver else _MOST_EFFORT
-            effort = int(min(max(_SPARE_OPERATIONS / (task.searches * max(task.cost, 1.0)), 1), most))
+            # A solver's derivatives cost an evaluation for every two parameters, at the least.
+            multiple = max(task.searches, (1 + task.dim) / 2 if task.has_solver else 1)
+            effort = int(min(max(_SPARE_OPERATIONS / (multiple * max(task.cost, 1.0)), 1), most))
         # The fewer the particles, the sooner an easy problem ends; eight doubles fill the widest SIMD register.
         population = max(32 if effort > 2 else 8 if task.double or task.units else 16, task.starts)
         patience = (40 + 16 * task.dim) * effort

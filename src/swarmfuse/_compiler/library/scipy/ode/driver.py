@@ -150,7 +150,7 @@ def _attempt(
     active: Scalar,
     state: tuple[Progress, _Controller],
 ) -> tuple[Scalar, tuple[Progress, _Controller]]:
-    """Try one step in each active lane."""
+    """Try one step in each active lane. `tiny` is the shortest step near t = 0, where rounding sets no limit."""
     now, control = state
     t = now.t
     shortest = most(5 * machine_epsilon() * abs(held(t)), tiny)
@@ -163,9 +163,10 @@ def _attempt(
     step = method.step(p.f, t, end, now.y, control.rate)
 
     own_error = errors.of_states(step, p.rtol, p.atol, t, h)
-    unresolved = 1e-9 * abs(t - p.t0) + 100 * machine_epsilon() * abs(t) + 1e14 * tiny
+    # A step of this length passes whatever its tangents do, as it must where they jump.
+    negligible = 1e-9 * abs(t - p.t0) + 100 * machine_epsilon() * abs(t) + 1e14 * tiny
     error, tangent_sizes = errors.with_tangents(
-        own_error, step, p.rtol, unresolved / h, iteration, control.tangent_sizes
+        own_error, step, p.rtol, negligible / h, iteration, control.tangent_sizes
     )
     is_accurate = error < where(is_break & is_hop, math.inf, 1.0)
     accepted = active & is_accurate
