@@ -58,7 +58,9 @@ class Check:
             effects = np.abs(self._derivatives[:, 0] * self._lengths)
             typical = np.median(effects[:, self._free], axis=1, keepdims=True)
             lengths = self._lengths * np.where((effects > typical) & (typical > 0), typical / effects, 1.0)
-        return self._along([self._free[k::count] for k in range(min(count, len(self._free)))], lengths)[1]
+        groups = [self._free[k::count] for k in range(count)]
+        groups.append(self._free[(effects[:, self._free] == 0).all(axis=0)])  # alone, even a slight change shows
+        return self._along([group for group in groups if len(group)], lengths)[1]
 
     def is_wrong(self) -> bool:
         """Whether the derivatives miss a change that differences would see. This takes only a few probes."""

@@ -43,7 +43,11 @@ def missed_by_derivatives(setup: Setup, remote: bool) -> dict[str, Any]:
         tolerance = setup.program.solver_tolerance if setup.program else None
         epsilon = float(np.finfo(setup.settings.dtype).eps) * (16 if setup.settings.fast_math else 1)
         check = derivatives.Check(first, points, partial(_in_kernel, setup), epsilon, tolerance or 0.0)
-        found = check.findings() if spec.gauss_newton else {"wrong_gradient": True} if check.is_wrong() else {}
+        found: dict[str, Any] = {}
+        if spec.gauss_newton:
+            found = check.findings()
+        elif check.is_wrong():
+            found = {"wrong_gradient": True}
         if "differences" in found and setup.problem.space.low.ndim > 1:
             found["differences"] = tuple(derivatives.differences(setup.problem, *d[:2]) for d in found["differences"])
         known[box if found else free] = found
