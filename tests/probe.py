@@ -26,13 +26,12 @@ def prepare(program, signature, points, device="cpu", team=1, row=None, source=S
     """The setup of a search that evaluates up to POPULATION * STEPS points."""
     space = parse_bounds(sf.Bits(signature.dim) if signature.packed else [(0, 1)] * signature.dim)
     table = np.resize(points, (POPULATION * STEPS, signature.dim)).astype(float)
-    outputs = program.outputs + program.raises
     probe = scheme.Scheme(
         prefix="probe",
         sources=(source,),
         population=POPULATION,
         default_evals=1,
-        fields=(state.array("answers", POPULATION * STEPS * outputs, place="bulk"),),
+        fields=(state.array("answers", POPULATION * STEPS * program.written, place="bulk"),),
         tables={"samples": space.encode(table, "bits").view(np.int32) if signature.packed else table},
         encoding="bits" if signature.packed else "box",
     )
@@ -49,14 +48,27 @@ def prepare(program, signature, points, device="cpu", team=1, row=None, source=S
 
 
 def evaluate(program, signature, points, device="cpu", team=1, row=None):
-    """The outputs at each point, then the flag of a program that can raise. `team` is ignored on the CPU."""
+    """The outputs at each point, then 1 where a program that can raise did. `team` is ignored on the CPU."""
+    rows = written(program, signature, points, device, team, row)
+    if program.raises:
+        rows[:, -1] %= 2
+    return rows[:, : program.outputs + program.raises]
+
+
+def flags_at(program, rows):
+    """For each of the program's flags, at which of the `written` rows it is set."""
+    return {flag: rows[:, -1].astype(int) >> k & 1 == 1 for k, flag in enumerate(program.flags, 1)}
+
+
+def written(program, signature, points, device="cpu", team=1, row=None):
+    """All that the program writes at each point."""
     blocks = []
     for first in range(0, len(points), POPULATION * STEPS):
         some = points[first : first + POPULATION * STEPS]
         setup = prepare(program, signature, some, device, team, row)
         swarms, slot = Swarms(setup, 0, 1), setup.layout.slots["answers"]
         swarms.advance(STEPS)
-        answers = np.empty((STEPS, program.outputs + program.raises, POPULATION), slot.dtype)
+        answers = np.empty((STEPS, program.written, POPULATION), slot.dtype)
         swarms.body_memory.read(answers, slot.offset)
         blocks.append(answers.transpose(0, 2, 1).reshape(POPULATION * STEPS, -1)[: len(some)])
     return np.concatenate(blocks).astype(float)

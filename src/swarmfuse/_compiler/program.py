@@ -41,6 +41,29 @@ class Fatal(Unsupported):
 
 
 @dataclass(frozen=True)
+class Flag:
+    """Something that can happen at a point. The kernel counts the evaluations at which it did, and the host warns."""
+
+    message: str
+    category: type[Warning] | None = None
+    """By default `CompileWarning`."""
+    place: str | None = None
+    """``file:line`` of the code that causes it. By default the warning names the caller of the search."""
+    inexact: bool = False
+    """Whether the kernel lacks Python's value there. A search that met such a point is not called converged."""
+    tolerated: float = 0.0
+    """The share of the evaluations up to which nothing is said. If it is given, the message follows the share."""
+
+
+FAILED_SOLVE = Flag(
+    "of the points tried gave NaN, as they do where a solver fails or runs away. A better point may lie among them."
+    " Narrow the bounds, or check the solver's bracket, start and limits.",
+    RuntimeWarning,
+    tolerated=0.1,
+)
+
+
+@dataclass(frozen=True)
 class Signature:
     """How the kernel presents a point to the objective."""
 
@@ -81,6 +104,13 @@ class Program:
     scratch: int
     """Entries of private arrays per particle."""
     raises: bool = False
-    """Whether `out[outputs]` is also written: 1 where an uncaught `raise` or `assert` was reached, else 0."""
+    """Whether an uncaught `raise` or `assert` can be reached. Bit 0 of the whole number `out[outputs]` says where."""
+    flags: tuple[Flag, ...] = ()
+    """What the further bits of `out[outputs]` stand for."""
     solver_tolerance: float | None = None
     """The loosest relative tolerance of the solvers that it calls, or None if it calls none."""
+
+    @property
+    def written(self) -> int:
+        """The entries of `out`. The last holds the bits of `raises` and `flags`, if there are any."""
+        return self.outputs + bool(self.raises or self.flags)

@@ -1,6 +1,7 @@
 """One trace, from a function to a program."""
 
 import dataclasses
+import functools
 import math
 from typing import Any
 
@@ -19,13 +20,16 @@ from .ir import loops, ops
 from .ir.nodes import GRAPH, Node, const, counter, fresh_index, make
 from .ir.operations import ARRAY, Op
 from .library.solver_status import SOLVERS
-from .program import CompileError, Program, Signature, Unsupported
+from .program import FAILED_SOLVE, CompileError, Flag, Program, Signature, Unsupported
 from .transforms import gauss_newton, jacobians
 from .transforms.columns import Rows
 from .values import tensors
 from .values.conversions import as_scalar, as_tensor
 from .values.objects import Array, Either
 from .values.scalars import from_parts
+
+MOST_FLAGS = 23
+"""With the bit of `raise`, they fill a float32."""
 
 
 def trace(root: tuple[Any, ...], signature: Signature) -> tuple[Program | CompileError, list[Guard]]:
@@ -86,10 +90,31 @@ def _program(root: tuple[Any, ...], signature: Signature) -> Program:
     outputs = _specified(value, signature, signature.outputs) if signature.outputs else _outputs(value)
     failed, raised = flow.FLOW.errors
     outputs = [_unless(failed, node) for node in outputs]
-    raises = raised is not const(False)
-    program = print_program([*outputs, raised] if raises else outputs, signature.dim)
-    count = program.outputs - raises
-    return dataclasses.replace(program, outputs=count, raises=raises, solver_tolerance=SOLVERS.tolerance)
+    raises, flags = raised is not const(False), flow.FLOW.flags
+    if SOLVERS.tolerance is not None:
+        flags = flags | {FAILED_SOLVE: ops.isnan(outputs[0])}
+    flags = flags if len(flags) <= MOST_FLAGS else _without_places(flags)
+    bits = [ops.select(where, const(2.0**k), const(0.0)) for k, where in enumerate([raised, *flags.values()])]
+    status = [functools.reduce(ops.add, bits)] if raises or flags else []
+    program = print_program([*outputs, *status], signature.dim)
+    return dataclasses.replace(
+        program,
+        outputs=program.outputs - len(status),
+        raises=raises,
+        flags=tuple(flags),
+        solver_tolerance=SOLVERS.tolerance,
+    )
+
+
+def _without_places(flags: dict[Flag, Node]) -> dict[Flag, Node]:
+    """Fewer flags, since those that differ only in their place become one."""
+    merged: dict[Flag, Node] = {}
+    for flag, where in flags.items():
+        flag = dataclasses.replace(flag, place=None)
+        merged[flag] = ops.logical_or(merged.get(flag, const(False)), where)
+    if len(merged) > MOST_FLAGS:
+        raise Unsupported(f"it has more than the limit of {MOST_FLAGS} different warnings", "Use fewer")
+    return merged
 
 
 def _unless(failed: Node, output: Node) -> Node:

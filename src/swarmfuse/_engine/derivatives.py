@@ -58,6 +58,8 @@ def is_continuous(program: Program) -> bool:
 
 
 def _joined(program: Program, twin: Program) -> Differentiated:
+    if twin.flags != program.flags:
+        raise CompileError("the derivatives can set other flags than the objective")
     data, data_at = _appended(program.data, twin.data)
     ints, ints_at = _appended(program.ints, twin.ints)
     renamed = re.sub(rf"\b({'|'.join(_FUNCTION.findall(twin.source))})\(", r"\1_twin(", twin.source)

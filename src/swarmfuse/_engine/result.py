@@ -59,7 +59,8 @@ class Result(Record):
         converged: Whether the search succeeded and `status` is "target", "converged" or "stall".
         status: Why the search ended: "target", "converged", "stall", "max_iters", "max_evals", "max_time", "callback"
             or "interrupted". Until then it is "running". A search that converged on a point that is no answer is
-            "infeasible", "failed" (no usable value) or "diverged" (a variable with an infinite bound ran away).
+            "infeasible", "failed" (no usable value), "diverged" (a variable with an infinite bound ran away) or
+            "inexact" (the compiled objective lacked Python's value at some points, as a warning explains).
         message: The same in words, or why the search failed.
         violation: The sum of the amounts by which `x` breaks the constraints.
         nfev: The number of points evaluated, in all runs together.

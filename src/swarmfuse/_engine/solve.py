@@ -18,6 +18,7 @@ from .noise import with_noise
 from .objective import quiet_arithmetic, score
 from .plan.prepare import Choices, Setup, prepare
 from .result import Result
+from .results.flags import warn_of_flags
 from .results.report import make_result, set_params
 from .run.progress import Bar
 from .run.runner import Runner
@@ -170,9 +171,12 @@ def _run(runner: Runner, checkpoint: Checkpoint | None) -> Result:
         if checkpoint:
             checkpoint.save(runner)
     runner.swarms, runner.swapped_out = None, {}
-    if setup.has_solver or TALLY.count > failed_before:
-        solvers.warn_of_failures(runner.outcome, TALLY.count - failed_before)
     result = make_result(setup, runner.outcome, consume=True, points=runner.points_buffer)
+    try:
+        warn_of_flags(setup, runner.outcome, TALLY.count - failed_before)
+    except Warning as warning:  # the user's filter has made it an error
+        vars(warning)["result"] = result
+        raise
     if runner.profile:
         result["profile"] = runner.profile.summary()
     return result

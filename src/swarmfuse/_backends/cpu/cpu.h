@@ -70,6 +70,7 @@ typedef int Team;
 #define group_sum(team, a) (a)
 #define group_min(team, a) (a)
 
+#define add_atomically(place, count) __atomic_fetch_add(place, count, __ATOMIC_RELAXED)
 INLINE int swap_if_equal(int *place, int expected, int value) {
   int old = *place;
   if (old == expected) *place = value;

@@ -33,6 +33,7 @@ typedef unsigned long long u64;
 #define popcount_word(a) ((word)__popc(a))
 #define high_product_u32 __umulhi
 #define swap_if_equal atomicCAS
+#define add_atomically atomicAdd
 #define byte_pair(a, base, high) __byte_perm(a, base, (high) ? 0x7632 : 0x7610)
 #define warp_swap(a, distance) __shfl_xor_sync(~0u, a, distance)
 #define warp_any(flag) __any_sync(~0u, flag)

@@ -51,6 +51,7 @@ typedef float team_entry;
 #define popcount_word popcount
 #define high_product_u32(a, b) mul_hi((u32)(a), (u32)(b))
 #define swap_if_equal atomic_cmpxchg
+#define add_atomically atomic_add
 #define warp_any(flag) (flag)
 #define byte_pair(a, base, high) (((high) ? (a) >> 16 : (a) & 0xffff) | (base))
 

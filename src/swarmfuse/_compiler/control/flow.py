@@ -15,7 +15,7 @@ from .. import context
 from ..ir import ops
 from ..ir.nodes import Node, const, reachable
 from ..ir.operations import Op
-from ..program import NotNumeric, Unsupported
+from ..program import Flag, NotNumeric, Unsupported
 from ..values.objects import Either
 from ..values.state import STATE, Changes, changes_since, undo
 from .merging import Merger
@@ -58,6 +58,8 @@ class Flow(context.TraceLocal):
         self.path: PathCondition = ()
         self.join_points: list[JoinPoint] = []
         self.errors = [const(False), const(False)]  # where Python raises: at all, and by a statement
+        self.flags: dict[Flag, Node] = {}  # where each is set; replaced, never changed
+        self.place: Callable[[], str | None] = lambda: None  # of the user's statement that is being traced
         self.last_error = ""
         self.last_place: str | None = None
 
@@ -173,6 +175,27 @@ def fail(condition: Node, explicit: bool = False) -> None:
     FLOW.errors = [ops.logical_or(failed, here), ops.logical_or(raised, here) if explicit else raised]
 
 
+def flag(what: Flag, condition: Node | None = None) -> None:
+    """Tell the host of each evaluation that gets here, with the condition true. An inexact one's result is NaN."""
+    condition = condition or const(True)
+    add_flags({what: ops.logical_and(*FLOW.path, condition)})
+    if what.inexact:
+        fail(condition)
+
+
+def add_flags(flags: dict[Flag, Node]) -> None:
+    """Set flags under conditions that include the path. Python does not get here if it has raised before."""
+    for what, condition in flags.items():
+        here = ops.logical_and(condition, ops.logical_not(FLOW.errors[0]))
+        if here is not const(False):
+            FLOW.flags = FLOW.flags | {what: ops.logical_or(FLOW.flags.get(what, const(False)), here)}
+
+
+def forget_errors() -> None:
+    """Trace a body by itself, after a `Savepoint`: the errors and flags that follow are its own."""
+    FLOW.errors, FLOW.flags = [const(False)] * len(FLOW.errors), {}
+
+
 def is_implied(condition: Node) -> bool:
     """Whether the condition holds here wherever the result is not NaN already."""
     if condition is const(True) or condition in FLOW.path:
@@ -206,12 +229,12 @@ class Savepoint:
     """A place that tracing can go back to."""
 
     def __init__(self) -> None:
-        self.mark, self.path, self.errors = len(STATE.journal), FLOW.path, FLOW.errors
+        self.mark, self.path, self.errors, self.flags = len(STATE.journal), FLOW.path, FLOW.errors, FLOW.flags
         self.incoming = [(target, len(target.incoming)) for target in FLOW.join_points]
 
     def restore(self) -> None:
         undo(self.mark)
-        FLOW.path, FLOW.errors = self.path, self.errors
+        FLOW.path, FLOW.errors, FLOW.flags = self.path, self.errors, self.flags
         for target, count in self.incoming:
             del target.incoming[count:]
 

@@ -13,13 +13,13 @@ from typing import Any
 from ..ir import ops
 from ..ir.nodes import Node, const
 from ..ir.operations import Op
-from ..program import Unsupported
+from ..program import Flag, Unsupported
 from ..values import long_lists, tensors
 from ..values.objects import Either, List, PackedList, is_number
 from ..values.scalars import as_mixed, cast, from_parts, lift, may_be_python, widest
 from ..values.state import UNSET, Box, Cell, Changes, Poison, as_of
 from ..values.tensors import Shape, Stored, Tensor, Unrolled
-from .flow import fail
+from .flow import FLOW, flag
 from .merging import Reader, box_of, flatten, optional, same, unflatten
 
 IN_REGISTERS = 16
@@ -55,6 +55,11 @@ class AbstractType:
         structure = id(self.value) if self.tag == "same" else self.value
         numbers = self.kind, self.python, self.mixed, self.varying, self.shape, self.stored, self.growth
         return self.tag, structure, numbers, len(self.aliases), len(self.watchers), [part.key() for part in self.parts]
+
+
+def past_limit(condition: Node, why: str) -> None:
+    """Where the condition holds, Python goes on with a loop that the kernel gives up."""
+    flag(Flag(why, place=FLOW.place(), inexact=True), condition)
 
 
 def _length(contents: Any) -> Node:
@@ -309,6 +314,7 @@ class LoopState:
             return ops.clamp(carried, 0, most)
         if abstract.varying or iteration is None:
             if self.iterations is None and not ended:
-                fail(ops.compare(Op.LT, const(most), carried))
+                why = f"A loop that appends to a list needed more than the limit of {LONGEST_LIST:,} iterations"
+                past_limit(ops.compare(Op.LT, const(most), carried), why)
             return ops.clamp(carried, init.low, most)
         return ops.clamp(ops.add(init, ops.mul(iteration, const(abstract.growth))), 0, most)

@@ -10,16 +10,16 @@ from ..codegen.statements import MAX_STATEMENTS
 from ..ir import interpret, loops, ops
 from ..ir.nodes import GRAPH, Node, const, counter
 from ..ir.operations import Op
-from ..program import Fatal, Unsupported
+from ..program import Fatal, Flag, Unsupported
 from ..values.objects import Sequence
 from ..values.scalars import lift
 from ..values.state import STATE, Cell, changes_since
 from . import flow
 from .flow import FLOW, JoinPoint, Savepoint, Unreachable
-from .loop_state import AbstractType, LoopState
+from .loop_state import AbstractType, LoopState, past_limit
 
 WHILE_LIMIT = 100_000
-"""A `while` loop that needs more iterations gives NaN."""
+"""A `while` loop that needs more iterations gives NaN, and sets a flag."""
 SHORT, SHORT_WORK = 12, 400
 """A loop is unrolled if it has this few iterations and asks for this few nodes."""
 STATIC_ITERATIONS = 200
@@ -208,10 +208,11 @@ class _RolledLoop:
 
         active = loops.carry(ops.logical_and(*FLOW.path, ops.logical_not(FLOW.errors[0]))) if self.stops else None
         FLOW.path = (*FLOW.path, active) if active else FLOW.path
-        FLOW.errors = [const(False)] * len(FLOW.errors)
+        flow.forget_errors()
         carried.install(carry, ops.sub(index, self.span[0]), ended=False)
         self._body(index)
         end, errors, stop = changes_since(savepoint.mark), FLOW.errors, lift(self.stopped.value).node
+        flags = FLOW.flags
         savepoint.restore()
         grew = carried.widen(end)
         if grew or (stop is not const(False) and not self.stops):
@@ -228,11 +229,13 @@ class _RolledLoop:
             if abstract.tag == "packed" and abstract.varying
         }
         # Errors are counted rather than flagged, so that a loop which only adds up stays a sum.
-        counts = [loops.carry(const(0.0)) for _ in errors]
-        steps += [(count, ops.add(count, error)) for count, error in zip(counts, errors, strict=True)]
+        events = [*flags.values(), *errors]
+        counts = [loops.carry(const(0.0)) for _ in events]
+        steps += [(count, ops.add(count, event)) for count, event in zip(counts, events, strict=True)]
         goes_on = (active, ops.logical_not(ops.logical_or(stop, errors[0]))) if active else None
         return lambda: self._close(
-            [lengths.get(k) or final for k, final in enumerate(loops.close(index, steps, self.span, goes_on))]
+            [lengths.get(k) or final for k, final in enumerate(loops.close(index, steps, self.span, goes_on))],
+            list(flags),
         )
 
     def _length(self, index: Node, steps: list[tuple[Node, Node]], k: int) -> Node | None:
@@ -242,13 +245,14 @@ class _RolledLoop:
         lengths = list(itertools.islice(interpret.iterations(index, steps, steps[k][1]), self.iterations))
         return const(int(lengths[-1])) if len(lengths) == self.iterations else None
 
-    def _close(self, finals: list[Node]) -> None:
+    def _close(self, finals: list[Node], flags: list[Flag]) -> None:
         results = iter(finals)
         iterations = None if self.stops else ops.extreme("max", ops.sub(self.span[1], self.span[0]), const(0))
         self.carried.install(lambda _: next(results), iterations, ended=True)
+        flow.add_flags({flag: ops.truth(next(results)) for flag in flags})
         FLOW.errors = [ops.logical_or(before, ops.truth(next(results))) for before in FLOW.errors]
         if self.endless:
-            flow.fail(next(results))
+            past_limit(next(results), f"A loop needed more than the limit of {WHILE_LIMIT:,} iterations")
         for k, (target, (taken, value)) in enumerate(self.exits.items()):
             # Every lane that has not failed left an endless loop by some exit.
             last = self.endless and k == len(self.exits) - 1

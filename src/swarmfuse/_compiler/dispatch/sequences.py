@@ -12,6 +12,7 @@ import numpy as np
 
 from ..arrays import indexing
 from ..control import flow, looping
+from ..control.loop_state import past_limit
 from ..control.merging import box_of
 from ..ir import ops
 from ..ir.nodes import Node, const
@@ -57,7 +58,9 @@ def counting(start: Node, stop: Node, step: int) -> Sequence:
     reach = looping.WHILE_LIMIT
     for end in (start, stop):
         if end.kind != INT:
-            flow.fail(ops.logical_not(ops.compare(Op.LE, ops.call(Op.ABS, end), const(reach))))
+            flow.fail(ops.isnan(end))
+            far = ops.compare(Op.LT, const(reach), ops.call(Op.ABS, end))
+            past_limit(far, f"An end of a range lay beyond the limit of {reach:,}")
     start, stop = (end if end.kind == INT else ops.clamp(end, -reach, reach) for end in (start, stop))
     gap = ops.sub(stop, start) if step > 0 else ops.sub(start, stop)
     if gap.kind != INT:

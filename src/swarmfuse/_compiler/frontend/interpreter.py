@@ -77,7 +77,9 @@ class Interpreter(expressions.Evaluator):
         self.labels: dict[int, JoinPoint] = {}
 
     def block(self, statements: list[ast.stmt]) -> None:
+        outer = FLOW.place
         for node in statements:
+            FLOW.place = lambda node=node: self.place(node) or outer()  # type: ignore[misc]
             try:
                 self.visitor(node)(node)
             except flow.Unreachable:
@@ -85,6 +87,8 @@ class Interpreter(expressions.Evaluator):
                 raise
             except Exception as error:
                 raise self.placed(error, node) from error.__cause__
+            finally:
+                FLOW.place = outer
 
     def _within(self, stack: list[Any], entry: Any, body: Callable[[], Any]) -> None:
         stack.append(entry)

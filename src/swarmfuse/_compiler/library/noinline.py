@@ -10,7 +10,7 @@ from ..dispatch import calls
 from ..ir import functions, ops
 from ..ir.functions import Function
 from ..ir.nodes import Node, const, counter
-from ..program import Fatal, Unsupported
+from ..program import Fatal, Flag, Unsupported
 from ..values.leaves import leaves, with_leaves
 from ..values.objects import Array, List, is_number
 from ..values.scalars import Scalar, lift
@@ -31,7 +31,8 @@ class _Body:
     parameters: list[Node]
     """The nodes that stood for the path's condition and for the leaves of the arguments."""
     rebuild: Callable[[list[Node]], Any]
-    """Makes what it returns from the first results. The rest say where Python raises."""
+    """Makes what it returns from the first results. The rest say where flags are set, and where Python raises."""
+    flags: list[Flag]
     errors: list[bool]
     """Which of `FLOW.errors` it can change."""
     read: Changes
@@ -61,7 +62,8 @@ class Outlined:
         running = ops.logical_and(*FLOW.path, ops.logical_not(FLOW.errors[0]))
         given = dict(zip(body.parameters, [running, *leaves(args, UNROLLED)], strict=True))
         results = functions.call(body.function, [given.get(node, node) for node in body.stands_for])
-        raised = iter(results[len(results) - sum(body.errors) :])
+        raised = iter(results[len(results) - sum(body.errors) - len(body.flags) :])
+        flow.add_flags({flag: ops.truth(next(raised)) for flag in body.flags})
         FLOW.errors = [
             ops.logical_or(before, ops.truth(next(raised))) if changes else before
             for before, changes in zip(FLOW.errors, body.errors, strict=True)
@@ -76,11 +78,13 @@ class Outlined:
                 parameters = [functions.parameter(node, free=index.free) for node in like]
                 inner = with_leaves(args, parameters[1:], UNROLLED)
                 mark, made = len(STATE.journal), STATE.cells
-                FLOW.path, FLOW.errors, FLOW.join_points = (parameters[0],), [const(False)] * len(FLOW.errors), []
+                FLOW.path, FLOW.join_points = (parameters[0],), []
+                flow.forget_errors()
                 value = calls.call(self.f, *inner)
                 if any(cell.created < made for cell in changes_since(mark)) or not _is_plain(value):
                     return None
                 results, errors, state = leaves(value, UNROLLED), FLOW.errors, changes_since(savepoint.mark)
+                flags = FLOW.flags
         except Fatal:
             raise
         except (Unsupported, flow.Unreachable):
@@ -89,7 +93,7 @@ class Outlined:
             FLOW.join_points = join_points
             savepoint.restore()
         changes = [error is not const(False) for error in errors]
-        results += [ops.real(error) for error in errors if error is not const(False)]
+        results += [ops.real(error) for error in (*flags.values(), *errors) if error is not const(False)]
         function, stands_for = functions.lifted(index, parameters, results)
         if function.size < SMALLEST:
             return None
@@ -99,7 +103,7 @@ class Outlined:
             with as_of(state):  # the value's own arrays and lists have been undone
                 return with_leaves(value, nodes, UNROLLED)
 
-        return _Body(function, stands_for, parameters, rebuild, changes, read, args)
+        return _Body(function, stands_for, parameters, rebuild, list(flags), changes, read, args)
 
 
 def _is_plain(value: Any) -> bool:

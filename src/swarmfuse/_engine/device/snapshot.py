@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..plan.driver_state import flag_counts
 from ..plan.prepare import Setup
 from ..status import Status
 from .swarms import Swarms, blank_outputs
@@ -57,6 +58,8 @@ def restore(swarms: Swarms, arrays: State) -> None:
     """Put a snapshot into new swarms."""
     bodies, runs = _memories(swarms.setup, len(swarms.heads))
     for name, view in _views(swarms.setup, swarms.heads, bodies, runs):
+        if name not in arrays and name.removeprefix("head.") in flag_counts(swarms.setup.layout.key.flags):
+            continue  # the version that saved it counted fewer flags
         if name not in arrays or arrays[name].shape != view.shape:
             raise ValueError(
                 f"the checkpoint has no {name!r} of shape {view.shape}:"

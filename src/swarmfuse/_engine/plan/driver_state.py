@@ -34,7 +34,6 @@ FIELDS = (
 SYNC_FIELDS = ("pause_at", "next_sync", "sync_pending", "sync_count", "run_ended")
 POLISH_FIELDS = ("polishing", "method_status", "method_wanted")
 
-FAILURES = uniform("failed_solves", "i64")  # the evaluations that gave NaN, if the objective calls a solver
 WANTS_DERIVATIVES = uniform("wants_derivatives")  # set by a method that requested them, for the steps that use them
 VARIABLES = own_vector("variables")  # the user's variables, where they differ from the coordinates
 TEAM_COPY = rows("team_x", stored="shown")  # the whole point, for an objective whose team holds it in registers
@@ -85,6 +84,11 @@ ARGUMENTS: dict[str, Type] = {
     "may_converge": "int",  # whether the method may end the search, which it may not if the user gave a budget
 }
 """The members of the C struct `Job` that are not a method's options or the places of tables."""
+
+
+def flag_counts(flags: int) -> list[str]:
+    """The host's names for the entries of a head's `flag_counts`: the evaluations that set each of `Program.flags`."""
+    return [f"flag_count{k}" for k in range(flags)]
 
 
 def stream(name: str, words: int) -> Field:

@@ -62,6 +62,7 @@ class KernelKey:
     packed: bool
     decode: Decode
     reads_all: bool
+    flags: int
     outputs: OutputSpec
     double: bool
     fast_math: bool
@@ -92,7 +93,7 @@ class _Traits(NamedTuple):
     derivatives: bool
     reads_all: bool
     raises: bool
-    solves: bool
+    flags: int
     written: int
     generator: Generator
     double: bool
@@ -122,8 +123,8 @@ def kernel_key(
         derivatives=problem.derivatives,
         reads_all=bool(program and program.reads_all),
         raises=bool(program and program.raises),
-        solves=bool(program and program.solver_tolerance is not None),
-        written=program.outputs + program.raises if program else problem.outputs.size,
+        flags=len(program.flags) if program else 0,
+        written=program.written if program else problem.outputs.size,
         generator=Generator[generator.upper()],
         double=settings.dtype.itemsize == 8,
         fast_math=settings.fast_math,
@@ -142,8 +143,6 @@ def _key(scheme: Scheme, traits: _Traits) -> KernelKey:
         fields += (driver_state.extra_outputs(traits.outputs.extra_size),)
     if traits.derivatives:
         fields += (driver_state.WANTS_DERIVATIVES,)
-    if traits.solves:
-        fields += (driver_state.FAILURES,)
     constants = {
         "DIM": dim,
         "RNG": traits.generator,
@@ -155,7 +154,7 @@ def _key(scheme: Scheme, traits: _Traits) -> KernelKey:
         "TEAM_RANDOM": scheme.team_random,
         "DERIVATIVES_ON_REQUEST": traits.derivatives,
         "RAISES": traits.raises,
-        "COUNTS_FAILURES": traits.solves,
+        "OBJECTIVE_FLAGS": traits.flags,
         "WRITTEN": traits.written,
     }
     own: dict[str, Type] = {name: "scalar" if t.dtype.kind == "f" else "int" for name, t in scheme.tables.items()}
@@ -180,6 +179,7 @@ def _key(scheme: Scheme, traits: _Traits) -> KernelKey:
         packed=packed,
         decode=traits.decode,
         reads_all=traits.reads_all,
+        flags=traits.flags,
         outputs=traits.outputs,
         double=traits.double,
         fast_math=traits.fast_math,

@@ -87,6 +87,7 @@ class Layout:
         incumbent = [("best_candidate", self.dtype("int"), ()), ("incumbent_x", self.dtype("gene"), (key.coords,))]
         if "extra_outputs" in self.slots:
             incumbent.append(("incumbent_outputs", self.dtype("scalar"), (self.slots["extra_outputs"].entries,)))
+        incumbent += [(name, self.dtype("u32"), ()) for name in driver_state.flag_counts(key.flags)]
         self.head = np.dtype([(name, self.dtype(kind)) for name, kind in self.uniforms] + incumbent, align=True)
         places: list[tuple[str, Type]] = [(f"{name}_at", "i64") for name, _ in key.tables]
         strides: list[tuple[str, Type]] = [(f"{name}_stride", "int") for name, _ in key.tables]

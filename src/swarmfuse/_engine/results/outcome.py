@@ -24,8 +24,7 @@ class Outcome:
         layout, count = setup.layout, setup.searches
         self._reports = {name: how for name, how in setup.scheme.reports.items() if name not in layout.slots}
         self._arrays = [name for name in setup.scheme.reports if name in layout.slots]
-        if driver_state.FAILURES in layout.key.fields:
-            self._reports["failed_solves"] = "sum"
+        self._reports |= dict.fromkeys(driver_state.flag_counts(layout.key.flags), "sum")
         self.columns: dict[str, NDArray[Any]] = {
             "incumbent_x": np.zeros((count, layout.key.coords), layout.dtype("gene")),
             "incumbent_value": np.full(count, np.inf, layout.dtype("scalar")),

@@ -13,9 +13,12 @@ from ..._problem.space import Floats, Space, unpacked
 from ..plan.prepare import Setup
 from ..result import Record, Result
 from ..status import Status
+from .flags import inexact_searches
 from .outcome import Outcome
 
-_STATUSES = np.array([*(status.name.lower() for status in Status), "infeasible", "failed", "failed", "diverged"])
+_STATUSES = np.array(
+    [*(status.name.lower() for status in Status), "infeasible", "failed", "failed", "diverged", "inexact"]
+)
 """Those of `Status`, then one for each further message. These take the place of "converged"."""
 _MESSAGES = np.array(
     [
@@ -32,10 +35,11 @@ _MESSAGES = np.array(
         "No point had a usable value: everywhere the objective was NaN or infinite, or a constraint was NaN.",
         "No point has been evaluated.",
         "A variable with an infinite bound ran to the end of its reach: there is no optimum, or it has no effect.",
+        "The compiled objective lacked Python's value at some points, so a better one may lie among them.",
     ],
     dtype=object,
 )
-_INFEASIBLE, _UNUSABLE, _UNSTARTED, _DIVERGED = np.arange(len(Status), len(_MESSAGES), dtype=np.int8)
+_INFEASIBLE, _UNUSABLE, _UNSTARTED, _DIVERGED, _INEXACT = np.arange(len(Status), len(_MESSAGES), dtype=np.int8)
 _ALLOCATED_VALUES = range(1 << 14, 1 << 23)
 _BLOCK = 1 << 13  # values; larger temporaries come from the kernel as new pages, which costs more than the work
 
@@ -95,6 +99,9 @@ def make_result(setup: Setup, outcome: Outcome, consume: bool = False, points: N
         **histories,
     }
     failure = _failures(setup, each)
+    if (inexact := inexact_searches(setup, outcome)) is not None:  # one run's gap is in the objective of all
+        inexact = np.repeat(inexact.reshape(count, runs).any(axis=1), runs)
+        failure[inexact & (failure == 0) & np.isin(columns["status"], (Status.CONVERGED, Status.STALL))] = _INEXACT
     each["status"] = _status_names(columns["status"], failure)
     found = {name: values[best] for name, values in each.items()}
     found["nfev"] = each["nfev"].reshape(count, runs).sum(axis=1)

@@ -13,14 +13,12 @@ from .. import failed_solves
 from ..objective import quiet_arithmetic, score
 from ..plan.prepare import Setup
 from ..result import Result
-from ..results.outcome import Outcome
 from ..warnings import warn
 
 ADVICE = " A solver may have found another solution, or need a tighter tolerance."
 _CHECKED_PROBLEMS = 3
 _GROWTH = 30  # how far a solution's error may exceed the tolerance, which bounds only the error of each step
 _LOOSEST = 0.1
-_MANY = 0.1  # of the evaluations
 
 
 def reference(problem: Problem, x: NDArray[Any], index: int = 0, forgiving: bool = True) -> Floats | None:
@@ -100,15 +98,3 @@ def check_result(setup: Setup, result: Result) -> None:
         if not agreed:
             warn(f"At {where} the compiled objective gives {kernel[0]}, but Python gives {python[0]}.{ADVICE}")
             return
-
-
-def warn_of_failures(outcome: Outcome, in_python: int) -> None:
-    """Say so if solves failed at many points. `in_python` is the number that the host saw."""
-    evals = int(outcome.columns["evals"].sum())
-    failures = min(in_python + int(np.sum(outcome.columns.get("failed_solves", 0))), evals)
-    if failures > _MANY * evals:
-        warn(
-            f"{failures / evals:.0%} of the points tried gave NaN, as they do where a solver fails or runs away. A"
-            " better point may lie among them. Narrow the bounds, or check the solver's bracket, start and limits.",
-            RuntimeWarning,
-        )

@@ -19,6 +19,9 @@ typedef struct {
 #if EXTRA_OUTPUTS
   scalar incumbent_outputs[EXTRA_OUTPUTS];
 #endif
+#if OBJECTIVE_FLAGS
+  u32 flag_counts[OBJECTIVE_FLAGS];
+#endif
 } Head;
 
 typedef struct {

@@ -44,6 +44,24 @@ NOINLINE_ON_CPU void call_twin(Point point, real *out) {
 }
 #endif
 
+// The bits that follow the outputs: the first for a `raise`, and then one for each of the objective's flags.
+#define STATUS_BITS(out) to_slot(WANTS_DERIVATIVES ? out[OUTPUTS] : out[WRITTEN - 1])
+
+// Count the flags of the particles at hand that are evaluated for the first time. A sum does not depend on its order.
+INLINE void count_flags(Swarm *s, const real *out, int upto) {
+#if OBJECTIVE_FLAGS
+  const slot bits = pick_slot((ME >= s->done) & (ME < upto), STATUS_BITS(out) >> 1, splat_slot(0));
+  if (UNLIKELY(MEMBER == 0 && any_lane(bits != 0))) {
+    ROLLED for (int k = 0; k < OBJECTIVE_FLAGS; k++) {
+      u32 count = 0;
+      for (int i = 0; i < WIDTH; i++) count += LANE_OF(bits, i) >> k & 1;
+      if (count) add_atomically(s->heads[s->swarm].flag_counts + k, count);
+    }
+  }
+  RECONVERGE;
+#endif
+}
+
 INLINE void evaluate(Swarm *s, real *out) {
   Point p;
 #if DECODE
@@ -74,7 +92,7 @@ INLINE void evaluate(Swarm *s, real *out) {
   call_objective(p, out);
   // A raise counts as an unbeatable score. That ends the search, and the host repeats the call in Python.
   if (RAISES && s->job.stop_on_raise) {
-    const mask raised = (WANTS_DERIVATIVES ? out[OUTPUTS] : out[WRITTEN - 1]) != K(0);
+    const mask raised = (STATUS_BITS(out) & 1) != 0;
     out[OUTPUT_VALUE_AT] = pick(raised, splat(-INF * s->job.sign), out[OUTPUT_VALUE_AT]);
     if (CONSTRAINED) out[OUTPUT_VIOLATION_AT] = pick(raised, splat(0), out[OUTPUT_VIOLATION_AT]);
   }

@@ -59,7 +59,6 @@ INLINE int run_until_stop_check(Swarm *s, int left) {
     }
     improved = barrier_any(s->team, improved, left);
     if (UNLIKELY(improved)) update_incumbent(s, best_of(s->team, s->scores, upto));
-    count_failures(s, upto);
     const bool complete = upto == s->wanted;
     if (complete) EACH_PARTICLE(thread) {
         TURN_TO(thread);

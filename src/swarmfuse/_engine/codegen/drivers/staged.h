@@ -148,7 +148,6 @@ KERNEL(update_swarms, THREADS) {
   const int winner = best_of(s->team, s->scores, upto > 0 ? upto : 1);
 #endif
   if (upto > 0 && winner >= 0) update_incumbent(s, winner);
-  count_failures(s, upto);
   BARRIER;
   if (THREAD == 0) s->heads[s->swarm].best_candidate = 0;
   const bool complete = upto == s->wanted;

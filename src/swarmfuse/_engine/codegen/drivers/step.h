@@ -120,17 +120,10 @@ INLINE void take_outputs(Swarm *s, const real *out, int upto) {
 INLINE void score_points(Swarm *s, int upto) {
   DECLARE_OUTPUTS(out);
   evaluate(s, out);
+  count_flags(s, out, upto);
   take_outputs(s, out, upto);
 }
 #endif
-
-// Every thread repeats this count, so a large swarm is only sampled.
-INLINE void count_failures(Swarm *s, int upto) {
-#if COUNTS_FAILURES
-  const int stride = CEILING(POPULATION, 64);
-  for (int i = s->done; i < upto; i += stride) s->failed_solves += SCORE_AT(s->scores, i).value == INF ? (upto - i < stride ? upto - i : stride) : 0;
-#endif
-}
 
 // The incumbent's derivatives stay with it, for the host's statistics.
 INLINE void save_extra_outputs(Swarm *s, int winner) {

@@ -67,12 +67,18 @@ class Callback:
 
     def lazily(self, t: Scalar, y: Tensor) -> Tensor:
         savepoint, created, join_points = flow.Savepoint(), STATE.cells, FLOW.join_points
-        FLOW.errors, FLOW.join_points = [const(False)] * len(FLOW.errors), []
+        FLOW.join_points = []
+        flow.forget_errors()
         with as_of(self.captured):
             try:
                 given = as_complex(y) if self.is_complex else y
                 states = Array.of(given)
                 value, raised = as_tensor(self.function(t, states)), FLOW.errors[0]
+                if not all(flag.inexact for flag in FLOW.flags):  # an inexact one makes the solve fail
+                    raise Fatal(
+                        "a function given to an ODE solver may warn, which depends on SciPy's own steps",
+                        "Check the solution after the solve instead",
+                    )
                 if states.box.value is not given:
                     raise Fatal(
                         "a function given to an ODE solver changes its y in place, "
