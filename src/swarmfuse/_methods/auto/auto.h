@@ -1,6 +1,7 @@
 // The phases of the default method: a swarm runs one restart after another, as `portfolio.h` chooses them. It also runs
 // the polish, whose solvers are two of its own. Requires the scheme of `Auto`.
 #include "../local/polish_stages.h"
+#include "coordinate_restarts.h"
 #include "de_restart.h"
 #include "population_reduction.h"
 #include "portfolio.h"
@@ -48,11 +49,13 @@ INLINE int auto_end_polish_stage(Swarm *s) {
 }
 
 NOINLINE_ON_CPU int auto_pass(Swarm *s, int pass) {
+  if (pass == PASS_FINISHED && s->coordinate_is_running) return coordinate_conclude(s);
   if (pass == PASS_FINISHED) return s->polishing ? auto_end_polish_stage(s) : auto_conclude(s);
-  if (pass == PASS_CHOOSE) return auto_choose(s);
+  if (pass == PASS_CHOOSE) return coordinate_is_due(s) ? coordinate_start(s) : auto_choose(s);
   if (pass == PASS_START) return polish_start_stage(s);
   if (AUTO_RUNS_DE) return auto_de_pass(s, pass);
-  const int next = local_pass(s, pass, s->polishing ? polish_allowance(s) : (i64)s->auto_allowance);
+  const i64 allowance = s->coordinate_is_running ? coordinate_allowance(s) : (i64)s->auto_allowance;
+  const int next = local_pass(s, pass, s->polishing ? polish_allowance(s) : allowance);
   const bool ends_wide_window = s->auto_kind == RESTART_KIND_WIDE && pass == CMA_PASS_JUDGE && next == PASS_READY;
   const bool reduces = !CONSTRAINED && ends_wide_window && reduction_is_due(s) && AUTO_HAS_TRIED(RESTART_KIND_WIDE);
   return reduces ? cma_resize(s, s->job.cma_first_lambda) : next;
@@ -67,6 +70,7 @@ INLINE bool auto_update(Swarm *s) {
   if (s->polishing == POLISH_STARTING) {
     s->auto_kind = RESTART_KIND_LOCAL;
     s->auto_is_independent = 0;
+    s->coordinate_is_running = 0;
   }
   const int resumed = AUTO_RUNS_DE ? auto_de_first_pass(s) : polish_first_pass(s);
   RUN_PASSES(s->polishing || (s->steps && s->wanted) ? resumed : PASS_CHOOSE, auto_pass)

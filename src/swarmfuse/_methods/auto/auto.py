@@ -24,6 +24,7 @@ from .budgets import SYNC_INTERVAL, affordable_evals, default_evals, swarm_count
 from .discrete import discrete_scheme
 
 _HERE = Path(__file__).parent
+_MOST_SAMPLE_ENTRIES = 2**22  # the coordinates in one generation of CMA-ES, in all swarms of a job
 
 
 class RestartKind(IntEnum):
@@ -102,12 +103,38 @@ class Auto(Method):
         )
         return (
             scheme
-            | cma_component(task, first_lambda, max(first_lambda, largest_lambda(task)), full=full)
+            | _cma(task, first_lambda, swarms)
             | polish_stages_component(task, population)
             | de_component(DE(), population)
             | _portfolio(task, population)
             | _POPULATION_REDUCTION
+            | _coordinate_restarts(task)
         )
+
+
+def _cma(task: Task, first_lambda: int, swarms: int) -> Component:
+    """The diagonal form needs far larger populations, so it has room for them unless many swarms must share the memory."""
+    largest = max(first_lambda, largest_lambda(task))
+    if task.dim <= FULL_UP_TO:
+        return cma_component(task, first_lambda, largest, full=True)
+    largest = max(largest, min(2048, _MOST_SAMPLE_ENTRIES // (task.dim * swarms * task.searches)))
+    return cma_component(task, first_lambda, largest, full=False) | Component(versions=(StateVersion("diagonal", 2),))
+
+
+def _coordinate_restarts(task: Task) -> Component:
+    """For `coordinate_restarts.h`. With many variables, a descent costs too much to mend just one."""
+    applies = 2 <= task.dim <= 40 and not task.constrained
+    return Component(
+        sources=(_HERE / "coordinate_restarts.h",),
+        fields=(
+            uniform("coordinate_is_running"),  # whether the restart under way is one
+            uniform("coordinate_restarts"),  # how many have begun
+            uniform("coordinate_evals", "i64"),  # what they have spent of their share
+            uniform("coordinate_burst"),  # how many may still run beyond it
+        ),
+        options={"coordinate_share": 0.05 * applies},  # of the evaluations
+        versions=(StateVersion("coordinate restarts", 2, lambda arrays, version: None),),  # they start as zeros
+    )
 
 
 def _population(task: Task) -> int:

@@ -8,6 +8,8 @@
 #define AUTO_LOCAL_TRIALS 3  // restarts for which L-BFGS counts as promising, whatever they find
 #define AUTO_LOCAL_BONUS 4   // multiplies its share while it is promising
 
+#define AUTO_DIAGONAL_GENERATIONS 50  // of a large diagonal CMA-ES, over the root of DIM, with some to spare
+
 INLINE Score auto_best_local(const Swarm *s) { return make_score(s->auto_best_local_value, s->auto_best_local_violation); }
 INLINE Score auto_worst_wide(const Swarm *s) { return make_score(s->auto_worst_wide_value, s->auto_worst_wide_violation); }
 
@@ -53,6 +55,17 @@ INLINE int auto_population(int first, scalar growth, int number, int largest, sc
   if (was_largest) size = largest * (K(0.1) + K(0.9) * u);
   size = MIN(MIN(size, affordable), largest);
   return MAX((int)size / 2 * 2, first);
+}
+
+// With many variables a small population seldom beats the first, and a large one takes generations in proportion to the
+// root of their number. So if the budget has room for few large ones, the second is the largest that can finish.
+INLINE int auto_wide_population(const Swarm *s, scalar u) {
+  const int first = s->job.cma_first_lambda;
+  const scalar left = auto_evals_left(s);
+  const scalar largest = left / (AUTO_DIAGONAL_GENERATIONS * sqrt((scalar)DIM));
+  const bool leaps = !CMA_FULL && s->auto_wide_number > 0 && largest < 2 * CMA_MAX_LAMBDA && (s->auto_has_disagreement || !seeks_agreement(s));
+  if (leaps) return MAX((int)MIN(largest, CMA_MAX_LAMBDA) / 2 * 2, first);
+  return auto_population(first, 3, s->auto_wide_number, CMA_MAX_LAMBDA, CMA_FULL ? left / (100 + 15 * DIM) : largest, u);
 }
 
 // The probability that a restart begins at a perturbation of the incumbent.
@@ -109,10 +122,9 @@ INLINE int auto_choose(Swarm *s) {
     start.population = first_lambda + (int)(first_lambda * u * u) * 2;
     start.step_size = (perturbs ? K(0.06) : K(0.2)) * (K(0.03) + K(0.97) * v * v * v);
   } else {
-    const scalar affordable = auto_evals_left(s) / (100 + 15 * DIM);
-    start.population = auto_population(first_lambda, 3, s->auto_wide_number, CMA_MAX_LAMBDA, affordable, u);
+    start.population = auto_wide_population(s, u);
     // A large population that starts too wide spans a mirror image of the box, and is drawn to the bound between them.
-    start.step_size = s->auto_wide_number < 2 ? K(0.2) : K(0.1);
+    start.step_size = s->auto_wide_number < 2 && start.population < 4 * first_lambda ? K(0.2) : K(0.1);
     s->auto_wide_number++;
   }
   return local_start(s, kind == RESTART_KIND_LOCAL ? LOCAL_SOLVER_BY_GRADIENT : LOCAL_SOLVER_CMAES, start);
