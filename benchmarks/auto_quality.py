@@ -1,4 +1,4 @@
-"""How often the default method finds the optimum: BBOB, the corpus of objectives, a pressure vessel and CEC 2010."""
+"""How often the default method finds the optimum: BBOB, the corpus, a vessel, CEC 2010, and 1,000 variables."""
 
 import importlib.util
 import statistics
@@ -13,6 +13,7 @@ import numpy as np
 import swarmfuse as sf
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
+from tests.corpus import large
 from tests.corpus.objectives_open import CASES
 
 PRECISION = 1e-8
@@ -48,7 +49,8 @@ def bbob(options):
     if not installed("cocoex"):
         return
     instances, methods = BBOB_INSTANCES[: 1 if options.quick else None], ("auto", "cmaes", "de")
-    evals = np.array([[[bbob_evaluations(m, f, i, i) for i in instances] for m in methods] for f in range(1, 25)])
+    runs = [(m, f, i, i) for f in range(1, 25) for m in methods for i in instances]
+    evals = np.reshape(common.in_processes(bbob_evaluations, *zip(*runs, strict=True)), (24, len(methods), -1))
     solved = np.isfinite(evals).sum(axis=2)
     rows = [(f"f{f + 1}", *solved[f].tolist(), np.median(evals[f, 0])) for f in range(24)]
     rows.append(("mean of 24", *(solved.sum(axis=0) / len(instances)), ""))
@@ -178,5 +180,46 @@ def cec(options):
     common.print_table(title, ("function", f"runs of {runs} that reach {PRECISION:g}", "median evaluations"), rows)
 
 
+def groups_value(method, seed, device):
+    options = {"method": method, "max_evals": 3_000_000, "seed": seed, "device": device}
+    return sf.minimize(large.groups, large.GROUPS_BOUNDS, **options).fun
+
+
+def evosax_groups_values(seeds):
+    """It has no bounds. It starts in the middle of the box, with our first step size."""
+    import jax
+    from evosax.algorithms import Sep_CMA_ES
+
+    jax.config.update("jax_enable_x64", True)
+    peer, values = Sep_CMA_ES(2048, jax.numpy.zeros(1000)), jax.vmap(lambda x: large.groups(x, jax.numpy))
+    params = peer.default_params.replace(std_init=2.0)
+
+    def generation(state, key):
+        points, state = peer.ask(key, state, params)
+        return peer.tell(key, points, values(points), state, params)[0], None
+
+    @jax.jit
+    def search(key):
+        state = peer.init(key, jax.numpy.zeros(1000), params)
+        return jax.lax.scan(generation, state, jax.random.split(key, 3_000_000 // 2048))[0].best_fitness
+
+    return [float(search(jax.random.key(seed))) for seed in seeds]
+
+
+def groups(options):
+    seeds, device = range(1 if options.quick else 5), options.devices[0]
+    methods = {'"auto"': "auto", "CMAES(2048)": sf.CMAES(2048)}
+    runs = [(method, seed, device) for method in methods.values() for seed in seeds]
+    ours = list((common.in_processes if device == "cpu" else map)(groups_value, *zip(*runs, strict=True)))
+    values = dict(zip(methods, np.reshape(ours, (2, -1)), strict=True))
+    if installed("evosax"):
+        values["evosax's Sep_CMA_ES(2048)"] = evosax_groups_values(seeds)
+    rows = [(name, np.median(each), min(each), max(each)) for name, each in values.items()]
+    title = f"Rastrigin in 1,000 variables, half of them in rotated groups: 3e6 evaluations, {len(seeds)} seeds"
+    common.print_table(title, ("method", "median value", "least", "greatest"), rows)
+
+
 if __name__ == "__main__":
-    common.main(__doc__, {"bbob": bbob, "cmaes": cmaes, "corpus": corpus, "vessel": vessel, "cec": cec})
+    common.main(
+        __doc__, {"bbob": bbob, "cmaes": cmaes, "corpus": corpus, "vessel": vessel, "cec": cec, "groups": groups}
+    )

@@ -71,11 +71,16 @@ def timed_in_parallel(calls):
     return in_parallel([lambda call=call: timed(call, time.thread_time) for call in calls])
 
 
+def in_processes(function, *columns):
+    """As `map`, with a process for each core. The function and its arguments must be picklable."""
+    columns = [list(column) for column in columns]
+    with ProcessPoolExecutor(min(CORES, len(columns[0])), multiprocessing.get_context("spawn")) as pool:
+        return list(pool.map(function, *columns))
+
+
 def fill_cache(searches):
     """Build the kernels of some searches on all cores. Each is a picklable `partial` of `minimize`."""
-    searches = list(searches)
-    with ProcessPoolExecutor(min(CORES, len(searches)), multiprocessing.get_context("spawn")) as pool:
-        list(pool.map(_start_only, searches))
+    in_processes(_start_only, searches)
 
 
 def _start_only(search):

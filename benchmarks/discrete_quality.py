@@ -1,9 +1,7 @@
 """The default method on permutations and bits: beside a plain annealer, and how often it claims convergence wrongly."""
 
 import functools
-import multiprocessing
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import common
@@ -77,11 +75,6 @@ def permutation_problems():
     }
 
 
-def on_all_cores(function, items):
-    with ProcessPoolExecutor(common.CORES, multiprocessing.get_context("spawn")) as pool:
-        return list(pool.map(function, items))
-
-
 def annealer_row(name, seeds):
     fun, a, b, budget, best = permutation_problems()[name]
     search = functools.partial(sf.minimize, fun, sf.Permutation(a.shape[1]), (a, b), device="cpu")
@@ -101,23 +94,27 @@ def annealer_row(name, seeds):
 def annealer(options):
     """On the CPU. Where no best value is published, it is the best that either side found."""
     seeds = 3 if options.quick else 9
-    rows = on_all_cores(functools.partial(annealer_row, seeds=seeds), permutation_problems())
+    rows = common.in_processes(functools.partial(annealer_row, seeds=seeds), permutation_problems())
     header = ("problem", "best", "CPU seconds", "our evaluations", "our gap, %", "its evaluations", "its gap, %")
     common.print_table(f"Beside a plain annealer in C with the same CPU time, medians of {seeds} seeds", header, rows)
 
 
+def agreement_row(number, device, runs):
+    seed, best = SMALL_SHOPS[number]
+    problem = (makespan, sf.Permutation(20), (taillard(seed, 20, 5), UNUSED))
+    results = [sf.minimize(*problem, seed=run, device=device) for run in range(runs)]
+    claims = [result.fun > best for result in results if result.converged]
+    found, evals = sum(result.fun == best for result in results), np.median([result.nfev for result in results])
+    return f"ta{number + 1:03}", found, len(claims), sum(claims), int(evals)
+
+
 def agreement(options):
-    runs, rows = 5 if options.quick else 20, []
+    runs = 5 if options.quick else 20
+    header = ("problem", "optimal", "converged", "converged above the optimum", "median evaluations")
     for device in options.devices:
-        for number, (seed, best) in enumerate(SMALL_SHOPS, 1):
-            problem = (makespan, sf.Permutation(20), (taillard(seed, 20, 5), UNUSED))
-            results = [sf.minimize(*problem, seed=run, device=device) for run in range(runs)]
-            found = sum(result.fun == best for result in results)
-            claims = [result.fun > best for result in results if result.converged]
-            evals = int(np.median([result.nfev for result in results]))
-            rows.append((f"ta{number:03}", device, found, len(claims), sum(claims), evals))
-    header = ("problem", "device", "optimal", "converged", "converged above the optimum", "median evaluations")
-    common.print_table(f"Flow shops with no budget, {runs} seeds", header, rows)
+        row = functools.partial(agreement_row, device=device, runs=runs)
+        rows = (common.in_processes if device == "cpu" else map)(row, range(len(SMALL_SHOPS)))
+        common.print_table(f"Flow shops with no budget, {runs} seeds, on {device}", header, rows)
 
 
 def bit_problems():

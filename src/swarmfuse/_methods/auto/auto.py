@@ -113,7 +113,7 @@ class Auto(Method):
 
 
 def _cma(task: Task, first_lambda: int, swarms: int) -> Component:
-    """The diagonal form needs far larger populations, so it has room for them unless many swarms must share the memory."""
+    """The diagonal form needs far larger populations, and has room for them unless many swarms share the memory."""
     largest = max(first_lambda, largest_lambda(task))
     if task.dim <= FULL_UP_TO:
         return cma_component(task, first_lambda, largest, full=True)

@@ -3,7 +3,8 @@
 #include "numeric.h"
 
 #define CMA_MARGIN K(0.01)  // of the box's width, on each side of a bound, in which the transform is a parabola
-#define CMA_CLEARANCE 2
+#define CMA_CLEARANCE 2     // in deviations
+#define CMA_NARROWING K(0.1)  // of the variance, for each deviation by which a step is held back
 
 INLINE real cma_into_box(real x, scalar low, scalar high) {
   const scalar margin = CMA_MARGIN * (high - low);
@@ -22,13 +23,15 @@ INLINE real cma_into_box(real x, scalar low, scalar high) {
   return clamp_real(x, splat(low), splat(high));
 }
 
-// The nearest step `y`, in deviations, that keeps the mean of a wide distribution CMA_CLEARANCE deviations inside the box.
+// As much of the step `y`, in deviations, as brings a wide distribution's mean no nearer to a bound than CMA_CLEARANCE.
 // Further out, the distribution spans the objective's mirror image too, and its mean is caught on the bound between the two.
 // A distribution that is narrower than the margin is free, so that it can converge on a bound.
 INLINE real cma_keep_clear(real y, real mean, real deviation, real low, real high) {
   const real margin = CMA_MARGIN * (high - low);
   const real clearance = lesser(CMA_CLEARANCE * deviation - margin, K(0.45) * (high - low));
-  return pick(deviation > margin, clamp_real(y, (low + clearance - mean) / deviation, (high - clearance - mean) / deviation), y);
+  const real least = lesser((low + clearance - mean) / deviation, splat(0));
+  const real most = greater((high - clearance - mean) / deviation, splat(0));
+  return pick(deviation > margin, clamp_real(y, least, most), y);
 }
 
 // The inverse of `cma_into_box`, for a point in the box.

@@ -28,15 +28,16 @@ INLINE int cma_assign_weights(Swarm *s) {
   return CMA_PASS_RECOMBINE;
 }
 
-// Under CMA_AVERAGES: keep the step `y_w` of these coordinates clear of the bounds. The path
-// p_sigma gets the shortened step in `z_w`, but no part of a push inward. A discrete variable never narrows, so it is free.
-INLINE void cma_avoid_bounds(const Swarm *s, int first, real *y_w, real *z_w) {
+// Under CMA_AVERAGES: shorten the step `y_w` of these coordinates, and return it. Where it is held back, the variance
+// shrinks, so that the mean still reaches a minimum on the bound. A discrete variable never narrows, so it is left free.
+INLINE real cma_avoid_bounds(const Swarm *s, int first, real y_w, real *rank_mu) {
   const slot d = pick_slot(first + lane_numbers() < DIM, first + lane_numbers(), splat_slot(0));
   mask applies = first + lane_numbers() < DIM;
   if (HAS_DISCRETE_VARIABLES) applies &= READ_AT(s->codes, 5 * d) < (scalar)VARIABLE_GRID;
-  const real y = cma_keep_clear(*y_w, READ_AT(s->cma_mean, d), READ_AT(s->cma_deviation, d), READ_AT(s->low, d), READ_AT(s->high, d));
-  *z_w = pick(applies, clamp_real(y, -sf_abs(*y_w), sf_abs(*y_w)), *z_w);
-  *y_w = pick(applies, y, *y_w);
+  const real y = cma_keep_clear(y_w, READ_AT(s->cma_mean, d), READ_AT(s->cma_deviation, d), READ_AT(s->low, d), READ_AT(s->high, d));
+  const real neutral = splat(1 - s->cma_base_decay - s->cma_c_1);  // the rank-mu update that changes nothing
+  *rank_mu = pick(applies & (y != y_w), lesser(*rank_mu, neutral) - CMA_NARROWING * sf_abs(y_w - y), *rank_mu);
+  return pick(applies, y, y_w);
 }
 
 // Recombination: the weighted sums of the samples, and the evolution path p_sigma.
@@ -53,7 +54,7 @@ INLINE int cma_recombine(Swarm *s) {
       rank_mu += CMA_RANK_MU_WEIGHTS(s)[k] * y * y;
       z_w += CMA_MEAN_WEIGHTS(s)[k] * REGISTER_AT(CMA_Z + k * STRIDE + first);
     }
-    if (CMA_AVERAGES(s)) cma_avoid_bounds(s, first, &y_w, &z_w);
+    if (CMA_AVERAGES(s)) z_w = y_w = cma_avoid_bounds(s, first, y_w, &rank_mu);
     REGISTER_AT(s->cma_y_w + first) = y_w;
     REGISTER_AT(s->cma_rescale + first) = rank_mu;
     REGISTER_AT(s->cma_p_sigma + first) = (1 - c_sigma) * REGISTER_AT(s->cma_p_sigma + first) + normaliser * z_w;
