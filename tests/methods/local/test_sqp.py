@@ -102,6 +102,16 @@ def test_folding_keeps_the_largest_of_each_run():
     assert constraint_vector(sides, 4).tolist() == [1, 4, -5]
 
 
+def test_a_simulation_that_prints_six_digits():
+    def printed(fun):
+        return lambda x: float(f"{fun(x):.5e}")
+
+    limit = printed(lambda x: np.sum(x**2))
+    result = sf.minimize(printed(bowl), BOX, constraints=lambda x: limit(x) - 1, evaluate="python", max_evals=600, seed=0)
+    assert result.success
+    assert result.fun == pytest.approx((np.linalg.norm(CENTRE) - 1) ** 2, rel=1e-4)
+
+
 def test_failed_simulations_are_stepped_around():
     result = descend(lambda x: np.nan if x[5] > 1 else bowl(x), on_the_unit_sphere, [0.1] * DIM, max_evals=4000)
     np.testing.assert_allclose(result.x, CENTRE / np.linalg.norm(CENTRE), atol=1e-5)

@@ -23,6 +23,7 @@ enum {
 #define SQP_MOST_RESTORATIONS 10      // steps
 #define SQP_MOST_FUTILE_ITERATIONS 3  // in a row, with inconsistent constraints or without hope of reaching the prior
 #define SQP_SHORT_STEP (DOUBLE ? K(1e-5) : K(3e-3))  // in box widths; a failure of a shorter step is put down to rounding
+#define SQP_NOISE_WIDENING (DOUBLE ? 250 : 4)  // of central differences
 #define SQP_MOST_ITERATIONS (100 + 6 * DIM)
 
 // Exact derivatives come with each trial point. They take the place of forward differences, so central ones follow a failure.
@@ -110,12 +111,15 @@ INLINE int sqp_take_derivatives(Swarm *s) {
   return SQP_PASS_FIND_STEP;
 }
 
-// No step helps. Central differences and a fresh B each get a turn, unless the step was too short to matter.
+// No step helps. Central differences, a fresh B, and wider differences for noise each get a turn, unless the step was too
+// short to matter.
 INLINE int sqp_fail(Swarm *s, bool is_short) {
   const bool is_behind = merit_gap(make_score(s->restart_best_value, 0), restart_prior(s)) > s->restart_range;
   const bool had_hessian = s->sqp_has_step;
   if (is_short && (s->difference_is_central || SQP_IS_EXACT || is_behind || !s->job.sqp_refines)) return sqp_end(s, VERDICT_CONVERGED);
-  if (s->difference_is_central && !had_hessian) return sqp_end(s, VERDICT_STAGNATED);
+  const bool widens = s->difference_is_central && !had_hessian;
+  if (widens && s->difference_step_scale > 1) return sqp_end(s, VERDICT_STAGNATED);
+  if (widens) s->difference_step_scale = SQP_NOISE_WIDENING;
   s->difference_is_central = 1;
   s->sqp_has_hessian = is_short;
   s->sqp_has_step = 0;
@@ -126,7 +130,8 @@ INLINE int sqp_fail(Swarm *s, bool is_short) {
 INLINE int sqp_begin_line_search(Swarm *s) {
   s->sqp_has_hessian = 1;
   s->sqp_iterations++;
-  if (SQP_RELAXATION < 0) return sqp_fail(s, false);
+  const bool is_flat = s->restart_best_violation == 0 && vector_largest(SQP_GRADIENT) == 0;  // or its digits are too few
+  if (SQP_RELAXATION < 0 || is_flat) return sqp_fail(s, false);
   const scalar gain = fabs(SQP_SLOPE);
   const scalar gap = merit_gap(make_score(s->restart_best_value, 0), restart_prior(s));
   const bool is_consistent = SQP_RELAXATION == 1;
