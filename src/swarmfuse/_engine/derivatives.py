@@ -64,7 +64,8 @@ def _joined(program: Program, twin: Program) -> Differentiated:
     ints, ints_at = _appended(program.ints, twin.ints)
     renamed = re.sub(rf"\b({'|'.join(_FUNCTION.findall(twin.source))})\(", r"\1_twin(", twin.source)
     places = {"TWIN_DATA_AT": data_at, "TWIN_INTS_AT": ints_at}
-    joined = replace(program, data=data, ints=ints, reads_all=program.reads_all or twin.reads_all)
+    scratch = program.scratch + twin.scratch + 2 * twin.outputs  # with those outputs, and a direction made from them
+    joined = replace(program, data=data, ints=ints, scratch=scratch, reads_all=program.reads_all or twin.reads_all)
     return Differentiated(
         **vars(joined),
         twin_source=renamed + "".join(f"#define {name} {value}\n" for name, value in places.items()),

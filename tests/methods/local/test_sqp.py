@@ -107,7 +107,9 @@ def test_a_simulation_that_prints_six_digits():
         return lambda x: float(f"{fun(x):.5e}")
 
     limit = printed(lambda x: np.sum(x**2))
-    result = sf.minimize(printed(bowl), BOX, constraints=lambda x: limit(x) - 1, evaluate="python", max_evals=600, seed=0)
+    result = sf.minimize(
+        printed(bowl), BOX, constraints=lambda x: limit(x) - 1, evaluate="python", max_evals=600, seed=0
+    )
     assert result.success
     assert result.fun == pytest.approx((np.linalg.norm(CENTRE) - 1) ** 2, rel=1e-4)
 

@@ -52,6 +52,11 @@ class AskTell:
         self._needs_flush = True
         return len(self._swarm)
 
+    @staticmethod
+    def _used_part(rows: NDArray[Any], particles: NDArray[np.intp]) -> NDArray[Any]:
+        """What must be copied for these particles. A lone swarm's descent may use one row of several hundred."""
+        return rows[0, : particles[-1] + 1] if len(rows) == 1 and len(particles) else rows
+
     def owners(self) -> NDArray[np.intp]:
         """The problem of each point that still needs a value."""
         setup = self.swarms.setup
@@ -60,7 +65,7 @@ class AskTell:
     def points(self) -> NDArray[Any]:
         """The points that still need values, as the objective takes them."""
         setup = self.swarms.setup
-        self.swarms.exchange.read(self._points, self._points_at)
+        self.swarms.exchange.read(self._used_part(self._points, self._particle), self._points_at)
         space = setup.problem.space if setup.problem.space.low.ndim == 1 else setup.problem.space.part(self.owners())
         return space.decode(self._points[self._swarm, self._particle], setup.scheme.encoding)
 
@@ -95,7 +100,7 @@ class AskTell:
         with np.errstate(over="ignore"):
             self._values[swarm, particle, : outputs.shape[1]] = outputs  # a step may leave out the derivatives
         self._filled[swarm] = particle + 1
-        swarms.exchange.write(self._values, self._values_at)
+        swarms.exchange.write(self._used_part(self._values, particle), self._values_at)
         swarms.exchange.write(self._filled, self._counts_at)
         swarms.kernels["accept_points"]()
         swarms.kernels["update_swarms"]()

@@ -15,6 +15,7 @@ _MOST_ROWS = 512
 _LARGE_BATCH = 1024  # searches
 _FEW_VARIABLES = 8
 _MOST_VARIABLES = 100_000
+_MOST_VARIABLES_ON_GPU = 2048  # every resident thread has room for two vectors
 _CHEAP_OPERATIONS = 5000
 _LARGEST_JACOBIAN = 1024  # entries, of which every particle has a copy
 _DEAREST_DERIVATIVES = 16  # in evaluations
@@ -53,13 +54,13 @@ def offered_rows(problem: Problem, settings: Settings, program: Program | None) 
     return rows_of(program, problem) if program else _most_rows(problem, settings, False)
 
 
-def offers_derivatives(problem: Problem, settings: Settings, program: Program | None) -> bool:
+def offers_derivatives(problem: Problem, settings: Settings, program: Program | None, threaded: bool) -> bool:
     """For `Task.derivatives`: whether exact ones exist, and would repay their part of the build.
 
     SIMD lanes take the differences of a few variables in one step, so a small, cheap objective does without.
     """
-    space = problem.space
-    if not _may_descend(problem, settings) or space.discrete.any() or space.dim > _MOST_VARIABLES or problem.objectives:
+    space, most = problem.space, _MOST_VARIABLES_ON_GPU if threaded else _MOST_VARIABLES
+    if not _may_descend(problem, settings) or space.discrete.any() or space.dim > most or problem.objectives:
         return False
     if not program:
         return problem.with_gradient is not None and not problem.constraints

@@ -201,7 +201,7 @@ def _within_stack(device: Device, program: Program | None, settings: Settings) -
 
 
 def _describe(problem: Problem, settings: Settings, program: Program | None, device: Device) -> Task:
-    derivatives = offers_derivatives(problem, settings, program)
+    derivatives = offers_derivatives(problem, settings, program, device.properties.threaded)
     return Task(
         dim=problem.space.dim,
         family=problem.space.family,
