@@ -13,7 +13,7 @@ from swarmfuse._problem.settings import parse_settings
 from tests.devices import h100
 
 
-def source_of(call, target):
+def source_of(call, target, opener=None):
     """`target` is "cpu", "cuda" or "opencl"."""
     settings = parse_settings({**call.options, "device": target})
     if call.function.__name__ == "fit":
@@ -25,4 +25,4 @@ def source_of(call, target):
         settings = for_several_objectives(settings, 100)
     else:
         problem = parse_problem(*call.arguments, (), settings)
-    return lower(problem, settings, open_device if target == "cpu" else h100)
+    return lower(problem, settings, opener or (open_device if target == "cpu" else h100))

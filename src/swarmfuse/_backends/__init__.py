@@ -10,8 +10,19 @@ from typing import Any, cast
 
 import numpy as np
 
-from .base import BUFFERS, Buffer, Device, DeviceError, DeviceProperties, Launch, Module, host_memory
-from .cuda.dlpack import DLPACK_CUDA, Gpu, GpuArray, from_dlpack
+from .base import (
+    BUFFERS,
+    Buffer,
+    Device,
+    DeviceError,
+    DeviceProperties,
+    GroupTooLarge,
+    Launch,
+    Module,
+    UnusableDevice,
+    host_memory,
+)
+from .cuda.dlpack import DLPACK_CUDA, DLPACK_MANAGED, Gpu, GpuArray, from_dlpack
 
 __all__ = [
     "BUFFERS",
@@ -20,8 +31,10 @@ __all__ = [
     "DeviceError",
     "DeviceInfo",
     "DeviceProperties",
+    "GroupTooLarge",
     "Launch",
     "Module",
+    "UnusableDevice",
     "adopt",
     "devices",
     "full_name",
@@ -64,7 +77,7 @@ def open_device(name: str) -> Device:
             try:
                 _opened[name] = _open(*name.partition(":")[::2])
             except DeviceError as error:
-                raise DeviceError(f"device {name!r} is not available: {error}") from error
+                raise type(error)(f"device {name!r} is not available: {error}") from error
         return _opened[name]
 
 
@@ -74,7 +87,9 @@ def adopt(array: Any) -> Any:
         return array
     array = array.detach() if getattr(array, "requires_grad", False) else array
     kind, index = array.__dlpack_device__()
-    return from_dlpack(cast(Gpu, open_device(f"cuda:{index}")), array) if kind == DLPACK_CUDA else array
+    if kind not in (DLPACK_CUDA, DLPACK_MANAGED):
+        return array
+    return from_dlpack(cast(Gpu, open_device(f"cuda:{index}")), array)
 
 
 def devices() -> list[DeviceInfo]:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import os
+import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -24,7 +26,11 @@ Launch = Callable[[], None]
 @cache
 def host_memory() -> int:
     """The machine's memory, or its container's limit."""
-    total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 8 << 30
+    if sys.platform == "win32":
+        status = (ctypes.c_uint64 * 8)(64)  # MEMORYSTATUSEX: its own size, then the physical memory
+        ctypes.windll.kernel32.GlobalMemoryStatusEx(status)
+        return int(status[1])
+    total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     with contextlib.suppress(OSError, ValueError):
         total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return total
@@ -32,6 +38,18 @@ def host_memory() -> int:
 
 class DeviceError(RuntimeError):
     """A device is missing, or it failed to build or run a kernel."""
+
+
+class UnusableDevice(DeviceError):
+    """The device is there, but the software that is installed cannot drive it."""
+
+
+class GroupTooLarge(DeviceError):
+    """A kernel, once built, allows fewer threads in a group than were planned."""
+
+    def __init__(self, message: str, most_threads: int = 0) -> None:
+        super().__init__(message)
+        self.most_threads = most_threads
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ import contextlib
 import json
 import os
 import shutil
+import sys
+import time
 import zipfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -34,9 +36,19 @@ def write(path: str | os.PathLike[str], kind: str, metadata: Mapping[str, Any], 
             np.savez(file, description=np.frombuffer(description.encode(), np.uint8), **arrays)  # type: ignore[arg-type]
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        _replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses while the file is open elsewhere, as in a reader, a virus scanner or a backup."""
+    for _ in range(10 if sys.platform == "win32" else 0):
+        with contextlib.suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(0.1)
+    draft.replace(path)
 
 
 def _plain(value: Any) -> Any:

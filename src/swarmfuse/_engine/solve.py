@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._backends import full_name
+from .._backends import full_name, open_device
 from .._compiler import CompileError
 from .._methods import resolve
 from .._problem.problem import Problem
 from .._problem.settings import Settings, fresh_seed
+from .device.fallback import prepare_runnable
 from .failed_solves import TALLY
 from .host import evaluators
 from .noise import with_noise
 from .objective import quiet_arithmetic, score
-from .plan.prepare import Choices, Setup, prepare
+from .plan.prepare import Choices, Opener, Setup
 from .result import Result
 from .results.flags import warn_of_flags
 from .results.report import make_result, set_params
@@ -99,7 +101,7 @@ def set_up(
 ) -> Setup:
     """Compile the objective if the options allow, and otherwise prepare to evaluate it on the host."""
     if settings.evaluate not in ("auto", "compiled"):
-        return prepare(with_noise(problem), settings, False, choices)
+        return prepare_runnable(with_noise(problem), settings, False, choices)
     workers = workers if workers and _in_shards(problem, settings) else None
     try:
         setup = _compiled(problem, settings, choices, workers)
@@ -108,20 +110,19 @@ def set_up(
     except CompileError as error:
         if settings.evaluate == "compiled" or settings.driver == "fused":
             raise
-        return replace(prepare(with_noise(problem), settings, False, choices), fallback=str(error))
+        return replace(prepare_runnable(with_noise(problem), settings, False, choices), fallback=str(error))
     return setup
 
 
 def _compiled(problem: Problem, settings: Settings, choices: Choices | None, workers: Workers | None) -> Setup:
     """A build whose values have been checked against Python's."""
+    opener: Opener = open_device
     if workers:
         from .distributed.shards import remote_opener
 
-        setup = prepare(problem, settings, True, choices, remote_opener(workers))
-    else:
-        setup = prepare(problem, settings, True, choices)
-    verify(setup, lambda trial: _runner_for(trial, workers))
-    return setup
+        opener = remote_opener(workers)
+    check = partial(verify, runner_for=lambda trial: _runner_for(trial, workers))
+    return prepare_runnable(problem, settings, True, choices, opener, check)
 
 
 def _in_shards(problem: Problem, settings: Settings) -> bool:

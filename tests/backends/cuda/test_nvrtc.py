@@ -43,3 +43,12 @@ def test_the_gather_kernel(nvrtc):
     from swarmfuse._backends.cuda.device import gather_source
 
     assert b".text.gather" in nvrtc.compile_cubin(gather_source(np.dtype("u2"), np.dtype("f8"), 3), 90)
+
+
+def test_a_gpu_newer_than_nvrtc(nvrtc, monkeypatch):
+    source = 'extern "C" __global__ void run_steps(int *out) { *out = 1; }'
+    monkeypatch.setattr(nvrtc, "architectures", lambda: [75, 80, 86])
+    assert nvrtc.compile_cubin(source, 89) == nvrtc.compile_cubin(source, 86) != nvrtc.compile_cubin(source, 80)
+    assert b".target sm_86" in nvrtc.compile_cubin(source, 120)  # PTX
+    with pytest.raises(DeviceError, match=r"capability 6\.1.*cuda12"):
+        nvrtc.compile_cubin(source, 61)

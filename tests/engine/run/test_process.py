@@ -2,7 +2,6 @@
 
 import gc
 import os
-import pty
 import subprocess
 import sys
 import tracemalloc
@@ -93,7 +92,7 @@ print(search())
 
 def test_a_terminal_gets_a_bar(tmp_path):
     (tmp_path / "script.py").write_text(SEARCH + "search(progress=True, max_iters=None, max_time=0.5)")
-    reader, terminal = pty.openpty()
+    reader, terminal = pytest.importorskip("pty", exc_type=ImportError).openpty()
     environment = {
         **os.environ,
         "PYTHONPATH": os.pathsep.join([os.getcwd(), *sys.path]),

@@ -1,5 +1,9 @@
 // The CPU prelude: a thread is a group, and a SIMD lane is a particle. Needs DOUBLE, FAST_MATH and WIDTH.
+#ifdef NO_C_RUNTIME
+#include "windows.h"
+#else
 #include <math.h>
+#endif
 #include <stdbool.h>
 #include <stdint.h>
 

@@ -23,6 +23,13 @@ _FLAGS = (
     *("-std=gnu11", "-O2", "-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math", "-fwrapv", "-fPIC"),
     *("-Werror=implicit-function-declaration", "-Wno-psabi"),
 )
+# Zig would build its runtime libraries from source at their first use, which takes minutes for Windows.
+_ZIG_LIBRARIES = {
+    "linux": ("-rtlib=none", "-lm"),
+    "darwin": ("-rtlib=none",),
+    "win32": ("-rtlib=none", "-nostdlib", "-DNO_C_RUNTIME", "-lucrtbase", "-lkernel32"),  # on x86, with `windows.h`
+}
+_LOADED = "swarmfuse-loaded-"
 
 
 @cache
@@ -53,7 +60,7 @@ def cpu_model() -> tuple[str, str]:
 
 def find_compiler() -> tuple[str, ...]:
     """The command that compiles C: `$SWARMFUSE_CC`, the system's compiler on Linux, or the one in `ziglang`."""
-    if chosen := shlex.split(os.environ.get("SWARMFUSE_CC", "")):
+    if chosen := _words(os.environ.get("SWARMFUSE_CC", "")):
         if not (path := shutil.which(chosen[0])):
             raise DeviceError(f"SWARMFUSE_CC names {chosen[0]!r}, which is not a program here")
         return (path, *chosen[1:])
@@ -67,27 +74,42 @@ def find_compiler() -> tuple[str, ...]:
     raise DeviceError("no C compiler was found: install gcc or clang, or run `pip install ziglang`")
 
 
+def _words(command: str) -> list[str]:
+    """A command as the shell splits it. A backslash escapes nothing on Windows, and a lone path may hold spaces."""
+    if shutil.which(command):
+        return [command]
+    return shlex.split(command.replace("\\", "\\\\") if sys.platform == "win32" else command)
+
+
+def command_for(compiler: tuple[str, ...], target: tuple[str, ...], system: str) -> tuple[str, ...]:
+    """The command that builds a kernel for the processor that the flags in `target` name."""
+    libraries = _ZIG_LIBRARIES.get(system, ("-lm",)) if "cc" in compiler[1:] else ("-lm",)
+    return (*compiler, *_FLAGS, *target, "-shared", *libraries)
+
+
 def load(compiler: tuple[str, ...], source: str) -> ctypes.CDLL:
     """Build `source`, or take it from the cache, and load it."""
     target = ("-march=native", f"-mprefer-vector-width={8 * vector_bytes()}") if _X86 else ("-mcpu=native",)
-    command = (*compiler, *_FLAGS, *target, "-shared")
+    command = command_for(compiler, target, sys.platform if _X86 or sys.platform != "win32" else "win-arm64")
     program = os.stat(compiler[0])
     version = f"{program.st_size} {program.st_mtime_ns}"
-    binary = disk.fetch(lambda: _compile(command, source), source, *command, version, cpu_model()[1])
+    binary = disk.fetch(lambda: compile_library(command, source), source, *command, version, cpu_model()[1])
     try:
         return _open(binary, None)
     except OSError:  # the temporary folder may forbid running code
         return _open(binary, disk.folder())
 
 
-def _compile(command: tuple[str, ...], source: str) -> bytes:
+def compile_library(command: tuple[str, ...], source: str) -> bytes:
+    """The shared library that the command makes of `source`."""
     import subprocess
     import tempfile
 
     with tempfile.TemporaryDirectory(prefix="swarmfuse-") as folder:
         code, library = Path(folder, "kernel.c"), Path(folder, "kernel" + _SUFFIX)
         code.write_text(source, encoding="utf-8")
-        done = subprocess.run([*command, str(code), "-o", str(library), "-lm"], capture_output=True, text=True)
+        words = sorted((*command, str(code), "-o", str(library)), key=lambda word: word.startswith("-l"))
+        done = subprocess.run(words, capture_output=True, text=True, errors="replace")
         if done.returncode:
             raise DeviceError(f"{command[0]} could not build the kernel:\n{done.stderr[:4000]}")
         return library.read_bytes()
@@ -97,7 +119,20 @@ def _open(binary: bytes, parent: Path | None) -> ctypes.CDLL:
     """Load a private copy, so that later damage to the cache cannot reach this process."""
     import tempfile
 
+    parent = parent or (_folder_of_loaded_kernels() if sys.platform == "win32" else None)
     with tempfile.TemporaryDirectory(prefix="swarmfuse-", dir=parent, ignore_cleanup_errors=True) as folder:
         library = Path(folder, "kernel" + _SUFFIX)
         library.write_bytes(binary)
         return ctypes.CDLL(str(library))
+
+
+@cache
+def _folder_of_loaded_kernels() -> Path:
+    """Windows cannot delete a library that is loaded. So each process has one folder, and clears away the others."""
+    import tempfile
+
+    for folder in Path(tempfile.gettempdir()).glob(_LOADED + "*"):
+        with contextlib.suppress(OSError):
+            folder.replace(ended := folder.with_suffix(".ended"))  # refused while a library in it is loaded
+            shutil.rmtree(ended)
+    return Path(tempfile.mkdtemp(prefix=_LOADED))

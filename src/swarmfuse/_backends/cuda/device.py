@@ -14,7 +14,7 @@ from cuda.bindings import driver
 from numpy.typing import NDArray
 
 from .. import sources
-from ..base import Buffer, Device, DeviceError, DeviceProperties, Launch, Module
+from ..base import Buffer, Device, DeviceError, DeviceProperties, Launch, Module, UnusableDevice
 from ..pool import Pool
 from . import nvrtc
 from .dlpack import GpuArray
@@ -24,6 +24,7 @@ _RECORDING_SECONDS = 5e-3  # for a graph, on a slow host
 _QUEUEING_SECONDS = 5e-5  # for a round without one
 _PINNED_BYTES = range(64 << 10, 256 << 20)
 _STATIC_LOCAL_BYTES = 1024  # left free for the prelude's own shared memory
+_REMEDY = "update the NVIDIA driver, or use the `cuda12` extra in place of `cuda`"
 
 
 def _check(result: tuple[Any, ...]) -> Any:
@@ -145,7 +146,10 @@ class Graph:
 class CudaModule(Module):
     def __init__(self, device: CudaDevice, cubin: bytes) -> None:
         self._device = device
-        self._handle = device.call(driver.cuModuleLoadData, cubin)
+        try:
+            self._handle = device.call(driver.cuModuleLoadData, cubin)
+        except DeviceError as error:
+            raise DeviceError(f"{device.model} could not load the kernel ({error}): {_REMEDY}") from error
         self._kernels: dict[str, Any] = {}
         weakref.finalize(self, device.call, driver.cuModuleUnload, self._handle).atexit = False
 
@@ -188,9 +192,11 @@ class CudaDevice(Device):
         self.model = _check(driver.cuDeviceGetName(128, self._handle)).split(b"\0")[0].decode().strip()
         major, minor = (self.attribute(f"COMPUTE_CAPABILITY_{part}") for part in ("MAJOR", "MINOR"))
         self._architecture = 10 * major + minor
-        if self._architecture not in (known := nvrtc.architectures()):
-            remedy = "install the `cuda12` extra" if self._architecture < min(known) else "update NVRTC"
-            raise DeviceError(f"this NVRTC cannot build for {self.model} (sm_{self._architecture}): {remedy}")
+        nvrtc.target_for(self._architecture)
+        if (release := _check(driver.cuDriverGetVersion()) // 1000) < nvrtc.version()[0]:
+            raise UnusableDevice(
+                f"its driver is for CUDA {release}, and NVRTC for CUDA {nvrtc.version()[0]}: {_REMEDY}"
+            )
         self.properties = DeviceProperties(
             threaded=True,
             units=self.attribute("MULTIPROCESSOR_COUNT"),

@@ -1,4 +1,7 @@
-"""Arrays on an NVIDIA GPU, taken from and given to CuPy, PyTorch and JAX through DLPack without a copy."""
+"""Arrays on an NVIDIA GPU, taken from and given to CuPy, PyTorch and JAX through DLPack without a copy.
+
+NVIDIA's `cuda.core` has such a view too, but refuses the requests `copy` and `dl_device`, and cannot slice or reshape.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +17,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ..base import Buffer
 
-DLPACK_CUDA = 2
+DLPACK_CPU, DLPACK_CUDA, DLPACK_MANAGED = 1, 2, 13
 _KINDS = {0: "i", 1: "u", 2: "f", 6: "b"}
 
 
@@ -108,8 +111,16 @@ class GpuArray:
     def __dlpack_device__(self) -> tuple[int, int]:
         return DLPACK_CUDA, self.device.index
 
-    def __dlpack__(self, **requests: Any) -> object:
+    def __dlpack__(
+        self, *, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: bool | None = None
+    ) -> object:
         """NumPy describes the memory as if it were the host's, and keeps it alive; only the device needs correcting."""
+        if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
+            if dl_device[0] != DLPACK_CPU or copy is False:
+                raise BufferError(f"an array on cuda:{self.device.index} can only stay there, or be copied to the host")
+            return np.asarray(self).__dlpack__()
+        if copy:
+            return self.device.gather([self], self.dtype)[1].reshape(self.shape).__dlpack__()
         self.device.wait()
         disguised = SimpleNamespace(__array_interface__=self.__cuda_array_interface__, owner=self.owner)
         capsule = np.asarray(disguised).__dlpack__()

@@ -14,13 +14,14 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from .. import cache
-from ..base import Buffer, Device, DeviceError, DeviceProperties, Launch, Module
+from ..base import Buffer, Device, DeviceError, DeviceProperties, GroupTooLarge, Launch, Module
 from ..pool import Pool
 
 # A kernel that needs many registers may be refused a larger group, and OpenCL says so only after the build.
 _GROUP_THREADS = 512
 _CPU_GROUP_THREADS = 64
 _POCL = "Portable Computing Language"
+_NVIDIA = "NVIDIA CUDA"  # it gives 256 as every kernel's limit, and runs any group that the kernel declares
 
 
 def handles() -> list[Any]:
@@ -95,6 +96,11 @@ class OpenClModule(Module):
         self, name: str, job: NDArray[Any], buffers: Sequence[Buffer], groups: int, threads: int, local_bytes: int = 0
     ) -> Launch:
         kernel, queue, caller = self._kernel(name), self._device.queue, object()
+        most = kernel.get_work_group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE, self._device.handle)
+        if threads > most and self._device.handle.platform.name != _NVIDIA:
+            raise GroupTooLarge(
+                f"{self._device.model} allows this kernel {most} threads in a group, not {threads}", most
+            )
 
         def launch() -> None:
             with self._launching:
@@ -178,7 +184,10 @@ class OpenClDevice(Device):
             return OpenClModule(self, built(source))
         versions = (self.model, self.handle.driver_version, self.handle.platform.version)
         binary = cache.fetch(lambda: bytes(built(source).binaries[0]), source, *options, *versions)
-        return OpenClModule(self, built([self.handle], [binary]))
+        try:
+            return OpenClModule(self, built([self.handle], [binary]))
+        except DeviceError:  # some drivers refuse their own binaries
+            return OpenClModule(self, built(source))
 
     def allocate(self, size: int) -> Buffer:
         return OpenClBuffer(self, size)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..._backends import Device, DeviceError, DeviceProperties, full_name, host_memory, open_device
+from ..._backends import Device, DeviceError, DeviceProperties, UnusableDevice, full_name, host_memory, open_device
 from ..._compiler import Program
 from ..._kernel.scheme import Scheme, Task
 from ..._methods import resolve
@@ -15,6 +15,7 @@ from ..._problem.problem import Problem
 from ..._problem.settings import UNLIMITED, Settings
 from ..derivatives import differentiated, is_continuous
 from ..objective import translate_problem
+from ..warnings import warn
 from .cost_model import Work, choose_plan, step_seconds
 from .kernel_key import kernel_key
 from .layout import WARP, Layout, Plan, lay_out
@@ -150,11 +151,19 @@ def _first_gpu(settings: Settings, opener: Opener) -> Device | None:
     for name in ("cuda", "opencl"):
         try:
             device = opener(name)
+        except UnusableDevice as error:
+            warn_of_unusable_gpu(error)
+            return None
         except DeviceError:
             continue
         if device.is_gpu and (device.properties.double or settings.dtype.itemsize == 4):
             return device
     return None
+
+
+def warn_of_unusable_gpu(error: Exception) -> None:
+    """Say why `device="auto"` stays on the CPU, although the work would repay a GPU."""
+    warn(f"The search runs on the CPU, because {error} (device='cpu' silences this.)", RuntimeWarning)
 
 
 def assemble(
