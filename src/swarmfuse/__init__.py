@@ -24,6 +24,7 @@ from ._methods.pareto.mopso import MOPSO
 from ._methods.pareto.nsga import NSGA2, NSGA3
 from ._methods.pso.pso import PSO
 from ._problem.constraints import Equal
+from ._problem.returned import Returned
 from ._problem.variables import Bits, Choice, Integer, Log, Permutation, PerProblem, Step
 
 __version__ = "0.1.0"
@@ -56,6 +57,7 @@ __all__ = [
     "PerProblem",
     "Permutation",
     "Result",
+    "Returned",
     "Step",
     "devices",
     "explain",

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._engine.host.ask_tell import AskTell
-from .._engine.host.evaluators import as_values, with_violations
+from .._engine.host.evaluators import as_outputs
 from .._engine.plan.prepare import prepare
 from .._engine.result import Result
 from .._engine.results.report import make_result
@@ -125,10 +125,10 @@ class Optimizer:
         """Give the values of all the points from `ask`, in their order, with NaN for a failure."""
         if not self._asked:
             raise RuntimeError("tell() takes the values of the points from ask(): call ask() first")
-        checked = as_values(self._runner.setup.problem, values, len(self._points), "tell() got")
+        problem = self._runner.setup.problem
+        outputs = as_outputs(problem, values, None, self._points, self._ask_tell.owners(), "tell() got")
         if self.done:
             return
-        outputs = with_violations(self._runner.setup.problem, checked, self._points, self._ask_tell.owners())
         with uninterrupted():
             self._ask_tell.tell(outputs)
             self._asked, self._late = False, time.monotonic() > self._deadline

@@ -43,9 +43,9 @@ class Options(TypedDict, total=False):
     stall: int | None
     """Stop after this many iterations with no improvement."""
     constraints: Any
-    """One constraint or a list of them. Each is a function `g(x, *args)` that must be at most 0, an `Equal`, or SciPy's
-    `LinearConstraint` or `NonlinearConstraint`. With named variables the functions take the names, as the objective
-    does."""
+    """One constraint or a list of them. Each is a function `g(x, *args)` that must be at most 0, an `Equal`, SciPy's
+    `LinearConstraint` or `NonlinearConstraint`, or `Returned` for values that the objective returns. With named
+    variables the functions take the names, as the objective does."""
     x0: Any
     """A start point inside the bounds, or a list of several. With named variables a point may be a dictionary, which
     can leave out those with finite bounds. A discrete variable takes its nearest value."""

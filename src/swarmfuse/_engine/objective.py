@@ -14,6 +14,7 @@ from .._problem.checks import as_array, quote
 from .._problem.constraints import constraint_vector, excesses, total_violation, violation
 from .._problem.gradients import as_gradient
 from .._problem.problem import Problem
+from .._problem.returned import simulate
 from . import failed_solves, several_objectives
 
 
@@ -35,10 +36,12 @@ def translate_problem(
         from .._compiler.library.differences import with_differences  # loading the library is slow
 
         fun, args = with_differences, (fun, problem.differences, args)
+    parts = problem.simulation.parts if problem.simulation else ()
+    fun = problem.simulation.fun if problem.simulation else fun
     if problem.objectives:
-        fun, args = several_objectives.traced_outputs, (fun, problem.constraints, args)
+        fun, args = _with_objectives, (fun, problem.constraints, parts, args)
     elif problem.constraints:
-        fun, args = _with_violation, (fun, problem.constraints, args, most_rows, derivatives)
+        fun, args = _with_violation, (fun, problem.constraints, parts, args, most_rows, derivatives)
     if space.permutations:
         fun, args = _with_permutations, (fun, space.permutations, args)
     return translate(fun, args, signature)
@@ -53,10 +56,25 @@ def _with_permutations(keys: Any, *rest: Any) -> Any:
     return fun(x, *rows, *args)
 
 
+def _value_and_sides(x: Any, fun: Any, constraints: Any, parts: Any, args: tuple[Any, ...]) -> tuple[Any, list[Any]]:
+    """What `fun` gives, and the constraints' `excesses`. With `Simulation.parts`, `fun` is a simulation."""
+    if not parts:
+        return fun(x.copy(), *args), excesses(constraints, x, args)
+    value, c = simulate(fun, parts[-1][1], x.copy(), args)
+    return value, excesses(constraints, x, args, [c[start:stop] for start, stop in parts])
+
+
+def _with_objectives(x: Any, fun: Any, constraints: Any, parts: Any, args: Any) -> tuple[Any, ...]:
+    """A row of outputs, in the order of `OutputSpec`."""
+    returned, sides = _value_and_sides(x, fun, constraints, parts, args)
+    objectives = np.ravel(np.asarray(returned))
+    violations = (total_violation(sides),) if constraints else ()
+    return (several_objectives.combined(objectives), *violations, *objectives)
+
+
 def _with_violation(x: Any, *rest: Any) -> tuple[Any, ...]:
-    *rows, fun, constraints, args, most_rows, keeps_array = rest
-    value = fun(x.copy(), *rows, *args)
-    sides = excesses(constraints, x, (*rows, *args))
+    *rows, fun, constraints, parts, args, most_rows, keeps_array = rest
+    value, sides = _value_and_sides(x, fun, constraints, parts, (*rows, *args))
     if not most_rows:
         return value, total_violation(sides)
     vector = constraint_vector(sides, most_rows)
@@ -69,8 +87,8 @@ def score(problem: Problem, x: Any, index: int = 0) -> tuple[float, ...]:
 
 
 def outputs_at(problem: Problem, x: Any, index: int) -> tuple[float, ...]:
-    """The `score`, and then the extra outputs that the scheme has requested."""
-    return _unless_a_solve_fails(_outputs, problem, x, index) or (np.nan,) * problem.outputs.size
+    """The `score`, and then the extra outputs that the scheme has requested, and the `c` of a simulation."""
+    return _unless_a_solve_fails(_outputs, problem, x, index) or (np.nan,) * problem.row_size
 
 
 def _unless_a_solve_fails(
@@ -85,29 +103,33 @@ def _unless_a_solve_fails(
         return None
 
 
-def constraint_outputs(problem: Problem, x: Any, args: tuple[Any, ...]) -> list[float]:
-    """The violation and the padded constraint vector, from one call of each constraint."""
-    sides, room = excesses(problem.constraints, x, args), problem.constraint_rows
+def constraint_outputs(problem: Problem, x: Any, args: tuple[Any, ...], c: Any = None) -> list[float]:
+    """The violation and the padded constraint vector, from one call of each constraint. `c` is a simulation's."""
+    known = [c[start:stop] for start, stop in problem.simulation.parts] if problem.simulation else ()
+    sides, room = excesses(problem.constraints, x, args, known), problem.constraint_rows
     vector = constraint_vector(sides, room).tolist() if room and sides else []
     return [float(total_violation(sides)), *vector, *[-np.inf] * (room - len(vector))]
 
 
 def _outputs(problem: Problem, x: Any, args: tuple[Any, ...]) -> tuple[float, ...]:
     assert problem.fun is not None
-    if problem.objectives:
-        objectives = several_objectives.as_vector(problem.fun(x.copy(), *args), problem.objectives)
-        violations = constraint_outputs(problem, x, args) if problem.constraints else ()
-        return float(several_objectives.combined(objectives)), *violations, *objectives.tolist()
     if problem.derivatives and problem.with_gradient:
         value, gradient = problem.with_gradient(x.copy(), *args)
         return as_number(value), *as_gradient(gradient, x.shape).tolist()
-    value = as_number(problem.fun(x.copy(), *args))
-    return value, *constraint_outputs(problem, x, args)
+    if problem.simulation:
+        value, c = simulate(problem.simulation.fun, problem.simulation.size, x.copy(), args)
+    else:
+        value, c = problem.fun(x.copy(), *args), ()
+    if problem.objectives:
+        objectives = several_objectives.as_vector(value, problem.objectives)
+        violations = constraint_outputs(problem, x, args, c) if problem.constraints else ()
+        return float(several_objectives.combined(objectives)), *violations, *objectives.tolist(), *c
+    return as_number(value), *constraint_outputs(problem, x, args, c), *c
 
 
 def _score(problem: Problem, x: Any, args: tuple[Any, ...]) -> tuple[float, ...]:
     assert problem.fun is not None
-    if problem.objectives:
+    if problem.objectives or problem.simulation:
         return _outputs(problem, x, args)[: problem.outputs.score_size]
     value = as_number(problem.fun(x.copy(), *args))
     return (value, float(violation(problem.constraints, x, args))) if problem.constraints else (value,)

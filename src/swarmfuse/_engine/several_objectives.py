@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from .._problem.checks import as_array, quote
-from .._problem.constraints import violation
 from .._problem.space import Floats
 
 _LARGEST = 1e30  # in place of infinity, so that two infinities do not cancel
@@ -21,13 +20,6 @@ def combined(objectives: Any) -> Any:
     """The one value of each row of objectives. The compiler traces this function too."""
     weights = np.sqrt(np.arange(1.0, objectives.shape[-1] + 1))
     return np.sum(weights * np.arcsinh(np.clip(objectives, -_LARGEST, _LARGEST)), axis=-1)
-
-
-def traced_outputs(x: Any, fun: Any, constraints: Any, args: Any) -> tuple[Any, ...]:
-    """For the compiler: a row of outputs, in the order of `OutputSpec`."""
-    objectives = np.ravel(np.asarray(fun(x.copy(), *args)))
-    violations = (violation(constraints, x, args),) if constraints else ()
-    return (combined(objectives), *violations, *objectives)
 
 
 def as_vector(returned: Any, count: int | None) -> Floats:

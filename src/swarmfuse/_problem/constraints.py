@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 from . import checks
 
 EQUALITY_TOLERANCE = 1e-6
-_FORMS = "a callable g with g(x) <= 0, Equal(h, tol), or SciPy's LinearConstraint or NonlinearConstraint"
+_FORMS = "a callable g with g(x) <= 0, Equal(h, tol), Returned(n), or SciPy's LinearConstraint or NonlinearConstraint"
 
 
 @dataclass(frozen=True)
@@ -37,14 +37,17 @@ class Constraint(NamedTuple):
     high: Any
 
 
-def excesses(constraints: tuple[Constraint, ...], x: Any, args: tuple[Any, ...]) -> list[Any]:
+def excesses(
+    constraints: tuple[Constraint, ...], x: Any, args: tuple[Any, ...], known: Sequence[Any] = ()
+) -> list[Any]:
     """An array for each side of each constraint, which is at most 0 where that side holds.
 
-    The compiler traces this function and the next three.
+    `known` has the values of the last constraints, if any. The compiler traces this function and the next three.
     """
-    sides = []
-    for fun, own_args, low, high in constraints:
-        value = np.asarray(fun(x.copy(), *(args if own_args is None else own_args)))
+    sides, called = [], len(constraints) - len(known)
+    for place, (fun, own_args, low, high) in enumerate(constraints):
+        passed = args if own_args is None else own_args
+        value = np.asarray(fun(x.copy(), *passed) if place < called else known[place - called])
         if value.dtype.kind not in "fiu":
             _check_numbers(value, low, own_args)
         if high is not None:
@@ -113,6 +116,8 @@ def as_list(constraints: Any) -> list[Any]:
 def _parse_one(constraint: Any, dim: int) -> Constraint:
     if isinstance(constraint, Equal):
         return Constraint(constraint.h, None, -float(constraint.tol), float(constraint.tol))
+    if isinstance(constraint, type) and constraint.__module__.startswith(__package__ or ""):
+        raise TypeError(f"a constraint must be an object, not a class: write {constraint.__name__}(...)")
     if callable(constraint):
         return Constraint(constraint, None, None, 0.0)
     if not (hasattr(constraint, "lb") and hasattr(constraint, "ub")):
@@ -140,6 +145,23 @@ def _sides(constraint: Any) -> tuple[Any, Any]:
         raise ValueError(f"a constraint needs lb <= ub, not lb={checks.quote(low)} and ub={checks.quote(high)}")
     room = np.where(low == high, EQUALITY_TOLERANCE, 0.0)
     return None if np.all(low == -np.inf) else low - room, None if np.all(high == np.inf) else high + room
+
+
+def is_linear(constraint: Constraint) -> bool:
+    return constraint.fun is _linear
+
+
+def linear_inequalities(constraints: tuple[Constraint, ...], dim: int) -> tuple[Any, Any]:
+    """The linear constraints as `(A, b)`, for `A @ x <= b`."""
+    rows = [np.zeros((0, dim + 1))]
+    for _, args, low, high in filter(is_linear, constraints):
+        assert args
+        for sign, side in ((1.0, high), (-1.0, low)):
+            if side is not None:
+                rows.append(sign * np.c_[args[0], np.broadcast_to(side, len(args[0]))])
+    table = np.concatenate(rows)
+    table = table[table[:, -1] < np.inf]
+    return table[:, :-1], table[:, -1]
 
 
 def _linear(x: Any, matrix: Any) -> Any:

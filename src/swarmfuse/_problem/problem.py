@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 
 from . import checks
 from .bounds import parse_bounds
-from .constraints import Constraint, parse_constraints
+from .constraints import Constraint, as_list, parse_constraints
 from .gradients import with_gradient
 from .names import by_name, mismatch
 from .open_bounds import around
 from .outputs import OutputSpec
+from .returned import Returned, Simulation
 from .settings import Settings
 from .space import Floats, Space
 from .starts import parse_starts
@@ -92,6 +93,8 @@ class Problem:
     """Whether the gradient and that vector's Jacobian follow, once a scheme has requested them."""
     with_gradient: Callable[..., Any] | None = None
     """Called like `fun`, it gives `(value, gradient)` from the user's `jac`."""
+    simulation: Simulation | None = None
+    """With `Returned`: what gives the value of `fun` and those of the last constraints in one call."""
 
     @property
     def count(self) -> int:
@@ -107,6 +110,16 @@ class Problem:
         return OutputSpec(
             dim, constrained, self.objectives, rows, gradient=derivatives, jacobian=derivatives and rows > 0
         )
+
+    @property
+    def row_size(self) -> int:
+        """The length of a row that the host evaluates: the outputs, and then the `c` of a simulation."""
+        return self.outputs.size + (self.simulation.size if self.simulation else 0)
+
+    def with_simulation(self, simulation: Simulation) -> Problem:
+        """The problem whose objective is the simulation's value, with its constraints after those of this one."""
+        constraints = self.constraints + simulation.constraints()
+        return replace(self, fun=simulation.objective(), constraints=constraints, simulation=simulation)
 
     def rows_at(self, index: Any) -> tuple[Any, ...]:
         """Copies of the rows of one problem or several. Narrow integers are widened, as they are in a kernel."""
@@ -151,13 +164,22 @@ def parse_problem(
     if starts is not None and space.is_open:
         space = around(space, starts, settings.dtype)
     space.check_precision(settings.dtype)
-    constraints = parse_constraints(settings.constraints, space.dim)
+    listed = as_list(settings.constraints)
+    returned = [entry for entry in listed if isinstance(entry, Returned)]
+    constraints = parse_constraints([entry for entry in listed if not isinstance(entry, Returned)], space.dim)
     args = args if isinstance(args, tuple) else (args,)
     if any(isinstance(value, PerProblem) for value in args):
         raise TypeError("args are shared by all problems: pass what differs between them as minimize_batch's data")
     problem = Problem(fun, args, space, constraints, starts, 1.0, rows, shape)
     problem = _called_by_name(problem) if space.entries and names is None else problem
-    return _with_jac(problem, settings, names is None) if settings.jac else problem
+    problem = _with_jac(problem, settings, names is None) if settings.jac else problem
+    if not returned:
+        return problem
+    if names is not None:
+        raise ValueError("Returned is for an objective, not for a model: pass the constraints as functions")
+    if len(returned) > 1 or settings.jac is True:
+        raise ValueError("the objective returns one pair: give one Returned, with all the counts, and not jac=True")
+    return check_calls(problem).with_simulation(Simulation(problem.fun, returned[0]))
 
 
 def _with_jac(problem: Problem, settings: Settings, is_objective: bool) -> Problem:

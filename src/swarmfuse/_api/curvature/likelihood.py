@@ -128,7 +128,7 @@ def _how_to_evaluate(settings: Settings, result: Result, in_kernel: bool) -> Set
 def _objective(problem: Problem, how: Settings | None, owners: NDArray[np.intp], points: Floats) -> Floats:
     each, flat = np.repeat(owners, points.shape[1]), points.reshape(-1, points.shape[2])
     flat = np.clip(flat, *problem.space.part(each).bounds())  # against rounding
-    plain, values = replace(problem, constraints=()), np.full(len(flat), np.nan)
+    plain, values = replace(problem, constraints=(), simulation=None), np.full(len(flat), np.nan)
     if how is None:
         for place, (x, owner) in enumerate(zip(flat, each.tolist(), strict=True)):
             try:

@@ -10,6 +10,7 @@ from ..._engine.objective import outputs_at, quiet_arithmetic
 from ..._engine.solve import solve
 from ..._methods.cmaes.cmaes import CMAES
 from ..._problem.problem import Problem
+from ..._problem.returned import as_pair
 from ..._problem.settings import Settings
 from .front import Front, set_points
 from .selection import non_dominated, ranges
@@ -36,7 +37,17 @@ def evals_per_point(problem: Problem, settings: Settings, points: int) -> int:
 
 def _achievement(x: Any, reference: Any, fun: Any, scale: Any, args: Any) -> Any:
     """Wierzbicki's achievement function. It is negative where every objective is better than the reference."""
-    excess = (np.ravel(np.asarray(fun(x, *args))) - reference) / scale
+    return _achieved(fun(x, *args), reference, scale)
+
+
+def _simulated_achievement(x: Any, reference: Any, fun: Any, scale: Any, args: Any) -> tuple[Any, Any]:
+    """The same for a simulation, with the constraints that it returns."""
+    objectives, c = as_pair(fun(x, *args))
+    return _achieved(objectives, reference, scale), c
+
+
+def _achieved(objectives: Any, reference: Any, scale: Any) -> Any:
+    excess = (np.ravel(np.asarray(objectives)) - reference) / scale
     return np.max(excess) + _AUGMENTATION * np.sum(excess)
 
 
@@ -45,15 +56,19 @@ def refine(front: Front, problem: Problem, settings: Settings, evals: int) -> No
     scale, chosen = ranges(front.fun), np.flatnonzero(np.isfinite(front.fun).all(axis=1))
     if not len(chosen):
         return
+    simulation = problem.simulation
+    called = problem.constraints[: -len(simulation.parts)] if simulation else problem.constraints
     searches = Problem(
         _achievement,
-        (problem.fun, scale, problem.args),
+        (simulation.fun if simulation else problem.fun, scale, problem.args),
         problem.space,
-        tuple(c._replace(args=problem.args if c.args is None else c.args) for c in problem.constraints),
+        tuple(c._replace(args=problem.args if c.args is None else c.args) for c in called),
         front.x[chosen, None].astype(np.float64),
         rows=(front.fun[chosen],),
         shape=(len(chosen),),
     )
+    if simulation:
+        searches = searches.with_simulation(simulation._replace(fun=_simulated_achievement))
     local: dict[str, Any] = {
         "method": CMAES(sigma=_SIGMA, restarts=None),
         "max_evals": evals - 1,

@@ -130,6 +130,7 @@ class ShardedRunner(Runner):
             part,
             fun=None,
             with_gradient=None,
+            simulation=None,
             least_squares=fitted,
             args=(),
             constraints=constraints,

@@ -97,6 +97,7 @@ class AskTell:
         swarms, count = self.swarms, len(outputs)
         swarm, particle = self._swarm[:count], self._particle[:count]
         self._swarm, self._particle = self._swarm[count:], self._particle[count:]
+        outputs = outputs[:, : self._values.shape[2]]
         with np.errstate(over="ignore"):
             self._values[swarm, particle, : outputs.shape[1]] = outputs  # a step may leave out the derivatives
         self._filled[swarm] = particle + 1

@@ -14,6 +14,7 @@ from ..._problem.checks import as_array, quote
 from ..._problem.gradients import as_gradient
 from ..._problem.names import params_at
 from ..._problem.problem import Problem
+from ..._problem.returned import as_pair, as_rows
 from ..._problem.space import Floats
 from .. import failed_solves, several_objectives
 from ..objective import constraint_outputs, outputs_at, quiet_arithmetic, score
@@ -30,7 +31,8 @@ def one_by_one(problem: Problem, points: NDArray[Any], owners: NDArray[np.intp])
     """A call per point. Gives rows of outputs in order, in one block or several; those done come before any error."""
     pending = zip(points, owners.tolist(), strict=True)
     remaining = len(points)
-    measure = _least_squares_row if problem.least_squares else outputs_at if problem.outputs.extra_size else score
+    has_extras = problem.row_size > problem.outputs.score_size
+    measure = _least_squares_row if problem.least_squares else outputs_at if has_extras else score
     while remaining:
         block, due = [], time.monotonic() + REPORT_SECONDS
         try:
@@ -61,12 +63,12 @@ def _least_squares_row(problem: Problem, x: NDArray[Any], owner: int) -> Floats:
 
 
 def _violations_filled(problem: Problem, outputs: Floats, points: NDArray[Any], owners: NDArray[np.intp]) -> Floats:
-    if problem.constraints:
+    if problem.constraints and len(points):
         first = problem.outputs.slices["violation"].start
         with quiet_arithmetic():
             outputs[:, first : first + 1 + problem.constraint_rows] = [
-                constraint_outputs(problem, x, (*problem.rows_at(owner), *problem.args))
-                for x, owner in zip(points, owners, strict=True)
+                constraint_outputs(problem, x, (*problem.rows_at(owner), *problem.args), c)
+                for x, owner, c in zip(points, owners, outputs[:, problem.outputs.size :], strict=True)
             ]
     return outputs
 
@@ -86,22 +88,25 @@ def vectorized(problem: Problem, points: NDArray[Any], owners: NDArray[np.intp])
             as_values(problem, values, len(points), "the objective returned"), as_gradient(gradients, points.shape)
         ]
         return
+    fun = problem.simulation.fun if problem.simulation else problem.fun
     with quiet_arithmetic():
-        values = problem.fun(points.copy(), *problem.rows_at(owners), *problem.args)
-    yield with_violations(problem, as_values(problem, values, len(points), "the objective returned"), points, owners)
+        returned = fun(points.copy(), *problem.rows_at(owners), *problem.args)
+    values, c = as_pair(returned) if problem.simulation else (returned, None)
+    yield as_outputs(problem, values, c, points, owners, "the objective returned")
 
 
 def on_device(problem: Problem, points: Any, owners: NDArray[np.intp]) -> Iterator[Floats]:
     """One call for all points, as a DLPack array on the search's device. The values may come back on either side."""
-    assert problem.fun is not None
+    fun: Any = problem.simulation.fun if problem.simulation else problem.fun
     on_host = np.array(points) if problem.constraints else points
     args = (*problem.rows_at(owners), *problem.args)
     with quiet_arithmetic():
         if problem.space.entries and not isinstance(points, np.ndarray):
-            values = adopt(vars(problem.fun)["__wrapped__"](*args, **_params_on_gpu(problem, points)))
+            returned = vars(fun)["__wrapped__"](*args, **_params_on_gpu(problem, points))
         else:
-            values = adopt(problem.fun(points, *args))
-    yield with_violations(problem, as_values(problem, values, len(points), "the objective returned"), on_host, owners)
+            returned = fun(points, *args)
+    values, c = map(adopt, as_pair(returned)) if problem.simulation else (adopt(returned), None)
+    yield as_outputs(problem, values, c, on_host, owners, "the objective returned")
 
 
 def _params_on_gpu(problem: Problem, points: Any) -> dict[str, Any]:
@@ -124,9 +129,13 @@ def as_values(problem: Problem, values: Any, count: int, source: str) -> Floats:
     return array.astype(np.float64).reshape(count)
 
 
-def with_violations(problem: Problem, values: Floats, points: NDArray[Any], owners: NDArray[np.intp]) -> Floats:
-    """Rows of outputs from the objective's values."""
-    outputs = np.empty((len(values), problem.outputs.size))
+def as_outputs(
+    problem: Problem, values: Any, c: Any, points: NDArray[Any], owners: NDArray[np.intp], source: str
+) -> Floats:
+    """Rows of outputs from the objective's values, and from the rows `c` of a simulation. `source` is for errors."""
+    values, outputs = as_values(problem, values, len(points), source), np.empty((len(points), problem.row_size))
+    if problem.simulation:
+        outputs[:, problem.outputs.size :] = as_rows(c, len(points), problem.simulation.size, source)
     if problem.objectives:
         outputs[:, problem.outputs.slices["objectives"]] = values
         values = several_objectives.combined(values)
