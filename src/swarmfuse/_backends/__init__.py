@@ -19,6 +19,7 @@ from .base import (
     GroupTooLarge,
     Launch,
     Module,
+    Unit,
     UnusableDevice,
     host_memory,
 )
@@ -34,6 +35,7 @@ __all__ = [
     "GroupTooLarge",
     "Launch",
     "Module",
+    "Unit",
     "UnusableDevice",
     "adopt",
     "devices",

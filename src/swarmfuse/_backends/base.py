@@ -73,6 +73,15 @@ class DeviceProperties:
     """The room for the private arrays of a whole group, if they share one stack."""
 
 
+@dataclass(frozen=True)
+class Unit:
+    """A translation unit: a part of a program that is compiled, and cached, by itself."""
+
+    source: str
+    exports: tuple[str, ...] = ()
+    """The functions that it defines for the others."""
+
+
 class Buffer(ABC):
     """Device memory, released when the object is dropped. Copies are ordered with launches."""
 
@@ -121,6 +130,13 @@ class Device(ABC):
     @abstractmethod
     def build(self, source: str, fast_math: bool = False) -> Module:
         """Compile a whole program, prelude included, or take it from the disk cache."""
+
+    def link(self, units: Sequence[Unit], fast_math: bool = False, resident_threads: int = 0) -> Module:
+        """Compile the units side by side, or take them from the disk cache, and join them. The first has the kernels.
+
+        On a GPU, each function keeps to the registers that let a multiprocessor hold `resident_threads`.
+        """
+        raise DeviceError(f"{self.name} cannot link programs")
 
     @abstractmethod
     def allocate(self, size: int) -> Buffer:

@@ -89,6 +89,9 @@ __declspec(dllimport) int SwitchToThread(void);
 #define EXPORTED
 int sched_yield(void);
 #endif
+// Each unit of a linked program is a library. The loader points the first one's imports at the others' exports.
+#define EXPORT EXPORTED
+#define IMPORT(type, name, parameters) EXPORTED type(*name) parameters
 #define KERNEL(name, threads)                                                                        \
   INLINE void name##_group(Job job, char *const *buffers, int GROUP);                                \
   EXPORTED void name(const void *job, char *const *buffers, int group) {                             \

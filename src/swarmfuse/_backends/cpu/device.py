@@ -6,18 +6,19 @@ import ctypes
 import os
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base import Buffer, Device, DeviceError, DeviceProperties, Launch, Module, host_memory
+from ..base import Buffer, Device, DeviceError, DeviceProperties, Launch, Module, Unit, host_memory
 from . import toolchain
 
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
 
 _ALIGNMENT = 64
+_Outcome = TypeVar("_Outcome")
 _Counters = ctypes.c_int64 * 32
 
 
@@ -52,6 +53,18 @@ def on_cores(work: Callable[[int], None], items: range, most: int) -> None:
     finally:  # after Ctrl-C too, nothing may go on writing
         for share in others:
             share.result()
+
+
+def side_by_side(tasks: Sequence[Callable[[], _Outcome]]) -> list[_Outcome]:
+    """The results of some tasks that spend their time outside the GIL. Free cores take them in order."""
+    results, waiting = {}, iter(list(enumerate(tasks)))
+
+    def take_tasks(_: int) -> None:
+        for number, task in waiting:
+            results[number] = task()
+
+    on_cores(take_tasks, range(min(len(tasks), usable_cores())), len(tasks))
+    return [results[number] for number in range(len(tasks))]
 
 
 class HostBuffer(Buffer):
@@ -106,6 +119,10 @@ class CpuModule(Module):
     def __init__(self, library: ctypes.CDLL) -> None:
         self._library = library
 
+    def import_from(self, other: ctypes.CDLL, name: str) -> None:
+        """Fill the pointer that `IMPORT` declares. No library is ever unloaded, so it stays valid."""
+        ctypes.c_void_p.in_dll(self._library, name).value = ctypes.c_void_p.from_buffer(getattr(other, name)).value
+
     def bind(
         self, name: str, job: NDArray[Any], buffers: Sequence[Buffer], groups: int, threads: int, local_bytes: int = 0
     ) -> Launch:
@@ -126,6 +143,14 @@ class CpuDevice(Device):
 
     def build(self, source: str, fast_math: bool = False) -> Module:
         return CpuModule(toolchain.load(self.compiler, source))
+
+    def link(self, units: Sequence[Unit], fast_math: bool = False, resident_threads: int = 0) -> Module:
+        first, *others = side_by_side([partial(toolchain.load, self.compiler, unit.source) for unit in units])
+        module = CpuModule(first)
+        for unit, library in zip(units[1:], others, strict=True):
+            for name in unit.exports:
+                module.import_from(library, name)
+        return module
 
     def allocate(self, size: int) -> Buffer:
         return HostBuffer(size)

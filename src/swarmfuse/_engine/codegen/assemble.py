@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 from functools import cache, lru_cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
-from ..._backends import Device, Module, sources
+from ..._backends import Device, Module, Unit, sources
 from ..._kernel import INCLUDE
 from ..._kernel.component import enum_constants
 from ..._kernel.former_names import own_macro, with_current_words
@@ -19,6 +21,8 @@ from .macros import check_conditions, check_constants
 
 _DRIVERS = Path(__file__).parent / "drivers"
 _KERNEL_API = ("particles.h", "generators.h", "normals.h", "scores.h", "collectives.h", "swarm.h", "outputs.h")
+_OBJECTIVE_SUPPORT = (("point.h",), ("calls.h",), ("evaluate.h",))
+_CONSTANT = re.compile(r"\b[A-Z][A-Z_0-9]+\b")
 _ENUMS = (
     enum_constants(Status)
     | enum_constants(Decode)
@@ -31,24 +35,55 @@ _SCORED = {"extra_outputs", "variables"}  # the last own fields, which evaluatio
 _LONGEST_COPY = 8000  # characters of an objective that is still quick to build twice
 
 
+class _Parts(NamedTuple):
+    """The pieces of a program's text, in their order."""
+
+    constants: dict[str, int]
+    api: str
+    """The kernel language, for this layout."""
+    point: str
+    objective: str
+    calls: str
+    search: str
+    """The method and the driver."""
+
+
 def program_text(layout: Layout, prelude: str) -> str:
-    """The whole source, as the device's compiler gets it. Raises `ValueError` for a method whose macros are unsound."""
+    """The whole source, as one unit. Raises `ValueError` for a method whose macros are unsound."""
+    parts = _parts(layout, prelude)
+    return _joined(parts.constants, *parts[1:])
+
+
+def program_units(layout: Layout, prelude: str) -> list[Unit]:
+    """The same program in units. The text of the search does not depend on the objective's, nor the reverse."""
+    parts, key = _parts(layout, prelude), layout.key
+    search = _joined(parts.constants | {"IMPORTS_OBJECTIVE": 1}, parts.api, parts.point, parts.calls, parts.search)
+    texts = (sources.prelude(prelude), _read(INCLUDE, "particles.h"), parts.point, parts.objective, parts.calls)
+    named = set(_CONSTANT.findall("\n".join(texts))) - {"POPULATION"}
+    constants = {name: value for name, value in parts.constants.items() if name in named} | {"EXPORTS_OBJECTIVE": 1}
+    exports = ("call_objective", "call_twin") if key.twin else ("call_objective",)
+    return [Unit(search), Unit(_joined(constants, *texts), exports)]
+
+
+def _joined(constants: dict[str, int], *texts: str) -> str:
+    return "\n".join([sources.line_marker("<constants and fields>") + sources.defines(constants), *texts])
+
+
+def _parts(layout: Layout, prelude: str) -> _Parts:
     key = layout.key
     driver_constants = _driver_constants(layout)
     method_constants = {own_macro(name): value for name, value in key.method_constants}
     method = _method_text(key)
-    before = [
-        f"#define METHOD(phase) {key.prefix}_##phase\n" + layout.macros(),
-        sources.prelude(prelude),
-        _read(INCLUDE, *_KERNEL_API),
-        *(_objective_parts(layout) if key.objective else ()),
-    ]
+    fields = f"#define METHOD(phase) {key.prefix}_##phase\n" + layout.macros()
+    api = "\n".join([fields, sources.prelude(prelude), _read(INCLUDE, *_KERNEL_API)])
+    point, calls, evaluate = (_read(_DRIVERS, *names) if key.objective else "" for names in _OBJECTIVE_SUPPORT)
+    objective = _objective_text(layout) if key.objective else ""
     driver = _read(_DRIVERS, "step.h", "fused.h" if layout.plan.fused else "staged.h", *["sync.h"] * key.synchronises)
-    check_constants(key.prefix, method_constants, driver_constants, "\n".join([*before, driver]))
-    constants = sources.line_marker("<constants and fields>") + sources.defines(driver_constants | method_constants)
-    program = "\n".join([constants, *before, method, driver])
-    check_conditions(method, program)
-    return program
+    others = "\n".join([api, point, objective, calls, evaluate, driver])
+    check_constants(key.prefix, method_constants, driver_constants, others)
+    constants = driver_constants | method_constants
+    check_conditions(method, _joined(constants, others, method))
+    return _Parts(constants, api, point, objective, calls, "\n".join([evaluate, method, driver]))
 
 
 def _method_text(key: KernelKey) -> str:
@@ -87,8 +122,10 @@ def _driver_constants(layout: Layout) -> dict[str, int]:
         "COORDS": key.coords,
         "PACKED": key.packed,
         "DECODE": layout.decode,
-        "READS_ALL": key.reads_all,
+        "READS_ALL": key.reads_all and plan.team > 1,
         "EXTERNAL": not key.objective,
+        "IMPORTS_OBJECTIVE": 0,
+        "EXPORTS_OBJECTIVE": 0,
         "SHARED_BYTES": layout.shared_bytes,
         "BODY_BYTES": layout.body_bytes,
         "RUN_BYTES": layout.run_bytes,
@@ -100,15 +137,15 @@ def _driver_constants(layout: Layout) -> dict[str, int]:
     }
 
 
-def _objective_parts(layout: Layout) -> list[str]:
-    """The objective amid its support. A short one with accurate float32 sines comes twice: see `fast_trig.h`."""
+def _objective_text(layout: Layout) -> str:
+    """The objective and its twin. A short one with accurate float32 sines comes twice: see `fast_trig.h`."""
     key, source = layout.key, layout.key.objective or ""
     own_sines = layout.plan.threaded and not (key.double or key.fast_math)
     speculates = own_sines and len(source) <= _LONGEST_COPY and ("sf_sin(" in source or "sf_cos(" in source)
     source = sources.line_marker("<objective>") + source
     copy = [_read(_DRIVERS, "fast_trig.h"), source, "#undef objective\n#undef sf_sin\n#undef sf_cos"]
     twin = [sources.line_marker("<derivatives>") + key.twin] if key.twin else []
-    return [_read(_DRIVERS, "point.h"), source, *twin, *(copy if speculates else ()), _read(_DRIVERS, "evaluate.h")]
+    return "\n".join([source, *twin, *(copy if speculates else ())])
 
 
 @cache
@@ -119,9 +156,11 @@ def _read(folder: Path, *names: str) -> str:
 @lru_cache(maxsize=256)
 def build(device: Device, layout: Layout) -> Module:
     """The kernels of a search. If `$SWARMFUSE_DUMP` names a folder, their source is saved there first."""
-    source = program_text(layout, device.prelude)
     if folder := os.environ.get("SWARMFUSE_DUMP"):
+        source = program_text(layout, device.prelude)
         digest = hashlib.sha256(source.encode()).hexdigest()[:12]
         Path(folder).mkdir(parents=True, exist_ok=True)
         Path(folder, f"{layout.key.prefix}-{digest}.c").write_text(source, encoding="utf-8")
-    return device.build(source, layout.key.fast_math)
+    if layout.plan.linked:
+        return device.link(program_units(layout, device.prelude), layout.key.fast_math)
+    return device.build(program_text(layout, device.prelude), layout.key.fast_math)

@@ -53,7 +53,8 @@ def choose_plan(key: KernelKey, work: Work, properties: DeviceProperties, driver
     plans = [
         plan for plan in candidates(key, work, properties) if driver == "auto" or plan.fused == (driver == "fused")
     ]
-    return min(plans, key=lambda plan: step_seconds(lay_out(key, plan), work, properties))
+    best = min(plans, key=lambda plan: step_seconds(lay_out(key, plan), work, properties))
+    return replace(best, linked=bool(key.objective) and not best.threaded)
 
 
 def candidates(key: KernelKey, work: Work, properties: DeviceProperties) -> Iterator[Plan]:
@@ -62,7 +63,8 @@ def candidates(key: KernelKey, work: Work, properties: DeviceProperties) -> Iter
         width = min(properties.vector_bytes // (8 if key.double else 4), 1 << (key.population - 1).bit_length())
         if key.objective:
             yield Plan(True, False, width)
-        registers = max(1, int(_CPU_TILE_OPERATIONS / _operations(key, work, 1)))
+        # A power of two, so that a small change to the objective seldom changes the method's text.
+        registers = 1 << max(0, round(math.log2(_CPU_TILE_OPERATIONS / _operations(key, work, 1))))
         yield Plan(False, False, width, tile=min(registers * width, round_up(key.population, width)))
         return
     most = 1 if key.packed or key.decode == Decode.KEYS else min(work.max_team, properties.max_team)

@@ -37,6 +37,8 @@ class Plan:
     in_local: bool = False
     min_groups: int = 1
     """How many groups of the kernel that evaluates a multiprocessor should hold, which caps their registers."""
+    linked: bool = False
+    """Whether the objective and the method are compiled apart, so that an edited objective is soon built."""
 
 
 @dataclass(frozen=True)

@@ -30,20 +30,6 @@ INLINE void fill_variables(Swarm *s) {
 INLINE void fill_variables(Swarm *s) { EACH_DIM(j, d) OWN(s->variables, j) = OWN(s->x, j); }
 #endif
 
-#if IS_CPU  // a CPU compiler allocates registers better, and sooner, in two smaller functions
-NOINLINE void call_objective(Point point, real *out) { objective(&point, out); }
-#elif !defined(SPECULATIVE_TRIG)
-INLINE void call_objective(Point point, real *out) { objective(&point, out); }
-#endif
-
-#if DERIVATIVES_ON_REQUEST  // the twin writes all outputs, where `objective` stops before the gradient
-NOINLINE_ON_CPU void call_twin(Point point, real *out) {
-  point.data += TWIN_DATA_AT;
-  point.ints += TWIN_INTS_AT;
-  objective_twin(&point, out);
-}
-#endif
-
 // The bits that follow the outputs: the first for a `raise`, and then one for each of the objective's flags.
 #define STATUS_BITS(out) to_slot(WANTS_DERIVATIVES ? out[OUTPUTS] : out[WRITTEN - 1])
 
@@ -86,10 +72,10 @@ INLINE void evaluate(Swarm *s, real *out) {
   p.row = s->row;
   p.team = s->team;
 #if DERIVATIVES_ON_REQUEST
-  if (WANTS_DERIVATIVES) call_twin(p, out);
+  if (WANTS_DERIVATIVES) call_twin(&p, out);
   else
 #endif
-  call_objective(p, out);
+  call_objective(&p, out);
   // A raise counts as an unbeatable score. That ends the search, and the host repeats the call in Python.
   if (RAISES && s->job.stop_on_raise) {
     const mask raised = (STATUS_BITS(out) & 1) != 0;

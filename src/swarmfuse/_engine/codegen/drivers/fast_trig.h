@@ -5,7 +5,7 @@
 INLINE void speculative_objective(Point *p, real *out);
 NOINLINE void full_range_objective(Point point, real *out) { objective(&point, out); }
 
-INLINE void call_objective(Point point, real *out) {
+INLINE void speculate(Point point, real *out) {
   point.largest_angle = 0;
   speculative_objective(&point, out);
   const bool huge = point.largest_angle > LARGEST_ANGLE;
