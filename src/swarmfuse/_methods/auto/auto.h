@@ -57,6 +57,7 @@ NOINLINE_ON_CPU int auto_pass(Swarm *s, int pass) {
   const i64 allowance = s->coordinate_is_running ? coordinate_allowance(s) : (i64)s->auto_allowance;
   const int next = local_pass(s, pass, s->polishing ? polish_allowance(s) : allowance);
   const bool ends_wide_window = s->auto_kind == RESTART_KIND_WIDE && pass == CMA_PASS_JUDGE && next == PASS_READY;
+  if (ends_wide_window && auto_has_found_trend(s)) return restart_finish(s, VERDICT_STAGNATED);
   const bool reduces = !CONSTRAINED && ends_wide_window && reduction_is_due(s) && AUTO_HAS_TRIED(RESTART_KIND_WIDE);
   return reduces ? cma_resize(s, s->job.cma_first_lambda) : next;
 }

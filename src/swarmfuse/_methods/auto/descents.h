@@ -25,6 +25,8 @@
 // A gradient is blind to jumps. Where there may be any, no number of descents spares the other kinds their turn.
 #define AUTO_TRUSTS_DESCENTS s->job.hopping_is_continuous
 
+#define AUTO_HAS_MANY_BASINS (!hopping_has_one_basin(s))
+
 INLINE bool auto_hops(const Swarm *s) { return hopping_is_smooth(s); }
 
 // Whether it found the incumbent, and no other kind has done so too.
@@ -32,7 +34,7 @@ INLINE bool auto_hopping_leads(const Swarm *s) { return s->auto_favourite == RES
 
 INLINE int auto_start_hopping(Swarm *s) {
   const LocalStart start = {false, 0, 0};
-  s->auto_allowance = HOPPING_CHAINS * AUTO_HOPPING_STEPS;
+  s->auto_allowance = s->job.hopping_chains * AUTO_HOPPING_STEPS;
   return local_start(s, LOCAL_SOLVER_HOPPING, start);
 }
 
@@ -53,6 +55,7 @@ INLINE scalar auto_descent_weight(const Swarm *s) { return AUTO_HAS_HOPPED && !a
 #else
 #define AUTO_HAS_HOPPED false
 #define AUTO_TRUSTS_DESCENTS true
+#define AUTO_HAS_MANY_BASINS false
 #define auto_hops(s) false
 #define auto_hopping_leads(s) false
 #define auto_start_hopping(s) PASS_READY

@@ -33,10 +33,28 @@ INLINE scalar auto_share(const Swarm *s, int kind) {
   return kind == s->auto_favourite ? s->job.auto_favour * share : share;
 }
 
+// The largest population of a diagonal CMA-ES that can finish. Its generations go with the root of the number of variables.
+INLINE scalar auto_affordable_diagonal(const Swarm *s) { return auto_evals_left(s) / (AUTO_DIAGONAL_GENERATIONS * sqrt((scalar)DIM)); }
+
+INLINE bool auto_affords_few_diagonals(const Swarm *s) { return !CMA_FULL && auto_affordable_diagonal(s) < 2 * CMA_MAX_LAMBDA; }
+
+// Such a budget cannot be shared between hopping and a large population. So once descents have ended in many basins, a
+// small population runs at once. If it beats them, the basins lie on a trend, and the large one follows.
+INLINE bool auto_tests_for_trend(const Swarm *s) {
+  const bool is_worth_it = auto_affords_few_diagonals(s) && auto_affordable_diagonal(s) > 8 * s->job.cma_first_lambda;
+  return auto_hops(s) && AUTO_HAS_MANY_BASINS && is_worth_it;
+}
+
+// During a wide restart: whether it is that small population, and has shown what it had to.
+INLINE bool auto_has_found_trend(const Swarm *s) {
+  return s->auto_wide_number == 1 && !s->polishing && auto_tests_for_trend(s) && beats(restart_best(s), restart_prior(s));
+}
+
 // The kind that is furthest behind its share of the evaluations.
 INLINE int auto_next_kind(const Swarm *s) {
   if (s->polishing) return RESTART_KIND_NARROW;
   if (s->auto_needs_refining || auto_descents_agree(s, 0)) return RESTART_KIND_LOCAL;
+  if (auto_tests_for_trend(s) && s->auto_wide_number == (s->auto_favourite == RESTART_KIND_WIDE)) return RESTART_KIND_WIDE;
   int next = s->swarm % RESTART_KINDS;
   for (int kind = 0; kind < RESTART_KINDS; kind++)
     if (s->auto_spent[kind] * auto_share(s, next) < s->auto_spent[next] * auto_share(s, kind)) next = kind;
@@ -57,13 +75,14 @@ INLINE int auto_population(int first, scalar growth, int number, int largest, sc
   return MAX((int)size / 2 * 2, first);
 }
 
-// With many variables a small population seldom beats the first, and a large one takes generations in proportion to the
-// root of their number. So if the budget has room for few large ones, the second is the largest that can finish.
+// With many variables a small population seldom beats the first. So if the budget has room for few large ones, the second
+// is the largest that can finish, unless hopping is ahead.
 INLINE int auto_wide_population(const Swarm *s, scalar u) {
   const int first = s->job.cma_first_lambda;
   const scalar left = auto_evals_left(s);
-  const scalar largest = left / (AUTO_DIAGONAL_GENERATIONS * sqrt((scalar)DIM));
-  const bool leaps = !CMA_FULL && s->auto_wide_number > 0 && largest < 2 * CMA_MAX_LAMBDA && (s->auto_has_disagreement || !seeks_agreement(s));
+  const scalar largest = auto_affordable_diagonal(s);
+  const bool is_rugged = auto_hops(s) ? !auto_hopping_leads(s) : s->auto_has_disagreement || !seeks_agreement(s);
+  const bool leaps = auto_affords_few_diagonals(s) && s->auto_wide_number > 0 && is_rugged;
   if (leaps) return MAX((int)MIN(largest, CMA_MAX_LAMBDA) / 2 * 2, first);
   return auto_population(first, 3, s->auto_wide_number, CMA_MAX_LAMBDA, CMA_FULL ? left / (100 + 15 * DIM) : largest, u);
 }

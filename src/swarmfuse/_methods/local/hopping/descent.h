@@ -1,4 +1,4 @@
-// One bounded L-BFGS descent in each of the first HOPPING_CHAINS particles, on the exact gradient. It runs in `accept`, on
+// One bounded L-BFGS descent in each of the wanted particles, on the exact gradient. It runs in `accept`, on
 // the first thread of each team. Requires the state of `hopping_component`. Symbols are Nocedal and Wright's, in box widths.
 //
 // The lanes keep step: each evaluates one trial point, and writes a pair (s, y) to the same place in its ring. A lane
@@ -27,7 +27,11 @@ enum {
   DESCENT_ENDED_STATIONARY  // the gradient has vanished, apart from what pushes against a bound
 };
 
-#define VECTOR_OF(vector, d, particle) s->hopping_vectors[((vector) * DIM + (d)) * HOPPING_STRIDE + (particle)]
+// On a CPU the vectors of one register lie together, so that its sweeps use all of each cache line.
+#define VECTOR_BLOCK (IS_CPU ? WIDTH : HOPPING_STRIDE)
+#define VECTOR_BLOCK_AT(particle) ((particle) / VECTOR_BLOCK * VECTOR_BLOCK * (VECTOR_Y + DESCENT_M) * DIM)
+#define VECTOR_OF(vector, d, particle) \
+  (s->hopping_vectors + VECTOR_BLOCK_AT(particle) + (particle) % VECTOR_BLOCK)[((vector) * DIM + (d)) * VECTOR_BLOCK]
 #define NUMBER_OF(number, particle) s->hopping_numbers[(number) * HOPPING_STRIDE + (particle)]
 #define MY_VECTOR(vector, d) REGISTER_AT(&VECTOR_OF(vector, d, s->me))
 #define MY_NUMBER_FOR(number) REGISTER_AT(&NUMBER_OF(number, s->me))

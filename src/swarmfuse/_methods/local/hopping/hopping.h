@@ -32,7 +32,9 @@ enum {
 #define HOPPING_PATIENCE K(4 * DIM)       // failures that end a chain
 #define HOPPING_LEAST_PROGRESS K(0.01)    // of a hop in a window, as a share of its gap to the prior
 
-#define HOPPING_INCLUDES_ME (s->me < HOPPING_CHAINS)
+#define HOPPING_INCLUDES_ME (s->me < s->wanted)
+// One descent often meets a target. So on a CPU the first round fills only a register of the most common width.
+#define HOPPING_FIRST_CHAINS (!IS_CPU ? POPULATION : DOUBLE ? 4 : 8)
 
 // Whether most descents that ran to their end found the gradient to vanish.
 INLINE bool hopping_is_smooth(const Swarm *s) { return s->hopping_stuck <= s->hopping_stationary + 1; }
@@ -63,7 +65,7 @@ INLINE int hopping_open(Swarm *s) {
   if (is_first) s->hopping_best_value = INF;
   if (is_news && s->hopping_best_value - s->restart_prior_value > s->incumbent_noise_floor + 4 * rounding_near(s->restart_prior_value)) s->hopping_at_prior = 0;
   s->hopping_has_begun = 1;
-  s->wanted = s->hopping_only_refines ? 1 : HOPPING_CHAINS;
+  s->wanted = s->hopping_only_refines ? 1 : MIN(s->job.hopping_chains, is_first ? HOPPING_FIRST_CHAINS : POPULATION);
   return PASS_READY;
 }
 
@@ -88,11 +90,11 @@ INLINE void hopping_draw(Swarm *s, mask is_new, mask hops) {
 
 INLINE void hopping_propose(Swarm *s) {
   if (!HOPPING_INCLUDES_ME) return;
-  const mask starting = MY_NUMBER_FOR(DESCENT_ITERATIONS) == K(0);
+  const mask starting = ACTIVE & (MY_NUMBER_FOR(DESCENT_ITERATIONS) == K(0));
   const mask is_new = starting & (MY_NUMBER_FOR(CHAIN_MOVE) == K(MOVE_INDEPENDENT));
   const mask hops = starting & (MY_NUMBER_FOR(CHAIN_MOVE) == K(MOVE_HOP));
   if (any_lane(is_new | hops)) hopping_draw(s, is_new, hops);
-  EACH_DIM(j, d) OWN(s->x, j) = MY_VECTOR(VECTOR_TRIAL, d);
+  EACH_DIM(j, d) OWN(s->x, j) = pick(ACTIVE, MY_VECTOR(VECTOR_TRIAL, d), LOW(j, d));
 }
 
 // Update the chains whose descents have `ended`. While there seems to be one basin, they seek agreement and do not hop.
@@ -120,7 +122,7 @@ INLINE void hopping_accept(Swarm *s) {
   if (!HOPPING_INCLUDES_ME || MEMBER != 0) return;
   const mask hops = MY_NUMBER_FOR(CHAIN_MOVE) == K(MOVE_HOP);
   descent_accept(s, pick(hops, splat(HOPPING_LEAST_PROGRESS), splat(s->job.restart_least_progress)));
-  const mask ended = MY_NUMBER_FOR(DESCENT_END) != K(DESCENT_GOES_ON);
+  const mask ended = ACTIVE & (MY_NUMBER_FOR(DESCENT_END) != K(DESCENT_GOES_ON));
   if (any_lane(ended)) hopping_update_chains(s, ended);
 }
 

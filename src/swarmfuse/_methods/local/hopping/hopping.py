@@ -27,6 +27,11 @@ def chain_count(task: Task) -> int:
     return WIDEST_REGISTER // (2 if task.double else 1)
 
 
+def _affordable_chains(task: Task, most: int) -> int:
+    """Under a small budget, a few descents that finish are worth more than many that do not."""
+    return min(max(task.max_evals // (1000 + 20 * task.dim), 1), most) if task.max_evals else most
+
+
 def hopping_component(task: Task, population: int) -> Component:
     """For `hopping.h`, in a swarm of this `population`. It needs a `restart_component` beside it."""
     chains = min(chain_count(task), population)
@@ -55,8 +60,11 @@ def hopping_component(task: Task, population: int) -> Component:
     return Component(
         sources=(Path(__file__).with_suffix(".h"),),
         fields=fields,
-        constants={"HOPPING_CHAINS": chains, "HOPPING_STRIDE": stride, "DESCENT_M": m},
-        options={"hopping_is_continuous": int(task.continuous)},
+        constants={"HOPPING_STRIDE": stride, "DESCENT_M": m},
+        options={
+            "hopping_is_continuous": int(task.continuous),
+            "hopping_chains": _affordable_chains(task, chains),
+        },
         team_random=True,
         requests=("gradient",),
         versions=(StateVersion("hopping"),),
