@@ -70,6 +70,7 @@ def test_an_ill_conditioned_fit_that_ends_on_a_bound(evaluate):
     y = 21 + 1.5 * U + noise(100)
     result = sf.fit(line, 1.9e9 + 150 * U, y, [(-1e9, 1e9), (-1, 0.009)], evaluate=evaluate, seed=0)
     assert result.at_bound.tolist() == [False, True]
+    assert result.converged
     assert result.rss == pytest.approx(100 * np.var(y - 0.009 * 150 * U), rel=1e-6)
     assert result.stderr[1] == pytest.approx(np.sqrt(result.rss / 98 / np.sum((150 * U) ** 2)), rel=1e-3)
 

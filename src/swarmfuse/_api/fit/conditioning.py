@@ -31,6 +31,9 @@ _EPSILON = float(np.finfo(np.float64).eps)
 _CENTRE = 1e6  # `z` is stored around this value, so that a relative step of its inverse is one direction's length
 _STEP = 0.05  # the length of a direction, in standard errors
 _CLEAR = 30  # a change of the model counts if it is this many times the rounding error
+_NEAR = (
+    1e-3  # of a direction's length: a descent starts on a bound that is this near, since rounding hides the way there
+)
 _MOST_PASSES, _MOST_DESCENTS, _DESCENT_EVALS = 5, 8, 200
 
 
@@ -47,6 +50,8 @@ class Refined(NamedTuple):
     undetermined: Flags
     equalities: NDArray[np.int64]
     """How many independent equalities there are."""
+    resolution: Floats
+    """The least change of the loss that matters."""
 
 
 class _Examined(NamedTuple):
@@ -58,22 +63,21 @@ class _Examined(NamedTuple):
     fun: Floats
     rss: Floats
     resolution: Floats
-    """The least change of the loss that matters."""
 
 
 def refine(problem: Problem, x: Floats, settings: Settings, descend: bool = True) -> Refined:
     """Improve a point for each curve of a batch with one axis, and find its errors. `settings` say how to evaluate."""
     count, dim = x.shape
     low, high = (np.broadcast_to(side, x.shape) for side in problem.space.bounds())
-    (fun, rss), (nfev, equalities) = np.zeros((2, count)), np.zeros((2, count), np.int64)
+    (fun, rss, resolution), (nfev, equalities) = np.zeros((3, count)), np.zeros((2, count), np.int64)
     factor, undetermined = np.zeros((count, dim, dim)), np.zeros((count, dim), bool)
-    found = Refined(x.copy(), fun, rss, nfev, np.ones(count, bool), factor, undetermined, equalities)
+    found = Refined(x.copy(), fun, rss, nfev, np.ones(count, bool), factor, undetermined, equalities, resolution)
     rows, margin = np.arange(count), np.zeros(x.shape)
     with np.errstate(all="ignore"):
         for _ in range(_MOST_DESCENTS):
             frame = _Frame(problem, settings, rows, found.x[rows], low[rows], high[rows], margin[rows], found.nfev)
             examined = _examine(frame)
-            for name in ("factor", "undetermined", "equalities", "fun", "rss"):
+            for name in ("factor", "undetermined", "equalities", "fun", "rss", "resolution"):
                 getattr(found, name)[rows] = getattr(examined, name)
             if not descend:
                 return found
@@ -116,13 +120,15 @@ class _Frame:
         limited = self.bounded & (slopes != 0)
         ends = [np.where(limited, (side - self.x) / slopes, np.inf * k) for side, k in ((self.low, -1), (self.high, 1))]
         low, high = _CENTRE + np.clip(np.sort(ends, axis=0), -_CENTRE, _CENTRE) * basis.any(axis=1)
+        near = _NEAR * (evals > 1)
+        start = np.select([_CENTRE - low < near, high - _CENTRE < near], [low, high], _CENTRE)
         assert problem.least_squares
         rewritten = Problem(
             _loss,
             (problem.args[0]._replace(bend=1.0), problem.constraints),
             Space(low, high),
             (Constraint(_violation, None, None, 0.0),) if problem.constraints else (),
-            np.full((1, 1, problem.space.dim), _CENTRE),
+            start[:, None],
             rows=(self.x, basis, self.low, self.high, *problem.rows_at(self.rows)),
             shape=(len(self.rows),),
             least_squares=replace(problem.least_squares, terms=_terms, statistics=_outputs, diff_step=1 / _CENTRE),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..._engine.result import Result
 from ..._problem.problem import Problem
@@ -40,6 +41,11 @@ def is_in_doubt(result: Result) -> bool:
     """
     few = result.agreed < (2 if result.compiled else _CONVINCING)
     return bool(few and result.success and result.status in ("converged", "max_evals"))
+
+
+def lacks_agreement(result: Result) -> NDArray[np.bool_]:
+    """For each curve, whether `withdraw_unless_earned` has called it stalled."""
+    return np.asarray(np.ravel(result.message) == _STALLED)
 
 
 def withdraw_unless_earned(result: Result) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,14 @@ from ..._engine.result import Result
 from ..._engine.results.report import set_params
 from ..._problem.space import Floats
 from ..curvature import bases, constraints
-from .conditioning import refine
+from .conditioning import Refined, refine
+from .convergence import lacks_agreement
 from .parsed import ParsedFit
-from .search import STATISTICS, combined, follow_up
+from .search import STATISTICS, combined, follow_up, search
 
 _UNFINISHED = "The parameters are so nearly dependent that the fit did not converge: count x from its middle."
+_AGREED = "The search converged: two searches agree once they are finished in uncorrelated coordinates."
+_SECOND_SEARCH_EVALS = 2000
 
 
 class Factors(NamedTuple):
@@ -47,6 +51,7 @@ def complete_errors(result: Result, parsed: ParsedFit, interrupted: bool = False
         found = refine(parsed.selected(curves), new.x[curves].astype(np.float64), follow_up(settings, result), descend)
         new.nfev = np.zeros(count, np.int64)
         if descend:
+            _seek_agreement(result, parsed, curves, found)
             new.x[curves], new.fun[curves], new.rss[curves], new.nfev[curves] = (
                 found.x,
                 found.fun,
@@ -68,10 +73,26 @@ def complete_errors(result: Result, parsed: ParsedFit, interrupted: bool = False
         new.cov[curves], new.stderr[curves] = cov, np.sqrt(bases.diagonal(cov))
         combined(result, Result({name: _shaped(values, shape) for name, values in new.items()}))
         set_params(space, result)
-        _mark_unfinished(result, curves[~found.converged], shape)
+        _mark(result, curves[~found.converged], converged=False, status="max_iters", message=_UNFINISHED)
     if not parsed.shared:
         result.varied = _shaped(varied, shape)
     return Factors(curves, factors)
+
+
+def _seek_agreement(result: Result, parsed: ParsedFit, curves: NDArray[np.intp], found: Refined) -> None:
+    """Descents in the user's parameters stop anywhere along a valley this narrow, so they may not have agreed.
+
+    Such a curve gets a short, independent search, which is refined too. It has converged if that ends at the same loss.
+    """
+    rows = np.flatnonzero(lacks_agreement(result)[curves] & found.converged & ~found.undetermined.any(axis=1))
+    if not len(rows):
+        return
+    problem, settings = replace(parsed.selected(curves[rows]), starts=None), follow_up(parsed.settings, result)
+    again = search(problem, replace(settings, seed=result.seed ^ 1, max_evals=_SECOND_SEARCH_EVALS))
+    other = refine(problem, again.x.astype(np.float64), settings)
+    found.nfev[rows] += again.nfev + other.nfev
+    agreed = rows[np.abs(other.fun - found.fun[rows]) <= found.resolution[rows]]
+    _mark(result, curves[agreed], converged=True, status="converged", message=_AGREED, agreed=2)
 
 
 def _shaped(values: NDArray[np.generic], shape: tuple[int, ...]) -> object:
@@ -79,9 +100,9 @@ def _shaped(values: NDArray[np.generic], shape: tuple[int, ...]) -> object:
     return values.reshape(*shape, *values.shape[1:]) if shape or values.ndim > 1 else values.item()
 
 
-def _mark_unfinished(result: Result, curves: NDArray[np.intp], shape: tuple[int, ...]) -> None:
-    for name, value in (("converged", False), ("status", "max_iters"), ("message", _UNFINISHED)) if len(curves) else ():
-        if shape:
+def _mark(result: Result, curves: NDArray[np.intp], **fields: object) -> None:
+    for name, value in fields.items() if len(curves) else ():
+        if np.ndim(result[name]):
             result[name].flat[curves] = value
         else:
             result[name] = value
