@@ -117,5 +117,12 @@ def figure(value):
 
 def print_table(title, header, rows):
     """A Markdown table under a line of text."""
-    lines = ["| " + " | ".join(map(figure, row)) + " |" for row in (header, *rows)]
-    print("", title, "", lines[0], "|---" * len(header) + "|", *lines[1:], sep="\n", flush=True)
+    print("", title, "", sep="\n")
+    print_row(header)
+    print("|---" * len(header) + "|", flush=True)
+    for row in rows:
+        print_row(row)
+
+
+def print_row(row):
+    print("| " + " | ".join(map(figure, row)) + " |", flush=True)

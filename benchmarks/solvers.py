@@ -1,5 +1,7 @@
 """Models with a solver inside: fits beside SciPy's `least_squares`, and single solves beside diffrax and SciPy."""
 
+import bisect
+import itertools
 import os
 import statistics
 import sys
@@ -48,7 +50,10 @@ def ten_starts(fit):
 
 
 def fits(options, with_peer=False):
-    rows, seeds = [], range(2 if options.quick else 10)
+    header = ["Fit", "Device", "Best fit", "Worst relative error of stderr", "First call, s", "Later calls, s"]
+    header += ["Ten starts of `least_squares`, s", "Starts at the best fit", "Ratio"] * with_peer
+    common.print_table("Fits from the bounds alone.", header, [])
+    seeds = range(2 if options.quick else 10)
     for device in options.devices:
         clock = clock_for(device)
         for name, fit in corpus.FITS.items():
@@ -59,13 +64,11 @@ def fits(options, with_peer=False):
             solved = sum(result.rss <= 1.001 * fit.best_rss for result in results)
             best = min(results, key=lambda result: result.rss)
             error = np.abs(np.array([result.stderr for result in results]) / accurate_stderr(fit, best.x) - 1).max()
-            rows.append([name, device, f"{solved} of {len(seeds)}", error, first, statistics.median(times)])
+            row = [name, device, f"{solved} of {len(seeds)}", error, first, statistics.median(times)]
             if with_peer:
                 seconds, found = common.timed(partial(ten_starts, fit), time.process_time)
-                rows[-1] += [seconds, f"{np.sum(found <= 1.001 * fit.best_rss)} of 10", seconds / rows[-1][-1]]
-    header = ["Fit", "Device", "Best fit", "Worst relative error of stderr", "First call, s", "Later calls, s"]
-    header += ["Ten starts of `least_squares`, s", "Starts at the best fit", "Ratio"] * with_peer
-    common.print_table("Fits from the bounds alone.", header, rows)
+                row += [seconds, f"{np.sum(found <= 1.001 * fit.best_rss)} of 10", seconds / row[-1]]
+            common.print_row(row)
 
 
 class System(NamedTuple):
@@ -132,6 +135,11 @@ def by_diffrax(system, solver, device):
     return place, jax.jit(jax.vmap(value, (0, None)))
 
 
+def loosest(is_accurate):
+    """The loosest accurate tolerance of the form 1e-6 * 2**k, by bisection."""
+    return TOLERANCES[min(bisect.bisect(TOLERANCES, False, key=is_accurate), len(TOLERANCES) - 1)]
+
+
 def time_solves(system, device, count):
     """Rows of a name, the seconds for one solve, and the median relative error at 32 points. diffrax gets `count`."""
     clock = clock_for(device)
@@ -145,12 +153,10 @@ def time_solves(system, device, count):
     def objective(x):
         return system.value(x)
 
-    search = partial(
-        sf.minimize, objective, system.bounds, method=sf.PSO(256), device=device, evaluate="compiled", seed=0
-    )
-    seconds, result = common.timed_warm(
-        partial(search, runs=64 if device == "cpu" else 16384, max_iters=0), clock=clock
-    )
+    population, runs = (256, 64) if device == "cpu" else (4096, 2048)
+    first_step = {"method": sf.PSO(population), "runs": runs, "max_iters": 0, "evaluate": "compiled", "seed": 0}
+    search = partial(sf.minimize, objective, system.bounds, device=device, **first_step)
+    seconds, result = common.timed_warm(search, clock=clock)
     # A batch reports the kernel's own values, where a single search reports Python's.
     at_rows = partial(sf.minimize_batch, lambda x, row: system.value(row) + x[0], [(0, 1e-300)], checked)
     ours = error(at_rows(method=sf.PSO(8), max_iters=0, device=device, evaluate="compiled", seed=0).fun)
@@ -158,27 +164,30 @@ def time_solves(system, device, count):
     for solver in system.rivals:
         place, call = by_diffrax(system, solver, device)
         placed = place(points)
-        rtol = next((r for r in TOLERANCES if error(call(placed, r)) <= ours), TOLERANCES[-1])
-        seconds, values = common.timed_warm(lambda: call(placed, rtol).block_until_ready(), clock=clock)  # noqa: B023
+        at = partial(lambda call, placed, rtol: call(placed, rtol).block_until_ready(), call, placed)
+        rtol = loosest(lambda rtol, at=at: error(at(rtol)) <= ours)
+        seconds, values = common.timed_warm(partial(at, rtol), clock=clock)
         yield f"diffrax, `{solver}`, rtol {rtol:.2g}", seconds / count, error(values)
     for name, call in ((f"`solve_ivp`, `{system.method}`", system.value), ("`odeint` (LSODA)", system.by_odeint)):
         seconds, values = common.timed(lambda call=call: [call(x) for x in checked], time.process_time)
         yield f"{name}, one core", seconds / len(checked), error(values)
 
 
-def solves(options):
+def solves(options, title):
+    system = SYSTEMS[title]
     for device in options.devices:
-        for title, system in SYSTEMS.items():
-            on_cpu, on_gpu = (1024, 2**18) if system.method == "RK45" else (64, 2**16)
-            count = 64 if options.quick else on_cpu if device == "cpu" else on_gpu
-            with mock.patch.dict(os.environ, ONE_CORE):
-                found = list(time_solves(system, device, count))
-            rows = [(name, 1e6 * seconds, seconds / found[0][1], f"{error:.1e}") for name, seconds, error in found]
-            common.print_table(
-                f"{title} on {device}. diffrax gets the loosest tolerance that is as accurate as ours at 1e-6.",
-                ("", "µs a solve", "Times ours", "Median relative error"),
-                rows,
-            )
+        on_cpu, on_gpu = (1024, 2**20) if system.method == "RK45" else (64, 2**17)
+        count = 64 if options.quick else on_cpu if device == "cpu" else on_gpu
+        common.print_table(
+            f"{title} on {device}. diffrax gets the loosest tolerance that is as accurate as ours at 1e-6.",
+            ("", "µs a solve", "Times ours", "Median relative error"),
+            [],
+        )
+        ours = None
+        with mock.patch.dict(os.environ, ONE_CORE):
+            for name, seconds, error in time_solves(system, device, count):
+                ours = ours or seconds
+                common.print_row((name, 1e6 * seconds, seconds / ours, f"{error:.1e}"))
 
 
 def curves(options):
@@ -209,17 +218,38 @@ def chain(t, *k):
     return solve_ivp(rates, (0, t[-1]), np.ones(20), "LSODA", t, rtol=1e-6, atol=1e-9).y.ravel()
 
 
+def peaks(t, *p):
+    heights, centres, widths = np.reshape(p, (3, -1, 1))
+    return np.sum(heights * np.exp(-0.5 * ((t - centres) / widths) ** 2), axis=0)
+
+
 def large(options):
-    t, truth, rows = np.geomspace(1e-4, 10, 12), np.linspace(0.7, 1.4, 20), []
-    y = chain(t, *truth) + np.random.default_rng(0).normal(0, 1e-3, 20 * len(t))
-    for device in options.devices:
-        call = partial(sf.fit, chain, t, y, [(0.2, 5)] * 20, device=device, seed=0, evaluate="compiled")
-        (first, _), (seconds, result) = (common.timed(call, clock_for(device)) for _ in range(2))
-        rows.append((device, first, seconds, int(result.nfev), float(np.abs((result.x - truth) / result.stderr).max())))
-    header = ("Device", "First call, s", "Later calls, s", "Evaluations", "Worst miss, in standard errors")
-    common.print_table("A stiff chain of 20 states with 20 parameters.", header, rows)
+    rng, centres = np.random.default_rng(0), np.arange(33.0)
+    heights, widths = rng.uniform(1, 3, 33), rng.uniform(0.15, 0.3, 33)
+    of_peaks = [(0.1, 5)] * 33 + [(centre - 0.4, centre + 0.4) for centre in centres] + [(0.1, 0.5)] * 33
+    cases = {
+        "A stiff chain of 20 states": (chain, np.geomspace(1e-4, 10, 12), np.linspace(0.7, 1.4, 20), [(0.2, 5)] * 20),
+        "33 Gaussians": (peaks, np.linspace(-1, 33, 500), np.r_[heights, centres, widths], of_peaks),
+    }
+    header = ("Model", "Parameters", "Device", "First call, s", "Later calls, s", "Evaluations", "Worst miss / stderr")
+    common.print_table("Fits with many parameters.", header, [])
+    for (name, (model, t, truth, bounds)), device in itertools.product(cases.items(), options.devices):
+        clean = model(t, *truth)
+        y = clean + rng.normal(0, 1e-3, len(clean))
+        call = partial(sf.fit, model, t, y, bounds, device=device, seed=0, evaluate="compiled")
+        with tempfile.TemporaryDirectory() as empty, mock.patch.dict(os.environ, ONE_CORE, SWARMFUSE_CACHE=empty):
+            (first, _), (seconds, result) = (common.timed(call, clock_for(device)) for _ in range(2))
+        miss = float(np.abs((result.x - truth) / result.stderr).max())
+        common.print_row((name, len(truth), device, first, seconds, int(result.nfev), miss))
 
 
 if __name__ == "__main__":
-    parts = {"fits": fits, "peers": partial(fits, with_peer=True), "solves": solves, "curves": curves, "large": large}
+    parts = {
+        "fits": fits,
+        "peers": partial(fits, with_peer=True),
+        "solves": partial(solves, title="Lotka-Volterra"),
+        "stiff": partial(solves, title="Robertson (stiff)"),
+        "curves": curves,
+        "large": large,
+    }
     common.main(__doc__, parts)
