@@ -1,6 +1,6 @@
 """What goes into the compiler and what comes out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,6 +83,19 @@ class Signature:
 
 
 @dataclass(frozen=True)
+class Reductions:
+    """A program's long reductions over data, which a plan may divide into parts."""
+
+    count: int = 0
+    results: int = 0
+    """The numbers that they yield between them."""
+    terms: int = 0
+    """The length of the longest."""
+    cost: float = 0.0
+    """Their part of `shared_cost`."""
+
+
+@dataclass(frozen=True)
 class Program:
     """A translated objective."""
 
@@ -103,6 +116,7 @@ class Program:
     """Whether it uses `X`, `X_AT` or `X_WORD`, and not only `X_MINE`."""
     scratch: int
     """Entries of private arrays per particle."""
+    reductions: Reductions = field(default_factory=Reductions)
     raises: bool = False
     """Whether an uncaught `raise` or `assert` can be reached. Bit 0 of the whole number `out[outputs]` says where."""
     flags: tuple[Flag, ...] = ()

@@ -65,7 +65,11 @@ def _joined(program: Program, twin: Program) -> Differentiated:
     renamed = re.sub(rf"\b({'|'.join(_FUNCTION.findall(twin.source))})\(", r"\1_twin(", twin.source)
     places = {"TWIN_DATA_AT": data_at, "TWIN_INTS_AT": ints_at}
     scratch = program.scratch + twin.scratch + 2 * twin.outputs  # with those outputs, and a direction made from them
-    joined = replace(program, data=data, ints=ints, scratch=scratch, reads_all=program.reads_all or twin.reads_all)
+    count = max(program.reductions.count, twin.reductions.count)
+    results = max(program.reductions.results, twin.reductions.results)
+    reductions = replace(program.reductions, count=count, results=results)
+    reads_all = program.reads_all or twin.reads_all
+    joined = replace(program, data=data, ints=ints, scratch=scratch, reads_all=reads_all, reductions=reductions)
     return Differentiated(
         **vars(joined),
         twin_source=renamed + "".join(f"#define {name} {value}\n" for name, value in places.items()),

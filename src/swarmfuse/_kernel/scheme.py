@@ -49,6 +49,8 @@ class Task:
     """How many small groups can be counted on to run at the same time."""
     equalities: bool = False
     """Whether a constraint is limited on both sides, as an equality is."""
+    terms: int = 0
+    """The length of the objective's longest reduction over data, if the whole device can share one evaluation."""
     has_solver: bool = False
     """Whether the compiled objective calls a solver, so that `cost` is only a guess."""
     constraint_rows: int = 0

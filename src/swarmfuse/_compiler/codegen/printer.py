@@ -14,7 +14,7 @@ from ..ir.nodes import DEEPEST_LOOP, GRAPH, Node, const
 from ..ir.operations import ARRAY, Op
 from ..ir.rewrite import without_marks
 from ..ir.scopes import plain, trips
-from ..program import Program
+from ..program import Program, Reductions
 from .branches import Guard, Step
 from .expressions import literal
 from .schedule import Block, Scheduler
@@ -24,6 +24,13 @@ SHARED_WORK = 40
 """A team shares a loop that adds to arrays if it has this much work for each entry, since each takes a team sum."""
 LONG = 20
 """A loop that a pass has made is kept rolled if it is longer."""
+
+MANY_TERMS = 2048
+"""A shared loop of this length may also be divided among groups."""
+COSTLY_TERMS, COSTLY_TERM = 32, 1000
+"""So may a shorter one, if each term has this much work: a row of a matrix product, or a solve."""
+MOST_DIVIDED = 4
+"""Such loops in a program. The driver has a kernel for each."""
 
 Definitions = dict[Function, tuple[str, list[str]]]
 """The name and the lines of each function that has been printed."""
@@ -57,6 +64,7 @@ def print_program(outputs: Sequence[Node], dim: int) -> Program:
         widest=max(printer.shares, default=(0, 1))[1],
         reads_all=printer.reads_all,
         scratch=unit.scratch,
+        reductions=printer.divided,
     )
 
 
@@ -68,6 +76,7 @@ class _Printer(Statements):
         self.scheduler = Scheduler(results)
         self.dim = dim
         self.shares: list[tuple[float, int]] = []  # the cost and length of each EACH_SHARE
+        self.divided = Reductions()
         self.finals: dict[Node, dict[Node | int, str]] = {}  # for each loop or call, where its values have ended up
         self.homes: dict[Node, str] = {}  # the first writer of each array of results, and the place for that array
 
@@ -195,7 +204,7 @@ class _Printer(Statements):
         self.finals.update({loop: {carry: self.names[carry] for carry in carries} for loop in step})
         entries = sum(carry.attr.size for carry in carries)
         if outermost and node.attr.additive and self.scheduler.cost(node) > SHARED_WORK * entries:
-            return self.shared_loop(index, carries)
+            return self.shared_loop(index, carries, self.divides(index, step))
         i = self.fresh("i")
         test = f"{i} < {self.name(node.args[1])}"
         if active is not None:
@@ -206,34 +215,59 @@ class _Printer(Statements):
             self.block(index, [carry.attr.next for carry in carries], active)
             self.assign_carries(carries)
 
-    def shared_loop(self, index: Node, carries: list[Node]) -> None:
+    def shared_loop(self, index: Node, carries: list[Node], divides: bool) -> None:
         """Each member of a team adds up its share of the iterations, and only the first keeps the starting values."""
 
         def each_entry(carry: Node, condition: str, value: str) -> None:
-            size = carry.attr.size
-            loop = f"{rolled(size > LONG)}for (int k = 0; k < {size}; k++) " if carry.kind == ARRAY else ""
-            entry = self.names[carry] + ("[k]" if loop else "")
-            self.write(f"if ({condition}) {{ {loop}{entry} = {value.format(entry)}; }}", max(size, 1))
+            loop, entry = self.entries(carry)
+            self.write(f"if ({condition}) {{ {loop}{entry} = {value.format(entry)}; }}", max(carry.attr.size, 1))
 
         for carry in carries:
             if plain([carry.attr.init]) != [const(0.0)]:
-                each_entry(carry, "THREAD % TEAM", "splat(K(0.0))")
-        with self.each(index, shared=True):
+                each_entry(carry, "!TAKES_FIRST_TERM" if divides else "THREAD % TEAM", "splat(K(0.0))")
+        with self.each(index, shared=True, divides=divides):
             self.block(index, [carry.attr.next for carry in carries])
             self.assign_carries(carries)
         self.close_branch()
         for carry in carries:
             each_entry(carry, "TEAM > 1", "team_sum(p->team, {})")
+        if divides:
+            self.combine_parts([("sum", max(carry.attr.size, 1), *self.entries(carry)) for carry in carries])
+
+    def entries(self, carry: Node) -> tuple[str, str]:
+        """The header of a loop over a carry's entries, if it is an array, and the entry at hand."""
+        if carry.kind != ARRAY:
+            return "", self.names[carry]
+        size = carry.attr.size
+        return f"{rolled(size > LONG)}for (int k = 0; k < {size}; k++) ", f"{self.names[carry]}[k]"
+
+    def divides(self, index: Node, step: Step) -> bool:
+        """Whether a shared loop may be divided. A light one over the variables stays with the team that holds them."""
+        terms = index.high + 1
+        is_costly = terms >= COSTLY_TERMS and max(map(self.scheduler.cost, step)) >= COSTLY_TERM * terms
+        return self.divided.count < MOST_DIVIDED and (is_costly or self.dim != terms >= MANY_TERMS)
+
+    def combine_parts(self, results: list[tuple[str, int, str, str]]) -> None:
+        """End a loop that `divides`. Each result has its operation, its size, and what `entries` gives."""
+        so_far, (cost, terms) = self.divided, self.shares[-1]
+        place = so_far.results
+        for op, size, loop, entry in results:
+            self.write(f"{loop}COMBINE_PARTS({so_far.count}, {op}, {place}{' + k' * bool(loop)}, {entry});")
+            place += size
+        self.write(f"RETURN_IF_PART({so_far.count});")
+        self.divided = Reductions(so_far.count + 1, place, max(so_far.terms, terms), so_far.cost + cost)
 
     @contextmanager
-    def each(self, index: Node, shared: bool) -> Iterator[None]:
+    def each(self, index: Node, shared: bool, divides: bool) -> Iterator[None]:
         """A loop over the whole range of an index, which a team may share."""
         count, i, before = index.high + 1, self.fresh("i"), self.cost
         header = f"for (int {i} = 0; {i} < {count}; {i}++)"
         if shared:
             iteration = self.fresh("j")
             header = f"EACH_SHARE({iteration}, {i}, {'DIM' if count == self.dim else count})"
-            self.mine = (index, iteration) if count == self.dim else None
+            if divides:
+                header = f"EACH_TERM({self.divided.count}, {iteration}, {i}, {count})"
+            self.mine = (index, iteration) if count == self.dim and not divides else None
         with self.nested(header, count):
             self.names[index] = i
             yield
@@ -268,7 +302,8 @@ class _Printer(Statements):
         """One loop for several reductions."""
         index = step[0].args[0]
         totals = [self.variable("s", node, f"splat({literal(ops.NEUTRAL[node.attr])})") for node in step]
-        with self.each(index, shared):
+        divides = shared and self.divides(index, step)
+        with self.each(index, shared, divides):
             self.block(index, [node.args[1] for node in step])
             for node, total in zip(step, totals, strict=True):
                 self.write(f"{total} = {_accumulate(node.attr, total, self.lane(node.args[1]))};", 1)
@@ -276,6 +311,8 @@ class _Printer(Statements):
             self.close_branch()
             for node, total in zip(step, totals, strict=True):
                 self.write(f"{total} = team_{node.attr}(p->team, {total});", 5)
+            if divides:
+                self.combine_parts([(node.attr, 1, "", total) for node, total in zip(step, totals, strict=True)])
         self.names.update(zip(step, totals, strict=True))
 
 

@@ -21,7 +21,7 @@ from .macros import check_conditions, check_constants
 
 _DRIVERS = Path(__file__).parent / "drivers"
 _KERNEL_API = ("particles.h", "generators.h", "normals.h", "scores.h", "collectives.h", "swarm.h", "outputs.h")
-_OBJECTIVE_SUPPORT = (("point.h",), ("calls.h",), ("evaluate.h",))
+_OBJECTIVE_SUPPORT = (("point.h", "reductions.h"), ("calls.h",), ("evaluate.h",))
 _CONSTANT = re.compile(r"\b[A-Z][A-Z_0-9]+\b")
 _ENUMS = (
     enum_constants(Status)
@@ -106,6 +106,9 @@ def _driver_constants(layout: Layout) -> dict[str, int]:
         "TEAM": plan.team,
         "THREADS": plan.threads,
         "TILE": plan.tile,
+        "PARTS": plan.parts,
+        "REDUCTIONS": key.reductions.count if plan.parts > 1 else 0,
+        "REDUCED": key.reductions.results if plan.parts > 1 else 0,
         "MIN_GROUPS": plan.min_groups,
         "FUSED": plan.fused,
         "IN_REGISTERS": plan.in_registers,
@@ -140,7 +143,7 @@ def _driver_constants(layout: Layout) -> dict[str, int]:
 def _objective_text(layout: Layout) -> str:
     """The objective and its twin. A short one with accurate float32 sines comes twice: see `fast_trig.h`."""
     key, source = layout.key, layout.key.objective or ""
-    own_sines = layout.plan.threaded and not (key.double or key.fast_math)
+    own_sines = layout.plan.threaded and layout.plan.parts == 1 and not (key.double or key.fast_math)
     speculates = own_sines and len(source) <= _LONGEST_COPY and ("sf_sin(" in source or "sf_cos(" in source)
     source = sources.line_marker("<objective>") + source
     copy = [_read(_DRIVERS, "fast_trig.h"), source, "#undef objective\n#undef sf_sin\n#undef sf_cos"]

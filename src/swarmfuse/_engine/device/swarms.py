@@ -46,7 +46,7 @@ class Swarms:
         self.exchange = device.allocate(self._lay_out_exchange(job))
         sizes = (self.count * layout.head.itemsize, self.count * layout.body_bytes, (stop - first) * layout.run_bytes)
         self.head_memory, self.body_memory, self.run_memory = state = [device.allocate(size) for size in sizes]
-        for buffer in state if setup.program else (*state, self.exchange):
+        for buffer in state if setup.program and not layout.partials_bytes else (*state, self.exchange):
             buffer.clear()
         self.job = np.array([tuple(job.get(name, 0) for name, _ in layout.job_fields)], layout.job)
         self._buffers = (*state, tables, rows, self.exchange)
@@ -55,13 +55,16 @@ class Swarms:
         self._initialised = layout.plan.fused
 
     def _lay_out_exchange(self, job: dict[str, Any]) -> int:
-        """The history's ring buffers, then what the host needs to evaluate points itself. Returns the size."""
+        """The history's ring buffers, then the parts of reductions, or what the host needs to evaluate. Returns the size."""
         layout, points = self.setup.layout, self.count * self.setup.scheme.population
         self.history_capacity = 0
         if self.setup.settings.history:
             self.history_capacity = 1 << (min(max(_HISTORY_ENTRIES // self.count, 16), 4096).bit_length() - 1)
         job["history_capacity"] = self.history_capacity
         size = self.count * self.history_capacity * layout.history_entry.itemsize
+        if layout.partials_bytes:
+            job["partials_at"] = round_up(size, 256)
+            size = job["partials_at"] + self.count * layout.partials_bytes
         if not self.setup.program:
             for name, added in (
                 ("points_at", points * layout.key.coords * layout.dtype("gene").itemsize),
@@ -80,8 +83,10 @@ class Swarms:
             shapes = {"run_steps": (self.count, plan.threads)}
         else:
             wide_tiles = self.count * -(-scheme.wide_items // WIDE_TILE)
+            parts = {f"reduce_parts_{k}": (tiles * plan.parts, plan.tile) for k in range(layout.key.reductions.count)}
             shapes = {
                 "propose_points": (tiles, plan.tile),
+                **({**parts, "finish_points": (tiles, plan.tile)} if plan.parts > 1 else {}),
                 "accept_points": (tiles, plan.tile),
                 **({"run_wide_phase": (wide_tiles, WIDE_TILE)} if layout.has_wide_phase else {}),
                 "update_swarms": (self.count, plan.threads),

@@ -28,6 +28,12 @@ _RESIDENT_THREADS = 1024
 _STAGED_THREADS = 512
 _LIGHT_OPERATIONS = 200
 _TILE = 128
+_PART_CORES = 8  # as _NOMINAL_CORES, for the parts of a reduction, which are many and equal
+_CPU_PARTS = 64
+_ENOUGH_SWARMS = 32  # to keep any CPU busy
+_PART_OPERATIONS = 2000  # the least for a GPU's thread
+_PART_THREADS = 1024  # for each multiprocessor
+_PARTIALS_BYTES = 16 << 20
 _WIDE_STEPS = 8  # that usually follow a step with points
 
 
@@ -66,12 +72,26 @@ def candidates(key: KernelKey, work: Work, properties: DeviceProperties) -> Iter
         # A power of two, so that a small change to the objective seldom changes the method's text.
         registers = 1 << max(0, round(math.log2(_CPU_TILE_OPERATIONS / _operations(key, work, 1))))
         yield Plan(False, False, width, tile=min(registers * width, round_up(key.population, width)))
+        if work.searches * key.swarms < _ENOUGH_SWARMS:
+            plan = Plan(False, False, width, tile=round_up(key.population, width))
+            yield from _divided(key, plan, min(key.reductions.cost / _CPU_TILE_OPERATIONS, _CPU_PARTS))
         return
     most = 1 if key.packed or key.decode == Decode.KEYS else min(work.max_team, properties.max_team)
     for team in (team for team in (1, 2, 4, 8, 16, 32) if team <= most and team < 2 * max(key.coords, work.widest)):
         if key.objective:
             yield _fused(key, work, properties, team)
-        yield _staged(key, work, properties, team)
+        yield (plan := _staged(key, work, properties, team))
+        threads = work.searches * key.swarms * round_up(key.population * team, WARP) * work.busy
+        parts = min(key.reductions.cost / (team * _PART_OPERATIONS), _PART_THREADS * properties.units / threads)
+        tile = min(_TILE, round_up(key.population * team, WARP), properties.group_threads // WARP * WARP)
+        yield from _divided(key, replace(plan, tile=tile, in_registers=False, min_groups=1), parts)
+
+
+def _divided(key: KernelKey, plan: Plan, parts: float) -> Iterator[Plan]:
+    """The plan with its long reductions in about so many parts, if that is several."""
+    room = _PARTIALS_BYTES / (8 * max(key.reductions.results, 1) * round_up(key.population, WARP // plan.team))
+    if (parts := int(min(parts, room, key.reductions.terms / plan.team))) > 1:
+        yield replace(plan, parts=parts)
 
 
 def _fused(key: KernelKey, work: Work, properties: DeviceProperties, team: int) -> Plan:
@@ -120,6 +140,8 @@ def step_seconds(layout: Layout, work: Work, properties: DeviceProperties) -> fl
     """The time for all of a job's swarms to take one step."""
     key, plan = layout.key, layout.plan
     swarms = work.searches * key.swarms
+    if plan.parts > 1:
+        return _divided_seconds(layout, work, properties)
     operations = _operations(key, work, plan.team)
     rounds = _WIDE_STEPS if layout.has_wide_phase else 1  # of launches
     if not plan.threaded:
@@ -155,3 +177,20 @@ def step_seconds(layout: Layout, work: Work, properties: DeviceProperties) -> fl
     waiting = (30 if plan.in_registers else 600) * layout.dims
     clocks = max(operations * max(_LATENCY, warps / _SCHEDULERS) + waiting, traffic)
     return clocks / _GPU_CLOCK + rounds * (5 if key.synchronises else 3) * properties.launch_seconds
+
+
+def _divided_seconds(layout: Layout, work: Work, properties: DeviceProperties) -> float:
+    """`step_seconds`, where each part of a reduction repeats what comes before it."""
+    key, plan, reductions = layout.key, layout.plan, layout.key.reductions
+    rest = replace(work, shared=max(work.shared - reductions.cost, 0))
+    seconds = step_seconds(lay_out(key, replace(plan, parts=1)), rest, properties)
+    repeated = reductions.count * (rest.serial + rest.shared / plan.team)
+    operations = repeated + reductions.cost / (plan.parts * plan.team)
+    particles = work.searches * key.swarms * round_up(math.ceil(key.population * work.busy), plan.width)
+    if not plan.threaded:
+        operations *= plan.parts * particles / plan.width
+        return seconds + operations / _CPU_OPERATIONS / min(plan.parts, _PART_CORES) + _CPU_WAITS
+    warps = max(particles * plan.team / WARP, 1) * plan.parts / properties.units
+    clocks = operations * (2 if key.double else 1) * max(_LATENCY, warps / _SCHEDULERS)
+    clocks += reductions.results * (plan.parts / plan.team * 40 + 300)  # the loads that combine them
+    return seconds + clocks / _GPU_CLOCK + (reductions.count + 1) * properties.launch_seconds

@@ -65,6 +65,7 @@ ARGUMENTS: dict[str, Type] = {
     "points_at": "i64",  # where the exchange buffer has the points that the host is to evaluate,
     "values_at": "i64",  # their outputs,
     "counts_at": "i64",  # and how many of those each swarm has
+    "partials_at": "i64",  # where it has the parts of divided reductions
     "target": "scalar",
     "sign": "scalar",  # -1 to maximise
     "objective_noise": "scalar",  # `Problem.noise`, or the solvers' tolerance if that is greater

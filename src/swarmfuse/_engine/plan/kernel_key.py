@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ..._compiler import Program
+from ..._compiler import Program, Reductions
 from ..._kernel.fields import Field, Type
 from ..._kernel.scheme import Scheme
 from ..._problem.outputs import OutputSpec
@@ -63,6 +63,7 @@ class KernelKey:
     decode: Decode
     reads_all: bool
     flags: int
+    reductions: Reductions
     outputs: OutputSpec
     double: bool
     fast_math: bool
@@ -92,6 +93,7 @@ class _Traits(NamedTuple):
     twin: str | None
     derivatives: bool
     reads_all: bool
+    reductions: Reductions
     raises: bool
     flags: int
     written: int
@@ -122,6 +124,7 @@ def kernel_key(
         twin=program.twin_source if isinstance(program, Differentiated) else None,
         derivatives=problem.derivatives,
         reads_all=bool(program and program.reads_all),
+        reductions=program.reductions if program else Reductions(),
         raises=bool(program and program.raises),
         flags=len(program.flags) if program else 0,
         written=program.written if program else problem.outputs.size,
@@ -180,6 +183,7 @@ def _key(scheme: Scheme, traits: _Traits) -> KernelKey:
         decode=traits.decode,
         reads_all=traits.reads_all,
         flags=traits.flags,
+        reductions=traits.reductions,
         outputs=traits.outputs,
         double=traits.double,
         fast_math=traits.fast_math,

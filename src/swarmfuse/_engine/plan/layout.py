@@ -39,6 +39,8 @@ class Plan:
     """How many groups of the kernel that evaluates a multiprocessor should hold, which caps their registers."""
     linked: bool = False
     """Whether the objective and the method are compiled apart, so that an edited objective is soon built."""
+    parts: int = 1
+    """The groups among which the staged driver divides each of the objective's long reductions."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,12 @@ class Layout:
     def has_wide_phase(self) -> bool:
         """Only the staged driver can give a phase the whole device. It is not worth a trip to the host's evaluator."""
         return bool(self.key.wide_items and self.key.objective and not self.plan.fused)
+
+    @property
+    def partials_bytes(self) -> int:
+        """A swarm's room for the results of each part of a reduction."""
+        parts = self.plan.parts
+        return (parts > 1) * parts * self.padded * self.key.reductions.results * self.dtype("scalar").itemsize
 
     def dtype(self, kind: Type) -> np.dtype[Any]:
         """NumPy's name for a type of the kernel language."""

@@ -102,7 +102,7 @@ class Setup:
     def search_bytes(self) -> int:
         """The device memory that one search needs."""
         layout, scheme = self.layout, self.scheme
-        swarm = layout.head.itemsize + layout.body_bytes
+        swarm = layout.head.itemsize + layout.body_bytes + layout.partials_bytes
         if not self.program:
             swarm += 8 * scheme.population * (layout.key.coords + layout.key.outputs.size)
         row = sum(row.size // len(row) for row in self.problem.rows) if self.program else 0
@@ -222,6 +222,7 @@ def _describe(problem: Problem, settings: Settings, program: Program | None, dev
         continuous=derivatives and (program is None or is_continuous(program)),
         compiled=program is not None,
         cost=float(program.serial_cost + program.shared_cost) if program else 0.0,
+        terms=program.reductions.terms if program and 2 * program.reductions.cost > program.serial_cost else 0,
         has_solver=program is not None and program.solver_tolerance is not None,
         double=settings.dtype.itemsize == 8,
         units=device.properties.units if device.properties.threaded else 0,

@@ -44,12 +44,13 @@ class Profile:
         setup, kernels = self._swarms.setup, Record()
         for name, seconds in self._seconds.items():
             groups, threads, local_bytes = self._swarms.shapes[name]
-            kernel = kernels[_LABELS[name]] = Record(seconds=seconds, launches=self._launches[name], groups=groups)
+            kernel = kernels[_LABELS.get(name, name)] = Record(
+                seconds=seconds, launches=self._launches[name], groups=groups
+            )
             if setup.layout.plan.threaded:
                 kernel.update(threads=threads, local_bytes=local_bytes)
             kernel.update(self._swarms.module.resources(name, threads, local_bytes))
         plan = setup.layout.plan
         state = "registers" if plan.in_registers else "memory"
-        return Record(
-            driver="fused" if plan.fused else "staged", team=plan.team, width=plan.width, state=state, kernels=kernels
-        )
+        driver = "fused" if plan.fused else "staged"
+        return Record(driver=driver, team=plan.team, width=plan.width, parts=plan.parts, state=state, kernels=kernels)

@@ -48,10 +48,15 @@ INLINE void count_flags(Swarm *s, const real *out, int upto) {
 #endif
 }
 
-INLINE void evaluate(Swarm *s, real *out) {
+// Call the objective on the particles at hand. `reduction` and `part` are those of `reductions.h`.
+INLINE void run_objective(Swarm *s, real *out, int reduction, int part) {
   Point p;
+#if PARTS > 1
+  p.reduction = reduction;
+  p.part = part;
+  p.partials = (GLOBAL scalar *)(s->exchange + s->job.partials_at) + ((i64)s->index * REDUCED * PADDED + s->me) * PARTS;
+#endif
 #if DECODE
-  fill_variables(s);
   p.mine = s->variables;
 #else
   p.mine = s->x;
@@ -76,6 +81,17 @@ INLINE void evaluate(Swarm *s, real *out) {
   else
 #endif
   call_objective(&p, out);
+}
+
+INLINE void decode_variables(Swarm *s) {
+#if DECODE
+  fill_variables(s);
+#endif
+}
+
+INLINE void evaluate(Swarm *s, real *out) {
+  if (PARTS == 1) decode_variables(s);  // else the driver has, before the first part
+  run_objective(s, out, REDUCTIONS, 0);
   // A raise counts as an unbeatable score. That ends the search, and the host repeats the call in Python.
   if (RAISES && s->job.stop_on_raise) {
     const mask raised = (STATUS_BITS(out) & 1) != 0;

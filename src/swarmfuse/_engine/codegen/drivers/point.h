@@ -11,6 +11,10 @@ typedef struct {
   GLOBAL const scalar *data, *row;
   GLOBAL const whole *ints;
   Team team;
+#if PARTS > 1  // see `reductions.h`
+  int reduction, part;
+  GLOBAL scalar *partials;
+#endif
 #if !IS_CPU
   real largest_angle;
 #endif

@@ -96,6 +96,8 @@ KERNEL_WITH_OCCUPANCY(propose_points, TILE, MIN_GROUPS) {
     EACH_OWN(SAVE_MOVED)  // now, which leaves their registers to the objective
 #if EXTERNAL
     show_points(s);
+#elif PARTS > 1
+    decode_variables(s);
 #else
     score_points(s, UPTO);
 #endif
@@ -104,6 +106,39 @@ KERNEL_WITH_OCCUPANCY(propose_points, TILE, MIN_GROUPS) {
 #endif
   }
 }
+
+#if PARTS > 1  // see `reductions.h`
+#define REDUCE_PARTS(name, reduction)                                               \
+  KERNEL(name, TILE) {                                                              \
+    OPEN(GROUP / (TILES * PARTS), TILE);                                            \
+    if (!may_step(s) || GROUP % TILES * TILE >= UPTO * TEAM) return;                \
+    EACH_OF_TILE(thread, GROUP % TILES) {                                           \
+      select_particles(s, thread);                                                  \
+      DECLARE_OUTPUTS(out);                                                         \
+      if (!IS_CPU || thread < UPTO) run_objective(s, out, reduction, GROUP / TILES % PARTS); \
+    }                                                                               \
+  }
+REDUCE_PARTS(reduce_parts_0, 0)
+#if REDUCTIONS > 1
+REDUCE_PARTS(reduce_parts_1, 1)
+#endif
+#if REDUCTIONS > 2
+REDUCE_PARTS(reduce_parts_2, 2)
+#endif
+#if REDUCTIONS > 3
+REDUCE_PARTS(reduce_parts_3, 3)
+#endif
+
+// Particles from UPTO on have stale partials, and the worst score whatever those give.
+KERNEL(finish_points, TILE) {
+  OPEN(GROUP / TILES, TILE);
+  if (!may_step(s) || IS_WIDE_STEP) return;
+  EACH_OF_TILE(thread, GROUP % TILES) {
+    select_particles(s, thread);
+    score_points(s, UPTO);
+  }
+}
+#endif
 
 KERNEL(accept_points, TILE) {
   OPEN(GROUP / TILES, TILE);

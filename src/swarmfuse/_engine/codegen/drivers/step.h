@@ -93,12 +93,6 @@ PARTICLE_PHASE void propose(Swarm *s) {
 
 PARTICLE_PHASE void accept(Swarm *s) { PHASE(accept); }
 
-#if OUTPUTS > 256
-#define DECLARE_OUTPUTS(name) SCRATCH(real, name, OUTPUTS + 1)
-#else
-#define DECLARE_OUTPUTS(name) real name[OUTPUTS + 1]
-#endif
-
 // Take the objective's outputs for the particles at hand, of which those before `upto` count.
 INLINE void take_outputs(Swarm *s, const real *out, int upto) {
   const Scores scores = scores_of(out[OUTPUT_VALUE_AT] * s->job.sign, CONSTRAINED ? out[OUTPUT_VIOLATION_AT] : splat(0));

@@ -1,0 +1,42 @@
+// An objective's long reductions over data, which the plan may divide into PARTS, each for a group of its own.
+//
+// No group can wait for another, so the objective runs once for each such reduction and once more. The run for reduction
+// r computes one part of it, stores that among the `partials`, and returns. Later runs skip its loop, and combine the
+// parts in a fixed order. The last run has a `reduction` beyond them all, and so reaches the end.
+#if PARTS == 1
+#define EACH_TERM(number, j, i, n) EACH_SHARE(j, i, n)
+#define TAKES_FIRST_TERM (THREAD % TEAM == 0)
+#define COMBINE_PARTS(number, op, place, value)
+#define RETURN_IF_PART(number)
+#else
+#define PART_START(part, n) (int)((i64)(part) * (n) / PARTS)
+#define EACH_TERM(number, j, i, n) \
+  if (p->reduction == (number))    \
+    for (int i = PART_START(p->part, n) + (u32)THREAD % TEAM, end_ = PART_START(p->part + 1, n); i < end_; i += TEAM)
+#define TAKES_FIRST_TERM (p->part == 0 && THREAD % TEAM == 0)
+#define RETURN_IF_PART(number) \
+  if (p->reduction == (number)) return
+
+// A team member's share of the parts of one result.
+#define OVER_PARTS(op, neutral, combined)                                              \
+  NOINLINE_ON_CPU real op##_of_parts(GLOBAL const scalar *parts, int member) {         \
+    real a = splat(neutral);                                                           \
+    for (int k = member; k < PARTS; k += TEAM) {                                       \
+      const real b = LANES_OF(const real, parts + k * WIDTH);                          \
+      a = combined;                                                                    \
+    }                                                                                  \
+    return a;                                                                          \
+  }
+OVER_PARTS(sum, 0, a + b)
+OVER_PARTS(product, 1, a * b)
+OVER_PARTS(min, INF, pick((b < a) | (b != b), b, a))
+OVER_PARTS(max, -INF, pick((b > a) | (b != b), b, a))
+
+// The partials lie as [result][particle][part], with the lanes of a register side by side.
+#define PARTS_OF(place) (p->partials + (place) * (PADDED * PARTS))
+#define COMBINE_PARTS(number, op, place, value)                                                               \
+  do {                                                                                                        \
+    if (p->reduction != (number)) value = team_##op(p->team, op##_of_parts(PARTS_OF(place), THREAD % TEAM)); \
+    else if (THREAD % TEAM == 0) LANES_OF(real, PARTS_OF(place) + p->part * WIDTH) = value;                   \
+  } while (0)
+#endif
