@@ -46,6 +46,11 @@ def search(name, **options):
         return sf.minimize(valley, [(-2, 2)] * 4, method=sf.PSO(10, "global"), polish=True, max_evals=400, **options)
     if name == "large":
         return sf.minimize(valley, [(-2, 2)] * 2, method=sf.PSO(300), **{**options, "max_iters": 3})
+    if name == "wide":
+        return sf.minimize(valley, [(-2, 2)] * 2, method=sf.CMAES(256), polish=False, **{**options, "max_iters": 2})
+    if name == "parts":
+        t, options = np.arange(2048.0), {**options, "max_iters": 1}
+        return sf.minimize(lambda x: np.sum(np.sin(t * np.max(np.cos(t * x)))), [(0, 1)], method=sf.PSO(2), **options)
     if name == "auto":
         return sf.minimize(valley, [(-2, 2)] * 2, **{**options, "max_iters": None, "max_evals": 200})
     method = Planted() if name == "planted" else METHODS[name](10)
@@ -59,6 +64,8 @@ SYNCHRONOUS = [
     "annealing",
     "polish",
     "large",
+    "wide",
+    "parts",
     "fit",
     *FRONTS,
 ]

@@ -118,13 +118,14 @@ class Scheme:
     """The extra outputs that it reads, among those that the task offers: see `outputs.h`."""
     sampler: Callable[[Search], Sampler] | None = None
     """If the method runs on the host and has no phases: what makes the `Sampler` of a search."""
+    wide_items: tuple[int, ...] = ()
+    """If it has a `_wide` phase, which the whole device shares: the most items in each of that phase's passes."""
+    wide_steps: int = 0
+    """The steps without points that usually follow one with points."""
 
     def __post_init__(self) -> None:
         if self.constants.get("METHOD_POLISHES"):
             object.__setattr__(self, "runs_polish", True)
-
-    wide_items: int = 0
-    """If it has a `_wide` phase, which the whole device shares: the number of items that this runs over."""
 
     def __or__(self, component: Component) -> Scheme:
         return replace(self, **joined(self, component))

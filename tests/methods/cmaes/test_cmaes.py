@@ -62,10 +62,10 @@ class Twin:
         return z
 
 
-def check_generations(device, diagonal, size=SIZE, generations=40):
+def check_generations(device, diagonal, size=SIZE, generations=40, driver="fused"):
     first = np.array([1.0, -2.0, 0.5, 2.0, -1.0])
     method = sf.CMAES(size, sigma=SIGMA, diagonal=diagonal)
-    swarms = start(rotated_ellipsoid, BOUNDS, method=method, x0=first, device=device, driver="fused")
+    swarms = start(rotated_ellipsoid, BOUNDS, method=method, x0=first, device=device, driver=driver)
     twin, normals = Twin(first, diagonal, size), []
     step(swarms)
     for _ in range(generations):
@@ -90,6 +90,17 @@ def test_diagonal_generations():
 
 def test_generations_of_a_population_that_is_sorted():
     check_generations("cpu", diagonal=False, size=150, generations=10)
+
+
+def test_generations_that_the_whole_device_ranks_and_sums(device):
+    check_generations(device, diagonal=False, size=300, generations=6, driver="staged")
+
+
+@pytest.mark.parametrize("constraints", [(), sf.Equal(lambda x: np.sum(x) - 30)], ids=["free", "equality"])
+def test_the_wide_phase_changes_no_bit_of_a_diagonal_search(constraints):
+    options = {"method": sf.CMAES(300, diagonal=True), "max_evals": 9050, "seed": 0, "constraints": constraints}
+    fused, staged = (sf.minimize(rastrigin, BOUNDS, driver=d, polish=False, **options) for d in ("fused", "staged"))
+    assert fused.x.tolist() == staged.x.tolist()
 
 
 def test_samples_are_box_muller_pairs_to_four_places(device):

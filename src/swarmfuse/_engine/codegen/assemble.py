@@ -15,7 +15,7 @@ from ..._kernel.component import enum_constants
 from ..._kernel.former_names import own_macro, with_current_words
 from ..._problem.space import STRETCH, Kind
 from ..plan.kernel_key import Decode, Generator, KernelKey
-from ..plan.layout import WIDE_TILE, Layout
+from ..plan.layout import Layout
 from ..status import Status
 from .macros import check_conditions, check_constants
 
@@ -120,8 +120,8 @@ def _driver_constants(layout: Layout) -> dict[str, int]:
         "SYNCHRONISES": key.synchronises,
         "POLISH": key.polishes,
         "HAS_WIDE_PHASE": layout.has_wide_phase,
-        "WIDE_ITEMS": key.wide_items,
-        "WIDE_TILE": WIDE_TILE,
+        "WIDE_THREADS": layout.wide_threads,
+        **{f"WIDE_GROUPS_{number}": groups for number, groups in enumerate(layout.wide_groups)},
         "COORDS": key.coords,
         "PACKED": key.packed,
         "DECODE": layout.decode,

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..._backends import Launch
 from ..codegen.assemble import build
 from ..plan.cost_model import step_seconds
-from ..plan.layout import WIDE_TILE, Layout, round_up
+from ..plan.layout import Layout, round_up
 from ..plan.prepare import Setup
 from ..status import Status
 from .arguments import describe_job, upload_rows, upload_tables
@@ -55,7 +55,7 @@ class Swarms:
         self._initialised = layout.plan.fused
 
     def _lay_out_exchange(self, job: dict[str, Any]) -> int:
-        """The history's ring buffers, then the parts of reductions, or what the host needs to evaluate. Returns the size."""
+        """The history's ring buffers, then partial reductions or the host's points and values. Returns the size."""
         layout, points = self.setup.layout, self.count * self.setup.scheme.population
         self.history_capacity = 0
         if self.setup.settings.history:
@@ -82,13 +82,13 @@ class Swarms:
         if plan.fused:
             shapes = {"run_steps": (self.count, plan.threads)}
         else:
-            wide_tiles = self.count * -(-scheme.wide_items // WIDE_TILE)
+            wide = [(self.count * groups, layout.wide_threads) for groups in layout.wide_groups]
             parts = {f"reduce_parts_{k}": (tiles * plan.parts, plan.tile) for k in range(layout.key.reductions.count)}
             shapes = {
                 "propose_points": (tiles, plan.tile),
                 **({**parts, "finish_points": (tiles, plan.tile)} if plan.parts > 1 else {}),
                 "accept_points": (tiles, plan.tile),
-                **({"run_wide_phase": (wide_tiles, WIDE_TILE)} if layout.has_wide_phase else {}),
+                **{f"run_wide_pass_{k}": shape for k, shape in enumerate(wide)},
                 "update_swarms": (self.count, plan.threads),
             }
         if scheme.synchronises:

@@ -34,7 +34,6 @@ _ENOUGH_SWARMS = 32  # to keep any CPU busy
 _PART_OPERATIONS = 2000  # the least for a GPU's thread
 _PART_THREADS = 1024  # for each multiprocessor
 _PARTIALS_BYTES = 16 << 20
-_WIDE_STEPS = 8  # that usually follow a step with points
 
 
 @dataclass(frozen=True)
@@ -51,6 +50,7 @@ class Work:
     max_team: int
     busy: float = 1.0
     """The share of the population at work. A CPU skips the others."""
+    wide_steps: int = 0
 
 
 @lru_cache(maxsize=512)
@@ -143,7 +143,7 @@ def step_seconds(layout: Layout, work: Work, properties: DeviceProperties) -> fl
     if plan.parts > 1:
         return _divided_seconds(layout, work, properties)
     operations = _operations(key, work, plan.team)
-    rounds = _WIDE_STEPS if layout.has_wide_phase else 1  # of launches
+    rounds = 1 + work.wide_steps * layout.has_wide_phase  # of launches
     if not plan.threaded:
         lanes = swarms * round_up(math.ceil(layout.padded * work.busy), plan.width)
         seconds = operations * lanes / plan.width / _CPU_OPERATIONS
@@ -176,7 +176,9 @@ def step_seconds(layout: Layout, work: Work, properties: DeviceProperties) -> fl
     traffic *= 1 + max(layout.dims - 16, 0) / 120 if plan.in_registers else 1.4
     waiting = (30 if plan.in_registers else 600) * layout.dims
     clocks = max(operations * max(_LATENCY, warps / _SCHEDULERS) + waiting, traffic)
-    return clocks / _GPU_CLOCK + rounds * (5 if key.synchronises else 3) * properties.launch_seconds
+    return (
+        clocks / _GPU_CLOCK + rounds * (3 + 2 * key.synchronises + len(layout.wide_groups)) * properties.launch_seconds
+    )
 
 
 def _divided_seconds(layout: Layout, work: Work, properties: DeviceProperties) -> float:

@@ -56,7 +56,7 @@ class KernelKey:
     swarms: int
     synchronises: bool
     polishes: bool
-    wide_items: int
+    wide_items: tuple[int, ...]
     coords: int
     """Stored values per point: the variables, or the words that hold them."""
     packed: bool

@@ -13,8 +13,9 @@ from . import driver_state
 from .kernel_key import Decode, KernelKey
 
 WARP = 32
-WIDE_TILE = 64
-"""The items of a wide phase that one group takes."""
+_WIDE_TILE = 64  # the items of a wide pass that one group takes, at least
+_WIDE_GROUPS = 4096
+_WIDE_GROUPS_ON_CPU = 32
 _ALIGNMENT = 128
 _LANE_TYPES = {"scalar": "real", "whole": "integer", "int": "slot", "u32": "word", "gene": "genes"}
 
@@ -111,6 +112,17 @@ class Layout:
     def has_wide_phase(self) -> bool:
         """Only the staged driver can give a phase the whole device. It is not worth a trip to the host's evaluator."""
         return bool(self.key.wide_items and self.key.objective and not self.plan.fused)
+
+    @property
+    def wide_threads(self) -> int:
+        """The threads in a group of the wide phase."""
+        return _WIDE_TILE if self.plan.threaded else 1
+
+    @property
+    def wide_groups(self) -> list[int]:
+        """For each pass of the wide phase, the groups that share it in one swarm."""
+        most = _WIDE_GROUPS if self.plan.threaded else _WIDE_GROUPS_ON_CPU
+        return [min(-(-items // _WIDE_TILE), most) for items in self.key.wide_items if self.has_wide_phase]
 
     @property
     def partials_bytes(self) -> int:

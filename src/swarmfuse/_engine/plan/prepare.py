@@ -185,7 +185,7 @@ def assemble(
     serial, shared, widest = (
         (program.serial_cost, program.shared_cost, max(program.widest, 1)) if program else (0, 0, 1)
     )
-    work = Work(task.searches, serial, shared, widest, scheme.cost, scheme.max_team, scheme.busy)
+    work = Work(task.searches, serial, shared, widest, scheme.cost, scheme.max_team, scheme.busy, scheme.wide_steps)
     plan = (
         choices.plan
         if choices and choices.plan

@@ -15,7 +15,6 @@ _LABELS = {
     "propose_points": "move",
     "accept_points": "keep",
     "update_swarms": "review",
-    "run_wide_phase": "wide",
     "sync_swarms": "meet",
 }
 """The keys of `result.profile.kernels`, which programs rely on."""

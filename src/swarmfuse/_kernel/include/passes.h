@@ -24,3 +24,21 @@ enum {
 // function that is NOINLINE_ON_CPU cannot use THREAD.
 #define EACH_ENTRY(i, n) for (int i = MY_THREAD; i < (n); i += THREADS)
 #define EACH_REGISTER(first, n) for (int first = MY_THREAD * WIDTH; first < (n); first += THREADS * WIDTH)
+
+// One of the threads that share a pass: those of the group, or in the wide phase those of the whole device.
+typedef struct {
+  int number, count;
+} Worker;
+
+INLINE Worker worker_of_group(const Swarm *s) {
+  const Worker worker = {MY_THREAD, THREADS};
+  return worker;
+}
+
+// A worker's part of a loop over `0 <= i < n`. A core takes neighbouring items, and so does a warp.
+#if IS_CPU
+#define EACH_OF_WORKER(i, n, worker) \
+  for (int i = (i64)(worker).number * (n) / (worker).count, end_ = (i64)((worker).number + 1) * (n) / (worker).count; i < end_; i++)
+#else
+#define EACH_OF_WORKER(i, n, worker) for (int i = (worker).number; i < (n); i += (worker).count)
+#endif

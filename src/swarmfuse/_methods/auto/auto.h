@@ -40,6 +40,12 @@ INLINE void auto_accept(Swarm *s) {
   else local_accept(s);
 }
 
+#if HAS_WIDE_PHASE
+INLINE void auto_wide(Swarm *s, int pass, Worker worker) {
+  if (s->wanted && !AUTO_RUNS_DE && s->local_solver == LOCAL_SOLVER_CMAES) cma_wide(s, pass, worker);
+}
+#endif
+
 // What the polish leaves of a budget of evaluations goes to narrow restarts.
 INLINE int auto_end_polish_stage(Swarm *s) {
   const int next = s->auto_kind == RESTART_KIND_LOCAL ? polish_end_stage(s) : PASS_READY;

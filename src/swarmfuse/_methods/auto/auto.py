@@ -14,7 +14,7 @@ from typing import ClassVar
 from ..._kernel.component import Component, StateVersion, enum_constants
 from ..._kernel.fields import array, uniform
 from ..._kernel.scheme import Method, Scheme, Task
-from ..cmaes.state import FULL_UP_TO, cma_component, largest_lambda
+from ..cmaes.state import FULL_UP_TO, cma_component, largest_lambda, with_wide_phase
 from ..de.de import DE, de_component
 from ..local.hopping.hopping import uses_hopping
 from ..local.polish import polish_lambda, polish_stages_component
@@ -84,7 +84,7 @@ class Auto(Method):
         swarms = swarm_count(task)
         if task.family != "box":
             return discrete_scheme(task, swarms)
-        population, first_lambda, full = _population(task), polish_lambda(task), task.dim <= FULL_UP_TO
+        population, first_lambda, full = _population(task, swarms), polish_lambda(task), task.dim <= FULL_UP_TO
         scheme = Scheme(
             prefix="auto",
             sources=(_HERE / "auto.h",),
@@ -94,14 +94,14 @@ class Auto(Method):
             swarms=swarms,
             synchronises=swarms > 1,
             sync_interval=SYNC_INTERVAL,
-            max_team=4 if task.dim > 32 or task.cost > 2000 else 1,  # fewer threads leave each more registers
+            max_team=_largest_team(task, swarms),
             cost=40.0 + task.dim * full,
             busy=min(1.0, 24 / population),
             converges=True,
             reports={"agreed": "best"},
             runs_polish=True,
         )
-        return (
+        scheme = (
             scheme
             | _cma(task, first_lambda, swarms)
             | polish_stages_component(task, population)
@@ -110,6 +110,7 @@ class Auto(Method):
             | _POPULATION_REDUCTION
             | _coordinate_restarts(task)
         )
+        return with_wide_phase(scheme, task)
 
 
 def _cma(task: Task, first_lambda: int, swarms: int) -> Component:
@@ -137,16 +138,29 @@ def _coordinate_restarts(task: Task) -> Component:
     )
 
 
-def _population(task: Task) -> int:
-    """The largest population of differential evolution."""
+def _leaves_gpu_idle(task: Task, swarms: int) -> bool:
+    return task.compiled and 16 * swarms * task.searches <= task.units
+
+
+def _largest_team(task: Task, swarms: int) -> int:
+    """Where swarms fill the device, fewer threads leave each more registers."""
+    if task.terms or (task.dim > FULL_UP_TO and _leaves_gpu_idle(task, swarms)):
+        return 32
+    return 4 if task.dim > 32 or task.cost > 2000 else 1
+
+
+def _population(task: Task, swarms: int) -> int:
+    """The most points in a step, and the largest population of differential evolution."""
     usual = 32 if is_large_batch(task) and task.dim <= 8 else 128 if task.units or is_large_batch(task) else 256
+    if task.dim > FULL_UP_TO and _leaves_gpu_idle(task, swarms) and not task.terms:  # a whole generation of CMA-ES
+        usual = max(usual, min(2048, _MOST_SAMPLE_ENTRIES // (task.dim * swarms * task.searches)) // 128 * 128)
     return max(usual, -(-task.starts // 32) * 32)
 
 
 def _portfolio(task: Task, population: int) -> Component:
     """For `portfolio.h`. The options can change without a new build."""
     saves, dim = saves_evaluations(task), task.dim
-    sample = population if task.compiled else min(8 + 2 * dim, population)
+    sample = min(population, 256) if task.compiled else min(8 + 2 * dim, population)
     de_first_size = min(10 + (3 * dim + 1) // 2 * 2, 50, population)
     de_generations = 50.0 + 25 * dim
     # With many variables a population lives long, so L-BFGS goes first: the others count as having spent this much.

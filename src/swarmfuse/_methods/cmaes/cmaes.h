@@ -14,6 +14,12 @@ INLINE void cmaes_propose(Swarm *s) {
 
 INLINE void cmaes_accept(Swarm *s) { cma_accept(s); }
 
+#if HAS_WIDE_PHASE
+INLINE void cmaes_wide(Swarm *s, int pass, Worker worker) {
+  if (s->steps) cma_wide(s, pass, worker);
+}
+#endif
+
 // BIPOP gives as many evaluations to small restarts, of random populations and step sizes, as to the doubling ones.
 INLINE int cmaes_choose(Swarm *s) {
   const int first_lambda = s->job.cma_first_lambda;

@@ -18,7 +18,7 @@ from ..._kernel.fields import uniform
 from ..._kernel.scheme import Method, Scheme, Task
 from ..._problem import checks
 from ..restarts.sizing import is_large_batch
-from .state import FULL_UP_TO, cma_component, default_lambda, largest_lambda
+from .state import FULL_UP_TO, cma_component, default_lambda, largest_lambda, with_wide_phase
 
 
 class RestartStrategy(IntEnum):
@@ -31,6 +31,7 @@ class RestartStrategy(IntEnum):
 
 _STRATEGIES = {None: RestartStrategy.SAME_SIZE, "ipop": RestartStrategy.IPOP, "bipop": RestartStrategy.BIPOP}
 _USUAL_STEP = 64  # points in one step, once restarts have grown the population
+_SHARED_FROM = 64  # variables, from which a team draws a diagonal sample faster than a thread
 _LARGEST_FULL = 4096
 _LARGEST_POPULATION = 16_384
 
@@ -84,11 +85,11 @@ class CMAES(Method):
             ),
             constants=enum_constants(RestartStrategy),
             options={"cmaes_sigma": float(self.sigma), "cmaes_restart_strategy": int(_STRATEGIES[self.restarts])},
-            max_team=max(1, 512 // population),
+            max_team=32 if task.dim >= _SHARED_FROM and not full else max(1, 512 // population),
             cost=60.0 + 2 * task.dim * full,
             busy=first_lambda / population,
             converges=True,
             reports={"agreed": "best"},
             versions=(StateVersion("cmaes"),),
         )
-        return scheme | cma_component(task, first_lambda, max_lambda, full=full)
+        return with_wide_phase(scheme | cma_component(task, first_lambda, max_lambda, full=full), task)

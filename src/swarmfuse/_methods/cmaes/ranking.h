@@ -73,9 +73,16 @@ INLINE slot cma_count_ranks(const Swarm *s, int first) {
 // Counting is quadratic, which suits a GPU's threads and a few samples. A CPU sorts larger populations as it comes to
 // their first register.
 #define CMA_MOST_COUNTED 64
-INLINE slot cma_ranks(const Swarm *s, int first) {
 #if defined(HAS_RANK_VALUES) && !CONSTRAINED && CMA_MAX_LAMBDA > CMA_MOST_COUNTED
-  if (s->cma_lambda > CMA_MOST_COUNTED) {
+#define CMA_MAY_SORT 1
+#else
+#define CMA_MAY_SORT 0
+#endif
+#define CMA_SORTS(s) (CMA_MAY_SORT && (s)->cma_lambda > CMA_MOST_COUNTED)
+
+INLINE slot cma_ranks(const Swarm *s, int first) {
+#if CMA_MAY_SORT
+  if (CMA_SORTS(s)) {
     SCRATCH(real, keys, CEILING(CMA_MAX_LAMBDA, WIDTH));
     SCRATCH(int, ranks, CMA_MAX_LAMBDA + WIDTH);
     if (first == 0) rank_values(s->point_list_scores, s->cma_lambda, keys, ranks);

@@ -15,7 +15,11 @@ INLINE void cma_accept(Swarm *s) { point_list_accept(s); }
 
 // Ask for the next generation, and show this one to the termination rules, unless the level epsilon has just fallen.
 INLINE int cma_observe(Swarm *s) {
+#if CMA_FINDS_BEST
+  const int best_index = s->cma_best_index[0];
+#else
   const int best_index = point_list_best(s);
+#endif
   const Score best = LISTED_SCORE(best_index);
   point_list_request(s, 0, s->cma_lambda);
   const int window_length = 10 + 20 * DIM / s->cma_lambda;
@@ -48,7 +52,8 @@ INLINE int cma_pass(Swarm *s, int pass) {
     case PASS_RESUME: return point_list_advance(s) ? CMA_PASS_ASSIGN_WEIGHTS : PASS_READY;
     case CMA_PASS_INITIALISE: return cma_initialise(s);
     case CMA_PASS_SET_PARAMETERS: return cma_set_parameters(s);
-    case CMA_PASS_ASSIGN_WEIGHTS: return cma_assign_weights(s);
+    case CMA_PASS_ASSIGN_WEIGHTS:
+    case CMA_PASS_SUM_BLOCKS: return cma_sum_generation(s, pass);
     case CMA_PASS_RECOMBINE: return cma_recombine(s);
     case CMA_PASS_UPDATE_DIAGONAL: return cma_update_diagonal(s);
 #if CMA_FULL

@@ -12,6 +12,7 @@ enum {
   CMA_PASS_SET_PARAMETERS,
   // A generation
   CMA_PASS_ASSIGN_WEIGHTS,
+  CMA_PASS_SUM_BLOCKS,
   CMA_PASS_RECOMBINE,
   CMA_PASS_UPDATE_DIAGONAL,
   CMA_PASS_UPDATE_CORRELATIONS,
@@ -28,6 +29,12 @@ enum {
 #else
 #define CMA_Z s->cma_y
 #endif
+#ifndef CMA_BLOCK  // and only that for a large population defines these
+#define CMA_BLOCK 0
+#define CMA_SUMS_PRODUCTS 0
+#endif
+// A GPU's threads would each search all the scores for the best, so the ranking notes it.
+#define CMA_FINDS_BEST (CMA_BLOCK && !IS_CPU && !CONSTRAINED)
 #ifdef CMA_ONLY_POLISH_CORRELATES  // until then R stays the identity
 #define CMA_CORRELATES s->polishing
 #else

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from pathlib import Path
 
 from ..._kernel.component import Component, StateVersion
@@ -14,6 +15,10 @@ from ..restarts.sizing import WIDEST_REGISTER, is_large_batch, row_stride
 FULL_UP_TO = 100
 """The most variables for which a full matrix is the default."""
 _ZERO_ROWS = 3  # after the Cholesky factor, which `sampling.h` reads four rows at a time
+_BLOCK = 64  # samples
+_LARGE_LAMBDA = 256
+_MANY_VARIABLES = 32
+_FEW_SWARMS = 64
 
 
 def default_lambda(dim: int) -> int:
@@ -72,6 +77,27 @@ def cma_component(task: Task, first_lambda: int, max_lambda: int, *, full: bool)
         versions=(StateVersion("cma"),),
     )
     return restarts | diagonal | _correlations(task, samples) if full else restarts | diagonal
+
+
+def with_wide_phase(scheme: Scheme, task: Task) -> Scheme:
+    """A scheme that has a `cma_component`, with what lets the whole device share a large generation's sums."""
+    max_lambda, full, row = scheme.constants["CMA_MAX_LAMBDA"], "CMA_FULL" in scheme.constants, row_stride(task)
+    is_large = (max_lambda if task.dim >= _MANY_VARIABLES else scheme.options["cma_first_lambda"]) >= _LARGE_LAMBDA
+    if not (is_large and task.compiled and task.searches * scheme.swarms <= _FEW_SWARMS):
+        return scheme
+    blocks = -(-max_lambda // _BLOCK)
+    fields = (
+        array("cma_block_sums", 3 * blocks * row, place="bulk"),  # a `CmaSums` for each block of samples
+        array("cma_best_index", 1, "int", place="bulk"),  # the sample of the first rank
+        *[array("cma_products", task.dim * row, place="bulk")] * full,  # the rank-mu update, above its diagonal
+    )
+    sums = Component(
+        fields=fields,
+        constants={"CMA_BLOCK": _BLOCK, "CMA_SUMS_PRODUCTS": full},
+        versions=(StateVersion("cma sums", 2, lambda arrays, version: None),),  # each generation writes them afresh
+    )
+    passes = (*[max_lambda] * (1 if full else 2), (blocks + task.dim * full) * task.dim)
+    return replace(scheme | sums, wide_items=passes)
 
 
 def cma_component_for_polish(scheme: Scheme, task: Task, population: int) -> Component:

@@ -4,29 +4,7 @@
 //
 // `cma_update_diagonal` and `cma_update_correlations` compute it between them, since `state.h` keeps the two apart. The
 // passes run in the order in which they stand here. Requires the state of `cma_component`.
-#include "ranking.h"
-
-// Of a row of DIM numbers, and zeros up to the stride.
-INLINE scalar cma_squared_norm(GLOBAL const scalar *row) {
-  real squares = splat(0);
-  for (int d = 0; d < DIM; d += WIDTH) squares += REGISTER_AT(row + d) * REGISTER_AT(row + d);
-  return sum_of_lanes(squares);
-}
-
-// Selection: give each sample its weight in the mean and in the covariance. A negative weight is scaled by n / |z|^2.
-INLINE int cma_assign_weights(Swarm *s) {
-  cma_update_epsilon(s);
-  EACH_REGISTER(first, s->cma_lambda) {
-    for (int k = first; !CMA_FULL && k < MIN(first + WIDTH, s->cma_lambda); k++)
-      CMA_SQUARED_NORMS(s)[k] = cma_squared_norm(s->cma_y + k * STRIDE);
-    const real w = READ_AT(CMA_RAW_WEIGHTS(s), cma_ranks(s, first));
-    const real squared_norm = REGISTER_AT(CMA_SQUARED_NORMS(s) + first);
-    const real scale = pick(w > K(0), splat(s->cma_positive_scale), s->cma_negative_scale * DIM / (squared_norm + EPSILON));
-    REGISTER_AT(CMA_MEAN_WEIGHTS(s) + first) = greater(w, splat(0)) * s->cma_positive_scale;
-    REGISTER_AT(CMA_RANK_MU_WEIGHTS(s) + first) = s->cma_c_mu * w * scale;
-  }
-  return CMA_PASS_RECOMBINE;
-}
+#include "sums.h"
 
 // Under CMA_AVERAGES: shorten the step `y_w` of these coordinates, and return it. Where it is held back, the variance
 // shrinks, so that the mean still reaches a minimum on the bound. A discrete variable never narrows, so it is left free.
@@ -45,19 +23,11 @@ INLINE int cma_recombine(Swarm *s) {
   const scalar c_sigma = s->cma_c_sigma;
   const scalar normaliser = sqrt(c_sigma * (2 - c_sigma) * s->cma_mu_eff);
   EACH_REGISTER(first, DIM) {
-    real y_w = splat(0);
-    real z_w = splat(0);
-    real rank_mu = splat(0);  // the diagonal of the rank-mu update
-    for (int k = 0; k < s->cma_lambda; k++) {
-      const real y = REGISTER_AT(s->cma_y + k * STRIDE + first);
-      y_w += CMA_MEAN_WEIGHTS(s)[k] * y;
-      rank_mu += CMA_RANK_MU_WEIGHTS(s)[k] * y * y;
-      z_w += CMA_MEAN_WEIGHTS(s)[k] * REGISTER_AT(CMA_Z + k * STRIDE + first);
-    }
-    if (CMA_AVERAGES(s)) z_w = y_w = cma_avoid_bounds(s, first, y_w, &rank_mu);
-    REGISTER_AT(s->cma_y_w + first) = y_w;
-    REGISTER_AT(s->cma_rescale + first) = rank_mu;
-    REGISTER_AT(s->cma_p_sigma + first) = (1 - c_sigma) * REGISTER_AT(s->cma_p_sigma + first) + normaliser * z_w;
+    CmaSums sums = cma_sums(s, first);
+    if (CMA_AVERAGES(s)) sums.z_w = sums.y_w = cma_avoid_bounds(s, first, sums.y_w, &sums.rank_mu);
+    REGISTER_AT(s->cma_y_w + first) = sums.y_w;
+    REGISTER_AT(s->cma_rescale + first) = sums.rank_mu;
+    REGISTER_AT(s->cma_p_sigma + first) = (1 - c_sigma) * REGISTER_AT(s->cma_p_sigma + first) + normaliser * sums.z_w;
   }
   return CMA_PASS_UPDATE_DIAGONAL;
 }
@@ -101,22 +71,16 @@ INLINE int cma_update_diagonal(Swarm *s) {
 }
 
 #if CMA_FULL
-#define CMA_REGISTERS CEILING(DIM, WIDTH)  // in a row
-#define CMA_TILE MIN(MIN(WIDTH, 8), DIM)   // rows
-
-// The rank-one and rank-mu updates, above the diagonal. On a CPU, a tile of rows shares each load of a sample.
+// The rank-one and rank-mu updates, above the diagonal.
 INLINE int cma_update_correlations(Swarm *s) {
-  EACH_ENTRY(item, CEILING(DIM, CMA_TILE) * CMA_REGISTERS) {
-    const int top = item / CMA_REGISTERS * CMA_TILE;
-    const int first = item % CMA_REGISTERS * WIDTH;
-    if (first + WIDTH <= top + 1) continue;
+  EACH_ENTRY(tile, CMA_TILES) {
+    CMA_LOCATE_TILE(tile);
     real rank_mu[CMA_TILE];
-    UNROLL for (int i = 0; i < CMA_TILE; i++) rank_mu[i] = splat(0);
-    for (int k = 0; k < s->cma_lambda; k++) {
-      GLOBAL const scalar *y = s->cma_y + k * STRIDE;
-      const real weighted = CMA_RANK_MU_WEIGHTS(s)[k] * REGISTER_AT(y + first);
-      UNROLL for (int i = 0; i < CMA_TILE; i++) rank_mu[i] += y[top + i] * weighted;
-    }
+#if CMA_SUMS_PRODUCTS
+    UNROLL for (int i = 0; i < CMA_TILE; i++) rank_mu[i] = REGISTER_AT(s->cma_products + MIN(top + i, DIM - 1) * STRIDE + first);
+#else
+    cma_sum_products(s, top, first, rank_mu);
+#endif
     UNROLL for (int i = 0; i < CMA_TILE; i++) {
       const int row = top + i;
       if (row >= DIM) continue;

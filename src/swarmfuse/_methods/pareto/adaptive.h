@@ -94,7 +94,7 @@ INLINE void adaptive_accept(Swarm *s) {
     s->adaptive_origin[s->pool_order[POPULATION + s->me + lane]] = 1 + LANE_OF(MINE(s->adaptive_operator), lane);
 }
 
-INLINE void adaptive_wide(Swarm *s, int first) { survival_wide(s, first); }
+INLINE void adaptive_wide(Swarm *s, int pass, Worker worker) { survival_wide(s, worker); }
 
 // Each operator's success moves towards the share of its new points that are in the first front.
 INLINE void adaptive_learn(Swarm *s) {

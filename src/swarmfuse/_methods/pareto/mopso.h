@@ -57,5 +57,5 @@ INLINE void mopso_accept(Swarm *s) {
   pool_accept(s);
 }
 
-INLINE void mopso_wide(Swarm *s, int first) { survival_wide(s, first); }
+INLINE void mopso_wide(Swarm *s, int pass, Worker worker) { survival_wide(s, worker); }
 INLINE bool mopso_update(Swarm *s) { return survival_update(s); }

@@ -29,5 +29,5 @@ INLINE void nsga_propose(Swarm *s) {
 }
 
 INLINE void nsga_accept(Swarm *s) { pool_accept(s); }
-INLINE void nsga_wide(Swarm *s, int first) { survival_wide(s, first); }
+INLINE void nsga_wide(Swarm *s, int pass, Worker worker) { survival_wide(s, worker); }
 INLINE bool nsga_update(Swarm *s) { return survival_update(s); }

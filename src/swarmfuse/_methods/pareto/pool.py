@@ -44,7 +44,8 @@ class ParetoMethod(Method):
             default_evals=population * generations,
             max_team=2,  # a thread for each place of the pool
             cost=200.0 + _PAIR_OPERATIONS * task.objectives * 4 * population / task.dim,
-            wide_items=2 * population,
+            wide_items=(2 * population,),
+            wide_steps=7,
             converges=True,
             reports=dict.fromkeys(("front_size", "pool_order", "pool_x", "pool_f", "pool_violation"), "best"),
         )

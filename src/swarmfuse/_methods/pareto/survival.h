@@ -73,7 +73,9 @@ NOINLINE_ON_CPU int survival_link(Swarm *s, int link) {
   return PASS_READY;
 }
 
-INLINE void survival_wide(Swarm *s, int first) { survival_pair_pass(s, s->survival_wide_pass, first); }
+INLINE void survival_wide(Swarm *s, Worker worker) {
+  if (s->survival_wide_pass) EACH_OF_WORKER(k, CEILING(2 * POPULATION, WIDTH), worker) survival_pair_pass(s, s->survival_wide_pass, k * WIDTH);
+}
 
 // The `update` phase. Returns whether the generation is complete.
 INLINE bool survival_update(Swarm *s) {

@@ -86,9 +86,11 @@ KERNEL(init_swarms, THREADS) {
 // A GPU's cache holds the end of a large swarm, so each pass over it starts where the last one ended.
 #define TILE_AT_HAND(backwards) (!IS_CPU && (backwards) ? TILES - 1 - GROUP % TILES : GROUP % TILES)
 
+#define IS_IDLE(tile) ((tile) * TILE >= BUSY_PARTICLES * TEAM)
+
 KERNEL_WITH_OCCUPANCY(propose_points, TILE, MIN_GROUPS) {
   OPEN(GROUP / TILES, TILE);
-  if (!may_step(s) || IS_WIDE_STEP) return;
+  if (!may_step(s) || IS_IDLE(TILE_AT_HAND(s->steps & 1))) return;
   EACH_OF_TILE(thread, TILE_AT_HAND(s->steps & 1)) {
     select_particles(s, thread);
     EACH_OWN(DECLARE_OWN) EACH_OWN(LOAD_OWN) EACH_OWN(REMEMBER_OWN)
@@ -132,7 +134,7 @@ REDUCE_PARTS(reduce_parts_3, 3)
 // Particles from UPTO on have stale partials, and the worst score whatever those give.
 KERNEL(finish_points, TILE) {
   OPEN(GROUP / TILES, TILE);
-  if (!may_step(s) || IS_WIDE_STEP) return;
+  if (!may_step(s) || IS_IDLE(GROUP % TILES)) return;
   EACH_OF_TILE(thread, GROUP % TILES) {
     select_particles(s, thread);
     score_points(s, UPTO);
@@ -142,7 +144,7 @@ KERNEL(finish_points, TILE) {
 
 KERNEL(accept_points, TILE) {
   OPEN(GROUP / TILES, TILE);
-  if (!may_step(s) || UPTO < 0 || IS_WIDE_STEP) return;
+  if (!may_step(s) || UPTO < 0 || IS_IDLE(TILE_AT_HAND(~s->steps & 1))) return;
   EACH_OF_TILE(thread, TILE_AT_HAND(~s->steps & 1)) {
     select_particles(s, thread);
 #if EXTERNAL
@@ -161,16 +163,21 @@ KERNEL(accept_points, TILE) {
   }
 }
 
-#if HAS_WIDE_PHASE
-#define WIDE_TILES CEILING(WIDE_ITEMS, WIDE_TILE)
-
-KERNEL(run_wide_phase, WIDE_TILE) {
-  OPEN(GROUP / WIDE_TILES, WIDE_TILE);
-  if (!may_step(s) || !IS_WIDE_STEP) return;
-  const int start = GROUP % WIDE_TILES * WIDE_TILE;
-  for (int first = start + THREAD; first < start + WIDE_TILE && first < WIDE_ITEMS; first += IS_CPU ? WIDTH : WIDE_TILE)
-    METHOD(wide)(s, first);
-}
+#define RUN_WIDE_PASS(name, pass, groups)                                        \
+  KERNEL(name, WIDE_THREADS) {                                                   \
+    OPEN(GROUP / groups, WIDE_THREADS);                                          \
+    if (!may_step(s) || POLISHING || UPTO < s->wanted) return;                   \
+    const Worker worker = {GROUP % groups * WIDE_THREADS + THREAD, groups * WIDE_THREADS}; \
+    METHOD(wide)(s, pass, worker);                                               \
+  }
+#ifdef WIDE_GROUPS_0
+RUN_WIDE_PASS(run_wide_pass_0, 0, WIDE_GROUPS_0)
+#endif
+#ifdef WIDE_GROUPS_1
+RUN_WIDE_PASS(run_wide_pass_1, 1, WIDE_GROUPS_1)
+#endif
+#ifdef WIDE_GROUPS_2
+RUN_WIDE_PASS(run_wide_pass_2, 2, WIDE_GROUPS_2)
 #endif
 
 KERNEL(update_swarms, THREADS) {

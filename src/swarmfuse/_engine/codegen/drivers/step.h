@@ -6,10 +6,11 @@
 #define PHASE(phase) METHOD(phase)(s)
 #endif
 
-// A step without points, in which the method's wide phase runs. It costs no evaluation, so a spent budget allows it.
+// A step without points, which serves only the method's wide phase. It costs no evaluation, so a spent budget allows it.
 #define IS_WIDE_STEP (HAS_WIDE_PHASE && s->wanted == 0 && !POLISHING)
 
-// A CPU skips the registers that hold no wanted particle, except in the first step, which seeds every stream.
+// A CPU skips the registers that hold no wanted particle, and the staged driver such tiles, except in the first step, which
+// seeds every stream.
 #define BUSY_PARTICLES (s->steps ? s->wanted : POPULATION)
 
 // A swarm's part of its run's evaluations, less those held back for the polish.
