@@ -65,6 +65,8 @@ class DeviceProperties:
     local_bytes: int = 0
     vector_bytes: int = 0
     double: bool = True
+    double_ratio: int = 2
+    """How many times slower its arithmetic is in float64 than in float32."""
     cheap_teams: bool = False
     """Whether a team sum needs no barrier."""
     max_team: int = 32

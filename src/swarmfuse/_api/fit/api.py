@@ -90,7 +90,7 @@ def fit(
     )
     result = None
     try:
-        result = search_shared(parsed) if parsed.shared else search(parsed.problem, settings)
+        result = search_shared(parsed) if parsed.shared else search(parsed.problem, settings, parsed.curve_shape)
         return _completed(result, parsed)
     except KeyboardInterrupt as interrupt:
         if (so_far := result or getattr(interrupt, "result", None)) and "dof" in so_far:

@@ -38,6 +38,8 @@ class Curve(NamedTuple):
     f_scale: float
     bend: float = 0.0
     """1 for a robust loss's true curvature, as covariances need; 0 for reweighting, which descends from afar."""
+    complete: bool = False
+    """Whether `ydata` is long and has no missing point, so that a kernel of its own is worth building."""
 
 
 def loss(params: Any, *data: Any) -> Any:
@@ -52,7 +54,7 @@ def terms(params: Any, *data: Any) -> tuple[Any, ...]:
     xdata = rows.pop(0) if "xdata" in curve.own else curve.xdata
     sigma = rows.pop(0) if "sigma" in curve.own else curve.sigma
     predicted = predict(curve, xdata, params)
-    missing = np.isnan(observed)
+    missing = False if curve.complete and "ydata" not in curve.own else np.isnan(observed)
     present = np.where(missing, 0.0, 1.0)
     residual = predicted - observed
     if sigma is not None:

@@ -16,24 +16,41 @@ from ..._engine.verify.probes import jumps_near
 from ..._methods.local.levenberg import Levenberg
 from ..._problem.problem import Problem
 from ..._problem.settings import Settings
-from . import convergence, losses
+from . import convergence, losses, screening
 
 _LAST_DESCENT_EVALS = 500
+_DESCENT_AFTER_SCREENING = 20
 STATISTICS = ("rss", "stderr", "cov", "at_bound", "dof", "ill_conditioned")
 
 
-def search(squares: Problem, settings: Settings) -> Result:
-    """Fit each curve of a least-squares problem by itself."""
+def search(squares: Problem, settings: Settings, curve_shape: tuple[int, ...] = ()) -> Result:
+    """Fit each curve of a least-squares problem by itself. With `curve_shape`, a long one may be screened."""
     plain = replace(squares, least_squares=None)
     automatic = isinstance(settings.method, str) and settings.method.lower() == "auto"
     if automatic and not plain.constraints and not plain.space.discrete.all():
         try:
-            return _by_descents(squares, settings)
+            return _by_screening(squares, settings, curve_shape) or _by_descents(squares, settings)
         except Jumps:
             pass
         return _without_derivatives(squares, settings)
     # Descents cannot follow a constraint's edge, so only constraints leave work for a swarm's own polish.
     return _in_two_stages(plain, settings if plain.constraints else replace(settings, polish=False), squares, settings)
+
+
+def _by_screening(squares: Problem, settings: Settings, shape: tuple[int, ...]) -> Result | None:
+    """Many starts on a subsample and one descent on all the data, if that proves to be enough."""
+    if not (shape and screening.applies(squares, settings, shape)):
+        return None
+    if not (found := screening.screen(squares, settings, shape)):
+        return None
+    method = Levenberg(coded=squares.space.codes is not None, local_evals=_DESCENT_AFTER_SCREENING)
+    start = replace(squares, starts=found.x[None, None].astype(np.float64))
+    final = solve(start, replace(follow_up(settings, found), method=method))
+    if not screening.bears_out(squares, found, final):
+        return None
+    result = combined(found, final)
+    set_params(squares.space, result)
+    return result
 
 
 def _by_descents(squares: Problem, settings: Settings) -> Result:

@@ -203,6 +203,7 @@ class CudaDevice(Device):
             memory=_check(driver.cuDeviceTotalMem(self._handle)),
             group_threads=self.attribute("MAX_THREADS_PER_BLOCK"),
             local_bytes=self.attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN") - _STATIC_LOCAL_BYTES,
+            double_ratio=self.attribute("SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO"),
             cheap_teams=True,
         )
         self.overlaps_launches = self._architecture >= 90 and _check(driver.cuDriverGetVersion()) >= 12030

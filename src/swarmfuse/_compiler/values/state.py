@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from numpy.typing import NDArray
+
 from .. import context
 from ..ir.nodes import Table
 from ..program import Fatal, Unsupported
@@ -23,6 +25,7 @@ class Poison:
     remedy: str = "Give it one type and shape on every path, and copy arrays before changing them"
 
 
+LONG_TABLE = 1 << 14
 STALE = Poison("an array or list is used after a change made through a name that may or may not refer to it")
 COPIED = "an item of a long list, or one chosen by a computed index"
 
@@ -49,6 +52,18 @@ def mark_literal(value: Any) -> Any:
     if not isinstance(value, int):
         STATE.literals[id(value)] = value
     return value
+
+
+def table_of(values: NDArray[Any], whole: bool) -> Table:
+    """Long tables with the same bits are one, as when `xy[0]` is written twice. Short ones may be equal by chance."""
+    if values.size < LONG_TABLE:
+        return Table(values, whole)
+    alike: list[Table] = STATE.memo.setdefault(
+        (table_of, values.size, whole, values[:: values.size // 64].tobytes()), []
+    )
+    if (table := next((t for t in alike if t.values.tobytes() == values.tobytes()), None)) is None:
+        alike.append(table := Table(values, whole))
+    return table
 
 
 def is_literal(value: object) -> bool:

@@ -21,6 +21,7 @@ from ..ir.operations import Op
 from ..program import Fatal, Unsupported
 from . import scalars
 from .scalars import Scalar, cast, from_parts, kind_of
+from .state import table_of
 
 Index = tuple[Node, ...]
 Shape = tuple[int, ...]
@@ -97,7 +98,7 @@ class Constant(Tensor):
     def _tables(self) -> list[Table]:
         flat = self.values.ravel()
         parts = (flat.real, flat.imag) if self.kind == "c" else (flat,)
-        return [Table(part.astype(float), whole=self.kind == "i") for part in parts]
+        return [table_of(part.astype(float), whole=self.kind == "i") for part in parts]
 
     @functools.cached_property
     def _step(self) -> int | None:

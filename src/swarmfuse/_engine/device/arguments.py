@@ -75,14 +75,14 @@ def upload_tables(setup: Setup, part: Problem, job: dict[str, Any]) -> Buffer:
     last = _uploaded.get(part.space)
     if not (last and all(map(operator.is_, last.sources, sources))):
         places: dict[str, Any] = {}
-        last = _Tables(sources, _upload(setup, _joined_tables(setup, part, places)), places)
+        last = _Tables(sources, _upload_joined(setup, _tables(setup, part, places), places), places)
         if last.buffer.size <= _KEPT_BYTES and part.starts is None:
             _uploaded[part.space] = last
     job |= last.places
     return last.buffer
 
 
-def _joined_tables(setup: Setup, part: Problem, job: dict[str, Any]) -> NDArray[np.uint8]:
+def _tables(setup: Setup, part: Problem, job: dict[str, Any]) -> dict[str, NDArray[Any]]:
     layout, space, program = setup.layout, part.space, setup.program
     low, high = space.box(setup.settings.dtype)
     job["cube_low"], job["cube_high"] = low.flat[0], high.flat[0]
@@ -96,16 +96,26 @@ def _joined_tables(setup: Setup, part: Problem, job: dict[str, Any]) -> NDArray[
     tables = {"low": low, "high": high, "starts": starts, "codes": codes, **setup.scheme.tables}
     tables |= {"data": program.data, "ints": program.ints} if program else {"data": _NOTHING, "ints": _NOTHING}
 
-    pieces, offset = [], 0
     with np.errstate(over="ignore"):
-        for name, kind in layout.key.tables:
-            table = np.ascontiguousarray(tables[name], layout.dtype(kind))
-            job[f"{name}_at"] = offset
-            job[f"{name}_stride"] = table.strides[0] if per_problem.get(name) and len(table) > 1 else 0
-            size = round_up(table.nbytes + 1, 16)
-            pieces += [table.tobytes(), bytes(size - table.nbytes)]
-            offset += size
-    return np.frombuffer(b"".join(pieces), np.uint8)
+        typed = {name: np.ascontiguousarray(tables[name], layout.dtype(kind)) for name, kind in layout.key.tables}
+    for name, table in typed.items():
+        job[f"{name}_stride"] = table.strides[0] if per_problem.get(name) and len(table) > 1 else 0
+    return typed
+
+
+def _upload_joined(setup: Setup, tables: dict[str, NDArray[Any]], job: dict[str, Any]) -> Buffer:
+    """The small tables go in one copy. Each large one follows them, straight from where it lies."""
+    large = {name: table for name, table in tables.items() if table.nbytes > _KEPT_BYTES}
+    pieces, offset = [], 0
+    for name, table in ({name: table for name, table in tables.items() if name not in large} | large).items():
+        job[f"{name}_at"], size = offset, round_up(table.nbytes + 1, 16)
+        pieces += [] if name in large else [table.tobytes(), bytes(size - table.nbytes)]
+        offset += size
+    buffer = setup.device.allocate(offset)
+    buffer.write(np.frombuffer(b"".join(pieces), np.uint8))
+    for name, table in large.items():
+        buffer.write(table, job[f"{name}_at"])
+    return buffer
 
 
 def upload_rows(setup: Setup, part: Problem, job: dict[str, Any]) -> Buffer:

@@ -74,7 +74,8 @@ def candidates(key: KernelKey, work: Work, properties: DeviceProperties) -> Iter
         yield Plan(False, False, width, tile=min(registers * width, round_up(key.population, width)))
         if work.searches * key.swarms < _ENOUGH_SWARMS:
             plan = Plan(False, False, width, tile=round_up(key.population, width))
-            yield from _divided(key, plan, min(key.reductions.cost / _CPU_TILE_OPERATIONS, _CPU_PARTS))
+            parts = 1 << int(key.reductions.cost / _CPU_TILE_OPERATIONS / 2).bit_length()
+            yield from _divided(key, plan, min(parts, _CPU_PARTS))
         return
     most = 1 if key.packed or key.decode == Decode.KEYS else min(work.max_team, properties.max_team)
     for team in (team for team in (1, 2, 4, 8, 16, 32) if team <= most and team < 2 * max(key.coords, work.widest)):
@@ -136,6 +137,11 @@ def _operations(key: KernelKey, work: Work, team: int) -> float:
     )
 
 
+def _slowdown(key: KernelKey, properties: DeviceProperties) -> float:
+    """Of a GPU in this precision. Where float64 is slow, about half of the instructions feel it."""
+    return max(2, properties.double_ratio / 2) if key.double else 1
+
+
 def step_seconds(layout: Layout, work: Work, properties: DeviceProperties) -> float:
     """The time for all of a job's swarms to take one step."""
     key, plan = layout.key, layout.plan
@@ -154,8 +160,7 @@ def step_seconds(layout: Layout, work: Work, properties: DeviceProperties) -> fl
         )
 
     operations += 8 * (plan.team.bit_length() - 1) if properties.cheap_teams else 3 * (plan.team - 1)
-    if key.double:
-        operations *= 2
+    operations *= _slowdown(key, properties)
     warps = layout.padded * plan.team / WARP
     if plan.fused:
         warps *= -(-swarms // properties.units)
@@ -193,6 +198,6 @@ def _divided_seconds(layout: Layout, work: Work, properties: DeviceProperties) -
         operations *= plan.parts * particles / plan.width
         return seconds + operations / _CPU_OPERATIONS / min(plan.parts, _PART_CORES) + _CPU_WAITS
     warps = max(particles * plan.team / WARP, 1) * plan.parts / properties.units
-    clocks = operations * (2 if key.double else 1) * max(_LATENCY, warps / _SCHEDULERS)
+    clocks = operations * _slowdown(key, properties) * max(_LATENCY, warps / _SCHEDULERS)
     clocks += reductions.results * (plan.parts / plan.team * 40 + 300)  # the loads that combine them
     return seconds + clocks / _GPU_CLOCK + (reductions.count + 1) * properties.launch_seconds

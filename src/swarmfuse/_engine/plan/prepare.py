@@ -25,6 +25,8 @@ from .schemes import scheme_for
 _GPU_START_SECONDS = 1.5  # a context, and a slower compiler
 _NOMINAL_CPU = DeviceProperties(False, 1, 1 << 40, vector_bytes=32)
 _NOMINAL_GPU = DeviceProperties(True, 64, 1 << 40, 1024, 48 << 10, cheap_teams=True)
+_RESIDENT_THREADS = 2048  # on a multiprocessor, at most
+_USABLE_MEMORY = 0.8
 _LARGEST_ARRAY = 2**31 - 1
 _MOST_SWARMS = 2**24
 _COPIES_OF_OUTPUTS = 3  # the row itself, and what a method builds from it, such as a factor of the matrix
@@ -130,12 +132,18 @@ def _on_best_device(problem: Problem, settings: Settings, program: Program | Non
         if not (gpu := _first_gpu(settings, opener)):
             raise
         return assemble(gpu, problem, settings, program)
-    wanted = settings.evaluate == "device" or (program and _repays_gpu(on_cpu))
-    gpu = _first_gpu(settings, opener) if wanted else None
-    return assemble(gpu, problem, settings, program) if gpu else on_cpu
+    needed = settings.evaluate == "device"
+    gpu = _first_gpu(settings, opener) if needed or (program and _repays(_NOMINAL_GPU, on_cpu)) else None
+    return assemble(gpu, problem, settings, program) if gpu and (needed or _repays(gpu.properties, on_cpu)) else on_cpu
 
 
-def _repays_gpu(on_cpu: Setup) -> bool:
+def _repays(gpu: DeviceProperties, on_cpu: Setup) -> bool:
+    """Whether the job ends sooner on such a GPU. It reserves private arrays for every thread that it can hold."""
+    assert on_cpu.program
+    reserved = on_cpu.program.scratch * on_cpu.settings.dtype.itemsize * _RESIDENT_THREADS * gpu.units
+    if reserved + on_cpu.search_bytes + on_cpu.program.data.nbytes > _USABLE_MEMORY * gpu.memory:
+        return False
+
     def seconds(properties: DeviceProperties) -> float:
         key, work = on_cpu.layout.key, on_cpu.work
         layout = lay_out(key, choose_plan(key, work, properties, on_cpu.settings.driver))
@@ -144,7 +152,7 @@ def _repays_gpu(on_cpu: Setup) -> bool:
     cpu = seconds(_NOMINAL_CPU)
     if min(cpu, on_cpu.settings.time_limit) < _GPU_START_SECONDS:
         return False
-    return seconds(_NOMINAL_GPU) + _GPU_START_SECONDS < cpu
+    return seconds(gpu) + _GPU_START_SECONDS < cpu
 
 
 def _first_gpu(settings: Settings, opener: Opener) -> Device | None:
@@ -246,7 +254,7 @@ def _checked(setup: Setup) -> Setup:
         raise ValueError(f"x0 has {setup.task.starts} points, but the method starts from {room}: raise its population")
     if scheme.swarms > _MOST_SWARMS:
         raise ValueError(f"a run can have at most {_MOST_SWARMS:,} swarms, not {scheme.swarms:,}")
-    limit = int(0.8 * device.properties.memory)
+    limit = int(_USABLE_MEMORY * device.properties.memory)
     if setup.search_bytes > limit or setup.layout.longest_array > _LARGEST_ARRAY:
         raise MemoryError(
             f"one run needs {setup.search_bytes / 2**30:,.1f} GiB, but the limit on {device.name} is"

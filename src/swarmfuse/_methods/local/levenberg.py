@@ -7,7 +7,7 @@ many starts in a row have failed to improve on it. `levenberg.h` is the descent,
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..._kernel.component import Component, StateVersion
@@ -78,6 +78,17 @@ class Levenberg(Method):
             versions=(StateVersion("multistart"),),
         )
         return scheme | levenberg_component(task)
+
+
+class Screening(Levenberg):
+    """The same, on a subsample of the data. It also reports the best loss that does not agree with the result."""
+
+    def scheme(self, task: Task) -> Scheme:
+        scheme = super().scheme(replace(task, cost=_SPARE_OPERATIONS))  # as many starts as all the data would get
+        runner_up = Component(
+            fields=(uniform("runner_up_loss", "scalar"),), constants={"MULTISTART_NOTES_RUNNER_UP": 1}
+        )
+        return replace(scheme | runner_up, reports={**scheme.reports, "runner_up_loss": "best"})
 
 
 def levenberg_component(task: Task) -> Component:

@@ -21,6 +21,9 @@ INLINE void multistart_begin(Swarm *s) {
   s->best_loss = INF;
   s->best_end_loss = INF;
   s->first_starts_running = POPULATION;
+#ifdef MULTISTART_NOTES_RUNNER_UP
+  s->runner_up_loss = INF;
+#endif
 }
 
 // Boxes are often far wider than their parameters, so some starts shrink some variables towards the value nearest 0. Once
@@ -115,6 +118,10 @@ INLINE void multistart_accept(Swarm *s) {
 }
 
 INLINE void multistart_count_end(Swarm *s, int flags, scalar loss, scalar noise_floor) {
+#ifdef MULTISTART_NOTES_RUNNER_UP
+  const scalar worse = MAX(loss, s->best_end_loss);
+  if (worse > MIN(loss, s->best_end_loss) + noise_floor) s->runner_up_loss = MIN(s->runner_up_loss, worse);
+#endif
   if (loss + noise_floor < s->best_end_loss) {
     s->agreed = 0;
     s->starts_without_improvement = 0;
