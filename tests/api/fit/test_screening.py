@@ -53,6 +53,13 @@ def test_all_the_data_are_searched_where_a_subsample_could_mislead(signal):
         sf.fit(peak, T, signal + NOISE, BOUNDS, seed=0)
 
 
+def test_a_callback_sees_the_loss_of_all_the_data_and_can_stop_the_fit():
+    y, seen = peak(T, 2, 0.4, 0.1) + NOISE, []
+    found = sf.fit(peak, T, y, BOUNDS, seed=0, callback=lambda so_far: not seen.append(so_far.fun), callback_every=1)
+    assert (found.status, found.converged) == ("callback", False)
+    assert seen == pytest.approx([NOISE @ NOISE], rel=0.01)
+
+
 def test_a_model_that_needs_all_its_points_gets_them():
     with pytest.raises(WholeSearch):
         sf.fit(lambda t, a: a * t + T, T, 3 * T + NOISE, [(0, 5)], seed=0)

@@ -30,7 +30,7 @@ _OUTLIER = 14.0  # beyond 2 ln(count), for a squared normal number: one chance i
 def applies(squares: Problem, settings: Settings, shape: tuple[int, ...]) -> bool:
     """Whether this is one plain search of a long curve of this `shape`, whose `xdata` has a value for every point."""
     curve = squares.args[0]
-    is_watched = settings.callback or settings.history or settings.checkpoint or settings.profile or settings.workers
+    is_watched = settings.history or settings.checkpoint or settings.profile or settings.workers
     is_limited = settings.budgeted or settings.timeout or settings.stall or settings.target is not None
     if squares.shape or is_watched or is_limited or settings.runs > 1 or settings.polish is False:
         return False
@@ -51,8 +51,9 @@ def screen(squares: Problem, settings: Settings, shape: tuple[int, ...]) -> Resu
     sigma = None if curve.sigma is None else np.broadcast_to(curve.sigma, curve.ydata.shape)[chosen]
     subsample = replace(squares, args=(curve._replace(xdata=xdata, ydata=curve.ydata[chosen], sigma=sigma),))
     method = Screening(coded=squares.space.codes is not None)
+    quick = replace(settings, method=method, polish=False, evaluate="compiled", callback=None, callback_every=None)
     try:
-        found = solve(subsample, replace(settings, method=method, polish=False, evaluate="compiled"), refuse_jumps=True)
+        found = solve(subsample, quick, refuse_jumps=True)
     except Exception:  # the model may need all its points; whatever else is wrong, the whole search will report
         return None
     found.runs.pop("runner_up_loss")

@@ -45,7 +45,10 @@ def _by_screening(squares: Problem, settings: Settings, shape: tuple[int, ...]) 
         return None
     method = Levenberg(coded=squares.space.codes is not None, local_evals=_DESCENT_AFTER_SCREENING)
     start = replace(squares, starts=found.x[None, None].astype(np.float64))
-    final = solve(start, replace(follow_up(settings, found), method=method))
+    watching = {name: getattr(settings, name) for name in ("callback", "callback_every", "progress")}
+    final = solve(start, replace(follow_up(settings, found), method=method, **watching))
+    if final.status == "callback":
+        return _after(found, final)
     if not screening.bears_out(squares, found, final):
         return None
     result = combined(found, final)
