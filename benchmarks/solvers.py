@@ -114,8 +114,8 @@ SYSTEMS = {
 }
 
 
-def by_diffrax(system, solver, device):
-    """A compiled function of a row for each point, and of `rtol`."""
+def by_diffrax(system, solver, points, device):
+    """Compiled functions of `rtol`, by how they go through the points."""
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     import diffrax
     import jax
@@ -132,7 +132,14 @@ def by_diffrax(system, solver, device):
         return jax.numpy.sum((ys / system.scale) ** 2)
 
     place = partial(jax.device_put, device=jax.devices("cpu" if device == "cpu" else "gpu")[0])
-    return place, jax.jit(jax.vmap(value, (0, None)))
+    calls = {"vmap": jax.jit(jax.vmap(value, (0, None)))}
+    if device == "cpu":  # where solves need not wait for each other
+        calls["lax.map"] = jax.jit(lambda points, rtol: jax.lax.map(partial(value, rtol=rtol), points))
+    return {how: partial(finished, call, place(points)) for how, call in calls.items()}
+
+
+def finished(call, *inputs):
+    return call(*inputs).block_until_ready()
 
 
 def loosest(is_accurate):
@@ -162,12 +169,10 @@ def time_solves(system, device, count):
     ours = error(at_rows(method=sf.PSO(8), max_iters=0, device=device, evaluate="compiled", seed=0).fun)
     yield f"swarmfuse, `{system.method}`", seconds / result.nfev, ours
     for solver in system.rivals:
-        place, call = by_diffrax(system, solver, device)
-        placed = place(points)
-        at = partial(lambda call, placed, rtol: call(placed, rtol).block_until_ready(), call, placed)
-        rtol = loosest(lambda rtol, at=at: error(at(rtol)) <= ours)
-        seconds, values = common.timed_warm(partial(at, rtol), clock=clock)
-        yield f"diffrax, `{solver}`, rtol {rtol:.2g}", seconds / count, error(values)
+        for how, call in by_diffrax(system, solver, points, device).items():
+            rtol = loosest(lambda rtol, call=call: error(call(rtol)) <= ours)
+            seconds, values = common.timed_warm(partial(call, rtol), clock=clock)
+            yield f"diffrax, `{solver}` under `{how}`, rtol {rtol:.2g}", seconds / count, error(values)
     for name, call in ((f"`solve_ivp`, `{system.method}`", system.value), ("`odeint` (LSODA)", system.by_odeint)):
         seconds, values = common.timed(lambda call=call: [call(x) for x in checked], time.process_time)
         yield f"{name}, one core", seconds / len(checked), error(values)

@@ -1,7 +1,6 @@
 """Quadrature, root finders and the bounded minimiser, against SciPy itself."""
 
 import math
-import warnings
 
 import numpy as np
 import pytest
@@ -59,6 +58,13 @@ def flagged(x):
     return root if result["success"] else -7.0
 
 
+def overdetermined(x):
+    def residuals(z):
+        return z[0] * np.exp(-z[1] * EDGES[2:7]) - x[0] / (1 + x[1] * EDGES[2:7])
+
+    return optimize.root(residuals, [1, 1], method="lm", options={"ftol": 1e-14})
+
+
 GROUPS = {
     "brackets": [
         *map(counted, (optimize.brentq, optimize.brenth, optimize.bisect, optimize.ridder, optimize.toms748)),
@@ -84,6 +90,10 @@ GROUPS = {
         lambda x: optimize.root(lambda z: (z**3 - x, np.diag(3 * z * z)), [1, 1], jac=True, tol=1e-12).x,
         flagged,
     ],
+    "least squares": [
+        lambda x: optimize.root(lambda z: (z**3 - x, np.diag(3 * z * z)), [1, 1], method="lm", jac=True).x,
+        lambda x: (lambda found: (found.x, found.success))(overdetermined(x)),
+    ],
     "minima": [
         lambda x: optimize.fminbound(wavy, -3, 4, (x[0], x[1])),
         lambda x: optimize.minimize_scalar(lambda z: (z - x[0]) ** 2, bounds=(1, x[1] + 1)).x,
@@ -103,6 +113,9 @@ GROUPS = {
     ],
     "nested": [
         lambda x: integrate.dblquad(lambda y, z, a: np.exp(-a * y * z), 0, x[1], 0, lambda z: 1 + z, (x[0],))[0],
+        lambda x: integrate.tplquad(lambda w, y, z: w * y * y + z, 0, x[0], 0, lambda z: z, 0, lambda z, y: z + 2 * y)[
+            0
+        ],
         lambda x: optimize.brentq(lambda b: integrate.quad(lambda z: np.exp(x[0] * z * z), 0, b)[0] - x[1], 0, 3),
         lambda x: integrate.quad(lambda t: optimize.brentq(lambda z: z + x[0] * z**3 - t, 0, 3), 0, x[1])[0],
     ],
@@ -119,15 +132,15 @@ def compiled(function, points=POINTS):
     return evaluate(translate(function, (), signature), signature, points, "cpu", 1)
 
 
-def test_fsolve_finds_the_same_root_as_scipy_among_several():
-    def function(x):
-        return tuple(optimize.fsolve(circle_and_wave, [x[2], x[3]], args=(x[0], x[1])))
+@pytest.mark.parametrize("method", ["hybr", "lm"])
+def test_a_system_has_the_same_root_as_in_scipy_among_several(method):
+    def solve(x):
+        return optimize.root(circle_and_wave, [x[2], x[3]], (x[0], x[1]), method)
 
     points = np.hstack([uniform(2, 0.5, 2.0, 200), uniform(3, -3, 3, 200)[:, :2]])
-    with warnings.catch_warnings(action="ignore"):
-        found = [optimize.fsolve(circle_and_wave, x[2:], tuple(x[:2]), full_output=True) for x in points]
-    solved, want = np.array([each[2] == 1 for each in found]), np.array([each[0] for each in found])
-    same = np.isclose(compiled(function, points), want, atol=1e-6).all(axis=1)
+    found = list(map(solve, points))
+    solved, want = np.array([np.abs(each.fun).max() < 1e-8 for each in found]), np.array([each.x for each in found])
+    same = np.isclose(compiled(lambda x: tuple(solve(x).x), points), want, atol=1e-6).all(axis=1)
     assert solved.sum() > 100
     assert same[solved].mean() > 0.98  # a long, wandering path can part from SciPy's by rounding
 
@@ -174,6 +187,7 @@ def smooth_vector(x):
             optimize.bisect(cubic, -9, -0.5, (x,)),
             *optimize.newton(lambda z: z**3 + x[0] * z - x[1] * np.arange(1, 3), np.ones(2)),
             *optimize.fsolve(lambda z: [z[0] ** 3 + z[1] - x[0], x[1] * z[1] - z[0]], [1, 1], xtol=1e-12),
+            overdetermined(x).x[1],
             inside.x,
             inside.fun,
             optimize.fminbound(lambda z: x[1] * z, x[0], 9, xtol=1e-10),
@@ -185,12 +199,12 @@ def smooth_vector(x):
 
 def test_derivatives_match_differences_of_scipys_answers():
     points, step = POINTS[:8], 1e-3
-    spec = OutputSpec(2, constraints=10, jacobian=True)
+    spec = OutputSpec(2, constraints=11, jacobian=True)
     signature = Signature(2, True, outputs=spec)
     found = evaluate(translate(lambda x: (0.0, smooth_vector(x)), (), signature), signature, points, "cpu", 1)
     for x, row in zip(points, found, strict=True):
         want = np.transpose([(smooth_vector(x + h) - smooth_vector(x - h)) / (2 * step) for h in step * np.eye(2)])
-        np.testing.assert_allclose(row[spec.slices["jacobian"]].reshape(10, 2), want, rtol=1e-3, atol=1e-4)
+        np.testing.assert_allclose(row[spec.slices["jacobian"]].reshape(11, 2), want, rtol=1e-3, atol=1e-4)
 
 
 def implicit_decay(t, height, rate):

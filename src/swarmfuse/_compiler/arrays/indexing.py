@@ -66,6 +66,10 @@ def window(key: slice, length: Node) -> tuple[Node, Node]:
         return ops.extreme("min", ops.clamp(i, 0, length.high), length)
 
     start = end(key.start, const(0))
+    first, last = 0 if key.start is None else key.start, key.stop
+    if isinstance(first, int) and first >= 0 and (last is None or (isinstance(last, int) and last < 0)):
+        # One form for both ends, so that `a[1:]` and `a[:-1]` are seen to be equally long.
+        return start, ops.clamp(ops.sub(length, const(first - (last or 0))), 0, length.high)
     return start, ops.clamp(ops.sub(end(key.stop, length), start), 0, length.high)
 
 

@@ -145,13 +145,17 @@ def test_events():
         along = sol.sol(np.linspace(0, sol.t[-1], 3))
         return sol.t_events[0][0] if sol.status == 1 else -1.0, along
 
+    def period(x):
+        sol = hunted(x, (0, 40), events=lambda t, y, a, b: y[1] - a)
+        return np.mean(np.diff(sol.t_events[0])), np.sum(sol.t_events[0][2:] - sol.t_events[0][1:-1])
+
     def padded(x):
         sol = solve_ivp(lambda t, y, g: [y[1], -g], (0, 6), [1, x[0]], events=ground, args=(x[1],), t_eval=T)
         heights = np.zeros(len(T))
         heights[: len(sol.t)] = sol.y[0]
         return heights
 
-    agree([thrown, counted, maybe, padded], POINTS, rtol=1e-8)
+    agree([thrown, counted, maybe, period, padded], POINTS, rtol=1e-8)
 
 
 def test_complex_states():

@@ -1,4 +1,4 @@
-"""`quad`, `dblquad` and `fixed_quad`, in plain NumPy.
+"""`quad`, `dblquad`, `tplquad` and `fixed_quad`, in plain NumPy.
 
 `quad` follows the scheme of QUADPACK (Piessens and others, 1983). It bisects the interval with the largest error, and
 where the error gathers in ever smaller intervals, as at a singularity, it extrapolates the sums to their limit.
@@ -247,6 +247,26 @@ def _dblquad(
         return quad(func, low, high, (x, *args), 0, epsabs, epsrel)[0]
 
     return quad(over_y, a, b, (), 0, epsabs, epsrel)
+
+
+@traced("scipy.integrate.tplquad")
+def _tplquad(
+    func: Any,
+    a: Any,
+    b: Any,
+    gfun: Any,
+    hfun: Any,
+    qfun: Any,
+    rfun: Any,
+    args: Any = (),
+    epsabs: Any = _TOLERANCE,
+    epsrel: Any = _TOLERANCE,
+) -> Any:
+    def over_z(y: Any, x: Any) -> Any:
+        low, high = (limit(x, y) if callable(limit) else limit for limit in (qfun, rfun))
+        return quad(func, low, high, (y, x, *args), 0, epsabs, epsrel)[0]
+
+    return _dblquad(over_z, a, b, gfun, hfun, (), epsabs, epsrel)
 
 
 @traced("scipy.integrate.fixed_quad")

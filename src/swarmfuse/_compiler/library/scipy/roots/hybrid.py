@@ -9,25 +9,20 @@ from typing import Any
 import numpy as np
 
 from ....dispatch.registry import fall_back, traced
-from ...intrinsics import noinline
 from ...solver_status import machine_epsilon, solver_failed, solver_tolerance
-from . import implicit
+from . import implicit, levenberg, systems
 from .results import Fields, nan_unless
+from .systems import TOLERANCE, norm
 
-_XTOL = 1.49012e-8
 _RUNNING, _CONVERGED, _TOO_MANY_CALLS, _XTOL_TOO_SMALL, _SLOW_JACOBIANS, _SLOW_ITERATIONS = range(6)
-
-
-def _norm(v: Any) -> Any:
-    return np.sqrt(np.sum(v * v))
 
 
 def _dogleg(J: Any, D: Any, fx: Any, delta: Any) -> Any:
     """The step to the edge of the trust region, along the steepest descent and then towards Newton's point."""
     newton = np.linalg.solve(implicit.nonsingular(J), fx)
-    q = _norm(D * newton)
+    q = norm(D * newton)
     gradient = fx @ J / D
-    g = _norm(gradient)
+    g = norm(gradient)
     if q <= delta:
         return -newton
     if g == 0:
@@ -60,9 +55,9 @@ def _iterate(f: Any, jacobian: Any, cost: int, x: Any, xtol: Any, maxfev: int, f
                 columns = np.sqrt(np.sum(J * J, 0))
                 D = np.where(columns == 0, 1.0, columns) if unmoved else np.fmax(D, columns)
             if unmoved:
-                delta = factor * (_norm(D * x) if np.any(x != 0) else np.float64(1.0))
+                delta = factor * (norm(D * x) if np.any(x != 0) else np.float64(1.0))
         p = _dogleg(J, D, fx, delta)
-        length = _norm(D * p)
+        length = norm(D * p)
         delta = np.fmin(delta, length) if unmoved else delta
         found, expected = f(x + p), fx + J @ p
         nfev += 1
@@ -84,7 +79,7 @@ def _iterate(f: Any, jacobian: Any, cost: int, x: Any, xtol: Any, maxfev: int, f
         slow_iterations = 0 if actual >= 1e-3 else slow_iterations + 1
         slow_jacobians = 0 if actual >= 0.1 else slow_jacobians + fresh
 
-        size, status = _norm(D * x), _RUNNING
+        size, status = norm(D * x), _RUNNING
         if delta <= xtol * size or np.all(fx == 0):
             status = _CONVERGED
         elif slow_iterations == 10 or np.any(np.isnan(fx)):
@@ -107,7 +102,7 @@ def _hybrid(
     args: Any,
     jac: Any,
     col_deriv: Any = 0,
-    xtol: Any = _XTOL,
+    xtol: Any = TOLERANCE,
     maxfev: int = 0,
     band: Any = None,
     eps: Any = None,
@@ -118,31 +113,15 @@ def _hybrid(
     if band is not None:
         fall_back("a banded Jacobian in fsolve or root")
     solver_tolerance(xtol)
-    args = args if isinstance(args, tuple) else (args,)
     start = np.ravel(x0).astype(np.float64)
-    n = len(start)
-
-    def values(x: Any) -> Any:
-        found = np.ravel(func(x.copy(), *args)).astype(np.float64)
-        if len(found) != n:
-            raise TypeError("the function must return as many values as it has unknowns")
-        return found
-
-    f = noinline(values)
-
-    def given(x: Any, fx: Any) -> Any:
-        matrix = np.reshape(jac(x.copy(), *args), (n, n)).astype(np.float64)
-        return matrix.T.copy() if col_deriv else matrix
-
-    def differences(x: Any, fx: Any) -> Any:
-        h = np.sqrt(max(eps or 0.0, machine_epsilon())) * np.where(x == 0, 1.0, np.abs(x))
-        return np.array([(f(np.where(np.arange(n) == j, x + h, x)) - fx) / h[j] for j in range(n)]).T.copy()
-
-    jacobian, cost, most = (differences, n, 200 * (n + 1)) if jac is None else (given, 0, 100 * (n + 1))
-    xtol = max(xtol, 32 * machine_epsilon()) if machine_epsilon() > _XTOL else xtol
+    f, jacobian, cost = systems.callbacks(func, jac, args, len(start), col_deriv, eps)
+    if len(f(start)) != len(start):
+        raise TypeError("the function must return as many values as it has unknowns")
+    most = (200 if jac is None else 100) * (len(start) + 1)
+    xtol = max(xtol, 32 * machine_epsilon()) if machine_epsilon() > TOLERANCE else xtol
     x, fx, status, nfev, njev = _iterate(f, jacobian, cost, start, xtol, maxfev or most, factor, diag)
     # MINPACK judges steps against the size of x, so it often reports slow progress when it stands on a root.
-    solved = (status == _CONVERGED) | (_norm(fx) <= 1e3 * machine_epsilon() * np.fmin(_norm(f(start)), 1.0))
+    solved = (status == _CONVERGED) | (norm(fx) <= 1e3 * machine_epsilon() * np.fmin(norm(f(start)), 1.0))
     success = status == _CONVERGED
     message = "The solution converged." if success else "The iteration is not making good progress."
     x = nan_unless(solved, implicit.of_system(f, x))
@@ -157,7 +136,7 @@ def _fsolve(
     fprime: Any = None,
     full_output: Any = 0,
     col_deriv: Any = 0,
-    xtol: Any = _XTOL,
+    xtol: Any = TOLERANCE,
     maxfev: int = 0,
     band: Any = None,
     epsfcn: Any = None,
@@ -179,12 +158,13 @@ def _root(
     method: str = "hybr",
     jac: Any = None,
     tol: Any = None,
-    callback: Any = None,  # which this method never calls
+    callback: Any = None,  # which these methods never call
     options: Any = None,
 ) -> Any:
-    if method.lower() != "hybr":
+    if method.lower() not in ("hybr", "lm"):
         fall_back(f"root with method={method!r}")
     settings = ({} if tol is None else {"xtol": tol}) | (options or {})
+    inputs = (fun, x0, args, None if jac is False else jac)
     if jac is True:
-        return _hybrid(lambda *inputs: fun(*inputs)[0], x0, args, lambda *inputs: fun(*inputs)[1], **settings)[0]
-    return _hybrid(fun, x0, args, None if jac is False else jac, **settings)[0]
+        inputs = (lambda *given: fun(*given)[0], x0, args, lambda *given: fun(*given)[1])
+    return _hybrid(*inputs, **settings)[0] if method.lower() == "hybr" else levenberg.least_squares(*inputs, **settings)
