@@ -29,7 +29,16 @@ def valley(x):
     return np.sum((x[1:] - x[:-1] ** 2) ** 2) + np.sum(x * x)
 
 
+def halvings(x):
+    rest, count = 1 + valley(x), 0.0
+    while rest > 1:
+        rest, count = rest / 2, count + 1
+    return count + rest
+
+
 def search(name, **options):
+    if name == "cut":  # the simulator is so slow that the time is up within a step
+        return sf.minimize(halvings, [(-2, 2)] * 2, method=sf.PSO(130), timeout=1e-3, **options)
     if name == "fit":
         t = np.arange(8.0)
         return sf.fit(lambda t, a, k: a * np.exp(-k * t), t, np.exp(-t / [[2], [3]]), [(0, 5)] * 2, **options)
@@ -66,6 +75,7 @@ SYNCHRONOUS = [
     "large",
     "wide",
     "parts",
+    "cut",
     "fit",
     *FRONTS,
 ]

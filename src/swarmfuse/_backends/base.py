@@ -101,6 +101,10 @@ class Buffer(ABC):
     def read(self, array: NDArray[Any], offset: int = 0) -> None:
         """Wait for earlier launches, then fill a contiguous array."""
 
+    @abstractmethod
+    def write_now(self, value: int, offset: int) -> None:
+        """Set an `int` while kernels run, from any thread. The buffer must come from `allocate_signalled`."""
+
 
 class Module(ABC):
     """Kernels built for one device."""
@@ -143,6 +147,10 @@ class Device(ABC):
     @abstractmethod
     def allocate(self, size: int) -> Buffer:
         """Memory with unspecified contents. Raises `MemoryError` when the device is full."""
+
+    def allocate_signalled(self, size: int) -> Buffer:
+        """Memory in which a running kernel sees what `write_now` writes."""
+        return self.allocate(size)
 
     def host_array(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
         """Zeros in the host memory that the device copies to fastest."""

@@ -9,6 +9,8 @@ from .._problem.outputs import OutputSpec
 
 COMPILER = __name__.rpartition(".")[0]
 """The start of the name of every module of the compiler."""
+LONG_LOOP = 3e7
+"""The operations beyond which a loop looks out for the host's signal to stop."""
 
 
 class CompileError(Exception):
@@ -117,6 +119,8 @@ class Program:
     scratch: int
     """Entries of private arrays per particle."""
     reductions: Reductions = field(default_factory=Reductions)
+    worst_cost: float = 0.0
+    """Rough operations per evaluation if every loop runs to its limit."""
     raises: bool = False
     """Whether an uncaught `raise` or `assert` can be reached. Bit 0 of the whole number `out[outputs]` says where."""
     flags: tuple[Flag, ...] = ()

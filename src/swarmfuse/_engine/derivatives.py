@@ -70,6 +70,7 @@ def _joined(program: Program, twin: Program) -> Differentiated:
     reductions = replace(program.reductions, count=count, results=results)
     reads_all = program.reads_all or twin.reads_all
     joined = replace(program, data=data, ints=ints, scratch=scratch, reads_all=reads_all, reductions=reductions)
+    joined = replace(joined, worst_cost=max(program.worst_cost, twin.worst_cost))
     return Differentiated(
         **vars(joined),
         twin_source=renamed + "".join(f"#define {name} {value}\n" for name, value in places.items()),

@@ -15,3 +15,12 @@ class Status(IntEnum):
     MAX_TIME = 6
     CALLBACK = 7
     INTERRUPTED = 8
+
+
+class Signal(IntEnum):
+    """What the host asks of a kernel that is running."""
+
+    SKIP = 1
+    """Start no more evaluations."""
+    ABANDON = 2
+    """Also leave the long loops of those under way."""

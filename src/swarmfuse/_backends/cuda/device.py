@@ -85,6 +85,15 @@ class CudaBuffer(Buffer):
             self._device.call(driver.cuMemcpyDtoHAsync, array.ctypes.data, place, array.nbytes, self._device.stream)
         self._device.wait()
 
+    def write_now(self, value: int, offset: int) -> None:
+        """A copy on a stream of its own. Unlike a memset, it needs no free multiprocessor."""
+        call, word = self._device.call, np.array([value], np.int32)
+        stream = call(driver.cuStreamCreate, driver.CUstream_flags.CU_STREAM_NON_BLOCKING)
+        try:
+            call(driver.cuMemcpyHtoDAsync, self.address + offset, word.ctypes.data, word.nbytes, stream)
+        finally:
+            call(driver.cuStreamDestroy, stream)
+
 
 class _PinnedMemory:
     """Page-locked host memory, which the GPU reaches without a staging copy. It lives as long as any array on it."""

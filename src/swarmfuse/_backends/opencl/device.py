@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import mmap
 import sys
 import threading
 import warnings
@@ -77,6 +78,23 @@ class OpenClBuffer(Buffer):
     def read(self, array: NDArray[Any], offset: int = 0) -> None:
         if array.size:
             cl.enqueue_copy(self._queue, array.reshape(-1).view(np.uint8), self.handle, src_offset=offset)
+
+    def write_now(self, value: int, offset: int) -> None:
+        """Through a queue of its own. OpenCL does not promise that this overtakes the running kernel."""
+        word = np.array([value], np.int32)
+        cl.enqueue_copy(cl.CommandQueue(self._queue.context), self.handle, word, dst_offset=offset)
+
+
+class _SharedBuffer(OpenClBuffer):
+    """The host's own memory, for a device that works in it. A CPU driver has no thread to spare for a copy."""
+
+    def __init__(self, device: OpenClDevice, size: int) -> None:
+        self.size, self._queue = size, device.queue
+        self._memory = mmap.mmap(-1, size)  # aligned to a page, so that the driver need not copy it
+        self.handle = cl.Buffer(self._queue.context, cl.mem_flags.USE_HOST_PTR, hostbuf=self._memory)
+
+    def write_now(self, value: int, offset: int) -> None:
+        np.frombuffer(self._memory, np.int32, 1, offset)[0] = value
 
 
 class OpenClModule(Module):
@@ -191,6 +209,9 @@ class OpenClDevice(Device):
 
     def allocate(self, size: int) -> Buffer:
         return OpenClBuffer(self, size)
+
+    def allocate_signalled(self, size: int) -> Buffer:
+        return (_SharedBuffer if self.handle.host_unified_memory else OpenClBuffer)(self, size)
 
     def wait(self) -> None:
         self.queue.finish()

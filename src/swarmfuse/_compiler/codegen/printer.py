@@ -49,7 +49,7 @@ def print_program(outputs: Sequence[Node], dim: int) -> Program:
     )
     lines = ["INLINE void objective(Point *p, real *out) {", *printer.lines, "}", ""]
     if definitions:  # a kernel may include this text twice
-        lines.insert(1, "    const Tables tables = {p->data, p->row, p->ints};")
+        lines.insert(1, "    const Tables tables = TABLES_OF(p);")
         defined = [line for _, text in definitions.values() for line in text]
         lines = ["#ifndef OBJECTIVE_FUNCTIONS", "#define OBJECTIVE_FUNCTIONS", *defined, "#endif", *lines]
     data, ints = unit.data.values(), unit.ints.values().astype(np.int64)
@@ -65,6 +65,7 @@ def print_program(outputs: Sequence[Node], dim: int) -> Program:
         reads_all=printer.reads_all,
         scratch=unit.scratch,
         reductions=printer.divided,
+        worst_cost=printer.worst_cost,
     )
 
 
@@ -155,6 +156,7 @@ class _Printer(Statements):
         ]
         words += [each if n.kind == ARRAY else f"&{each}" for each, n in zip(names, function.results, strict=True)]
         self.write(f"{name}({', '.join(words)});", function.cost)
+        self.worst_cost += self.unit.worst_costs[name]
         self.finals.update({call: dict(enumerate(names)) for call in step})
 
     def defined(self, function: Function) -> str:
@@ -168,6 +170,7 @@ class _Printer(Statements):
             types = ("const real *" if n.kind == ARRAY else f"{inner.c_type(n)} " for n in function.parameters)
             parameters = [c_type + inner.names[n] for c_type, n in zip(types, function.parameters, strict=True)]
             name = f"objective_function{len(self.definitions)}"
+            self.unit.worst_costs[name] = inner.worst_cost
             parameters = ["const Tables tables", *parameters, *(f"real *{place}" for place in places)]
             head = f"NOINLINE void {name}({', '.join(parameters)}) {{"
             self.definitions[function] = name, [head, "    const Tables *p = &tables;", *inner.lines, "}"]
@@ -210,7 +213,8 @@ class _Printer(Statements):
         if active is not None:
             test += f" && any_lane({self.names[active]})"
         hint = rolled(index.attr[0] > DEEPEST_LOOP and index.high - index.low >= LONG)
-        with self.nested(f"{hint}for (int {i} = {self.name(node.args[0])}; {test}; {i}++)", trips(node)):
+        header = f"{hint}for (int {i} = {self.name(node.args[0])}; {test}; {i}++)"
+        with self.nested(header, trips(node), index.high - index.low + 1, i):
             self.names[index] = i
             self.block(index, [carry.attr.next for carry in carries], active)
             self.assign_carries(carries)
@@ -261,14 +265,14 @@ class _Printer(Statements):
     def each(self, index: Node, shared: bool, divides: bool) -> Iterator[None]:
         """A loop over the whole range of an index, which a team may share."""
         count, i, before = index.high + 1, self.fresh("i"), self.cost
-        header = f"for (int {i} = 0; {i} < {count}; {i}++)"
+        header, iteration = f"for (int {i} = 0; {i} < {count}; {i}++)", i
         if shared:
             iteration = self.fresh("j")
             header = f"EACH_SHARE({iteration}, {i}, {'DIM' if count == self.dim else count})"
             if divides:
                 header = f"EACH_TERM({self.divided.count}, {iteration}, {i}, {count})"
             self.mine = (index, iteration) if count == self.dim and not divides else None
-        with self.nested(header, count):
+        with self.nested(header, count, count, iteration):
             self.names[index] = i
             yield
         if shared:

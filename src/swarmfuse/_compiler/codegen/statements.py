@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ..ir.nodes import Node
 from ..ir.operations import BOOL, INT, Op
-from ..program import Fatal
+from ..program import LONG_LOOP, Fatal
 from .branches import Guard
 from .expressions import ConstantPool, Expressions, literal
 
@@ -15,6 +15,10 @@ MAX_STATEMENTS_WITH_ODES = 24_000
 """Each solve is much code, and so slow in Python that a long build pays."""
 MAX_SCRATCH = 60_000
 STACK_ENTRIES = 256
+MAX_STACK_ENTRIES = 4096
+"""Of all arrays together. An entry takes up to 64 bytes, and some threads have a stack of only 512 kB."""
+_REGISTER_ENTRIES = 4
+_WORK_BETWEEN_POLLS = 100_000
 
 
 def rolled(is_long: bool) -> str:
@@ -31,6 +35,8 @@ class Unit:
     most_statements: int = MAX_STATEMENTS
     statements: int = 0
     scratch: int = 0
+    on_stack: int = 0
+    worst_costs: dict[str, float] = field(default_factory=dict)  # by function
 
 
 class Statements(Expressions):
@@ -43,12 +49,14 @@ class Statements(Expressions):
         self.indent = 1
         self.count = 0
         self.cost = 0.0
+        self.worst_cost = 0.0  # of one pass through the current block, so far
         self.iterations = 1.0  # how often the current block runs
         self.branch_at: int | None = None  # the line of the `if` that this block has open
 
     def write(self, line: str, work: float = 0) -> None:
         self.lines.append("    " * self.indent + line)
         self.cost += work * self.iterations
+        self.worst_cost += work
         self.unit.statements += 1
         if self.unit.statements > self.unit.most_statements:
             raise Fatal(
@@ -61,12 +69,18 @@ class Statements(Expressions):
         return f"{prefix}{self.count}"
 
     @contextmanager
-    def nested(self, header: str, iterations: float) -> Iterator[None]:
+    def nested(self, header: str, iterations: float, most: int, counter: str) -> Iterator[None]:
+        """A loop that typically has `iterations`, and at the `most` so many. A long one can be left at any time."""
         self.write(header + " {")
+        before, self.worst_cost = self.worst_cost, 1.0
         outer = self.names, self.iterations, self.indent, self.branch_at
         self.names, self.iterations = self.names.new_child(), self.iterations * iterations
         self.indent, self.branch_at = self.indent + 1, None
         yield
+        if self.worst_cost * most > LONG_LOOP:
+            period = 1 << int(_WORK_BETWEEN_POLLS / 2 / self.worst_cost).bit_length()
+            self.write(f"if (IS_ABANDONED({counter}, {period})) break;")
+        self.worst_cost = before + self.worst_cost * most
         self.names, self.iterations, self.indent, self.branch_at = outer
         self.write("}")
 
@@ -114,9 +128,11 @@ class Statements(Expressions):
                 f"the function keeps more than the limit of {MAX_SCRATCH:,} numbers per point in arrays",
                 "Accumulate results as you go instead of storing them",
             )
-        self._declaration(
-            f"SCRATCH(real, {name}, {size});" if size > STACK_ENTRIES else f"real {name}[{max(size, 1)}];"
-        )
+        if size > STACK_ENTRIES or (size > _REGISTER_ENTRIES and self.unit.on_stack + size > MAX_STACK_ENTRIES):
+            self._declaration(f"SCRATCH(real, {name}, {size});")
+        else:
+            self.unit.on_stack += size
+            self._declaration(f"real {name}[{max(size, 1)}];")
         return name
 
     def copy(self, target: str, source: Node | str, size: int) -> None:

@@ -16,7 +16,7 @@ from ..._kernel.former_names import own_macro, with_current_words
 from ..._problem.space import STRETCH, Kind
 from ..plan.kernel_key import Decode, Generator, KernelKey
 from ..plan.layout import Layout
-from ..status import Status
+from ..status import Signal, Status
 from .macros import check_conditions, check_constants
 
 _DRIVERS = Path(__file__).parent / "drivers"
@@ -25,6 +25,7 @@ _OBJECTIVE_SUPPORT = (("point.h", "reductions.h"), ("calls.h",), ("evaluate.h",)
 _CONSTANT = re.compile(r"\b[A-Z][A-Z_0-9]+\b")
 _ENUMS = (
     enum_constants(Status)
+    | enum_constants(Signal)
     | enum_constants(Decode)
     | enum_constants(Generator, "RNG")
     | enum_constants(Kind, "VARIABLE")

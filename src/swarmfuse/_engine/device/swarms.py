@@ -14,7 +14,7 @@ from ..codegen.assemble import build
 from ..plan.cost_model import step_seconds
 from ..plan.layout import Layout, round_up
 from ..plan.prepare import Setup
-from ..status import Status
+from ..status import Signal, Status
 from .arguments import describe_job, upload_rows, upload_tables
 
 _WORTH_THREADS = 1e-4  # seconds of work, below which waking other cores costs more than it saves
@@ -43,7 +43,13 @@ class Swarms:
         job = describe_job(setup, first)
         part = setup.problem.part(first // runs, -(-stop // runs))
         tables, rows = upload_tables(setup, part, job), upload_rows(setup, part, job)
-        self.exchange = device.allocate(self._lay_out_exchange(job))
+        size = self._lay_out_exchange(job)
+        if layout.key.interruptible:
+            job["signal_at"] = round_up(size, 256)
+            self.exchange = device.allocate_signalled(job["signal_at"] + 8)
+            self.exchange.write(np.zeros(2, np.int32), job["signal_at"])
+        else:
+            self.exchange = device.allocate(size)
         sizes = (self.count * layout.head.itemsize, self.count * layout.body_bytes, (stop - first) * layout.run_bytes)
         self.head_memory, self.body_memory, self.run_memory = state = [device.allocate(size) for size in sizes]
         for buffer in state if setup.program and not layout.partials_bytes else (*state, self.exchange):
@@ -148,6 +154,10 @@ class Swarms:
         launches = [launch for name, launch in self.kernels.items() if name != "init_swarms" or scheme.synchronises]
         self.setup.device.repeat(launches, steps // per_round, per_round * self.step_seconds)
         return steps // per_round * per_round
+
+    def signal(self, signal: Signal) -> None:
+        """Tell the kernels that are running, and all later ones, to cut their step short."""
+        self.exchange.write_now(signal, int(self.job["signal_at"][0]))
 
     def fetch_heads(self) -> None:
         """Wait for the device, and fetch the heads."""

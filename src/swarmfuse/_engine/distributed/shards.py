@@ -46,6 +46,7 @@ class Shard:
     stop_on_raise: bool
     seconds: float
     """The length of this slice."""
+    seconds_left: float
     state: State | None
     keep_state: bool
     """Whether the state comes back even if all its searches have ended."""
@@ -58,6 +59,7 @@ def _run_slice(shard: Shard) -> tuple[Outcome, State | None, float]:
     runner.swapped_out = {shard.span: shard.state} if shard.state else {}
     swarms = runner.load(shard.span)  # builds, which the clock does not count
     start = time.monotonic()
+    runner.last_moment = start + shard.seconds_left
     runner.run_chunk(swarms, start + shard.seconds)
     seconds = time.monotonic() - start
     return runner.so_far(), snapshot(swarms) if shard.keep_state or swarms.unfinished else None, seconds
@@ -150,6 +152,7 @@ class ShardedRunner(Runner):
             first,
             setup.stop_on_raise,
             seconds,
+            seconds_left,
             state,
             self.keeps_all,
         )

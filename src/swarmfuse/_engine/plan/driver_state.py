@@ -66,6 +66,7 @@ ARGUMENTS: dict[str, Type] = {
     "values_at": "i64",  # their outputs,
     "counts_at": "i64",  # and how many of those each swarm has
     "partials_at": "i64",  # where it has the parts of divided reductions
+    "signal_at": "i64",  # in the exchange buffer, if the kernel is interruptible
     "target": "scalar",
     "sign": "scalar",  # -1 to maximise
     "objective_noise": "scalar",  # `Problem.noise`, or the solvers' tolerance if that is greater

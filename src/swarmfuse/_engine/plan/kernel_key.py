@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ..._compiler import Program, Reductions
+from ..._compiler import LONG_LOOP, Program, Reductions
 from ..._kernel.fields import Field, Type
 from ..._kernel.scheme import Scheme
 from ..._problem.outputs import OutputSpec
@@ -28,6 +28,8 @@ class Generator(IntEnum):
 
 
 _STREAM_WORDS = {Generator.XOSHIRO: 4, Generator.MWC64X: 2, Generator.PHILOX: 8}
+_LONG_STEP = 1e8  # operations
+_UNFORESEEN = 20  # times the typical cost
 
 
 class Decode(IntEnum):
@@ -67,6 +69,8 @@ class KernelKey:
     outputs: OutputSpec
     double: bool
     fast_math: bool
+    interruptible: bool
+    """Whether a step may take so long that the host must be able to cut it short."""
 
     def __hash__(self) -> int:
         """From the parts that are quick to hash and tell most keys apart."""
@@ -100,6 +104,7 @@ class _Traits(NamedTuple):
     generator: Generator
     double: bool
     fast_math: bool
+    interruptible: bool
 
 
 def kernel_key(
@@ -131,8 +136,16 @@ def kernel_key(
         generator=Generator[generator.upper()],
         double=settings.dtype.itemsize == 8,
         fast_math=settings.fast_math,
+        interruptible=program is not None and _may_take_long(program, scheme),
     )
     return _key(scheme, traits)
+
+
+def _may_take_long(program: Program, scheme: Scheme) -> bool:
+    """Slices are planned from the typical cost, so they are also long if an evaluation can take far more than that."""
+    typical = program.serial_cost + program.shared_cost
+    step = program.worst_cost * scheme.population * scheme.swarms
+    return program.worst_cost > min(LONG_LOOP, _UNFORESEEN * typical) or step > _LONG_STEP
 
 
 @lru_cache(maxsize=64)
@@ -156,6 +169,7 @@ def _key(scheme: Scheme, traits: _Traits) -> KernelKey:
         "RNG_WORDS": words,
         "TEAM_RANDOM": scheme.team_random,
         "DERIVATIVES_ON_REQUEST": traits.derivatives,
+        "INTERRUPTIBLE": traits.interruptible,
         "RAISES": traits.raises,
         "OBJECTIVE_FLAGS": traits.flags,
         "WRITTEN": traits.written,
@@ -187,6 +201,7 @@ def _key(scheme: Scheme, traits: _Traits) -> KernelKey:
         outputs=traits.outputs,
         double=traits.double,
         fast_math=traits.fast_math,
+        interruptible=traits.interruptible,
     )
     return _first_equal(key)
 

@@ -1,12 +1,24 @@
-"""Ctrl-C at safe moments only."""
+"""Ctrl-C and deadlines: soon, but at safe moments only."""
 
 from __future__ import annotations
 
 import contextlib
+import os
 import signal
 import threading
-from collections.abc import Iterator
-from typing import Any
+import time
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ..status import Signal
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+T = TypeVar("T")
+_POLL_SECONDS = 0.04
+_ABANDON_SECONDS = 0.5
 
 
 @contextlib.contextmanager
@@ -23,3 +35,31 @@ def uninterrupted() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
         if held:
             handler(*held[0])
+
+
+def cut_if_late(work: Callable[[], T], deadline: float, send: Callable[[Signal], None]) -> T:
+    """Do work that waits for kernels. After Ctrl-C or the deadline, send the signals that make them end.
+
+    The work is on another thread, since Python handles no signal while its main thread is inside a kernel or a driver.
+    """
+    from concurrent.futures import wait
+
+    future = _waiters(os.getpid()).submit(work)
+    try:
+        while not future.done() and time.monotonic() < deadline:
+            wait([future], _POLL_SECONDS)
+    finally:
+        if not future.done():
+            with uninterrupted():
+                abandon_at = time.monotonic() + _ABANDON_SECONDS
+                while wait([future], _POLL_SECONDS).not_done:
+                    send(Signal.SKIP if time.monotonic() < abandon_at else Signal.ABANDON)
+    return future.result()
+
+
+@cache
+def _waiters(process: int) -> ThreadPoolExecutor:
+    """Keyed on the process, because a forked child inherits no threads. There is one for each call under way."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(1024, "swarmfuse-waiter")

@@ -6,6 +6,7 @@ import contextlib
 import time
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -22,7 +23,7 @@ from ..plan.prepare import Setup
 from ..results.outcome import Outcome
 from ..results.report import allocate_points, make_result
 from ..status import Status
-from .interrupts import uninterrupted
+from .interrupts import cut_if_late, uninterrupted
 from .pace import Pace
 from .profile import Profile
 
@@ -71,6 +72,8 @@ class Runner:
         self._wants_buffer = False  # a worker that runs one chunk makes no result
         self.watchers: list[Callable[[Runner], None]] = []
         """Called between slices, when the swarms' state is whole."""
+        self.last_moment = np.inf
+        """When the whole call's time is up, so that a step under way is cut short."""
         settings = setup.settings
         self.profile = Profile() if settings.profile else None
         self._every = settings.callback and (settings.callback_every or (None if setup.program else 1))
@@ -93,6 +96,7 @@ class Runner:
             swarms = self.load(chunk)
             now = time.monotonic()  # each chunk gets its share of the time
             cap = cap or now + (settings.timeout or np.inf)  # from when the kernels are built
+            self.last_moment = min(deadline + (_GRACE_SECONDS if remaining > len(chunk) else 0), cap)
             reason = self.run_chunk(swarms, min(now + (deadline - now) * len(chunk) / remaining, cap))
             remaining -= len(chunk)
             if reason == Status.CALLBACK or time.monotonic() > min(deadline + _GRACE_SECONDS, cap):
@@ -220,12 +224,11 @@ class Runner:
                 least = scheme.sync_interval if fused else 1
                 due = self._every * scheme.steps_per_iteration if self._every else steps
                 count = min(steps, due, expected - taken + 2 * least if taken < expected else max(taken // 4, least))
-            with self._whole():
-                count = swarms.advance(count)
-                self._collect_finished()
-                if self._wants_buffer:
-                    self.points_buffer, self._wants_buffer = allocate_points(self.setup), False
-                swarms.fetch_heads()
+            if self.setup.layout.key.interruptible:
+                count = cut_if_late(partial(self._advance, swarms, count), self.last_moment, swarms.signal)
+            else:
+                with self._whole():
+                    count = self._advance(swarms, count)
             now, unfinished = time.monotonic(), swarms.unfinished
             if unfinished and not taken:
                 step_times[shape] = (now - start) / count
@@ -234,6 +237,15 @@ class Runner:
                 wanted = min(seconds, max(deadline - now, 0.002)) / max(now - start, 1e-6)
                 steps = min(max(1, int(count * min(wanted, growth))), 1 << 24)
             yield True
+
+    def _advance(self, swarms: Swarms, steps: int) -> int:
+        """Take about that many steps, and return how many. The host does its chores while a GPU works."""
+        steps = swarms.advance(steps)
+        self._collect_finished()
+        if self._wants_buffer:
+            self.points_buffer, self._wants_buffer = allocate_points(self.setup), False
+        swarms.fetch_heads()
+        return steps
 
     def _evaluated(self, swarms: Swarms) -> Generator[bool, None, None]:
         """Evaluate on the host, and pause after each block of values. Says whether the step is complete."""

@@ -76,6 +76,9 @@ INLINE void run_objective(Swarm *s, real *out, int reduction, int part) {
   p.ints = s->ints;
   p.row = s->row;
   p.team = s->team;
+#if INTERRUPTIBLE
+  p.signal = SIGNAL_OF(s);
+#endif
 #if DERIVATIVES_ON_REQUEST
   if (WANTS_DERIVATIVES) call_twin(&p, out);
   else

@@ -33,6 +33,7 @@ INLINE int steps_before_stop_check(const Swarm *s, int most) {
 // Take steps until one needs the stop rules, and return how many of `left` remain. A step of a small swarm lasts a few
 // hundred instructions, so the loop does no bookkeeping that can wait.
 INLINE int run_until_stop_check(Swarm *s, int left) {
+  const int earlier = s->done;
   s->evals -= s->done;
   s->done = 0;
   int first = s->evals == 0;
@@ -44,7 +45,7 @@ INLINE int run_until_stop_check(Swarm *s, int left) {
   OPTIMISATION_BARRIER(first);
 #endif
   if (PEELS_START && UNLIKELY(s->starting)) s->starting = 1, propose(s), s->proposed = 1;
-  bool improved;
+  bool improved, cut = false;
   do {
     const int upto = most < s->wanted ? most : s->wanted;
     improved = first;
@@ -54,26 +55,34 @@ INLINE int run_until_stop_check(Swarm *s, int left) {
       if (PEELS_START) s->starting = 0;
       propose(s);
       s->starting = starting;
-      score_points(s, upto);
-      improved |= any_lane(better(s->score, splat_score(incumbent_of(s))));
+      cut |= score_points(s, upto);
+      improved |= cut | any_lane(better(s->score, splat_score(incumbent_of(s))));
     }
     improved = barrier_any(s->team, improved, left);
+    int counted = upto;
+#if INTERRUPTIBLE
+    if (WARP == 1 || UNLIKELY(improved)) {  // PoCL 3.1 would miscompile what follows a barrier in a branch
+      BARRIER;
+      cut = barrier_any(s->team, cut, -1 - left);
+      if (cut) s->evals += counted = scored_before_cut(s, upto, s->proposed ? earlier : 0);  // now, to guard the incumbent
+    }
+#endif
     if (UNLIKELY(improved)) update_incumbent(s, best_of(s->team, s->scores, upto));
-    const bool complete = upto == s->wanted;
+    const bool complete = counted == s->wanted;
     if (complete) EACH_PARTICLE(thread) {
         TURN_TO(thread);
         if (!IN_REGISTERS) s->score = MY_SCORE(s->scores);
         accept(s);
       }
     BARRIER;
-    s->evals += upto;
+    s->evals += cut ? 0 : upto;
     s->proposed = !complete;
-    s->done = complete ? 0 : upto;
+    s->done = complete ? 0 : counted;
     if (complete) end_step(s);
   } while (--left > last && !improved && !s->has_converged);
-  if (improved) append_history(s);
+  if (cut ? s->improved : improved) append_history(s);
   apply_stop_rules(s);
-  return left;
+  return cut ? 0 : left;
 }
 
 KERNEL_WITH_OCCUPANCY(run_steps, THREADS, MIN_GROUPS) {

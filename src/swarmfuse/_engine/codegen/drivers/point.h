@@ -15,6 +15,9 @@ typedef struct {
   int reduction, part;
   GLOBAL scalar *partials;
 #endif
+#if INTERRUPTIBLE
+  GLOBAL const volatile int *signal;
+#endif
 #if !IS_CPU
   real largest_angle;
 #endif
@@ -24,7 +27,19 @@ typedef struct {
 typedef struct {
   GLOBAL const scalar *data, *row;
   GLOBAL const whole *ints;
+#if INTERRUPTIBLE
+  GLOBAL const volatile int *signal;
+#endif
 } Tables;
+
+// A long loop asks at one iteration in `period`, a power of two, whether the host has given up on it. See `interrupts.h`.
+#if INTERRUPTIBLE
+#define SIGNAL_OF(s) ((GLOBAL const volatile int *)((s)->exchange + (s)->job.signal_at))
+#define IS_ABANDONED(i, period) UNLIKELY((((i) + 1) & ((period) - 1)) == 0 && *p->signal >= SIGNAL_ABANDON)
+#define TABLES_OF(p) {p->data, p->row, p->ints, p->signal}
+#else
+#define TABLES_OF(p) {p->data, p->row, p->ints}
+#endif
 
 #if TEAM == 1
 #define PLACE_OF(i) ((i) * OWN_STRIDE)

@@ -12,7 +12,7 @@
 #define PART_START(part, n) (int)((i64)(part) * (n) / PARTS)
 #define EACH_TERM(number, j, i, n) \
   if (p->reduction == (number))    \
-    for (int i = PART_START(p->part, n) + (u32)THREAD % TEAM, end_ = PART_START(p->part + 1, n); i < end_; i += TEAM)
+    for (int j = 0, i = PART_START(p->part, n) + (u32)THREAD % TEAM, end_ = PART_START(p->part + 1, n); i < end_; j++, i += TEAM)
 #define TAKES_FIRST_TERM (p->part == 0 && THREAD % TEAM == 0)
 #define RETURN_IF_PART(number) \
   if (p->reduction == (number)) return

@@ -117,7 +117,8 @@ KERNEL_WITH_OCCUPANCY(propose_points, TILE, MIN_GROUPS) {
     EACH_OF_TILE(thread, GROUP % TILES) {                                           \
       select_particles(s, thread);                                                  \
       DECLARE_OUTPUTS(out);                                                         \
-      if (!IS_CPU || thread < UPTO) run_objective(s, out, reduction, GROUP / TILES % PARTS); \
+      if ((!IS_CPU || thread < UPTO) && !skips_evaluation(s, UPTO))                 \
+        run_objective(s, out, reduction, GROUP / TILES % PARTS);                    \
     }                                                                               \
   }
 REDUCE_PARTS(reduce_parts_0, 0)
@@ -152,7 +153,7 @@ KERNEL(accept_points, TILE) {
 #else
     s->score = MY_SCORE(s->scores);
 #endif
-    if (UPTO == s->wanted) {
+    if (UPTO == s->wanted && !STEP_WAS_CUT) {
       EACH_OWN(DECLARE_OWN) EACH_OWN(LOAD_OWN) EACH_OWN(REMEMBER_OWN)
       accept(s);
       EACH_OWN(SAVE_CHANGED)
@@ -190,11 +191,12 @@ KERNEL(update_swarms, THREADS) {
   const int winner = best_of(s->team, s->scores, upto > 0 ? upto : 1);
 #endif
   if (upto > 0 && winner >= 0) update_incumbent(s, winner);
+  const int counted = STEP_WAS_CUT ? scored_before_cut(s, upto, s->done) : upto;
   BARRIER;
   if (THREAD == 0) s->heads[s->swarm].best_candidate = 0;
-  const bool complete = upto == s->wanted;
-  s->evals += upto - s->done;
-  s->done = complete ? 0 : upto;
+  const bool complete = counted == s->wanted;
+  s->evals += counted - s->done;
+  s->done = complete ? 0 : counted;
   s->proposed = !complete;
   if (complete || s->evals >= s->budget) {
     if (s->improved) append_history(s);

@@ -1,4 +1,5 @@
 // The parts of one step that both drivers share: propose, score, keep the incumbent, accept, update, apply the stop rules.
+#include "interrupts.h"
 #define POLISHING (POLISH && s->polishing)
 #if POLISH && !defined(METHOD_POLISHES)
 #define PHASE(phase) (POLISHING ? polish_##phase(s) : METHOD(phase)(s))
@@ -112,11 +113,20 @@ INLINE void take_outputs(Swarm *s, const real *out, int upto) {
 #endif
 
 #if !EXTERNAL
-INLINE void score_points(Swarm *s, int upto) {
+// Returns whether the host's signal has left the particles at hand without a score.
+INLINE bool score_points(Swarm *s, int upto) {
   DECLARE_OUTPUTS(out);
-  evaluate(s, out);
-  count_flags(s, out, upto);
-  take_outputs(s, out, upto);
+  const bool skipped = skips_evaluation(s, upto);
+  if (UNLIKELY(skipped)) {
+    UNROLL_OWN for (int k = 0; k <= OUTPUTS; k++) out[k] = splat(0);
+  } else {
+    evaluate(s, out);
+  }
+  const bool cut = (skipped || was_abandoned(s)) && s->me < upto;
+  if (!FUSED && cut) NOTE_CUT(s);
+  count_flags(s, out, cut ? 0 : upto);
+  take_outputs(s, out, cut ? 0 : upto);
+  return cut;
 }
 #endif
 
