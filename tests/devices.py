@@ -45,7 +45,7 @@ def need_quick_builds(name):
 def h100(name="cuda"):
     """A stand-in with an H100's properties, for planning and compiling kernels where there is no GPU."""
     family = name.partition(":")[0]
-    properties = DeviceProperties(True, 132, 80 << 30, 1024, 226 << 10, cheap_teams=True)
+    properties = DeviceProperties(True, 132, 80 << 30, 1024, 226 << 10, cheap_teams=True, links=True)
     if family == "opencl":
         properties = DeviceProperties(True, 132, 20 << 30, 512, 44 << 10, launch_seconds=1e-5)
     device = RemoteDevice(f"{family}:0", "H100", properties, True)

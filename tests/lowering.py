@@ -7,6 +7,7 @@ from swarmfuse._api.fit.labels import Data
 from swarmfuse._api.pareto.api import for_several_objectives
 from swarmfuse._backends import open_device
 from swarmfuse._engine.codegen.lower import lower
+from swarmfuse._engine.plan.prepare import prepare
 from swarmfuse._methods.local.levenberg import Levenberg
 from swarmfuse._problem.problem import parse_problem
 from swarmfuse._problem.settings import parse_settings
@@ -15,6 +16,16 @@ from tests.devices import h100
 
 def source_of(call, target, opener=None):
     """`target` is "cpu", "cuda" or "opencl"."""
+    return lower(*_parsed(call, target), opener or (open_device if target == "cpu" else h100))
+
+
+def layout_of(call, target):
+    problem, settings = _parsed(call, target)
+    compiled = settings.evaluate in ("auto", "compiled")
+    return prepare(problem, settings, compiled, opener=open_device if target == "cpu" else h100).layout
+
+
+def _parsed(call, target):
     settings = parse_settings({**call.options, "device": target})
     if call.function.__name__ == "fit":
         model, xdata, ydata, bounds = call.arguments
@@ -25,4 +36,4 @@ def source_of(call, target, opener=None):
         settings = for_several_objectives(settings, 100)
     else:
         problem = parse_problem(*call.arguments, (), settings)
-    return lower(problem, settings, opener or (open_device if target == "cpu" else h100))
+    return problem, settings

@@ -10,6 +10,7 @@ import swarmfuse as sf
 from swarmfuse import extend
 from swarmfuse._engine.verify import samples
 from swarmfuse._methods.pareto.auto import AutoPareto
+from tests.backends.opencl_linker import InUnits, link_as_cuda
 from tests.registry import METHODS
 
 
@@ -60,6 +61,9 @@ def search(name, **options):
     if name == "parts":
         t, options = np.arange(2048.0), {**options, "max_iters": 1}
         return sf.minimize(lambda x: np.sum(np.sin(t * np.max(np.cos(t * x)))), [(0, 1)], method=sf.PSO(2), **options)
+    if name == "linked":
+        link_as_cuda(options["device"])
+        return sf.minimize(valley, [(-2, 2)] * 2, method=InUnits(), **options)
     if name == "auto":
         return sf.minimize(valley, [(-2, 2)] * 2, **{**options, "max_iters": None, "max_evals": 200})
     method = Planted() if name == "planted" else METHODS[name](10)
@@ -78,6 +82,7 @@ SYNCHRONOUS = [
     "cut",
     "fit",
     *FRONTS,
+    "linked",  # last, since it changes the device
 ]
 
 if __name__ == "__main__":

@@ -73,6 +73,8 @@ class DeviceProperties:
     launch_seconds: float = 2e-6
     stack_bytes: int = 0
     """The room for the private arrays of a whole group, if they share one stack."""
+    links: bool = False
+    """Whether it has `Device.link`."""
 
 
 @dataclass(frozen=True)

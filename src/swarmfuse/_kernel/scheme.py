@@ -116,6 +116,8 @@ class Scheme:
     """Whether its own phases run the polish, while `s->polishing` is set. The constant `METHOD_POLISHES` sets it."""
     requests: tuple[Part, ...] = ()
     """The extra outputs that it reads, among those that the task offers: see `outputs.h`."""
+    pass_units: int = 0
+    """If it takes long to build: the units among which `IN_UNIT` divides `<prefix>_pass`. See `passes.h`."""
     sampler: Callable[[Search], Sampler] | None = None
     """If the method runs on the host and has no phases: what makes the `Sampler` of a search."""
     wide_items: tuple[int, ...] = ()

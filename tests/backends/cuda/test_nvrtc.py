@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from swarmfuse._backends import DeviceError
+from swarmfuse._engine.codegen.assemble import program_units
 from tests.devices import missing
-from tests.lowering import source_of
+from tests.lowering import layout_of, source_of
 from tests.registry import CALLS
 
 
@@ -24,10 +25,21 @@ def kernels_in(cubin):
     return {name for name in ("run_steps", "update_swarms") if f".text.{name}\0".encode() in cubin}
 
 
+def built(nvrtc, call, architecture):
+    """As a GPU's device would build it: linked if the plan says so."""
+    from swarmfuse._backends.cuda import linker
+
+    layout, fast_math = layout_of(call, "cuda"), call.options.get("fast_math", False)
+    if not (layout.plan.linked and linker.is_available(architecture)):
+        return nvrtc.compile_cubin(source_of(call, "cuda"), architecture, fast_math)
+    units = program_units(layout, "cuda/cuda.h")
+    return linker.link_cubin(units, architecture, fast_math, layout.plan.resident_threads)
+
+
 @pytest.mark.parametrize("name", CALLS)
 def test_every_registered_call(nvrtc, name):
     options = CALLS[name].options
-    cubin = nvrtc.compile_cubin(source_of(CALLS[name], "cuda"), 90, options.get("fast_math", False))
+    cubin = built(nvrtc, CALLS[name], 90)
     drivers = {"fused": [{"run_steps"}], "staged": [{"update_swarms"}], "auto": [{"run_steps"}, {"update_swarms"}]}
     assert kernels_in(cubin) in drivers[options.get("driver", "auto")]
 
@@ -36,7 +48,7 @@ def test_every_registered_call(nvrtc, name):
 def test_the_oldest_architecture(nvrtc, dtype):
     call = CALLS["adjacency"]
     call = call._replace(options={**call.options, "dtype": dtype})
-    assert kernels_in(nvrtc.compile_cubin(source_of(call, "cuda"), 75))
+    assert kernels_in(built(nvrtc, call, 75))
 
 
 def test_the_gather_kernel(nvrtc):

@@ -55,15 +55,20 @@ def on_cores(work: Callable[[int], None], items: range, most: int) -> None:
             share.result()
 
 
-def side_by_side(tasks: Sequence[Callable[[], _Outcome]]) -> list[_Outcome]:
-    """The results of some tasks that spend their time outside the GIL. Free cores take them in order."""
+def side_by_side(tasks: Sequence[Callable[[], _Outcome]], meanwhile: Callable[[], object] = tuple) -> list[_Outcome]:
+    """The results of some tasks that spend their time outside the GIL. Free cores take them in order.
+
+    This thread calls `meanwhile` before it joins them.
+    """
     results, waiting = {}, iter(list(enumerate(tasks)))
 
-    def take_tasks(_: int) -> None:
+    def take_tasks(thread: int) -> None:
+        if thread == 0:
+            meanwhile()
         for number, task in waiting:
             results[number] = task()
 
-    on_cores(take_tasks, range(min(len(tasks), usable_cores())), len(tasks))
+    on_cores(take_tasks, range(min(len(tasks) + 1, usable_cores())), len(tasks) + 1)
     return [results[number] for number in range(len(tasks))]
 
 
@@ -142,7 +147,9 @@ class CpuDevice(Device):
     def __init__(self) -> None:
         self.compiler = toolchain.find_compiler()
         self.model = toolchain.cpu_model()[0]
-        self.properties = DeviceProperties(False, usable_cores(), host_memory(), vector_bytes=toolchain.vector_bytes())
+        self.properties = DeviceProperties(
+            False, usable_cores(), host_memory(), vector_bytes=toolchain.vector_bytes(), links=True
+        )
 
     def build(self, source: str, fast_math: bool = False) -> Module:
         return CpuModule(toolchain.load(self.compiler, source))

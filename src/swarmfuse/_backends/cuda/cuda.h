@@ -4,8 +4,10 @@ typedef long long i64;
 typedef unsigned long long u64;
 
 #define INLINE __device__ __forceinline__
-#define NOINLINE __device__ __noinline__
+#define NOINLINE static __device__ __noinline__
 #define NOINLINE_ON_CPU INLINE
+#define EXPORT extern "C" __device__ __noinline__
+#define IMPORT(type, name, parameters) extern "C" __device__ type name parameters
 #define GLOBAL
 #define LOCAL
 #define KERNEL_WITH_OCCUPANCY(name, ...) extern "C" __global__ __launch_bounds__(__VA_ARGS__) void name(KERNEL_PARAMETERS)
@@ -63,6 +65,19 @@ typedef double *Team;  // an entry per warp, for collectives over the whole grou
   u32 name##_address = __cvta_generic_to_shared(name##_memory);    \
   OPTIMISATION_BARRIER(name##_address);                                            \
   char *const name = (char *)__builtin_assume_aligned(__cvta_shared_to_generic(name##_address), 16)
+
+#define DECLARE_LOCAL_VALUE(type, name) __shared__ type name
+// For a pointer that has come from another unit, which the compiler would otherwise reach by slower, generic loads.
+INLINE void *as_local(const void *place) {
+  __builtin_assume(__isShared(place));
+  return (void *)place;
+}
+INLINE void *as_global(const void *place) {
+  __builtin_assume(__isGlobal(place));
+  return (void *)place;
+}
+#define AS_LOCAL(type, place) ((type)as_local(place))
+#define AS_GLOBAL(type, place) ((type)as_global(place))
 
 #define TEAM_REDUCTION(name, type, combine)                               \
   INLINE type name(Team, type a) {                                        \

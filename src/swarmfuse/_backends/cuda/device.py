@@ -6,7 +6,7 @@ import math
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,10 @@ from cuda.bindings import driver
 from numpy.typing import NDArray
 
 from .. import sources
-from ..base import Buffer, Device, DeviceError, DeviceProperties, Launch, Module, UnusableDevice
+from ..base import Buffer, Device, DeviceError, DeviceProperties, Launch, Module, Unit, UnusableDevice
+from ..cpu.device import side_by_side
 from ..pool import Pool
-from . import nvrtc
+from . import linker, nvrtc
 from .dlpack import GpuArray
 
 _GRAPH_ROUNDS = 8
@@ -214,6 +215,7 @@ class CudaDevice(Device):
             local_bytes=self.attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN") - _STATIC_LOCAL_BYTES,
             double_ratio=self.attribute("SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO"),
             cheap_teams=True,
+            links=linker.is_available(self._architecture),
         )
         self.overlaps_launches = self._architecture >= 90 and _check(driver.cuDriverGetVersion()) >= 12030
         """Whether a graph's kernels may start early. Each must then begin with `GRID_DEPENDENCY_WAIT`."""
@@ -253,7 +255,15 @@ class CudaDevice(Device):
         return self._stream
 
     def build(self, source: str, fast_math: bool = False) -> Module:
-        return CudaModule(self, nvrtc.compile_cubin(source, self._architecture, fast_math))
+        compilation = partial(nvrtc.compile_cubin, source, self._architecture, fast_math)
+        return CudaModule(self, *side_by_side([compilation], self._start))
+
+    def link(self, units: Sequence[Unit], fast_math: bool = False, resident_threads: int = 0) -> Module:
+        return CudaModule(self, linker.link_cubin(units, self._architecture, fast_math, resident_threads, self._start))
+
+    def _start(self) -> object:
+        """Make the context and the stream, which a first build can hide."""
+        return self.stream
 
     def allocate(self, size: int) -> Buffer:
         return CudaBuffer(self, size)

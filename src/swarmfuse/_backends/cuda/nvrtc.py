@@ -40,9 +40,9 @@ def target_for(architecture: int) -> str:
     return f"sm_{nearest}" if nearest // 10 == architecture // 10 else f"compute_{nearest}"
 
 
-def compile_cubin(source: str, architecture: int, fast_math: bool = False) -> bytes:
+def compile_cubin(source: str, architecture: int, fast_math: bool = False, more_options: tuple[str, ...] = ()) -> bytes:
     """Code that the driver can load on a GPU of this compute capability."""
-    options = [f"--gpu-architecture={target_for(architecture)}", "-w"]
+    options = [f"--gpu-architecture={target_for(architecture)}", "-w", *more_options]
     if fast_math:
         options += ["--prec-div=false", "--prec-sqrt=false"]
     return cache.fetch(lambda: _compile(source, options), source, *options, str(version()))

@@ -45,8 +45,9 @@ class _Parts(NamedTuple):
     point: str
     objective: str
     calls: str
-    search: str
-    """The method and the driver."""
+    method: str
+    step: str
+    kernels: str
 
 
 def program_text(layout: Layout, prelude: str) -> str:
@@ -56,14 +57,30 @@ def program_text(layout: Layout, prelude: str) -> str:
 
 
 def program_units(layout: Layout, prelude: str) -> list[Unit]:
-    """The same program in units. The text of the search does not depend on the objective's, nor the reverse."""
-    parts, key = _parts(layout, prelude), layout.key
-    search = _joined(parts.constants | {"IMPORTS_OBJECTIVE": 1}, parts.api, parts.point, parts.calls, parts.search)
+    """The same program in units. The objective's text is in one, which has nothing of the method's."""
+    parts, key, outlined = _parts(layout, prelude), layout.key, layout.plan.threaded
+    constants = parts.constants | {"IMPORTS_OBJECTIVE": 1, "OUTLINED": outlined}
+    objective = [_objective_unit(key, parts, prelude)] if key.objective else []
+    if not outlined:
+        return [Unit(_joined(constants, parts.api, parts.point, parts.calls, *parts[-3:])), *objective]
+    numbers = range(key.pass_units)
+    frame = f"#define EACH_PASS_UNIT(F) {' '.join(f'F({k})' for k in numbers)}\n" + _read(_DRIVERS, "frame.h")
+
+    def unit(pass_unit: int, *ending: str) -> Unit:
+        own = constants | {"PASS_UNITS": key.pass_units, "THIS_PASS_UNIT": pass_unit}
+        return Unit(_joined(own, parts.api, parts.point, parts.calls, parts.method, frame, parts.step, *ending))
+
+    exports = _read(_DRIVERS, "outlined.h")
+    phases = [unit(-1, exports, f"EXPORT_PARTICLE_PHASE({phase})") for phase in ("propose", "accept")]
+    return [unit(-1, parts.kernels), *objective, *(unit(k, exports, f"EXPORT_PASSES({k})") for k in numbers), *phases]
+
+
+def _objective_unit(key: KernelKey, parts: _Parts, prelude: str) -> Unit:
+    """It gets only the constants that it names, so that it serves many methods."""
     texts = (sources.prelude(prelude), _read(INCLUDE, "particles.h"), parts.point, parts.objective, parts.calls)
     named = set(_CONSTANT.findall("\n".join(texts))) - {"POPULATION"}
     constants = {name: value for name, value in parts.constants.items() if name in named} | {"EXPORTS_OBJECTIVE": 1}
-    exports = ("call_objective", "call_twin") if key.twin else ("call_objective",)
-    return [Unit(search), Unit(_joined(constants, *texts), exports)]
+    return Unit(_joined(constants, *texts), ("call_objective", "call_twin") if key.twin else ("call_objective",))
 
 
 def _joined(constants: dict[str, int], *texts: str) -> str:
@@ -79,12 +96,13 @@ def _parts(layout: Layout, prelude: str) -> _Parts:
     api = "\n".join([fields, sources.prelude(prelude), _read(INCLUDE, *_KERNEL_API)])
     point, calls, evaluate = (_read(_DRIVERS, *names) if key.objective else "" for names in _OBJECTIVE_SUPPORT)
     objective = _objective_text(layout) if key.objective else ""
-    driver = _read(_DRIVERS, "step.h", "fused.h" if layout.plan.fused else "staged.h", *["sync.h"] * key.synchronises)
-    others = "\n".join([api, point, objective, calls, evaluate, driver])
+    step = _read(_DRIVERS, "step.h")
+    kernels = _read(_DRIVERS, "fused.h" if layout.plan.fused else "staged.h", *["sync.h"] * key.synchronises)
+    others = "\n".join([api, point, objective, calls, evaluate, step, kernels])
     check_constants(key.prefix, method_constants, driver_constants, others)
     constants = driver_constants | method_constants
     check_conditions(method, _joined(constants, others, method))
-    return _Parts(constants, api, point, objective, calls, "\n".join([evaluate, method, driver]))
+    return _Parts(constants, api, point, objective, calls, "\n".join([evaluate, method]), step, kernels)
 
 
 def _method_text(key: KernelKey) -> str:
@@ -130,6 +148,7 @@ def _driver_constants(layout: Layout) -> dict[str, int]:
         "EXTERNAL": not key.objective,
         "IMPORTS_OBJECTIVE": 0,
         "EXPORTS_OBJECTIVE": 0,
+        "OUTLINED": 0,
         "SHARED_BYTES": layout.shared_bytes,
         "BODY_BYTES": layout.body_bytes,
         "RUN_BYTES": layout.run_bytes,
@@ -165,6 +184,6 @@ def build(device: Device, layout: Layout) -> Module:
         digest = hashlib.sha256(source.encode()).hexdigest()[:12]
         Path(folder).mkdir(parents=True, exist_ok=True)
         Path(folder, f"{layout.key.prefix}-{digest}.c").write_text(source, encoding="utf-8")
-    if layout.plan.linked:
-        return device.link(program_units(layout, device.prelude), layout.key.fast_math)
+    if layout.plan.linked and device.properties.links:
+        return device.link(program_units(layout, device.prelude), layout.key.fast_math, layout.plan.resident_threads)
     return device.build(program_text(layout, device.prelude), layout.key.fast_math)

@@ -40,6 +40,7 @@ class Swarms:
         work = setup.work if setup.work.searches == stop - first else replace(setup.work, searches=stop - first)
         self.step_seconds = step_seconds(layout, work, device.properties)
 
+        self.module = build(device, layout)  # first, since a GPU starts while it compiles
         job = describe_job(setup, first)
         part = setup.problem.part(first // runs, -(-stop // runs))
         tables, rows = upload_tables(setup, part, job), upload_rows(setup, part, job)
@@ -56,7 +57,6 @@ class Swarms:
             buffer.clear()
         self.job = np.array([tuple(job.get(name, 0) for name, _ in layout.job_fields)], layout.job)
         self._buffers = (*state, tables, rows, self.exchange)
-        self.module = build(device, layout)
         self.kernels = self._bind()
         self._initialised = layout.plan.fused
 

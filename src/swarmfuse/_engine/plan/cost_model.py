@@ -10,6 +10,7 @@ from functools import lru_cache
 from ..._backends import DeviceProperties
 from .kernel_key import Decode, KernelKey
 from .layout import WARP, Layout, Plan, lay_out, round_up
+from .linking import with_linking
 
 _CPU_OPERATIONS = 5e9  # per second and core, each on a whole register
 _CPU_TILE_OPERATIONS = 20_000
@@ -60,7 +61,7 @@ def choose_plan(key: KernelKey, work: Work, properties: DeviceProperties, driver
         plan for plan in candidates(key, work, properties) if driver == "auto" or plan.fused == (driver == "fused")
     ]
     best = min(plans, key=lambda plan: step_seconds(lay_out(key, plan), work, properties))
-    return replace(best, linked=bool(key.objective) and not best.threaded)
+    return with_linking(best, key, work.searches, properties, driver)
 
 
 def candidates(key: KernelKey, work: Work, properties: DeviceProperties) -> Iterator[Plan]:

@@ -59,6 +59,7 @@ class KernelKey:
     synchronises: bool
     polishes: bool
     wide_items: tuple[int, ...]
+    pass_units: int
     coords: int
     """Stored values per point: the variables, or the words that hold them."""
     packed: bool
@@ -192,6 +193,7 @@ def _key(scheme: Scheme, traits: _Traits) -> KernelKey:
         synchronises=scheme.synchronises,
         polishes=scheme.polish_evals > 0,
         wide_items=scheme.wide_items,
+        pass_units=scheme.pass_units,
         coords=-(-dim // 32) if packed else dim,
         packed=packed,
         decode=traits.decode,

@@ -43,6 +43,11 @@ class Plan:
     parts: int = 1
     """The groups among which the staged driver divides each of the objective's long reductions."""
 
+    @property
+    def resident_threads(self) -> int:
+        """The most threads that any of the kernels wants a multiprocessor to hold."""
+        return self.threads * self.min_groups if self.fused else max(self.threads, self.tile * self.min_groups)
+
 
 @dataclass(frozen=True)
 class Slot:

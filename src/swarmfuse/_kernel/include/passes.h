@@ -14,11 +14,21 @@ enum {
   FIRST_SOLVER_PASS
 };
 
+// A scheme with `pass_units` may be compiled in that many units. IN_UNIT(k, call) is the pass that `call` returns, in unit
+// k. In any other unit it is a negative number, which the method must return as it is: unit k then takes the pass anew.
+#if OUTLINED
+INLINE void run_outlined_passes(Swarm *s, int pass);
+#define RUN_PASSES(first, run) run_outlined_passes(s, first);
+#define IN_UNIT(unit, call) ((unit) % PASS_UNITS == THIS_PASS_UNIT ? (call) : -1 - (unit) % PASS_UNITS)
+#define UNIT_OF(negative) (-1 - (negative))
+#else
 #define RUN_PASSES(first, run)                      \
   for (int pass_ = (first); pass_ != PASS_READY;) { \
     pass_ = run(s, pass_);                          \
     BARRIER;                                        \
   }
+#define IN_UNIT(unit, call) (call)
+#endif
 
 // Loops that the group shares within a pass, an entry or a register of entries at a time. They use MY_THREAD, since a
 // function that is NOINLINE_ON_CPU cannot use THREAD.

@@ -24,7 +24,7 @@ typedef struct {
 #endif
 } Head;
 
-typedef struct {
+typedef struct Swarm {
   UNIFORM_FIELDS(VALUE_MEMBER)
   OWN_FIELDS(OWN_MEMBER)
   SHARED_FIELDS(SHARED_MEMBER)
@@ -47,6 +47,14 @@ typedef struct {
   Scores score;
   Rng rng, team_rng;
   real *my_low, *my_high;
+#if OUTLINED  // see `frame.h`
+  LOCAL struct Swarm *frame;
+  SHARED char *shared;
+  int pass_unit;
+  struct {
+    UNIFORM_FIELDS(VALUE_MEMBER)
+  } loaded;
+#endif
 } Swarm;
 
 #define BUFFERS BUFFER(0), BUFFER(1), BUFFER(2), BUFFER(3), BUFFER(4), BUFFER(5)
@@ -68,6 +76,10 @@ INLINE void open_swarm(Swarm *s, Job job, int index, Team team, SHARED char *sha
   s->row = (GLOBAL const scalar *)rows + (i64)problem * job.row_stride;
 #if !IN_LOCAL
   shared = s->body;
+#endif
+#if OUTLINED
+  s->shared = shared;
+  s->pass_unit = 0;
 #endif
 #define LOAD_UNIFORM(type, name) s->name = s->heads[s->swarm].name;
 #define FIND_SHARED(type, name, offset) s->name = (SHARED type *)(shared + offset);

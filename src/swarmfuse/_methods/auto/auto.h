@@ -54,12 +54,17 @@ INLINE int auto_end_polish_stage(Swarm *s) {
   return s->has_converged ? PASS_READY : PASS_CHOOSE;
 }
 
-NOINLINE_ON_CPU int auto_pass(Swarm *s, int pass) {
+// The passes between two solvers.
+INLINE int auto_owner_pass(Swarm *s, int pass) {
   if (pass == PASS_FINISHED && s->coordinate_is_running) return coordinate_conclude(s);
   if (pass == PASS_FINISHED) return s->polishing ? auto_end_polish_stage(s) : auto_conclude(s);
   if (pass == PASS_CHOOSE) return coordinate_is_due(s) ? coordinate_start(s) : auto_choose(s);
-  if (pass == PASS_START) return polish_start_stage(s);
-  if (AUTO_RUNS_DE) return auto_de_pass(s, pass);
+  return polish_start_stage(s);
+}
+
+NOINLINE_ON_CPU int auto_pass(Swarm *s, int pass) {
+  if (pass < PASS_RESUME) return IN_UNIT(1, auto_owner_pass(s, pass));
+  if (AUTO_RUNS_DE) return IN_UNIT(4, auto_de_pass(s, pass));
   const i64 allowance = s->coordinate_is_running ? coordinate_allowance(s) : (i64)s->auto_allowance;
   const int next = local_pass(s, pass, s->polishing ? polish_allowance(s) : allowance);
   const bool ends_wide_window = s->auto_kind == RESTART_KIND_WIDE && pass == CMA_PASS_JUDGE && next == PASS_READY;

@@ -100,6 +100,7 @@ class Auto(Method):
             converges=True,
             reports={"agreed": "best"},
             runs_polish=True,
+            pass_units=6,
         )
         scheme = (
             scheme

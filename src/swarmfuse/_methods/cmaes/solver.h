@@ -47,11 +47,10 @@ INLINE int cma_judge(Swarm *s) {
   return s->restart_verdict == VERDICT_NONE ? PASS_READY : PASS_FINISHED;
 }
 
-INLINE int cma_pass(Swarm *s, int pass) {
+// The passes of every generation.
+INLINE int cma_generation_pass(Swarm *s, int pass) {
   switch (pass) {
     case PASS_RESUME: return point_list_advance(s) ? CMA_PASS_ASSIGN_WEIGHTS : PASS_READY;
-    case CMA_PASS_INITIALISE: return cma_initialise(s);
-    case CMA_PASS_SET_PARAMETERS: return cma_set_parameters(s);
     case CMA_PASS_ASSIGN_WEIGHTS:
     case CMA_PASS_SUM_BLOCKS: return cma_sum_generation(s, pass);
     case CMA_PASS_RECOMBINE: return cma_recombine(s);
@@ -60,7 +59,15 @@ INLINE int cma_pass(Swarm *s, int pass) {
     case CMA_PASS_UPDATE_CORRELATIONS: return cma_update_correlations(s);
     case CMA_PASS_FACTORISE: return cma_factorise(s);
 #endif
-    case CMA_PASS_OBSERVE: return cma_observe(s);
-    default: return cma_judge(s);
+    default: return cma_observe(s);
+  }
+}
+
+INLINE int cma_pass(Swarm *s, int pass) {
+  switch (pass) {
+    case CMA_PASS_INITIALISE: return IN_UNIT(5, cma_initialise(s));
+    case CMA_PASS_SET_PARAMETERS: return IN_UNIT(5, cma_set_parameters(s));
+    case CMA_PASS_JUDGE: return IN_UNIT(5, cma_judge(s));
+    default: return IN_UNIT(0, cma_generation_pass(s, pass));
   }
 }

@@ -79,7 +79,7 @@ INLINE int run_until_stop_check(Swarm *s, int left) {
     s->proposed = !complete;
     s->done = complete ? 0 : counted;
     if (complete) end_step(s);
-  } while (--left > last && !improved && !s->has_converged);
+  } while (--left > last && !OUTLINED && !improved && !s->has_converged);
   if (cut ? s->improved : improved) append_history(s);
   apply_stop_rules(s);
   return cut ? 0 : left;
@@ -115,7 +115,18 @@ KERNEL_WITH_OCCUPANCY(run_steps, THREADS, MIN_GROUPS) {
 #endif
 
   initialise(s);
+#if OUTLINED  // only what a step reads takes registers, if no field lives from one step to the next
+  OPEN_FRAME(s);
+  for (int left = job.steps;; store_frame(s)) {
+    load_frame(s, &frame);
+    if (left <= 0 || !may_step(s)) break;
+    left = run_until_stop_check(s, left);
+  }
+  BARRIER;
+  load_frame(s, &frame);
+#else
   for (int left = job.steps; left > 0 && may_step(s);) left = run_until_stop_check(s, left);
+#endif
 
   close_swarm(s);
 #if IN_REGISTERS

@@ -91,6 +91,7 @@ KERNEL(init_swarms, THREADS) {
 KERNEL_WITH_OCCUPANCY(propose_points, TILE, MIN_GROUPS) {
   OPEN(GROUP / TILES, TILE);
   if (!may_step(s) || IS_IDLE(TILE_AT_HAND(s->steps & 1))) return;
+  OPEN_FRAME(s);
   EACH_OF_TILE(thread, TILE_AT_HAND(s->steps & 1)) {
     select_particles(s, thread);
     EACH_OWN(DECLARE_OWN) EACH_OWN(LOAD_OWN) EACH_OWN(REMEMBER_OWN)
@@ -146,6 +147,7 @@ KERNEL(finish_points, TILE) {
 KERNEL(accept_points, TILE) {
   OPEN(GROUP / TILES, TILE);
   if (!may_step(s) || UPTO < 0 || IS_IDLE(TILE_AT_HAND(~s->steps & 1))) return;
+  OPEN_FRAME(s);
   EACH_OF_TILE(thread, TILE_AT_HAND(~s->steps & 1)) {
     select_particles(s, thread);
 #if EXTERNAL
@@ -185,6 +187,7 @@ KERNEL(update_swarms, THREADS) {
   OPEN(GROUP, THREADS);
   const int upto = UPTO;
   if (!may_step(s) || upto < 0) return;
+  OPEN_FRAME(s);
 #if OFFERS_CANDIDATES
   const int winner = s->heads[s->swarm].best_candidate - 1;
 #else

@@ -80,7 +80,7 @@ INLINE int affordable(const Swarm *s) {
 }
 
 // A step that was cut short keeps its points, so that it can go on as if it never was.
-PARTICLE_PHASE void propose(Swarm *s) {
+PARTICLE_PHASE void propose_here(Swarm *s) {
   if (UNLIKELY(s->proposed)) return;
   open_stream(s, &s->rng, s->stream, THREAD_STREAM, ME * TEAM + MEMBER);
 #if TEAM_RANDOM
@@ -93,7 +93,16 @@ PARTICLE_PHASE void propose(Swarm *s) {
 #endif
 }
 
-PARTICLE_PHASE void accept(Swarm *s) { PHASE(accept); }
+PARTICLE_PHASE void accept_here(Swarm *s) { PHASE(accept); }
+
+#if OUTLINED
+#define RUN_PARTICLE_PHASE(phase) store_frame(s), outlined_##phase(s->frame, s->me * TEAM + MEMBER)
+#else
+#define RUN_PARTICLE_PHASE(phase) phase##_here(s)
+#define OPEN_FRAME(s)
+#endif
+INLINE void propose(Swarm *s) { RUN_PARTICLE_PHASE(propose); }
+INLINE void accept(Swarm *s) { RUN_PARTICLE_PHASE(accept); }
 
 // Take the objective's outputs for the particles at hand, of which those before `upto` count.
 INLINE void take_outputs(Swarm *s, const real *out, int upto) {
