@@ -36,7 +36,7 @@ def link_cubin(
     """As `Device.link`. `meanwhile` is called while the units compile."""
     warps = max(-(-resident_threads // (32 * _SCHEDULERS)), 1)
     registers = min(_REGISTERS // (32 * warps) // 8 * 8, _MOST_REGISTERS)
-    options = ("--relocatable-device-code=true", f"--maxrregcount={registers}")
+    options = ("--relocatable-device-code=true", *[f"--maxrregcount={registers}"] * (registers < _MOST_REGISTERS))
     compilations = [partial(nvrtc.compile_cubin, unit.source, architecture, fast_math, options) for unit in units]
     target = f"-arch={nvrtc.target_for(architecture)}"
 

@@ -52,27 +52,35 @@ class _Parts(NamedTuple):
 
 def program_text(layout: Layout, prelude: str) -> str:
     """The whole source, as one unit. Raises `ValueError` for a method whose macros are unsound."""
-    parts = _parts(layout, prelude)
-    return _joined(parts.constants, *parts[1:])
+    return _joined(*_parts(layout, prelude))
 
 
 def program_units(layout: Layout, prelude: str) -> list[Unit]:
-    """The same program in units. The objective's text is in one, which has nothing of the method's."""
-    parts, key, outlined = _parts(layout, prelude), layout.key, layout.plan.threaded
-    constants = parts.constants | {"IMPORTS_OBJECTIVE": 1, "OUTLINED": outlined}
-    objective = [_objective_unit(key, parts, prelude)] if key.objective else []
-    if not outlined:
-        return [Unit(_joined(constants, parts.api, parts.point, parts.calls, *parts[-3:])), *objective]
-    numbers = range(key.pass_units)
+    """The same program in units, of which only one has the objective's text."""
+    parts = _parts(layout, prelude)
+    objective = [_objective_unit(layout.key, parts, prelude)] if layout.key.objective else []
+    search = parts._replace(constants=parts.constants | {"IMPORTS_OBJECTIVE": 1}, objective="")
+    if not layout.plan.threaded:
+        return [Unit(_joined(*search)), *objective]
+    if layout.plan.parts > 1:  # kernels that only evaluate gain from having the objective inline, and are soon built
+        kernels = _read(_DRIVERS, "staged.h")
+        objective = [Unit(_joined(parts.constants | {"HAS_STEP_KERNELS": 0}, *parts[1:-1], kernels))]
+        search = search._replace(constants=search.constants | {"HAS_PART_KERNELS": 0, "PARTS": 2})
+    first, *others = _outlined_units(search, layout.key.pass_units)
+    return [first, *objective, *others]
+
+
+def _outlined_units(parts: _Parts, pass_units: int) -> list[Unit]:
+    """The kernels, and each function of `outlined.h`. NVRTC parses one unit at a time, so the slowest come first."""
+    numbers, exports = range(pass_units), _read(_DRIVERS, "outlined.h")
     frame = f"#define EACH_PASS_UNIT(F) {' '.join(f'F({k})' for k in numbers)}\n" + _read(_DRIVERS, "frame.h")
 
     def unit(pass_unit: int, *ending: str) -> Unit:
-        own = constants | {"PASS_UNITS": key.pass_units, "THIS_PASS_UNIT": pass_unit}
-        return Unit(_joined(own, parts.api, parts.point, parts.calls, parts.method, frame, parts.step, *ending))
+        constants = parts.constants | {"OUTLINED": 1, "PASS_UNITS": pass_units, "THIS_PASS_UNIT": pass_unit}
+        return Unit(_joined(constants, parts.api, parts.point, parts.calls, parts.method, frame, parts.step, *ending))
 
-    exports = _read(_DRIVERS, "outlined.h")
-    phases = [unit(-1, exports, f"EXPORT_PARTICLE_PHASE({phase})") for phase in ("propose", "accept")]
-    return [unit(-1, parts.kernels), *objective, *(unit(k, exports, f"EXPORT_PASSES({k})") for k in numbers), *phases]
+    propose, accept = (unit(-1, exports, f"EXPORT_PARTICLE_PHASE({phase})") for phase in ("propose", "accept"))
+    return [unit(-1, parts.kernels), propose, *(unit(k, exports, f"EXPORT_PASSES({k})") for k in numbers), accept]
 
 
 def _objective_unit(key: KernelKey, parts: _Parts, prelude: str) -> Unit:
@@ -149,6 +157,8 @@ def _driver_constants(layout: Layout) -> dict[str, int]:
         "IMPORTS_OBJECTIVE": 0,
         "EXPORTS_OBJECTIVE": 0,
         "OUTLINED": 0,
+        "HAS_STEP_KERNELS": 1,
+        "HAS_PART_KERNELS": 1,
         "SHARED_BYTES": layout.shared_bytes,
         "BODY_BYTES": layout.body_bytes,
         "RUN_BYTES": layout.run_bytes,

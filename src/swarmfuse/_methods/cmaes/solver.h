@@ -65,9 +65,9 @@ INLINE int cma_generation_pass(Swarm *s, int pass) {
 
 INLINE int cma_pass(Swarm *s, int pass) {
   switch (pass) {
-    case CMA_PASS_INITIALISE: return IN_UNIT(5, cma_initialise(s));
-    case CMA_PASS_SET_PARAMETERS: return IN_UNIT(5, cma_set_parameters(s));
-    case CMA_PASS_JUDGE: return IN_UNIT(5, cma_judge(s));
+    case CMA_PASS_INITIALISE: return IN_UNIT(2, cma_initialise(s));
+    case CMA_PASS_SET_PARAMETERS: return IN_UNIT(2, cma_set_parameters(s));
+    case CMA_PASS_JUDGE: return IN_UNIT(2, cma_judge(s));
     default: return IN_UNIT(0, cma_generation_pass(s, pass));
   }
 }

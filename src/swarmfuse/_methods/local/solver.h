@@ -85,9 +85,9 @@ INLINE void local_accept(Swarm *s) {
 // `allowance` is the number of evaluations after which a solver that moves a single point starts no new iteration.
 INLINE int local_pass(Swarm *s, int pass, i64 allowance) {
   switch (s->local_solver) {
-    IF_LBFGS(return IN_UNIT(2, lbfgs_pass(s, pass, allowance)))
-    IF_HOPPING(return IN_UNIT(3, hopping_pass(s, pass, allowance)))
-    IF_SQP(return IN_UNIT(3, sqp_pass(s, pass, allowance)))
+    IF_LBFGS(return IN_UNIT(1, lbfgs_pass(s, pass, allowance)))
+    IF_HOPPING(return IN_UNIT(4, hopping_pass(s, pass, allowance)))
+    IF_SQP(return IN_UNIT(1, sqp_pass(s, pass, allowance)))
     default: return cma_pass(s, pass);
   }
 }

@@ -76,18 +76,21 @@ INLINE void offer_candidate(Swarm *s) {
 }
 #endif
 
+#if HAS_STEP_KERNELS
 KERNEL(init_swarms, THREADS) {
   OPEN(GROUP, THREADS);
   if (s->status != STATUS_RUNNING) return;
   initialise(s);
   close_swarm(s);
 }
+#endif
 
 // A GPU's cache holds the end of a large swarm, so each pass over it starts where the last one ended.
 #define TILE_AT_HAND(backwards) (!IS_CPU && (backwards) ? TILES - 1 - GROUP % TILES : GROUP % TILES)
 
 #define IS_IDLE(tile) ((tile) * TILE >= BUSY_PARTICLES * TEAM)
 
+#if HAS_STEP_KERNELS
 KERNEL_WITH_OCCUPANCY(propose_points, TILE, MIN_GROUPS) {
   OPEN(GROUP / TILES, TILE);
   if (!may_step(s) || IS_IDLE(TILE_AT_HAND(s->steps & 1))) return;
@@ -109,8 +112,9 @@ KERNEL_WITH_OCCUPANCY(propose_points, TILE, MIN_GROUPS) {
 #endif
   }
 }
+#endif
 
-#if PARTS > 1  // see `reductions.h`
+#if PARTS > 1 && HAS_PART_KERNELS  // see `reductions.h`
 #define REDUCE_PARTS(name, reduction)                                               \
   KERNEL(name, TILE) {                                                              \
     OPEN(GROUP / (TILES * PARTS), TILE);                                            \
@@ -144,6 +148,7 @@ KERNEL(finish_points, TILE) {
 }
 #endif
 
+#if HAS_STEP_KERNELS
 KERNEL(accept_points, TILE) {
   OPEN(GROUP / TILES, TILE);
   if (!may_step(s) || UPTO < 0 || IS_IDLE(TILE_AT_HAND(~s->steps & 1))) return;
@@ -208,3 +213,4 @@ KERNEL(update_swarms, THREADS) {
   }
   close_swarm(s);
 }
+#endif
