@@ -1,6 +1,8 @@
 """What goes into the compiler and what comes out."""
 
+import inspect
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,9 +26,15 @@ class Unsupported(Exception):
         super().__init__(why)
         self.why = why
         self.remedy = remedy
-        self.place: str | None = None
+        self.places: list[str] = []
+        """``file:line`` of the calls that lead to it, innermost first."""
 
 
+class Remediable(Unsupported):
+    """Its remedy is open to the user even if the line belongs to an installed package."""
+
+
+IF_IT_WORKS = "If it works in Python, write that line more plainly"
 SIMPLER = "Write it with operations from the list in docs/compiler.md"
 
 
@@ -63,6 +71,29 @@ FAILED_SOLVE = Flag(
     RuntimeWarning,
     tolerated=0.1,
 )
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """A place outside the objective that it assigns: an item of a list or a dictionary, or else an attribute."""
+
+    holder: Any
+    key: Any
+    mirrored: bool = False
+    """Whether the objective sees the holder as a container, and not as a module's or an object's namespace."""
+
+    def get(self, default: Any) -> Any:
+        if isinstance(self.holder, dict):
+            return self.holder.get(self.key, default)
+        if isinstance(self.holder, list):
+            return self.holder[self.key]
+        return (inspect.getattr_static if isinstance(self.holder, type) else getattr)(self.holder, self.key, default)
+
+    def set(self, value: Any) -> None:
+        if isinstance(self.holder, dict | list):
+            self.holder[self.key] = value
+        else:
+            (type if isinstance(self.holder, type) else object).__setattr__(self.holder, self.key, value)
 
 
 @dataclass(frozen=True)
@@ -125,6 +156,8 @@ class Program:
     """Whether an uncaught `raise` or `assert` can be reached. Bit 0 of the whole number `out[outputs]` says where."""
     flags: tuple[Flag, ...] = ()
     """What the further bits of `out[outputs]` stand for."""
+    counters: tuple[Variable, ...] = ()
+    """The objective's counts of its own calls, which the kernel leaves to the host."""
     solver_tolerance: float | None = None
     """The loosest relative tolerance of the solvers that it calls, or None if it calls none."""
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from .._problem.outputs import OutputSpec, Part
-from . import context, library  # noqa: F401 (the library registers itself)
+from . import context, library, reasons  # noqa: F401 (the library registers itself)
 from .arrays import ufuncs
 from .codegen.printer import print_program
 from .control import flow
-from .dispatch import calls
+from .dispatch import calls, outside
 from .dispatch.guards import CAPTURES, Guard
 from .dispatch.registry import register_imported
 from .frontend import interpreter  # noqa: F401 (registers itself)
@@ -34,35 +34,20 @@ MOST_FLAGS = 23
 
 def trace(root: tuple[Any, ...], signature: Signature) -> tuple[Program | CompileError, list[Guard]]:
     """Trace `root[0](x, *rows, *root[1:])`. The outcome stands for as long as the guards hold."""
-    with context.new_trace(), np.errstate(all="ignore"):
-        GRAPH.double = signature.double
-        GRAPH.bits = signature.dim if signature.packed else 0
-        CAPTURES.start(root)
-        register_imported()
-        try:
-            return _program(root, signature), CAPTURES.guards
-        except (Exception, flow.Unreachable) as failure:
-            error = _explained(failure)
-            return CompileError(f"{error.place or _place(root)}: {error.why}. {error.remedy}."), CAPTURES.guards
-
-
-def _explained(failure: BaseException) -> Unsupported:
-    if isinstance(failure, flow.Unreachable):
-        error = Unsupported(f"it raises {flow.FLOW.last_error} at every point", "Mend the function")
-        error.place = flow.FLOW.last_place
-        return error
-    if isinstance(failure, Unsupported):
-        return failure
-    return Unsupported(f"it could not be traced ({type(failure).__name__}: {failure})")
-
-
-def _place(root: tuple[Any, ...]) -> str:
-    """The first line of the user's first function."""
-    for value in (*root, *CAPTURES.found):
-        code = getattr(value, "__code__", None) if type(value).__name__ in ("function", "method") else None
-        if code and not str(getattr(value, "__module__", "")).startswith(f"{calls.PACKAGE}._"):
-            return f"{code.co_filename}:{code.co_firstlineno}"
-    return "<objective>:0"
+    known: list[outside.Assigned] = []
+    while True:
+        with context.new_trace(), np.errstate(all="ignore"):
+            GRAPH.double = signature.double
+            GRAPH.bits = signature.dim if signature.packed else 0
+            CAPTURES.start(root)
+            register_imported()
+            try:
+                outside.follow(known)
+                return _program(root, signature), CAPTURES.guards
+            except (Exception, flow.Unreachable) as failure:
+                if not isinstance(failure, outside.NewVariable) or len(known) == outside.MOST_VARIABLES:
+                    return reasons.explained(failure, root), CAPTURES.guards
+                known += [failure.assigned] * (failure.assigned not in known)
 
 
 def _inputs(signature: Signature) -> list[Any]:
@@ -86,7 +71,7 @@ def _row(shape: tuple[int, ...], kind: str, start: int) -> Any:
 
 def _program(root: tuple[Any, ...], signature: Signature) -> Program:
     function, *args = CAPTURES.proxy(root)
-    value = calls.call(function, *_inputs(signature), *args)
+    value, counters = outside.settled(lambda: calls.call(function, *_inputs(signature), *args))
     outputs = _specified(value, signature, signature.outputs) if signature.outputs else _outputs(value)
     failed, raised = flow.FLOW.errors
     outputs = [_unless(failed, node) for node in outputs]
@@ -102,6 +87,7 @@ def _program(root: tuple[Any, ...], signature: Signature) -> Program:
         outputs=program.outputs - len(status),
         raises=raises,
         flags=tuple(flags),
+        counters=counters,
         solver_tolerance=SOLVERS.tolerance,
     )
 

@@ -15,7 +15,7 @@ from .. import context
 from ..ir import ops
 from ..ir.nodes import Node, const, reachable
 from ..ir.operations import Op
-from ..program import Flag, NotNumeric, Unsupported
+from ..program import IF_IT_WORKS, Flag, NotNumeric, Unsupported
 from ..values.objects import Either
 from ..values.state import STATE, Changes, changes_since, undo
 from .merging import Merger
@@ -61,7 +61,7 @@ class Flow(context.TraceLocal):
         self.flags: dict[Flag, Node] = {}  # where each is set; replaced, never changed
         self.place: Callable[[], str | None] = lambda: None  # of the user's statement that is being traced
         self.last_error = ""
-        self.last_place: str | None = None
+        self.last_places: list[str] = []
 
 
 FLOW = context.register(Flow())
@@ -213,7 +213,7 @@ def throw(error: type, message: str = "", explicit: bool = False) -> NoReturn:
         leave(handler)
     fail(const(True), explicit)
     FLOW.last_error = f"{error.__name__} ({message})" if message else error.__name__
-    FLOW.last_place = None
+    FLOW.last_places = []
     raise Unreachable
 
 
@@ -223,6 +223,34 @@ def throw_if(condition: Node, error: type, message: str = "") -> None:
         branch(condition, lambda: throw(error, message))
     else:
         fail(condition)
+
+
+def attempt(body: Callable[[], Any], error: type, otherwise: Callable[[], Any]) -> Any:
+    """`body()`, or `otherwise()` on the paths where that raises the error."""
+
+    def both(done: JoinPoint) -> Any:
+        handler = JoinPoint(catches=(error,))
+        FLOW.join_points.append(handler)
+        try:
+            value = body()
+            if not handler.incoming:
+                return value
+            leave(done, value, keep=False)
+        except Unreachable:
+            pass
+        finally:
+            FLOW.join_points.pop()
+        join(handler, None)
+        leave(done, otherwise(), keep=False)
+
+    return scope(both)
+
+
+def always_raises(what: str) -> Unsupported:
+    """The trace has no path left. That may be the function's fault, or the compiler's."""
+    error = Unsupported(f"as the compiler reads it, {what} raises {FLOW.last_error}", IF_IT_WORKS)
+    error.places = FLOW.last_places
+    return error
 
 
 class Savepoint:

@@ -194,7 +194,7 @@ class _RolledLoop:
         try:
             flow.scope(lambda _: self.iteration(index), end)
         except Unreachable:
-            raise Unsupported(f"every iteration of this loop raises {FLOW.last_error}", "Mend the function") from None
+            raise flow.always_raises("every iteration of this loop") from None
 
     def _trace(self, index: Node, savepoint: Savepoint) -> Callable[[], None] | None:
         """One pass. If nothing had to widen, gives the step that closes the loop."""

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+import re
 import sys
 import types
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,15 +15,14 @@ import numpy as np
 from ..control import flow
 from ..program import SIMPLER, Fatal, Unsupported
 from ..values.objects import Array, Either, MaskedSeries, unlabelled
-from ..values.state import Poison, usable
-from . import classes, folding
+from ..values.state import Opaque, usable
+from . import classes, folding, outside
 from .guards import CAPTURES, MISSING, OUTSIDE
 from .registry import CALLERS, LIBRARY, METHODS, Builtin, Closure, Partial
 
 PACKAGE = __name__.partition(".")[0]
 ATTRIBUTE_HOOKS: list[Callable[[Any, str], Any]] = []
 """Give the compiler's version of an attribute of a library's object, or MISSING."""
-TEXT = Poison("text made from a computed number is used", "Use the number itself")
 _OVERWRITES = ("overwrite_a", "overwrite_b", "overwrite_ab", "overwrite_x", "overwrite_input")
 _ADVICE = {
     "draws random numbers": "Draw the samples once, outside the function, and pass them in",
@@ -32,8 +33,35 @@ _ADVICE = {
 _NOISE, _SETTINGS, _OUTPUT, _WORLD = _ADVICE
 _EFFECTS = dict.fromkeys(("random", "_random", "secrets", "numpy.random"), _NOISE)
 _EFFECTS |= dict.fromkeys(("builtins.print", "logging", "warnings", "_warnings", "pprint", "tqdm"), _OUTPUT)
-_EFFECTS |= dict.fromkeys(("numpy.seterr", "numpy.set_printoptions"), _SETTINGS)
+_EFFECTS |= dict.fromkeys(("numpy.seterrcall", "numpy.set_printoptions"), _SETTINGS)
 _EFFECTS |= dict.fromkeys(("time", "datetime", "os", "posix", "nt", "io", "_io", "subprocess", "pathlib"), _WORLD)
+
+
+class Text(Opaque):
+    """A string made from computed numbers. Its `template` has a gap for each."""
+
+    GAP = "..."
+
+    def __init__(self, template: str = GAP) -> None:
+        super().__init__("text made from a computed number is used", "Use the number itself")
+        self.template = template
+
+    @staticmethod
+    def filled(template: Any, fields: str) -> Text:
+        """For a format string, whose fields match a regular expression."""
+        return Text(re.sub(fields, Text.GAP, template) if isinstance(template, str) else template.template)
+
+    @staticmethod
+    def joined(*parts: Any) -> Text:
+        return Text("".join(part if isinstance(part, str) else getattr(part, "template", Text.GAP) for part in parts))
+
+
+@dataclass(eq=False)
+class Raised:
+    """An exception or a warning that the function has made."""
+
+    cls: type
+    args: tuple[Any, ...]
 
 
 def library(function: Any) -> Builtin | None:
@@ -59,11 +87,11 @@ def array_method(owner: Any, name: str) -> Partial:
     return Partial(function, (owner,))
 
 
-def text(function: Callable[..., str], *args: Any, **options: Any) -> Any:
+def text(otherwise: Text, function: Callable[..., str], /, *args: Any, **options: Any) -> Any:
     try:
         return folding.run(function, *args, **options)
     except folding.NotStatic:
-        return TEXT
+        return otherwise
 
 
 def call(function: Any, /, *args: Any, **options: Any) -> Any:
@@ -145,14 +173,14 @@ def _call_object(function: Any, args: tuple[Any, ...], options: dict[str, Any]) 
     ):
         return call(call(getattr, part("__self__"), function.__name__), *args, **options)
     if type(function).__name__ == "_lru_cache_wrapper":
-        return call(part("__wrapped__"), *args, **options)
-    if type(function).__module__.startswith("numba") and hasattr(function, "py_func"):
-        return call(part("py_func"), *args, **options)
+        return outside.uncounted(lambda: call(part("__wrapped__"), *args, **options), "a cached function")
     if isinstance(function, type) and issubclass(function, BaseException):
-        return function  # only its class matters
+        return Raised(function, args)
     if isinstance(function, type) and classes.is_user_class(function):
         return CALLERS[type](function, args, options)
-    if (hook := classes.special(function, "__call__") or library_attribute(function, "__call__")) is not MISSING:
+    if (hook := library_attribute(function, "__call__")) is not MISSING or (
+        hook := classes.special(function, "__call__")
+    ):
         return call(hook, *args, **options)
     raise unsupported_call(usable(function), args)
 

@@ -13,9 +13,10 @@ from ..program import COMPILER, Unsupported
 from ..values.objects import Array, Dict, Flat, Instance, Iterator, List, MaskedArray, Range, View
 from ..values.scalars import DTYPES, NUMBERS, Scalar
 from ..values.state import usable
-from .guards import CAPTURES, is_pandas, read_class
+from .guards import CAPTURES, entries_of, is_pandas, read_class
 from .registry import Closure, Partial
 
+_DICTS = (dict, collections.OrderedDict)
 _FOREIGN = {"numpy", "scipy", "pandas", "torch", "jax", "cupy", "sklearn", "matplotlib", *sys.stdlib_module_names}
 
 
@@ -77,6 +78,12 @@ def is_user_class(cls: type) -> bool:
 
 def is_frame(value: Any) -> bool:
     return is_pandas(value, "DataFrame")
+
+
+def as_builtin(owner: Any, name: str) -> Any:
+    """The entries of an object whose class inherits this method from `dict`, or else the object."""
+    inherits = isinstance(owner, dict) and any(read_class(type(owner), name) is read_class(cls, name) for cls in _DICTS)
+    return entries_of(owner) if inherits else owner
 
 
 def special(owner: Any, name: str) -> Partial | None:

@@ -19,10 +19,9 @@ from typing import Any
 import numpy as np
 
 from .. import context
-from ..program import Unsupported
 from ..values.objects import Array, Dict, List
 from ..values.scalars import NUMBERS
-from ..values.state import mark_literal
+from ..values.state import Cell, mark_literal
 from ..values.tensors import Constant
 from .registry import register_imported
 
@@ -112,10 +111,7 @@ def read_class(cls: type, name: str) -> Any:
 
 def read_own(value: Any, name: str) -> Any:
     """An attribute from an object's own dictionary, with no descriptor or hook run."""
-    try:
-        return object.__getattribute__(value, "__dict__").get(name, MISSING)
-    except AttributeError:
-        return MISSING
+    return (namespace_of(value) or {}).get(name, MISSING)
 
 
 def read_contents(table: Any, _: None) -> Any:
@@ -133,6 +129,25 @@ def _digest(array: Any) -> str:
 
 def _bytes_of(array: Any) -> bytes:
     return repr(array.tolist()).encode() if array.dtype.hasobject else bytes(array.tobytes())
+
+
+def _holder(owner: Any, how_and_key: tuple[Reader, Any]) -> Any:
+    """The object in which a read finds its value."""
+    how, key = how_and_key
+    if how is read_global:
+        return owner.__globals__
+    if how is read_cell:
+        return owner.__closure__[key]
+    if how is read_class:
+        return next((b for b in owner.__mro__ if key in vars(b) or (id(b), key) in CAPTURES.variables), None)
+    return namespace_of(owner) if how is read_own or isinstance(owner, types.ModuleType) else owner
+
+
+def namespace_of(owner: Any) -> Any:
+    try:
+        return object.__getattribute__(owner, "__dict__")
+    except AttributeError:
+        return None
 
 
 def read_type(value: Any, _: None) -> type:
@@ -165,9 +180,19 @@ class Captures(context.TraceLocal):
         self.slots: dict[int, int] = {id(root): 0}
         self.proxies: dict[int, tuple[Any, Any]] = {}
         self.reads: dict[tuple[int, Reader, Any], tuple[Any, Any]] = {}
+        self.variables: dict[tuple[int, Any], Cell] = {}
+        """Those that the function assigns, by the id of their holder and their key: see `outside.py`."""
 
     def read(self, owner: Any, how: Reader, key: Any) -> Any:
         """The proxy for `how(owner, key)`."""
+        if self.variables:
+            holder = _holder(owner, (how, key))
+            if cell := self.variables.get((id(holder), "cell_contents" if how is read_cell else key)):
+                if holder is not owner and how is not read_class and (id(owner), _holder, key) not in self.reads:
+                    self.reads[id(owner), _holder, key] = owner, holder
+                    self._guard(owner, _holder, (how, key), holder)
+                cell.note_read()
+                return cell.value
         known = id(owner), how, key
         if known not in self.reads:
             try:
@@ -185,10 +210,10 @@ class Captures(context.TraceLocal):
             return  # made during the trace, from values that have guards
         if isinstance(value, (*NUMBERS, *_BY_VALUE)) or value is MISSING:
             self.guards.append((slot, how, key, fingerprint, fingerprint(value)))
-        elif _is_plain(value):
-            self.guards.append((slot, how, key, _plain_print, _plain_print(value)))
         elif id(value) in self.slots:
             self.guards.append((slot, how, key, self.slots[id(value)], None))
+        elif _is_plain(value):
+            self.guards.append((slot, how, key, _plain_print, _plain_print(value)))
         else:
             self.slots[id(value)] = len(self.found)
             self.guards.append((slot, how, key, fingerprint, fingerprint(value)))
@@ -198,6 +223,13 @@ class Captures(context.TraceLocal):
         """Guard the reads from an object that was itself reached by no read: an import, a class, a dictionary's key."""
         if id(value) not in self.slots:
             self._guard(self.found[0], lambda _root, _key: value, None, value)
+
+    def pin_identity(self, value: Any) -> None:
+        """Have every later read of this object guard that it finds the very same one."""
+        if id(value) not in self.slots:
+            self.slots[id(value)] = len(self.found)
+            self.guards.append((0, lambda _root, _key: value, None, fingerprint, fingerprint(value)))
+            self.found.append(value)
 
     def proxy(self, value: Any) -> Any:
         """A read-only proxy for arrays and containers; other objects stand for themselves."""
@@ -235,13 +267,14 @@ class Captures(context.TraceLocal):
 CAPTURES = context.register(Captures())
 
 
+def _read_member(module: types.ModuleType, name: str) -> Any:
+    return getattr(module, name, MISSING)
+
+
 def module_attribute(module: types.ModuleType, name: str) -> Any:
     """Constants of NumPy and `math` are literals; those of the user's modules are data."""
     CAPTURES.pin(module)
-    try:
-        value = CAPTURES.read(module, getattr, name)
-    except AttributeError:
-        raise Unsupported(f"module {module.__name__} has no attribute {name!r}", "Mend the function") from None
+    value = CAPTURES.read(module, _read_member, name)
     if isinstance(value, types.ModuleType):
         register_imported()  # SciPy imports its parts on first use
     trusted = module.__name__.partition(".")[0] in ("numpy", "math", "cmath", "scipy")
@@ -251,7 +284,7 @@ def module_attribute(module: types.ModuleType, name: str) -> Any:
 def entries_of(value: dict[Any, Any]) -> Dict:
     """The entries of an object of a subclass of `dict`, with none of its own methods run."""
     CAPTURES.pin(value)
-    keys = dict.keys(value)
+    keys = (collections.OrderedDict if isinstance(value, collections.OrderedDict) else dict).keys(value)
     return Dict({key: CAPTURES.read(value, dict.__getitem__, key) for key in keys}, OUTSIDE)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import enum
 import inspect
+import types
 from typing import Any
 
 from ..control import flow
@@ -15,17 +16,40 @@ from .guards import CAPTURES, read_class
 from .registry import CALLERS
 
 
-def _construct(cls: type, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+def _call_class(cls: type, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
     if issubclass(cls, enum.Enum):
         return folding.run(cls, *args)
+    if hook := classes.special(cls, "__call__"):  # of its metaclass
+        return calls.call(hook, *args, **options)
+    if type(cls).__call__ is not type.__call__:
+        raise Unsupported(f"making a {cls.__name__} does not compile")
+    return construct(cls, args, options)
+
+
+def allocate(cls: type) -> Instance:
+    """`object.__new__(cls)`."""
+    native = (vars(base).get("__new__") for base in cls.__mro__[:-1])
+    if any(isinstance(new, types.BuiltinFunctionType) for new in native):
+        raise Unsupported(f"making a {cls.__name__} does not compile")
+    return Instance({}, variety=cls)
+
+
+def construct(cls: type, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    """`type.__call__(cls, *args, **options)`."""
     if issubclass(cls, tuple) and str(getattr(cls.__new__, "__module__", "")).startswith("namedtuple_"):
         names: tuple[str, ...] = classes.class_attribute(cls, "_fields")
         defaults = classes.class_attribute(cls, "_field_defaults").read()
         return cls(*args, **{name: defaults[name] for name in names[len(args) :] if name in defaults} | options)
-    if read_class(cls, "__new__") is not vars(object)["__new__"] or type(cls).__call__ is not type.__call__:
-        raise Unsupported(f"making a {cls.__name__} does not compile")
-    instance = Instance({}, variety=cls)
+    if isinstance(classes.class_attribute(cls, "__new__"), staticmethod):
+        instance = calls.call(attributes.get(cls, "__new__"), cls, *args, **options)
+        if not issubclass(made := classes.class_of(instance), cls):
+            return instance
+        cls = made
+    else:
+        instance = allocate(cls)
     start = classes.class_attribute(cls, "__init__")
+    if start is object.__init__:
+        return instance
     if dataclasses.is_dataclass(cls) and start.__code__.co_filename == "<string>":
         _fill_fields(instance, args, options)
     else:
@@ -54,11 +78,11 @@ def _fill_fields(instance: Instance, args: tuple[Any, ...], options: dict[str, A
         else:
             continue
         if field in stored:
-            attributes.put(instance, field.name, value, hooks=False)
+            attributes.put(instance, field.name, value)
         else:
             passed_on.append(value)
     if finish := classes.special(instance, "__post_init__"):
         calls.call(finish, *passed_on)
 
 
-CALLERS[type] = _construct
+CALLERS[type] = _call_class

@@ -29,8 +29,8 @@ from ..values.objects import (
     unlabelled,
 )
 from ..values.scalars import NUMBERS, Scalar, apply, as_mixed, cast, fold, lift, may_be_python, widest
-from ..values.state import Cell, usable
-from . import attributes, calls, choices, classes, folding, sequences
+from ..values.state import Cell, Opaque, usable
+from . import attributes, calls, choices, classes, folding, outside, sequences
 from .guards import read_class
 
 UFUNCS = {
@@ -60,6 +60,7 @@ UFUNCS = {
 }
 """NumPy's ufunc for each operator, by the name of its special method."""
 _MIRRORS = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
+_PERCENT_FIELDS = r"%(\(\w*\))?[-+ #\d.*]*[a-zA-Z]"
 
 
 def boolean(node: Node) -> Any:
@@ -88,6 +89,8 @@ def truth(value: Any) -> Node:
 def _on_python_numbers(name: str, a: Scalar, b: Scalar) -> Scalar:
     if name not in ("and", "or", "xor"):
         a, b = (cast(v, widest(v.kind, "i")) for v in (a, b))
+    if name in ("lt", "le", "gt", "ge") and "c" in (a.kind, b.kind):
+        flow.throw(TypeError, "Python's complex numbers have no order")
     if name in ("truediv", "floordiv", "mod"):
         flow.throw_if(ops.logical_not(scalars.truth(b)), ZeroDivisionError, "division by zero")
     if name != "pow" or "c" in (a.kind, b.kind):
@@ -122,6 +125,12 @@ def binary(name: str, a: Any, b: Any) -> Any:
         return folding.run(getattr(operator, f"__{name}__"), a, b)
     if is_number(a) and is_number(b):
         return _on_numbers(name, lift(a), lift(b))
+    if name == "mod" and isinstance(a, str | calls.Text):
+        return calls.text(calls.Text.filled(a, _PERCENT_FIELDS), operator.mod, a, b)
+    if isinstance(a, Opaque) or isinstance(b, Opaque):
+        if name == "add" and all(isinstance(part, str | calls.Text) for part in (a, b)):
+            return calls.Text.joined(a, b)
+        return outside.counted(name, a, b) or usable(a if isinstance(a, Opaque) else b)
     for owner, other, hook in ((a, b, name), (b, a, _MIRRORS.get(name, f"r{name}"))):
         if (special := classes.special(owner, f"__{hook}__")) and (
             value := calls.call(special, other)
@@ -184,8 +193,6 @@ def _numpy_number_with_list(name: str, a: Any, b: Any) -> bool:
 
 
 def _on_objects(name: str, a: Any, b: Any) -> Any:
-    if isinstance(a, str) and name == "mod":
-        return calls.TEXT
     if name == "or" and isinstance(a, UnionType) and (b is None or isinstance(b, type | UnionType)):
         return a | b
     plain = all(not isinstance(v, Cell | choices.Chosen | Range) for v in (a, b))
@@ -201,8 +208,6 @@ def _on_objects(name: str, a: Any, b: Any) -> Any:
 
 
 def _on_sequences(name: str, a: Any, b: Any) -> Any:
-    if isinstance(a, str) and name == "mod":
-        return calls.TEXT
     if any(isinstance(v, List) and v.variety for v in (a, b)):
         raise Unsupported(f"the operator {name!r} on a deque does not compile")
     if name == "mul":
@@ -252,6 +257,8 @@ def in_place(name: str, a: Any, b: Any) -> Any:
             flow.throw(TypeError, "the result cannot be cast to the array's type")
         a.assign(new)
         return a
+    if isinstance(a, List) and not a.variety and name == "add" and isinstance(b, Array):
+        return binary(name, a, b)  # the array's reflected operator goes before the list's `extend`
     if isinstance(a, List) and not a.variety and name in ("add", "mul") and not isinstance(b, Array):
         if name == "add":
             return extend(a, b)
@@ -300,6 +307,7 @@ def contains(owner: Any, value: Any) -> Any:
         return boolean(truth(ufuncs.reduce("max", binary("eq", owner, value))))
     if special := classes.special(owner, "__contains__"):
         return boolean(truth(calls.call(special, value)))
+    owner = classes.as_builtin(owner, "__contains__")
     if isinstance(owner, str | range | set | frozenset | Dict):
         try:
             return folding.run(operator.contains, set(owner.read()) if isinstance(owner, Dict) else owner, value)

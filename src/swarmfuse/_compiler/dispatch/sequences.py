@@ -141,6 +141,7 @@ def sequence(value: Any) -> Sequence:
         if value.length:
             return Sequence(value.length, rows)
         return Sequence(const(value.mask.size), rows, lambda k: value.mask.at((node_of(k),)).node)
+    value = classes.as_builtin(value, "__iter__")
     if isinstance(value, Dict | View):
         return _of_view(value if isinstance(value, View) else View(value, "keys"))
     if isinstance(value, str | set | frozenset | enum.EnumType) or type(value) is np.ndarray:

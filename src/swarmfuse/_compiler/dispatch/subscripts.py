@@ -17,6 +17,7 @@ from ..ir.nodes import Node, const
 from ..ir.operations import Op
 from ..program import Unsupported
 from ..values import tensors
+from ..values.conversions import as_array
 from ..values.objects import (
     Array,
     Dict,
@@ -31,8 +32,8 @@ from ..values.objects import (
 )
 from ..values.scalars import Scalar, lift
 from ..values.state import Cell, usable
-from . import calls, choices, classes, folding, masked_arrays, operators, sequences
-from .guards import CAPTURES, entries_of, read_class
+from . import calls, choices, classes, folding, masked_arrays, operators, outside, sequences
+from .guards import CAPTURES, OUTSIDE, entries_of, read_class
 
 
 def key_of(value: Any) -> Any:
@@ -98,8 +99,33 @@ def _by_label(series: Array, key: Any) -> Any:
     return indexing.get(plain, found)
 
 
+def _is_one_flag(owner: Any, key: Any) -> bool:
+    """Whether an array's subscript is a mask with no axes, as comparing a single number gives."""
+    plain = (isinstance(owner, Array) and owner.labels is None) or (is_number(owner) and not lift(owner).python)
+    if isinstance(key, Array | Scalar):
+        return plain and key.kind == "b" and not getattr(key, "shape", ())
+    return plain and isinstance(key, bool | np.bool_)
+
+
+def _with_axis(value: Any) -> Any:
+    return indexing.get(as_array(value), None)
+
+
+def _changes_nothing(owner: Array, key: Any, value: Any) -> bool:
+    """Whether an assignment leaves an array as it is, as one through an empty mask does."""
+    copy, before = Array.of(owner.tensor), owner.tensor
+    indexing.put(copy, key, value)
+    if getattr(indexing.get(copy, key), "size", None) == 0:
+        return True
+    after = copy.tensor
+    constant = isinstance(before, tensors.Constant) and isinstance(after, tensors.Constant)
+    return constant and before.values.tobytes() == after.values.tobytes()  # type: ignore[attr-defined]
+
+
 @distributed
 def getitem(owner: Any, key: Any) -> Any:
+    if _is_one_flag(owner, key):
+        return indexing.get(_with_axis(owner), _with_axis(key))
     if isinstance(owner, Flat) and isinstance(key, slice):
         return calls.call(np.copy, indexing.get(owner, key))
     if isinstance(owner, Array):
@@ -153,6 +179,12 @@ def _read_columns(table: Any, columns: _Columns) -> Any:
 
 @distributed
 def setitem(owner: Any, key: Any, value: Any) -> None:
+    if isinstance(owner, Array) and _is_one_flag(owner, key):
+        owner, key = _with_axis(owner), _with_axis(key)
+    if isinstance(owner, Array) and owner.box.frozen and owner.labels is None and _changes_nothing(owner, key, value):
+        return
+    if isinstance(owner, List | Dict) and owner.frozen == OUTSIDE and outside.put_item(owner, key, value):
+        return
     if isinstance(owner, Flat) and owner.box is not owner.owner.box:
         changed = Array.of(owner.tensor)
         indexing.put(changed, key, value)

@@ -64,6 +64,9 @@ class Evaluator:
                     "Use array operations, or loops whose iterations all have the same shape",
                 )
             return self.visitor(node)(node)
+        except flow.Unreachable:
+            flow.FLOW.last_places += filter(None, [self.place(node)])
+            raise
         except Exception as error:
             raise self.placed(error, node) from error.__cause__
 
@@ -74,13 +77,13 @@ class Evaluator:
         return visit
 
     def placed(self, error: Exception, node: ast.expr | ast.stmt) -> Unsupported:
-        """The error with the innermost line of the user's code."""
+        """The error, with this line among those that lead to it."""
         if isinstance(error, RecursionError):
             error = Unsupported("its calls nest too deeply", "Turn the recursion into a loop")
         elif not isinstance(error, Unsupported):
             cause, error = error, Unsupported(f"this line could not be traced ({type(error).__name__}: {error})")
             error.__cause__ = cause
-        error.place = error.place or self.place(node)
+        error.places += filter(None, [self.place(node)])
         return error
 
     def place(self, node: ast.expr | ast.stmt) -> str | None:
@@ -234,12 +237,14 @@ class Evaluator:
         return calls.call(dict, self.value(node)).read()  # type: ignore[no-any-return]
 
     def _joinedstr(self, node: ast.JoinedStr) -> Any:
-        return calls.text(lambda *parts: "".join(parts), *map(self.value, node.values))
+        parts = [self.value(part) for part in node.values]
+        return calls.text(calls.Text.joined(*parts), lambda *parts: "".join(parts), *parts)
 
     def _formattedvalue(self, node: ast.FormattedValue) -> Any:
         convert = {-1: lambda v: v, ord("s"): str, ord("r"): repr, ord("a"): ascii}[node.conversion]
         spec = self.value(node.format_spec) if node.format_spec else ""
-        return calls.text(lambda value, spec: format(convert(value), spec), self.value(node.value), spec)
+        value = self.value(node.value)
+        return calls.text(calls.Text.joined(value), lambda value, spec: format(convert(value), spec), value, spec)
 
     def _call(self, node: ast.Call) -> Any:
         function = self.value(node.func)

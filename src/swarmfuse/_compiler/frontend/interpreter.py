@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import ast
 import functools
-import importlib
-import sys
 import types
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -13,19 +11,18 @@ from typing import Any, NamedTuple
 from ..control import flow, looping
 from ..control.flow import FLOW, JoinPoint
 from ..dispatch import attributes, calls, operators, sequences, subscripts
-from ..dispatch.guards import CAPTURES, module_attribute
-from ..dispatch.registry import CALLERS, Closure, Frame, register_imported
+from ..dispatch.guards import CAPTURES
+from ..dispatch.registry import CALLERS, Closure, Frame
 from ..ir import ops
 from ..ir.nodes import Node, const
 from ..program import COMPILER, Unsupported
 from ..values.objects import Array, Dict, Iterator, List, MaskedArray
 from ..values.state import UNSET, Poison
-from . import expressions, scopes, source
+from . import expressions, imports, scopes, source
 from .decompile.instructions import Block, Goto, Move
 
 QUIET = object()
 """A context manager that changes nothing a kernel can see."""
-_IMPORTABLE = ("math", "cmath", "itertools", "functools", "operator", "statistics", "numpy", "scipy")
 
 
 class Suppress(NamedTuple):
@@ -83,7 +80,7 @@ class Interpreter(expressions.Evaluator):
             try:
                 self.visitor(node)(node)
             except flow.Unreachable:
-                FLOW.last_place = FLOW.last_place or self.place(node)
+                FLOW.last_places += filter(None, [self.place(node)])
                 raise
             except Exception as error:
                 raise self.placed(error, node) from error.__cause__
@@ -135,7 +132,7 @@ class Interpreter(expressions.Evaluator):
             if isinstance(target, ast.Subscript) and isinstance(owner := self.value(target.value), List | Dict):
                 calls.call(attributes.get(owner, "pop"), self.value(target.slice))
             elif isinstance(target, ast.Name):
-                self.assign(target, Poison(f"{target.id!r} was deleted", "Mend the function"))
+                self.assign(target, Poison(f"{target.id!r} may have been deleted", "Leave the del statement out"))
             else:
                 raise Unsupported("this del statement does not compile")
 
@@ -205,6 +202,7 @@ class Interpreter(expressions.Evaluator):
         if node.exc is None:
             flow.rethrow(self.handling[-1])
         error = self.value(node.exc.func if isinstance(node.exc, ast.Call) else node.exc)
+        error = error.cls if isinstance(error, calls.Raised) else error
         if not (isinstance(error, type) and issubclass(error, BaseException)):
             raise Unsupported("it raises something other than an exception class", "Write raise SomeError(...)")
         ours = self.frame.function.__globals__.get("__name__", "").startswith(COMPILER)
@@ -270,23 +268,15 @@ class Interpreter(expressions.Evaluator):
         caught = ast.copy_location(ast.Constant(errors), node)  # type: ignore[arg-type]
         self._try(ast.Try(node.body, [ast.ExceptHandler(caught, None, [])], [], []))
 
-    def _module(self, name: str) -> Any:
-        if name not in sys.modules and name.partition(".")[0] not in _IMPORTABLE:
-            raise Unsupported(f"it imports {name}", "Import it outside the function")
-        module = importlib.import_module(name)
-        register_imported()
-        return module
-
     def _import(self, node: ast.Import) -> None:
         for alias in node.names:
-            module, root = self._module(alias.name), alias.name.partition(".")[0]
-            scopes.store(self.frame, alias.asname or root, module if alias.asname else sys.modules[root])
+            module, root = imports.load(alias.name), alias.name.partition(".")[0]
+            scopes.store(self.frame, alias.asname or root, module if alias.asname else imports.load(root))
 
     def _importfrom(self, node: ast.ImportFrom) -> None:
-        if node.level or not node.module:
-            raise Unsupported("it has a relative import", "Import it outside the function")
+        name = "." * node.level + (node.module or "")
         for alias in node.names:
-            value = module_attribute(self._module(node.module), alias.name)
+            value = imports.member(name, self.frame.function.__globals__.get("__package__"), alias.name)
             scopes.store(self.frame, alias.asname or alias.name, value)
 
     def _match(self, node: ast.Match) -> None:

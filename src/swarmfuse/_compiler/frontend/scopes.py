@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..control import flow
+from ..dispatch import outside
 from ..dispatch.guards import CAPTURES, MISSING, read_cell, read_global
 from ..dispatch.registry import Closure, Frame
-from ..program import COMPILER, SIMPLER, Fatal, Unsupported
+from ..program import COMPILER, IF_IT_WORKS, SIMPLER, Unsupported, Variable
 from ..values.objects import Dict
-from ..values.state import UNSET, Cell, mark_literal, usable
+from ..values.state import UNSET, Cell, held, mark_literal
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
 
@@ -71,7 +72,7 @@ def bind(closure: Closure, args: tuple[Any, ...], options: dict[str, Any]) -> di
         which = f"the option {next(iter(extra))!r}" if extra else f"these {len(args)} arguments"
         if ours:
             raise Unsupported(f"{title} does not compile with {which}", SIMPLER)
-        raise Unsupported(f"{title} does not take {which}", "Check the call")
+        raise Unsupported(f"{title} does not take {which}", IF_IT_WORKS)
     defaults = dict(zip(reversed(names), reversed(closure.defaults), strict=False)) | closure.keyword_defaults
     values = defaults | values | {name: value for name, value in options.items() if name not in extra}
     if missing := [name for name in (*names, *keywords) if name not in values]:
@@ -98,24 +99,30 @@ def load(frame: Frame, name: str) -> Any:
         if cell.value is UNSET:
             flow.throw(UnboundLocalError, f"{name!r} has no value yet")
         cell.note_read()
-        return usable(flow.on_this_path(cell.value))
+        return held(flow.on_this_path(cell.value))
     free = frame.function.__code__.co_freevars
     if name in free and name not in frame.outer:
         value = CAPTURES.read(frame.function, read_cell, free.index(name))
     else:
         value = CAPTURES.read(frame.function, read_global, name)
     if value is MISSING:
-        raise Unsupported(f"the name {name!r} is not defined", "Mend the function")
+        if flow.is_caught(NameError):
+            flow.throw(NameError)
+        raise Unsupported(f"the name {name!r} is not defined at present", "Define it before the search")
     if isinstance(value, float) and name in ("pi", "e", "tau", "inf") and value == getattr(math, name):
         mark_literal(value)  # from math import pi
-    return value
+    return held(value)
 
 
 def store(frame: Frame, name: str, value: Any) -> None:
     cell = _cell(frame, name)
-    if cell is None:
-        raise Fatal(
-            f"it assigns {name!r}, a variable from outside the function",
-            "Keep no state between calls; `result.nfev` counts them and `callback` follows the search",
-        )
-    cell.set(value)
+    if cell is not None:
+        return cell.set(value)
+    free = frame.function.__code__.co_freevars
+    if name in free and name not in frame.outer:
+        variable = Variable((frame.function.__closure__ or ())[free.index(name)], "cell_contents")
+        CAPTURES.read(frame.function, read_cell, free.index(name))  # for its guard
+    else:
+        variable = Variable(frame.function.__globals__, name)
+        CAPTURES.read(frame.function, read_global, name)
+    outside.assign(variable, value, f"it assigns {name!r}, a variable from outside the function")

@@ -89,6 +89,11 @@ def _arctanh(z: Scalar) -> Scalar:
     return (_log(1 + z) - _log(pair(1 - re(z), -im(z)))) / 2
 
 
+def _precedes(a: Scalar, b: Scalar, on_a_tie: Scalar) -> Scalar:
+    """NumPy orders complex numbers by their real parts first."""
+    return ((re(a) < re(b)) & im(a).equals(im(a)) & im(b).equals(im(b))) | (re(a).equals(re(b)) & on_a_tie)
+
+
 COMPLEX.update(
     add=lambda a, b: pair(re(a) + re(b), im(a) + im(b)),
     subtract=lambda a, b: pair(re(a) - re(b), im(a) - im(b)),
@@ -118,6 +123,10 @@ COMPLEX.update(
     arccos=lambda z: math.pi / 2 - _arcsin(z),
     arctanh=_arctanh,
     arctan=lambda z: -_times_i(_arctanh(_times_i(z))),
+    less=lambda a, b: _precedes(a, b, im(a) < im(b)),
+    less_equal=lambda a, b: _precedes(a, b, im(a) <= im(b)),
+    greater=lambda a, b: _precedes(b, a, im(b) < im(a)),
+    greater_equal=lambda a, b: _precedes(b, a, im(b) <= im(a)),
     equal=lambda a, b: re(a).equals(re(b)) & im(a).equals(im(b)),
     not_equal=lambda a, b: ~a.equals(b),
     isnan=lambda z: apply("isnan", re(z)) | apply("isnan", im(z)),

@@ -25,6 +25,13 @@ class Poison:
     remedy: str = "Give it one type and shape on every path, and copy arrays before changing them"
 
 
+class Opaque:
+    """A value that the kernel does not have. Unlike a `Poison`, it may be kept in variables and passed on."""
+
+    def __init__(self, why: str, remedy: str) -> None:
+        self.why, self.remedy = why, remedy
+
+
 LONG_TABLE = 1 << 14
 STALE = Poison("an array or list is used after a change made through a name that may or may not refer to it")
 COPIED = "an item of a long list, or one chosen by a computed index"
@@ -132,9 +139,14 @@ class Box(Cell):
 
 
 def usable(value: Any) -> Any:
-    if isinstance(value, Poison):
+    if isinstance(value, Poison | Opaque):
         raise Unsupported(value.why, value.remedy)
     return value
+
+
+def held(value: Any) -> Any:
+    """The value of a variable, which need not be of any use yet."""
+    return value if isinstance(value, Opaque) else usable(value)
 
 
 Changes = dict[Cell, Any]

@@ -62,7 +62,7 @@ def name(identifier: str, context: ast.expr_context | None = None) -> ast.Name:
 
 def no_source(what: str, code: CodeType) -> Unsupported:
     error = Unsupported(f"{what} does not compile without the function's source text", "Define the function in a file")
-    error.place = f"{code.co_filename}:{code.co_firstlineno}"
+    error.places = [f"{code.co_filename}:{code.co_firstlineno}"]
     return error
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...dispatch import classes, folding
 from ...dispatch.registry import handles
+from ...values.objects import Dict
 from ...values.scalars import Scalar
 from ..python.contexts import quiet
 
@@ -14,5 +15,7 @@ handles(np.iterable, folds=False)(
 
 
 handles(np.errstate, folds=False)(quiet)
+handles(np.geterr, folds=False)(lambda: Dict(dict(np.geterr())))
+handles(np.seterr, folds=False)(lambda all=None, **actions: quiet(all=all, **actions) and Dict(dict(np.geterr())))
 for _pure in (np.dtype, np.finfo, np.iinfo):
     handles(_pure)(lambda *args: folding.static(args))

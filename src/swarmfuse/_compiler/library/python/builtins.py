@@ -4,14 +4,18 @@ import builtins
 import functools
 import math
 import operator
+import types
 import typing
 from typing import Any
 
 import numpy as np
 
-from ...dispatch import attributes, calls, classes, folding, operators
+from ...control import flow
+from ...dispatch import attributes, calls, classes, folding, instances, operators
 from ...dispatch.guards import MISSING
 from ...dispatch.registry import Builtin, Closure, Partial, handles, traced
+from ...ir import ops
+from ...ir.nodes import const
 from ...values.objects import Instance
 from ...values.scalars import Scalar, fn, fold, lift, where
 from .numbers import number_of, python_number, real_of, to_integer
@@ -24,16 +28,18 @@ handles(int, math.trunc)(functools.partial(to_integer, "trunc"))
 handles(abs, operator.abs, folds=False)(functools.partial(operators.unary, "abs"))
 handles(pow, folds=False)(functools.partial(operators.binary, "pow"))
 handles(divmod)(lambda a, b: (operators.binary("floordiv", a, b), operators.binary("mod", a, b)))
-handles(str, repr, format)(lambda *args: calls.TEXT)
+handles(str, repr, format)(lambda *args: calls.Text.joined(args[0]))
 handles(typing.cast, folds=False)(lambda _, value: value)
 handles(slice, folds=False)(slice)
 handles(object.__init__, folds=False)(lambda instance: None)
-handles(object.__setattr__, folds=False)(functools.partial(attributes.put, hooks=False))
+handles(object.__setattr__, type.__setattr__, folds=False)(functools.partial(attributes.put, hooks=False))
 handles(setattr, folds=False)(attributes.put)
-handles(hasattr, folds=False)(lambda owner, name: attributes.find(owner, name) is not MISSING)
+handles(object.__getattribute__, type.__getattribute__, folds=False)(functools.partial(attributes.get, hooks=False))
+handles(object.__new__, folds=False)(lambda cls, *args, **options: instances.allocate(cls))
+handles(type.__call__, folds=False)(lambda cls, /, *args, **options: instances.construct(cls, args, options))
+handles(hasattr, folds=False)(lambda owner, name: _getattr(owner, name, _NOTHING, ask=True))
 handles(type, folds=False)(classes.class_of)
 handles(super, folds=False)(attributes.Super)
-handles(issubclass, folds=False)(issubclass)
 for _pure in (ord, chr, bin, frozenset):
     handles(_pure)(lambda *args: folding.static(args))
 
@@ -61,14 +67,35 @@ def _round(number: Any, ndigits: Any = None) -> Any:
 
 
 @handles(getattr, folds=False)
-def _getattr(owner: Any, name: str, default: Any = MISSING) -> Any:
-    value = attributes.get(owner, name) if default is MISSING else attributes.find(owner, name)
-    return default if value is MISSING else value
+def _getattr(owner: Any, name: str, default: Any = MISSING, ask: bool = False) -> Any:
+    """With `ask`, only whether there is such an attribute."""
+    if default is MISSING:
+        return attributes.get(owner, name)
+    if ask and (known := attributes.has(owner, name)) is not None:
+        return known
+
+    def present() -> Any:
+        value = attributes.get(owner, name)
+        return True if ask else value
+
+    return flow.attempt(present, AttributeError, lambda: False if ask else default)
 
 
-@handles(isinstance, folds=False)
-def _isinstance(value: Any, wanted: Any) -> bool:
-    return issubclass(classes.class_of(value), wanted)
+def _is_a(hook: str, value: Any, cls: type, wanted: Any) -> Any:
+    """`isinstance` or `issubclass`, which a metaclass may define."""
+    if isinstance(wanted, tuple | types.UnionType):
+        each = [_is_a(hook, value, cls, option) for option in getattr(wanted, "__args__", wanted)]
+        return operators.boolean(ops.logical_or(const(False), *map(operators.truth, each)))
+    special = classes.special(wanted, hook)
+    if special and classes.is_user_class(next(base for base in type(wanted).__mro__ if hook in vars(base))):
+        return (hook == "__instancecheck__" and cls is wanted) or calls.call(bool, calls.call(special, value))
+    return issubclass(cls, wanted)
+
+
+handles(isinstance, folds=False)(
+    lambda value, wanted: _is_a("__instancecheck__", value, classes.class_of(value), wanted)
+)
+handles(issubclass, folds=False)(lambda cls, wanted: _is_a("__subclasscheck__", cls, cls, wanted))
 
 
 @handles(callable, folds=False)

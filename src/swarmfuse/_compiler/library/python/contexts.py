@@ -11,7 +11,7 @@ from ...program import Unsupported
 
 @handles(warnings.catch_warnings, folds=False)
 def quiet(**options: Any) -> object:
-    if not set(options.values()) <= {"ignore", "warn"}:
+    if not set(options.values()) <= {"ignore", "warn", None}:
         raise Unsupported("turning floating-point warnings into errors does not compile", "Test with np.isfinite")
     return QUIET
 

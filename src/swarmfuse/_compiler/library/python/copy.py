@@ -5,7 +5,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from ...dispatch import classes
+from ...dispatch import attributes, classes
 from ...dispatch.guards import CAPTURES
 from ...dispatch.registry import handles
 from ...program import Unsupported
@@ -52,4 +52,4 @@ def _copied(value: Any, part: Callable[[Any], Any]) -> Any:
 
 handles(copy.copy, folds=False)(lambda value: copy_of(value, False))
 handles(copy.deepcopy, folds=False)(lambda value: copy_of(value, True))
-handles(vars, folds=False)(lambda value: Dict(_fields(value), "an object through vars()"))
+handles(vars, folds=False)(lambda value: attributes.get(value, "__dict__"))
