@@ -6,9 +6,19 @@ like. That builds a graph in `ir`, which `codegen` prints in the kernel language
 
 from typing import Any
 
-from .program import FAILED_SOLVE, LONG_LOOP, CompileError, Flag, Program, Reductions, Signature
+from .program import FAILED_SOLVE, LONG_LOOP, CompileError, Flag, Program, Reductions, Signature, Variable
 
-__all__ = ["FAILED_SOLVE", "LONG_LOOP", "CompileError", "Flag", "Program", "Reductions", "Signature", "translate"]
+__all__ = [
+    "FAILED_SOLVE",
+    "LONG_LOOP",
+    "CompileError",
+    "Flag",
+    "Program",
+    "Reductions",
+    "Signature",
+    "Variable",
+    "translate",
+]
 
 
 def translate(fun: Any, args: tuple[Any, ...], signature: Signature) -> Program:

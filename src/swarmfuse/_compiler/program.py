@@ -158,6 +158,8 @@ class Program:
     """What the further bits of `out[outputs]` stand for."""
     counters: tuple[Variable, ...] = ()
     """The objective's counts of its own calls, which the kernel leaves to the host."""
+    assigns: bool = False
+    """Whether a call in Python assigns anything outside the objective: a counter, or what it sets up on first use."""
     solver_tolerance: float | None = None
     """The loosest relative tolerance of the solvers that it calls, or None if it calls none."""
 

@@ -36,7 +36,7 @@ def _file_of(place: str) -> str:
 
 
 def _package_of(place: str) -> str | None:
-    """The installed package that a line belongs to: one in a folder of the import path where installers keep records."""
+    """The installed package that a line belongs to. Its folder on the import path holds the records of an installer."""
     file = _file_of(place)
     folder = max(
         (os.path.join(entry, "") for entry in sys.path if file.startswith(os.path.join(entry, ""))), key=len, default=""

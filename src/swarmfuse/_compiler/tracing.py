@@ -87,6 +87,7 @@ def _program(root: tuple[Any, ...], signature: Signature) -> Program:
         outputs=program.outputs - len(status),
         raises=raises,
         flags=tuple(flags),
+        assigns=bool(CAPTURES.variables),
         counters=counters,
         solver_tolerance=SOLVERS.tolerance,
     )

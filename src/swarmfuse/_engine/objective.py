@@ -16,6 +16,7 @@ from .._problem.gradients import as_gradient
 from .._problem.problem import Problem
 from .._problem.returned import simulate
 from . import failed_solves, several_objectives
+from .effects import ledger
 
 
 def translate_problem(
@@ -164,5 +165,5 @@ def as_number(value: Any) -> float:
 def quiet_arithmetic() -> Iterator[None]:
     """A search visits overflows and NaNs on purpose, so NumPy need not warn. A request to raise is respected."""
     quiet: Any = {kind: "ignore" for kind, action in np.geterr().items() if action == "warn"}
-    with np.errstate(**quiet):
+    with np.errstate(**quiet), ledger().silent():
         yield

@@ -14,6 +14,7 @@ from .._methods import resolve
 from .._problem.problem import Problem
 from .._problem.settings import Settings, fresh_seed
 from .device.fallback import prepare_runnable
+from .effects import ledger
 from .failed_solves import TALLY
 from .host import evaluators
 from .noise import with_noise
@@ -27,7 +28,7 @@ from .run.runner import Runner
 from .status import Status
 from .verify import probes, solvers
 from .verify.final_point import confirm
-from .verify.samples import agrees, typical_size, verify
+from .verify.samples import agrees, sample_points, typical_size, verify
 from .warnings import warn
 
 if TYPE_CHECKING:
@@ -110,6 +111,7 @@ def set_up(
     except CompileError as error:
         if settings.evaluate == "compiled" or settings.driver == "fused":
             raise
+        ledger().release()
         return replace(prepare_runnable(with_noise(problem), settings, False, choices), fallback=str(error))
     return setup
 
@@ -121,8 +123,22 @@ def _compiled(problem: Problem, settings: Settings, choices: Choices | None, wor
         from .distributed.shards import remote_opener
 
         opener = remote_opener(workers)
-    check = partial(verify, runner_for=lambda trial: _runner_for(trial, workers))
-    return prepare_runnable(problem, settings, True, choices, opener, check)
+
+    def check(setup: Setup) -> None:
+        assert setup.program
+        unconstrained = replace(problem, constraints=())
+        ledger().adopt(setup.program, partial(_call_once, unconstrained), partial(_call_once, problem))
+        verify(setup, lambda trial: _runner_for(trial, workers))
+
+    setup = prepare_runnable(problem, settings, True, choices, opener, check)
+    if callback := setup.settings.callback:
+        setup = replace(setup, settings=replace(setup.settings, callback=ledger().calling_back(callback)))
+    return setup
+
+
+def _call_once(problem: Problem) -> None:
+    with quiet_arithmetic():
+        score(problem.first(), sample_points(problem.first(), 1)[0])
 
 
 def _in_shards(problem: Problem, settings: Settings) -> bool:
@@ -149,6 +165,7 @@ def _run(runner: Runner, checkpoint: Checkpoint | None) -> Result:
     setup = runner.setup
     if checkpoint:
         checkpoint.attach(runner)
+        ledger().resumed += int(runner.outcome.columns["evals"].sum())
     bar = Bar(asked=bool(setup.settings.progress))
     if setup.settings.progress is not False:
         runner.watchers.append(bar.show)

@@ -30,7 +30,7 @@ def appends(x):
 
 
 def caches(x):
-    WORLD["cache"]["last"] = 1.0  # here
+    WORLD["cache"]["last"] = x[0]  # here
     return x[0]
 
 
@@ -134,7 +134,7 @@ FALLBACKS = [
     (lambda x: x[0] + np.random.default_rng().normal(), "random numbers"),  # here
     (lambda x: x[0] + stats.norm.rvs(), "random numbers"),  # here
     (lambda x: x[0] + time.time(), "clock"),  # here
-    (lambda x: logging.getLogger().info(x), "logs"),  # here
+    (lambda x: logging.getLogger().error(x), "logs"),  # here
     (lambda x: x[0] + np.loadtxt("absent.txt"), "loadtxt does not compile"),  # here
     (lambda x: x[0] + next(CYCLE), "range_iterator"),  # here
     (lambda x: integrate.quad_vec(np.exp, 0, x[0])[0], "quad_vec does not compile"),  # here
@@ -150,7 +150,7 @@ FALLBACKS = [
     (lambda x: np.arange(0, x[0], 0.1).sum(), "shape depends on the point"),  # here
     (lambda x: np.bincount(x > 0).max(), "only with the argument 'minlength'"),  # here
     (lambda x: np.random.default_rng(GENERATOR).normal(), "seed is or holds a Generator"),  # here
-    (lambda x: np.seterr(all="ignore"), "settings"),  # here
+    (lambda x: np.set_printoptions(3), "settings"),  # here
     (lambda x: x[x > 0], "an array whose length depends on the point is returned"),  # here
     (lambda x: x[0] * SERIES.agg("sample").sum(), "may have effects"),  # here
     (lambda x: x[0] * (SERIES.name == "load"), "Series.name"),  # here

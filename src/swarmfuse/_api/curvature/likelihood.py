@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._engine.effects import with_effects
 from ..._engine.objective import score
 from ..._engine.result import Result
 from ..._engine.solve import solve
@@ -27,6 +28,7 @@ _WORTH_A_KERNEL = 3000  # evaluations for one Hessian of each problem, of which 
 _FURTHEST = 0.1  # standard errors, from a point to the minimum that it stands for
 
 
+@with_effects
 def solve_with_errors(problem: Problem, settings: Settings, errors: object) -> Result:
     """Run a job. If `errors` is true, add `cov`, `stderr` and `at_bound` to its result."""
     if errors is None or not checks.flag("errors", errors):

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._engine.effects import with_effects
 from ..._engine.result import Result
 from ..._methods import resolve
 from ..._problem.settings import parse_settings
@@ -28,6 +29,7 @@ _UNUSABLE = (
 )
 
 
+@with_effects
 def fit(
     model: Callable[..., Any],
     xdata: Any,

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._engine.effects import ledger
 from ..._engine.failed_solves import first_solved
 from ..._engine.objective import quiet_arithmetic
 from ..._engine.verify.samples import sample_points
@@ -176,6 +177,7 @@ def _try_model(model: Callable[..., Any], problem: Problem, xdata: Any, shape: S
     numeric = isinstance(xdata, np.ndarray | np.generic) and xdata.dtype.kind in "fiub"
 
     def values_at(params: NDArray[Any]) -> NDArray[Any]:
+        ledger().probes += 1
         return np.asarray(model(xdata.astype(np.float64) if numeric else xdata, *params))
 
     with quiet_arithmetic():

@@ -10,6 +10,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from ..._compiler import CompileError
+from ..._engine.effects import with_effects
 from ..._engine.objective import outputs_at, quiet_arithmetic, translate_problem
 from ..._engine.several_objectives import as_vector
 from ..._engine.solve import solve
@@ -30,6 +31,7 @@ _CHECKED_POINTS = 6
 _SOLVER_SLACK = 100  # times a solver's tolerance, which bounds the error of a step and not of the solution
 
 
+@with_effects
 def pareto(
     fun: Callable[..., Any],
     bounds: Any,

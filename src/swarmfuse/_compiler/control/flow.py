@@ -60,6 +60,7 @@ class Flow(context.TraceLocal):
         self.errors = [const(False), const(False)]  # where Python raises: at all, and by a statement
         self.flags: dict[Flag, Node] = {}  # where each is set; replaced, never changed
         self.place: Callable[[], str | None] = lambda: None  # of the user's statement that is being traced
+        self.filters: tuple[tuple[str, str, type], ...] = ()  # the action, message and category of warning filters
         self.last_error = ""
         self.last_places: list[str] = []
 
@@ -244,6 +245,23 @@ def attempt(body: Callable[[], Any], error: type, otherwise: Callable[[], Any]) 
         leave(done, otherwise(), keep=False)
 
     return scope(both)
+
+
+def always(body: Callable[[], Any], cleanup: Callable[[type | None], Any]) -> None:
+    """`try: body() finally: cleanup(error)`. It is traced once for each way out, with the class of a caught error."""
+
+    def on_the_way(target: JoinPoint, value: Any) -> NoReturn:
+        inside, place = FLOW.join_points, FLOW.join_points.index(guard)
+        FLOW.join_points = inside[:place]
+        try:
+            cleanup(target.thrown[-1] if target.thrown else None)
+            leave(target, value, keep=False)
+        finally:
+            FLOW.join_points = inside
+
+    guard = JoinPoint(intercept=on_the_way)
+    scope(lambda _: body(), guard)
+    cleanup(None)
 
 
 def always_raises(what: str) -> Unsupported:

@@ -23,6 +23,8 @@ from .registry import CALLERS, LIBRARY, METHODS, Builtin, Closure, Partial
 PACKAGE = __name__.partition(".")[0]
 ATTRIBUTE_HOOKS: list[Callable[[Any, str], Any]] = []
 """Give the compiler's version of an attribute of a library's object, or MISSING."""
+FOLLOWED: list[Callable[[types.FunctionType], bool]] = []
+"""Pick the functions of libraries that are traced from their own source, as the user's are."""
 _OVERWRITES = ("overwrite_a", "overwrite_b", "overwrite_ab", "overwrite_x", "overwrite_input")
 _ADVICE = {
     "draws random numbers": "Draw the samples once, outside the function, and pass them in",
@@ -124,7 +126,7 @@ def call(function: Any, /, *args: Any, **options: Any) -> Any:
     try:
         return builtin.function(*args, **options)
     except (TypeError, folding.NotStatic):
-        name = getattr(function, "__name__", "a function")
+        name = getattr(function, "__name__", "this call")
         raise Unsupported(f"{name} does not compile with these arguments", SIMPLER) from None
 
 
@@ -158,7 +160,9 @@ def _call_object(function: Any, args: tuple[Any, ...], options: dict[str, Any]) 
     def part(name: str) -> Any:
         return CAPTURES.read(function, getattr, name)
 
-    if isinstance(function, types.FunctionType) and not classes.is_foreign(function.__globals__.get("__name__")):
+    if isinstance(function, types.FunctionType) and (
+        not classes.is_foreign(function.__globals__.get("__name__")) or any(picks(function) for picks in FOLLOWED)
+    ):
         CAPTURES.pin(function)
         return CALLERS[types.FunctionType](function, args, options)
     if isinstance(function, types.MethodType):

@@ -136,6 +136,8 @@ def binary(name: str, a: Any, b: Any) -> Any:
             value := calls.call(special, other)
         ) is not NotImplemented:
             return value
+    if name == "mul" and type(a).__module__.startswith("scipy.spatial"):
+        return calls.call(attributes.get(a, "__mul__"), b)
     if isinstance(a, DataFrameProxy) or isinstance(b, DataFrameProxy):
         return _on_frame_proxy(name, a, b)
     if folding.is_table(a) or folding.is_table(b):

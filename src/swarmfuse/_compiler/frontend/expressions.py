@@ -135,6 +135,8 @@ class Evaluator:
     def closure(self, node: ast.FunctionDef | ast.Lambda) -> Closure:
         spec = node.args
         keywords = {arg.arg: self.value(v) for arg, v in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if v}
+        if given := getattr(node, "keyword_defaults", None):  # in bytecode they are one dictionary
+            keywords = self._mapping(given)
         parent = self.frame
         if renamed := getattr(node, "renamed", None):
             cells = {name: parent.cells[own] for name, own in renamed.items()}

@@ -18,7 +18,7 @@ from ..ir.nodes import Node, const
 from ..program import COMPILER, Unsupported
 from ..values.objects import Array, Dict, Iterator, List, MaskedArray
 from ..values.state import UNSET, Poison
-from . import expressions, imports, scopes, source
+from . import expressions, imports, managers, scopes, source
 from .decompile.instructions import Block, Goto, Move
 
 QUIET = object()
@@ -43,7 +43,11 @@ def invoke(closure: Closure, args: tuple[Any, ...], options: dict[str, Any]) -> 
         interpreter.emit = emit
         if isinstance(closure.tree, ast.Lambda):
             return interpreter.value(closure.tree.body)
-        return flow.scope(lambda _: interpreter.block(closure.tree.body), interpreter.end)  # type: ignore[arg-type]
+        filters = FLOW.filters
+        try:
+            return flow.scope(lambda _: interpreter.block(closure.tree.body), interpreter.end)  # type: ignore[arg-type]
+        finally:
+            FLOW.filters = filters
 
     if generator and any(isinstance(node, ast.Try) for node in ast.walk(closure.tree)):
         raise Unsupported("a generator with a try statement does not compile")
@@ -72,6 +76,7 @@ class Interpreter(expressions.Evaluator):
         self.continues: list[JoinPoint] = []
         self.handling: list[JoinPoint] = []
         self.labels: dict[int, JoinPoint] = {}
+        self.package = frame.function.__globals__.get("__package__")
 
     def block(self, statements: list[ast.stmt]) -> None:
         outer = FLOW.place
@@ -232,13 +237,12 @@ class Interpreter(expressions.Evaluator):
                 self._handle(handler, target, done)
             raise flow.Unreachable
 
-        waiting = flow.pending()
-        try:
+        if any(isinstance(inner, ast.Break | ast.Continue) for last in node.finalbody for inner in ast.walk(last)):
+            raise Unsupported("break or continue in a finally block does not compile")
+        if node.finalbody:
+            flow.always(lambda: flow.scope(attempt), lambda _: self.block(node.finalbody))
+        else:
             flow.scope(attempt)
-        finally:
-            if node.finalbody and flow.pending() != waiting:
-                raise Unsupported("leaving a try statement through its finally block does not compile")
-        self.block(node.finalbody)
 
     def _caught(self, handler: ast.ExceptHandler) -> tuple[type, ...]:
         caught = self.value(handler.type) if handler.type else BaseException
@@ -255,28 +259,40 @@ class Interpreter(expressions.Evaluator):
             pass
 
     def _with(self, node: ast.With) -> None:
-        errors: tuple[type, ...] = ()
-        for item in node.items:
-            manager = self.value(item.context_expr)
-            if item.optional_vars or errors or not (manager is QUIET or isinstance(manager, Suppress)):
-                raise Unsupported("this context manager does not compile", "Move it outside the function")
-            errors = manager.errors if isinstance(manager, Suppress) else ()
-        if not errors:
-            return self.block(node.body)
-        if self.emit or not node.body:  # bytecode does not show where the block ends
-            raise Unsupported("suppress does not compile in a generator, or without source text", "Test with if")
-        caught = ast.copy_location(ast.Constant(errors), node)  # type: ignore[arg-type]
-        self._try(ast.Try(node.body, [ast.ExceptHandler(caught, None, [])], [], []))
+        filters = FLOW.filters
+        try:
+            self._managed(node)
+        finally:
+            FLOW.filters = filters if node.body else FLOW.filters  # bytecode's block ends with the function
+
+    def _managed(self, node: ast.With) -> None:
+        item, *others = node.items
+        body: list[ast.stmt] = [ast.copy_location(ast.With(others, node.body), node)] if others else node.body
+        manager = self.value(item.context_expr)
+        if manager is QUIET and not item.optional_vars:
+            return self.block(body)
+        if self.emit or not body:  # bytecode does not show where the block ends
+            raise Unsupported("this with statement does not compile in a generator, or without source text")
+        if isinstance(manager, Suppress) and not item.optional_vars:
+            caught = ast.copy_location(ast.Constant(manager.errors), node)  # type: ignore[arg-type]
+            return self._try(ast.Try(body, [ast.ExceptHandler(caught, None, [])], [], []))
+
+        def block(value: Any) -> None:
+            if item.optional_vars:
+                self.assign(item.optional_vars, value)
+            self.block(body)
+
+        managers.run(manager, block)
 
     def _import(self, node: ast.Import) -> None:
         for alias in node.names:
-            module, root = imports.load(alias.name), alias.name.partition(".")[0]
+            module, root = imports.load(alias.name, self.package), alias.name.partition(".")[0]
             scopes.store(self.frame, alias.asname or root, module if alias.asname else imports.load(root))
 
     def _importfrom(self, node: ast.ImportFrom) -> None:
         name = "." * node.level + (node.module or "")
         for alias in node.names:
-            value = imports.member(name, self.frame.function.__globals__.get("__package__"), alias.name)
+            value = imports.member(name, self.package, alias.name)
             scopes.store(self.frame, alias.asname or alias.name, value)
 
     def _match(self, node: ast.Match) -> None:

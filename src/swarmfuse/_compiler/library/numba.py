@@ -14,7 +14,7 @@ handles("numba.literal_unroll", "numba.literally", folds=False)(lambda value: va
 
 def _elementwise(function: Any, loops: tuple[str, ...], *args: Any) -> Any:
     """A call of a `vectorize`d function. `loops` are its declared signatures, in the form of `ufunc.types`."""
-    arrays, result = np.broadcast_arrays(*args), None
+    arrays, result = list(np.broadcast_arrays(*args)), None
     if loops:
         given = [np.asarray(arg).dtype for arg in args]
         fitting = [loop for loop in loops if all(np.can_cast(given[k], loop[k]) for k in range(len(args)))]

@@ -168,7 +168,7 @@ class Checkpoint:
 
         It must not block a resume. All else that the objective reads is compared, whatever its name.
         """
-        if self._problem.fun is not None and not runner.setup.program:  # a compiled objective changes nothing
+        if self._problem.fun is not None and (not runner.setup.program or runner.setup.program.assigns):
             now = identify_code(self._problem, data_only=True)
             changed = {name for name, digest in self._data_at_start.items() if now.get(name) != digest}
             self._code = {name: digest for name, digest in self._code.items() if name not in changed}

@@ -33,7 +33,7 @@ class _Unit:
 
 
 def decompile(code: CodeType) -> ast.FunctionDef:
-    instructions = list(dis.get_instructions(code))
+    instructions = _without_delegation(list(dis.get_instructions(code)))
     handlers = [after.opname for this, after in itertools.pairwise(instructions) if this.opname == "PUSH_EXC_INFO"]
     if set(handlers) - {"WITH_EXCEPT_START"} or code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         raise no_source("a try statement", code)
@@ -42,6 +42,15 @@ def decompile(code: CodeType) -> ast.FunctionDef:
     tree = ast.FunctionDef(name=code.co_name, args=_parameters(code), body=body, decorator_list=[], returns=None)  # type: ignore[call-overload, unused-ignore]
     tree.lineno = code.co_firstlineno
     return ast.fix_missing_locations(tree)  # type: ignore[no-any-return, unused-ignore]
+
+
+def _without_delegation(instructions: list[dis.Instruction]) -> list[dis.Instruction]:
+    """`yield from` is one statement here, so the loop that sends values to its iterator is dropped."""
+    dropped: set[int] = set()
+    for before, this in itertools.pairwise(instructions):
+        if this.opname == "SEND":
+            dropped |= {before.offset, *range(this.offset, this.argval)}
+    return [i._replace(opname="NOP") if i.offset in dropped or i.opname == "END_SEND" else i for i in instructions]
 
 
 def _parameters(code: CodeType) -> ast.arguments:

@@ -238,6 +238,13 @@ class Translator:
         else:
             self.emit(ast.Assign([ast.Subscript(owner, key, ast.Store())], self.stack.pop()))
 
+    def _delete_subscr(self, i: dis.Instruction) -> None:
+        owner, key = self.pop(2)
+        self.emit(ast.Delete([ast.Subscript(owner, key, ast.Del())]))
+
+    def _get_yield_from_iter(self, i: dis.Instruction) -> None:
+        self.push(ast.YieldFrom(self.stack.pop()))
+
     _is_op = _contains_op = _compare_op
     _binary_slice = _store_subscr = _store_slice = _binary_subscr
 
@@ -251,6 +258,9 @@ class Translator:
         self.stack.append(ast.JoinedStr(self.pop(i.argval)))
 
     _build_list = _build_tuple
+
+    def _convert_value(self, i: dis.Instruction) -> None:
+        self.stack.append(ast.FormattedValue(self.stack.pop(), b"sra"[(i.arg or 0) - 1], None))
 
     def _format_value(self, i: dis.Instruction) -> None:
         flags = i.arg or 0
@@ -320,7 +330,7 @@ class Translator:
 
     def _attach(self, tree: ast.FunctionDef, flag: int, value: ast.expr) -> None:
         if flag == 2:
-            raise no_source("an inner function with keyword-only defaults", self.code)
+            vars(tree)["keyword_defaults"] = value
         if flag == 1:
             tree.args.defaults = [ast.Starred(value)]
 
@@ -343,12 +353,12 @@ class Translator:
 
     def _import_name(self, i: dis.Instruction) -> None:
         level, names = (getattr(value, "value", None) for value in self.pop(2))
-        if level:
-            raise no_source("a relative import", self.code)
         target = self.temporary()
-        self.emit(
-            ast.Import([ast.alias(i.argval, target), ast.alias(i.argval if names else i.argval.split(".")[0], target)])
-        )
+        if names:  # submodules among the names are imported, and so become attributes
+            self.emit(ast.ImportFrom(i.argval, [ast.alias(each, target) for each in names], level or 0))
+        self.emit(ast.Import([ast.alias("." * (level or 0) + i.argval, target)]))
+        if not names:
+            self.emit(ast.Import([ast.alias(i.argval.split(".")[0], target)]))
         self.stack.append(name(target))
 
     def _import_from(self, i: dis.Instruction) -> None:

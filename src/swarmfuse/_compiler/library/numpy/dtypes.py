@@ -1,12 +1,15 @@
 """NumPy's questions about types, and its error state."""
 
+from typing import Any
+
 import numpy as np
 
 from ...dispatch import classes, folding
 from ...dispatch.registry import handles
+from ...frontend.interpreter import QUIET
+from ...program import Unsupported
 from ...values.objects import Dict
 from ...values.scalars import Scalar
-from ..python.contexts import quiet
 
 handles(np.isscalar, folds=False)(lambda value: isinstance(value, Scalar) or np.isscalar(value))
 handles(np.iterable, folds=False)(
@@ -14,8 +17,18 @@ handles(np.iterable, folds=False)(
 )
 
 
-handles(np.errstate, folds=False)(quiet)
-handles(np.geterr, folds=False)(lambda: Dict(dict(np.geterr())))
-handles(np.seterr, folds=False)(lambda all=None, **actions: quiet(all=all, **actions) and Dict(dict(np.geterr())))
+@handles(np.errstate, folds=False)
+def _errstate(all: Any = None, **actions: Any) -> object:
+    if not {all, *actions.values()} <= {"ignore", "warn", None}:
+        raise Unsupported("turning floating-point warnings into errors does not compile", "Test with np.isfinite")
+    return QUIET
+
+
+@handles(np.seterr, np.geterr, folds=False)
+def _seterr(all: Any = None, **actions: Any) -> Dict:
+    _errstate(all, **actions)
+    return Dict(dict(np.geterr()))
+
+
 for _pure in (np.dtype, np.finfo, np.iinfo):
     handles(_pure)(lambda *args: folding.static(args))

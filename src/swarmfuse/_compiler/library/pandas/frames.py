@@ -14,6 +14,7 @@ from ...dispatch import attributes, calls, classes, folding, operators
 from ...dispatch.guards import CAPTURES, MISSING, is_pandas
 from ...dispatch.registry import Builtin, Partial, handles
 from ...program import Fatal, Unsupported
+from ...values import tensors
 from ...values.objects import Array, DataFrameProxy, Dict, Instance, List, MaskedSeries, unlabelled
 from ...values.tensors import Constant
 from ..numpy.creation import as_type
@@ -58,6 +59,27 @@ def _series(data: Any, index: Any = None) -> Array:
         raise Unsupported("a Series compiles only from a vector or a dictionary", "Use an array")
     blank = sys.modules["pandas"].Series(np.zeros(values.size), folding.static(index, "the index"))
     return Array.of(values.tensor, labels=blank.index)
+
+
+@handles("pandas.DataFrame")
+def _frame(data: Any, index: Any = None, columns: Any = None) -> DataFrameProxy:
+    """From a matrix, from a list of records, or from a dictionary of columns."""
+    first = data.read()[0] if isinstance(data, List) and isinstance(data.read(), tuple) and data.read() else None
+    if isinstance(data, Dict) or isinstance(first, Dict):
+        records = [each.read() for each in ((data,) if isinstance(data, Dict) else data.read())]
+        names = tuple(records[0] if columns is None else folding.static(columns, "the columns"))
+        cells = tuple(tuple(record[name] for name in names) for record in records)
+        if any(getattr(cell, "labels", None) is not None for row in cells for cell in row) or any(
+            record.keys() != records[0].keys() for record in records
+        ):
+            raise Unsupported("a DataFrame of Series, or of unlike records, does not compile", "Use arrays")
+        data, columns = calls.call(np.column_stack, cells[0]) if isinstance(data, Dict) else cells, names
+    elif folding.is_table(data) or getattr(first or data, "labels", None) is not None:
+        raise Unsupported("a DataFrame of Series or tables does not compile", "Use .to_numpy()")
+    values = calls.call(np.array, data)
+    labels = folding.static((index, columns), "the labels")
+    blank = folding.run(lambda: sys.modules["pandas"].DataFrame(np.zeros(values.shape), *labels))
+    return DataFrameProxy(tensors.reshaped(values.tensor, blank.shape), blank.index, blank.columns)
 
 
 def _traced_method(series: Array, name: str) -> Any:

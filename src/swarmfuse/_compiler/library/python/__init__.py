@@ -18,4 +18,5 @@ from . import (  # noqa: F401
     numbers,
     operator,
     statistics,
+    warnings,
 )

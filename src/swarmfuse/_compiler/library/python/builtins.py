@@ -37,7 +37,6 @@ handles(setattr, folds=False)(attributes.put)
 handles(object.__getattribute__, type.__getattribute__, folds=False)(functools.partial(attributes.get, hooks=False))
 handles(object.__new__, folds=False)(lambda cls, *args, **options: instances.allocate(cls))
 handles(type.__call__, folds=False)(lambda cls, /, *args, **options: instances.construct(cls, args, options))
-handles(hasattr, folds=False)(lambda owner, name: _getattr(owner, name, _NOTHING, ask=True))
 handles(type, folds=False)(classes.class_of)
 handles(super, folds=False)(attributes.Super)
 for _pure in (ord, chr, bin, frozenset):
@@ -81,10 +80,14 @@ def _getattr(owner: Any, name: str, default: Any = MISSING, ask: bool = False) -
     return flow.attempt(present, AttributeError, lambda: False if ask else default)
 
 
+handles(hasattr, folds=False)(lambda owner, name: _getattr(owner, name, _NOTHING, ask=True))
+
+
 def _is_a(hook: str, value: Any, cls: type, wanted: Any) -> Any:
     """`isinstance` or `issubclass`, which a metaclass may define."""
     if isinstance(wanted, tuple | types.UnionType):
-        each = [_is_a(hook, value, cls, option) for option in getattr(wanted, "__args__", wanted)]
+        options = wanted if isinstance(wanted, tuple) else wanted.__args__
+        each = [_is_a(hook, value, cls, option) for option in options]
         return operators.boolean(ops.logical_or(const(False), *map(operators.truth, each)))
     special = classes.special(wanted, hook)
     if special and classes.is_user_class(next(base for base in type(wanted).__mro__ if hook in vars(base))):

@@ -1,11 +1,11 @@
 """SciPy, by subpackage. A function is named in full, so that SciPy is imported only by the user."""
 
 from . import (  # noqa: F401
-    distributions,
     fft,
     integrate,
     interpolants,
     interpolate,
+    inverses,
     linalg,
     linear_maps,
     ndimage,
@@ -13,6 +13,7 @@ from . import (  # noqa: F401
     optimize,
     quadrature,
     roots,
+    rotation,
     signal,
     spatial,
     special,

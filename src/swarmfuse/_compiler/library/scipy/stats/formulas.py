@@ -1,9 +1,11 @@
-"""The distributions of `scipy.stats`, each in its standard form; `evaluate` adds the location and the scale."""
+"""Distributions of `scipy.stats`, each in its standard form; `evaluate` adds the location and the scale."""
 
 import math
 from typing import Any
 
 import numpy as np
+
+from .continuous import bound
 
 LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
 SHAPES = {
@@ -115,13 +117,15 @@ def _tails(name: str, z: Any, a: Any = None, b: Any = None) -> Any:
     return formulas[name]()
 
 
-def _quantile(name: str, q: Any, a: Any = None) -> Any:
-    from scipy.special import logit, ndtri
+def _quantile(name: str, q: Any, a: Any = None, b: Any = None) -> Any:
+    from scipy.special import betaincinv, logit, ndtri
 
     formulas: dict[str, Any] = {
         "norm": lambda: ndtri(q),
         "expon": lambda: -np.log1p(-q),
         "uniform": lambda: q,
+        "beta": lambda: betaincinv(a, b, q),
+        "cauchy": lambda: np.where(q < 0.5, -1 / np.tan(np.pi * q), 1 / np.tan(np.pi * (1 - q))),
         "logistic": lambda: logit(q),
         "gumbel_r": lambda: -np.log(-np.log(q)),
         "lognorm": lambda: np.exp(a * ndtri(q)),
@@ -130,7 +134,7 @@ def _quantile(name: str, q: Any, a: Any = None) -> Any:
     return formulas[name]()
 
 
-QUANTILES = ("norm", "expon", "uniform", "logistic", "gumbel_r", "lognorm", "weibull_min")
+QUANTILES = ("norm", "expon", "uniform", "logistic", "gumbel_r", "lognorm", "weibull_min", "beta", "cauchy")
 
 
 def _support(name: str, a: Any = None, b: Any = None) -> Any:
@@ -161,11 +165,11 @@ def _allowed(name: str, parameter: str, value: Any) -> Any:
     return value >= 0 if name == "poisson" else value > 0
 
 
-def evaluate(name: str, method: str, x: Any, *args: Any, **options: Any) -> Any:
+def evaluate(name: str, method: str, x: Any, /, *args: Any, **options: Any) -> Any:
     """`getattr(scipy.stats, name).method(x, *args, **options)`."""
     from scipy.special import log_ndtr
 
-    given = {"loc": 0, "scale": 1, **dict(zip((*SHAPES[name], "loc", "scale"), args, strict=False)), **options}
+    given = bound(SHAPES[name], args, options)
     shapes, scale = [np.asarray(given[parameter]) for parameter in SHAPES[name]], np.asarray(given["scale"])
     valid = scale > 0
     for parameter, value in zip(SHAPES[name], shapes, strict=True):
@@ -194,8 +198,10 @@ def evaluate(name: str, method: str, x: Any, *args: Any, **options: Any) -> Any:
     return np.where(valid, np.log(value) if method.startswith("log") else value, np.nan)
 
 
-def frozen(name: str, method: str, args: Any, options: Any, x: Any) -> Any:
-    return evaluate(name, method, x, *args, **options)
+def has(name: str, method: str) -> bool:
+    if name in DENSITY_ONLY:
+        return method in ("pdf", "logpdf")
+    return name in SHAPES and method in METHODS and (method not in ("ppf", "isf") or name in QUANTILES)
 
 
 def multivariate_normal(logarithm: bool, x: Any, mean: Any = None, cov: Any = 1) -> Any:

@@ -1,0 +1,3 @@
+"""`scipy.stats`."""
+
+from . import distributions, summaries  # noqa: F401
