@@ -211,7 +211,7 @@ def _composed(axes: list[int], halves: tuple[Any, ...], intrinsic: bool) -> Any:
     return _product(q, rest) if intrinsic else _product(rest, q)
 
 
-def _from_one_axis(seq: str, angles: Any) -> Any:
+def _from_one_axis(seq: str, angles: Any) -> Rotation:
     """Versions of SciPy differ on whether a vector of angles about one axis is a stack."""
     return Rotation(_composed(_axes(seq), (angles.reshape(_shape_about_one_axis(len(angles))) / 2,), True), False)
 

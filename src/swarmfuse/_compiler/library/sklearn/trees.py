@@ -26,7 +26,7 @@ class _Tree(NamedTuple):
     depth: int
 
 
-def _before_rounding(threshold: NDArray[Any]) -> NDArray[Any]:
+def _before_rounding(threshold: NDArray[Any]) -> Any:
     """The largest float64 that is at most the threshold once it is rounded to float32, as a tree's input is."""
     threshold = np.minimum(threshold, _LARGEST_FLOAT32)
     below = threshold.astype(np.float32)
