@@ -38,12 +38,39 @@ INLINE void run_outlined_passes(Swarm *s, int pass);
 // One of the threads that share a pass: those of the group, or in the wide phase those of the whole device.
 typedef struct {
   int number, count;
+  int member, members;  // among the neighbouring threads that act as one worker, and share its inner loops
 } Worker;
 
 INLINE Worker worker_of_group(const Swarm *s) {
-  const Worker worker = {MY_THREAD, THREADS};
+  const Worker worker = {MY_THREAD, THREADS, 0, 1};
   return worker;
 }
+
+// Where the threads of a warp can exchange values, join them in `members`, a power of two. Elsewhere each stays alone.
+INLINE Worker joined_workers(Worker worker, int members) {
+  const Worker joined = {worker.number / members, worker.count / members, worker.number % members, members};
+  return WARP > 1 ? joined : worker;
+}
+
+#define EACH_OF_MEMBER(i, from, to, worker) for (int i = (from) + (worker).member; i < (to); i += (worker).members)
+#if WARP > 1
+#define OVER_MEMBERS(name, combined)                                          \
+  INLINE real name(Worker worker, real a) {                                   \
+    UNROLL for (int distance = WARP / 2; distance; distance /= 2)             \
+      if (distance < worker.members) {                                        \
+        const real b = warp_swap_among(worker.members, a, distance);          \
+        a = combined;                                                         \
+      }                                                                       \
+    return a;                                                                 \
+  }
+OVER_MEMBERS(worker_sum, a + b)
+OVER_MEMBERS(worker_min, lesser(a, b))
+OVER_MEMBERS(worker_max, greater(a, b))
+#else
+#define worker_sum(worker, a) (a)
+#define worker_min(worker, a) (a)
+#define worker_max(worker, a) (a)
+#endif
 
 // A worker's part of a loop over `0 <= i < n`. A core takes neighbouring items, and so does a warp.
 #if IS_CPU

@@ -48,20 +48,24 @@ INLINE Scores cma_relaxed(const Swarm *s, Scores a) {
 }
 
 // The ranks of a register of samples. Of equals the earlier comes first, so that most need one comparison.
-INLINE slot cma_count_ranks(const Swarm *s, int first) {
+INLINE slot cma_count_ranks(const Swarm *s, int first, Worker worker) {
   const Scores mine = cma_relaxed(s, make_scores(REGISTER_AT(s->point_list_scores + first), REGISTER_AT(LISTED_VIOLATIONS + first)));
   const int lambda = s->cma_lambda;
   const int after = MIN(first + WIDTH, lambda);
   slot rank = splat_slot(first);
   slot odd = splat_slot(0);  // a second count, so that neither waits for itself
 #define CMA_OTHER(k) cma_relaxed(s, splat_score(LISTED_SCORE(k)))
+#define CMA_PRECEDES(k) (better(CMA_OTHER(k), mine) | (NOT(better(mine, CMA_OTHER(k))) & (k < first + lane_numbers())))
+  if (WARP > 1 && worker.members > 1) {
+    EACH_OF_MEMBER(k, 0, lambda, worker) odd += ONE_IF(CMA_PRECEDES(k));
+    return to_slot(worker_sum(worker, slot_to_real(odd)));
+  }
   UNROLL for (int k = 1; k < first; k += 2) {
     rank -= ONE_IF(better(mine, CMA_OTHER(k - 1)));
     odd -= ONE_IF(better(mine, CMA_OTHER(k)));
   }
   if (first % 2) odd -= ONE_IF(better(mine, CMA_OTHER(first - 1)));
-  for (int k = first; k < after; k++)
-    rank += ONE_IF(better(CMA_OTHER(k), mine) | (NOT(better(mine, CMA_OTHER(k))) & (k < first + lane_numbers())));
+  for (int k = first; k < after; k++) rank += ONE_IF(CMA_PRECEDES(k));
   UNROLL for (int k = after + 1; k < lambda; k += 2) {
     rank += ONE_IF(better(CMA_OTHER(k - 1), mine));
     odd += ONE_IF(better(CMA_OTHER(k), mine));
@@ -80,7 +84,7 @@ INLINE slot cma_count_ranks(const Swarm *s, int first) {
 #endif
 #define CMA_SORTS(s) (CMA_MAY_SORT && (s)->cma_lambda > CMA_MOST_COUNTED)
 
-INLINE slot cma_ranks(const Swarm *s, int first) {
+INLINE slot cma_ranks(const Swarm *s, int first, Worker worker) {
 #if CMA_MAY_SORT
   if (CMA_SORTS(s)) {
     SCRATCH(real, keys, CEILING(CMA_MAX_LAMBDA, WIDTH));
@@ -89,5 +93,5 @@ INLINE slot cma_ranks(const Swarm *s, int first) {
     return load_slot(ranks + first);
   }
 #endif
-  return cma_count_ranks(s, first);
+  return cma_count_ranks(s, first, worker);
 }

@@ -96,7 +96,8 @@ def with_wide_phase(scheme: Scheme, task: Task) -> Scheme:
         constants={"CMA_BLOCK": _BLOCK, "CMA_SUMS_PRODUCTS": full},
         versions=(StateVersion("cma sums", 2, lambda arrays, version: None),),  # each generation writes them afresh
     )
-    passes = (*[max_lambda] * (1 if full else 2), (blocks + task.dim * full) * task.dim)
+    for_samples = max_lambda * (32 if task.units else 1)  # a warp for each
+    passes = (*[for_samples] * (1 if full else 2), (blocks + task.dim * full) * task.dim)
     return replace(scheme | sums, wide_items=passes)
 
 

@@ -8,15 +8,18 @@
 #define CMA_TILES (CEILING(DIM, CMA_TILE) * CMA_REGISTERS)
 
 // Of a row of DIM numbers, and zeros up to the stride.
-INLINE scalar cma_squared_norm(GLOBAL const scalar *row) {
+INLINE scalar cma_squared_norm(GLOBAL const scalar *row, Worker worker) {
   real squares = splat(0);
-  for (int d = 0; d < DIM; d += WIDTH) squares += REGISTER_AT(row + d) * REGISTER_AT(row + d);
-  return sum_of_lanes(squares);
+  EACH_OF_MEMBER(k, 0, CMA_REGISTERS, worker) squares += REGISTER_AT(row + k * WIDTH) * REGISTER_AT(row + k * WIDTH);
+  return sum_of_lanes(worker_sum(worker, squares));
 }
 
 // The full form has these from its sampling.
 INLINE void cma_measure_samples(const Swarm *s, Worker worker) {
-  if (!CMA_FULL) EACH_OF_WORKER(k, s->cma_lambda, worker) CMA_SQUARED_NORMS(s)[k] = cma_squared_norm(s->cma_y + k * STRIDE);
+  if (!CMA_FULL) EACH_OF_WORKER(k, s->cma_lambda, worker) {
+    const scalar squared_norm = cma_squared_norm(s->cma_y + k * STRIDE, worker);
+    if (worker.member == 0) CMA_SQUARED_NORMS(s)[k] = squared_norm;
+  }
 }
 
 // Selection: give each sample its weight in the mean and in the covariance. A negative weight is scaled by n / |z|^2.
@@ -25,7 +28,8 @@ INLINE void cma_weigh_samples(const Swarm *s, Worker worker) {
   if (CMA_SORTS(s)) worker.count = 1;
   EACH_OF_WORKER(k, CEILING(s->cma_lambda, WIDTH), worker) {
     const int first = k * WIDTH;
-    const slot rank = cma_ranks(s, first);
+    const slot rank = cma_ranks(s, first, worker);
+    if (worker.member > 0) continue;
     const real w = READ_AT(CMA_RAW_WEIGHTS(s), rank);
     const real squared_norm = REGISTER_AT(CMA_SQUARED_NORMS(s) + first);
     const real scale = pick(w > K(0), splat(s->cma_positive_scale), s->cma_negative_scale * DIM / (squared_norm + EPSILON));
@@ -108,11 +112,11 @@ INLINE CmaSums cma_sums(const Swarm *s, int first) {
 // For an owner's wide phase, in the steps of this solver. The level epsilon is found again by the update, which keeps it.
 INLINE void cma_wide(Swarm *s, int pass, Worker worker) {
   if (s->point_list_done + s->wanted < s->point_list_count) return;
-  if (pass == 0 && !CMA_FULL) cma_measure_samples(s, worker);
+  if (pass == 0 && !CMA_FULL) cma_measure_samples(s, joined_workers(worker, WARP));
   if (pass == !CMA_FULL) {
     s->evals += s->wanted - s->done;  // as the update will see it
     cma_update_epsilon(s);
-    cma_weigh_samples(s, worker);
+    cma_weigh_samples(s, joined_workers(worker, WARP));
   }
   if (pass == 1 + !CMA_FULL) cma_sum_blocks(s, worker);
 }

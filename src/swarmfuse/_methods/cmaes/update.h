@@ -41,7 +41,7 @@ INLINE int cma_update_diagonal(Swarm *s) {
   const scalar c_m = CMA_AVERAGES(s) ? CMA_AVERAGING_C_M : 1;  // the learning rate of the mean
 
   // Cumulative step-size adaptation
-  const scalar p_sigma_norm = sqrt(cma_squared_norm(s->cma_p_sigma));
+  const scalar p_sigma_norm = sqrt(cma_squared_norm(s->cma_p_sigma, joined_workers(worker_of_group(s), DIM > 32 ? WARP : 1)));
   const scalar chi_n = sqrt(n) * (1 - 1 / (4 * n) + 1 / (21 * n * n));  // the expected norm of a standard normal vector
   const scalar exponent = c_sigma / s->cma_d_sigma * (p_sigma_norm / chi_n - 1);
   const scalar sigma_factor = exp(MIN(exponent, 1));

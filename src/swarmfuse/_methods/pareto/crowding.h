@@ -4,8 +4,9 @@
 #include "stages.h"
 
 #define DIVERSITY_START DIVERSITY_FIRST_PAIR_PASS
+#define DIVERSITY_JOINS_WORKERS
 
-INLINE void diversity_pair_pass(Swarm *s, int pass, int first) {
+INLINE void diversity_pair_pass(Swarm *s, int pass, int first, Worker worker) {
   if (first >= s->sort_ranked) return;
   const slot position = first + lane_numbers();
   const real rank = REGISTER_AT(s->sort_rank + first);
@@ -19,7 +20,7 @@ INLINE void diversity_pair_pass(Swarm *s, int pass, int first) {
     real least = f;
     real most = f;
     slot others_below = splat_slot(0);
-    UNROLL_PAIRS for (int other = start; other < end; other++) {
+    UNROLL_PAIRS EACH_OF_MEMBER(other, start, end, worker) {
       const real theirs = splat(OBJECTIVE_ROW(s->sort_f, k)[other]);
       const mask in_front = WIDTH == 1 ? splat_mask(true) : s->sort_rank[other] == rank;
       const mask before = in_front & ((theirs < f) | ((theirs == f) & (other < position)));
@@ -30,13 +31,18 @@ INLINE void diversity_pair_pass(Swarm *s, int pass, int first) {
       most = pick(after & (theirs > most), theirs, most);
       others_below += ONE_IF(before);
     }
+    below = worker_max(worker, below);
+    above = worker_min(worker, above);
+    least = worker_min(worker, least);
+    most = worker_max(worker, most);
+    others_below = to_slot(worker_sum(worker, slot_to_real(others_below)));
     const slot size = load_slot(s->sort_front_end + first) - load_slot(s->sort_front_start + first);
     const mask is_end = (others_below == 0) | (others_below == size - 1);
     const real range = pool_finite(most) - pool_finite(least);
     const real gap = pick(is_end, splat(INF), (pool_finite(above) - pool_finite(below)) / range);
     distance += pick(range > K(0), gap, splat(0));
   }
-  REGISTER_AT(s->sort_key + first) = pick(position < s->sort_ranked, distance, REGISTER_AT(s->sort_key + first));
+  if (worker.member == 0) REGISTER_AT(s->sort_key + first) = pick(position < s->sort_ranked, distance, REGISTER_AT(s->sort_key + first));
 }
 
 INLINE int diversity_pass(Swarm *s, int pass) { return SURVIVAL_PLACE; }

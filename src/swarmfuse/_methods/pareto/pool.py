@@ -17,6 +17,7 @@ MOST_OBJECTIVES = 32
 _MOST_POINTS = 2**20
 _WIDEST_REGISTER = 16  # lanes
 _SHARED_BYTES = 28 << 10  # the lists of a pool up to this size lie in a group's fast memory
+_PAIR_THREADS = 1 << 18  # for all points
 _PAIR_OPERATIONS = 14  # for each objective and each pair of points, over all passes of a generation
 
 
@@ -44,12 +45,17 @@ class ParetoMethod(Method):
             default_evals=population * generations,
             max_team=2,  # a thread for each place of the pool
             cost=200.0 + _PAIR_OPERATIONS * task.objectives * 4 * population / task.dim,
-            wide_items=(2 * population,),
+            wide_items=(2 * population * _pair_threads(task, population),),
             wide_steps=7,
             converges=True,
             reports=dict.fromkeys(("front_size", "pool_order", "pool_x", "pool_f", "pool_violation"), "best"),
         )
         return scheme | pool_component(task, population, needs_ranges)
+
+
+def _pair_threads(task: Task, population: int) -> int:
+    """How many threads of a GPU share the comparisons of one point, in the wide phase."""
+    return min(1 << max((_PAIR_THREADS // (2 * population)).bit_length() - 1, 0), 32) if task.units else 1
 
 
 def stride_of(population: int) -> int:
@@ -103,6 +109,7 @@ def pool_component(task: Task, population: int, needs_ranges: bool) -> Component
         ),
         constants={
             "POOL_STRIDE": n,
+            "POOL_PAIR_THREADS": _pair_threads(task, population),
             "SORT_MOST_THREADS": listing_threads,
             "SURVIVAL_NEEDS_RANGES": needs_ranges,
             "VARIATION_OF_KEYS": task.family == "permutation",

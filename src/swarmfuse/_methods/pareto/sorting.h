@@ -17,13 +17,13 @@ enum { LIST_FRONT, LIST_UNRANKED, LIST_REST };
 INLINE real sort_count_if(mask m, scalar weight) { return pick(m, splat(weight), splat(0)); }
 
 // Pair pass: count each place's dominators, and the copies of its objectives.
-INLINE void sort_count_dominators(Swarm *s, int first) {
+INLINE void sort_count_dominators(Swarm *s, int first, Worker worker) {
   real f[OBJECTIVES];
   EACH_OBJECTIVE(k) f[k] = REGISTER_AT(OBJECTIVE_ROW(s->pool_f, k) + first);
   real no_worse_count = splat(0);
   real copies = splat(0);
   mask is_copy = splat_mask(false);
-  UNROLL_PAIRS for (int other = 0; other < PLACES; other++) {
+  UNROLL_PAIRS EACH_OF_MEMBER(other, 0, PLACES, worker) {
     mask no_worse = splat_mask(s->pool_violation[other] == 0);
     mask equal = no_worse;
     EACH_OBJECTIVE(k) {
@@ -35,24 +35,29 @@ INLINE void sort_count_dominators(Swarm *s, int first) {
     copies += sort_count_if(equal, 1);
     is_copy |= equal & (other < first + lane_numbers());
   }
+  no_worse_count = worker_sum(worker, no_worse_count);
+  copies = worker_sum(worker, copies);
+  is_copy = worker_sum(worker, sort_count_if(is_copy, 1)) > K(0);
+  if (worker.member > 0) return;
   const mask unranked = is_copy | (REGISTER_AT(s->pool_violation + first) > K(0));
   REGISTER_AT(s->sort_dominators + first) = pick(unranked, splat(SORT_UNRANKED), no_worse_count - copies);
   REGISTER_AT(s->sort_copies + first) = copies;
 }
 
 // Pair pass: take the front that was listed last, with its copies, out of the counts.
-INLINE void sort_remove_front(Swarm *s, int first) {
+INLINE void sort_remove_front(Swarm *s, int first, Worker worker) {
   const real dominators = REGISTER_AT(s->sort_dominators + first);
   if (!any_lane(dominators > K(0))) return;
   real f[OBJECTIVES];
   EACH_OBJECTIVE(k) f[k] = REGISTER_AT(OBJECTIVE_ROW(s->pool_f, k) + first);
   real removed = splat(0);
-  UNROLL_PAIRS for (int other = s->sort_last_start; other < s->sort_last_end; other++) {
+  UNROLL_PAIRS EACH_OF_MEMBER(other, s->sort_last_start, s->sort_last_end, worker) {
     mask dominates = splat_mask(true);
     EACH_OBJECTIVE(k) dominates &= OBJECTIVE_ROW(s->sort_f, k)[other] <= f[k];
     removed += sort_count_if(dominates, s->sort_key[other]);
   }
-  REGISTER_AT(s->sort_dominators + first) = pick(dominators > K(0), dominators - removed, dominators);
+  removed = worker_sum(worker, removed);
+  if (worker.member == 0) REGISTER_AT(s->sort_dominators + first) = pick(dominators > K(0), dominators - removed, dominators);
 }
 
 // ---- Listing is a stream compaction, in two passes. Each of the first SORT_THREADS threads takes a range of places.
@@ -100,18 +105,19 @@ INLINE int sort_list(Swarm *s) {
 }
 
 // Pair pass: copy the list to the pool, with the last front in the order of its keys. So its best keys survive.
-INLINE void sort_place_survivors(Swarm *s, int first) {
+INLINE void sort_place_survivors(Swarm *s, int first, Worker worker) {
   const slot position = first + lane_numbers();
   const mask contested = (position >= s->sort_last_start) & (position < s->sort_last_end);
   const real key = REGISTER_AT(s->sort_key + first);
-  slot target = splat_slot(s->sort_last_start);
+  slot ahead = splat_slot(0);
   if (any_lane(contested)) {
-    UNROLL_PAIRS for (int other = s->sort_last_start; other < s->sort_last_end; other++) {
+    UNROLL_PAIRS EACH_OF_MEMBER(other, s->sort_last_start, s->sort_last_end, worker) {
       const scalar theirs = s->sort_key[other];
-      target += ONE_IF((theirs > key) | ((theirs == key) & (other < position)));
+      ahead += ONE_IF((theirs > key) | ((theirs == key) & (other < position)));
     }
   }
-  target = pick_slot(contested, target, position);
+  const slot target = pick_slot(contested, s->sort_last_start + to_slot(worker_sum(worker, slot_to_real(ahead))), position);
+  if (worker.member > 0) return;
   for (int lane = 0; lane < WIDTH && first + lane < PLACES; lane++) {
     const int to = LANE_OF(target, lane);
     s->pool_order[to] = s->sort_place[first + lane];

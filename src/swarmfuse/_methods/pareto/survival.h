@@ -2,7 +2,8 @@
 // and note whether the front has improved. Requires `pool_component`, and before this file a measure of diversity:
 //
 //   DIVERSITY_START                         its first pass
-//   diversity_pair_pass(s, pass, first)     the work of one of its pair passes, for one register
+//   diversity_pair_pass(s, pass, first)     the work of one of its pair passes, for one register. With
+//                                           DIVERSITY_JOINS_WORKERS it also takes a `Worker` of several members.
 //   diversity_pass(s, pass)                 runs a pass of its own, or follows a pair pass, and returns the next. After
 //                                           SURVIVAL_PLACE, the points of the last front with the highest keys survive.
 //
@@ -11,12 +12,19 @@
 #include "sorting.h"
 #include "stages.h"
 
-INLINE void survival_pair_pass(Swarm *s, int pass, int first) {
-  if (pass == SURVIVAL_COUNT_DOMINATORS) sort_count_dominators(s, first);
-  else if (pass == SURVIVAL_REMOVE_FRONT) sort_remove_front(s, first);
-  else if (pass == SURVIVAL_PLACE) sort_place_survivors(s, first);
-  else if (pass == SURVIVAL_COMPARE) progress_compare(s, first);
-  else diversity_pair_pass(s, pass, first);
+// A worker's part of a pair pass. In those that can, `members` threads share the comparisons of each point.
+INLINE void survival_pair_pass(Swarm *s, int pass, Worker alone, int members) {
+  const Worker worker = joined_workers(alone, members);
+#define EACH_PAIR_REGISTER(worker) EACH_OF_WORKER(k, CEILING(PLACES, WIDTH), worker)
+  if (pass == SURVIVAL_COUNT_DOMINATORS) EACH_PAIR_REGISTER(worker) sort_count_dominators(s, k * WIDTH, worker);
+  else if (pass == SURVIVAL_REMOVE_FRONT) EACH_PAIR_REGISTER(worker) sort_remove_front(s, k * WIDTH, worker);
+  else if (pass == SURVIVAL_PLACE) EACH_PAIR_REGISTER(worker) sort_place_survivors(s, k * WIDTH, worker);
+  else if (pass == SURVIVAL_COMPARE) EACH_PAIR_REGISTER(alone) progress_compare(s, k * WIDTH);
+#ifdef DIVERSITY_JOINS_WORKERS
+  else EACH_PAIR_REGISTER(worker) diversity_pair_pass(s, pass, k * WIDTH, worker);
+#else
+  else EACH_PAIR_REGISTER(alone) diversity_pair_pass(s, pass, k * WIDTH);
+#endif
 }
 
 // Fronts are listed until there are enough points. If the ranked ones run out first, the unranked ones follow.
@@ -63,7 +71,7 @@ INLINE int survival_pass(Swarm *s, int pass) {
 
 NOINLINE_ON_CPU int survival_link(Swarm *s, int link) {
   if (link >= SURVIVAL_WORK) {
-    EACH_REGISTER(first, PLACES) survival_pair_pass(s, link - SURVIVAL_WORK, first);
+    survival_pair_pass(s, link - SURVIVAL_WORK, worker_of_group(s), 1);
     return link - SURVIVAL_WORK;
   }
   const int next = link == PASS_START ? SURVIVAL_COUNT_DOMINATORS : survival_pass(s, link);
@@ -74,7 +82,7 @@ NOINLINE_ON_CPU int survival_link(Swarm *s, int link) {
 }
 
 INLINE void survival_wide(Swarm *s, Worker worker) {
-  if (s->survival_wide_pass) EACH_OF_WORKER(k, CEILING(2 * POPULATION, WIDTH), worker) survival_pair_pass(s, s->survival_wide_pass, k * WIDTH);
+  if (s->survival_wide_pass) survival_pair_pass(s, s->survival_wide_pass, worker, POOL_PAIR_THREADS);
 }
 
 // The `update` phase. Returns whether the generation is complete.

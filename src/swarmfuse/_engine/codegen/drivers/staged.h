@@ -175,7 +175,7 @@ KERNEL(accept_points, TILE) {
   KERNEL(name, WIDE_THREADS) {                                                   \
     OPEN(GROUP / groups, WIDE_THREADS);                                          \
     if (!may_step(s) || POLISHING || UPTO < s->wanted) return;                   \
-    const Worker worker = {GROUP % groups * WIDE_THREADS + THREAD, groups * WIDE_THREADS}; \
+    const Worker worker = {GROUP % groups * WIDE_THREADS + THREAD, groups * WIDE_THREADS, 0, 1}; \
     METHOD(wide)(s, pass, worker);                                               \
   }
 #ifdef WIDE_GROUPS_0
