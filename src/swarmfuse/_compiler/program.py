@@ -162,6 +162,8 @@ class Program:
     """Whether a call in Python assigns anything outside the objective: a counter, or what it sets up on first use."""
     solver_tolerance: float | None = None
     """The loosest relative tolerance of the solvers that it calls, or None if it calls none."""
+    has_ode: bool = False
+    """Whether one of them solves a differential equation."""
 
     @property
     def written(self) -> int:

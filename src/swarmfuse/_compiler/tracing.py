@@ -90,6 +90,7 @@ def _program(root: tuple[Any, ...], signature: Signature) -> Program:
         assigns=bool(CAPTURES.variables),
         counters=counters,
         solver_tolerance=SOLVERS.tolerance,
+        has_ode=GRAPH.has_ode,
     )
 
 

@@ -15,10 +15,13 @@ from ..plan.prepare import Setup
 from ..result import Result
 from ..warnings import warn
 
-ADVICE = " A solver may have found another solution, or need a tighter tolerance."
+ADVICE = " A solver may have found another solution, or need tighter tolerances (the absolute one too)."
 _CHECKED_PROBLEMS = 3
 _GROWTH = 30  # how far a solution's error may exceed the tolerance, which bounds only the error of each step
 _LOOSEST = 0.1
+# An ODE's error can be far above its rtol: where a state is small beside atol, and where the right-hand side jumps.
+# So a sample is always allowed what SciPy's default rtol would allow it, and the best point a fixed, smaller share.
+_ODE_AT_SAMPLE, _ODE_AT_BEST = 1e-3, 1e-6
 
 
 def reference(problem: Problem, x: NDArray[Any], index: int = 0, forgiving: bool = True) -> Floats | None:
@@ -36,16 +39,18 @@ def reference(problem: Problem, x: NDArray[Any], index: int = 0, forgiving: bool
     return None if told or np.isnan(outputs).any() else outputs
 
 
-def agrees(setup: Setup, x: NDArray[Any], python: Floats, kernel: Floats, index: int = 0) -> bool:
+def agrees(setup: Setup, x: NDArray[Any], python: Floats, kernel: Floats, index: int = 0, of_ode: float = 0.0) -> bool:
     """Whether the solvers' tolerance can explain the difference between the two sets of outputs at `x`.
 
     A solver's error acts like a relative change of the variables by its tolerance. So the difference is compared with
-    the outputs' own size, and with their first and second derivatives by the variables' logarithms.
+    the outputs' own size, and with their first and second derivatives by the variables' logarithms. `of_ode` is the
+    least tolerance to assume if there is a differential equation.
     """
     assert setup.program
     problem = setup.problem
     rounding = 1e-7 if setup.task.double else 1e-2 if setup.settings.fast_math else 1e-3
-    share = min(max(_GROWTH * (setup.program.solver_tolerance or 0.0), rounding), _LOOSEST)
+    tolerance = max(setup.program.solver_tolerance or 0.0, of_ode * setup.program.has_ode)
+    share = min(max(_GROWTH * tolerance, rounding), _LOOSEST)
     error = np.abs(np.subtract(python, kernel, out=np.zeros_like(python), where=python != kernel))
     if (error <= share * np.abs(python)).all() or not (setup.task.double or np.isfinite(kernel).all()):
         return True
@@ -74,7 +79,7 @@ def first_disagreement(setup: Setup, points: NDArray[Any], found: Floats) -> tup
     solved = ~np.isnan(found).any(axis=1)
     for k in np.flatnonzero(solved) if solved.any() else range(len(points)):
         python = reference(setup.problem, points[k], forgiving=bool(np.isfinite(found[k]).all()))
-        if python is not None and not agrees(setup, points[k], python, found[k]):
+        if python is not None and not agrees(setup, points[k], python, found[k], of_ode=_ODE_AT_SAMPLE):
             return int(k), python
     return None
 
@@ -92,7 +97,7 @@ def check_result(setup: Setup, result: Result) -> None:
             warn(f"SciPy's solver fails or warns at {where}, where the compiled objective gives {values[index]}.")
             return
         kernel = np.array([values[index], violations[index]][: len(python)])
-        agreed = agrees(setup, points[index], python, kernel, index)
+        agreed = agrees(setup, points[index], python, kernel, index, _ODE_AT_BEST)
         if problem.shape is None:
             result.fun = float(python[0])
         if not agreed:

@@ -35,6 +35,21 @@ def test_a_batch_whose_curves_have_their_own_times(device, dtype):
     np.testing.assert_allclose(result.x, np.hstack([rate, end]), rtol=1e-6 if dtype == "float64" else 1e-3)
 
 
+def test_states_that_are_small_beside_atol_still_compile():
+    """SciPy's own error is about 1e-4 here, whatever rtol says."""
+
+    def absorbed(t, a, b):
+        def rates(t, y):
+            return [-a * y[0], a * y[0] - b * y[1]]
+
+        return solve_ivp(rates, (0, 10), [0.01, 0], "LSODA", t, rtol=1e-8).y[1]
+
+    t = np.linspace(0, 10, 21)
+    y = 0.01 * 2 / 1.6 * (np.exp(-0.4 * t) - np.exp(-2 * t))
+    result = sf.fit(absorbed, t, y, [(1, 10), (0, 1)], seed=0, device="cpu", evaluate="compiled")
+    assert result.x == pytest.approx([2, 0.4], rel=1e-3)
+
+
 def test_a_constraint_on_an_event(device):
     """The slowest decay that halves within two units of time."""
 

@@ -72,7 +72,7 @@ def _iterate(f: Any, jacobian: Any, cost: int, x: Any, tolerances: Any, maxfev: 
             delta, damping = share * np.fmin(delta, 10 * length), damping / share
         elif damping == 0 or rho >= 0.75:
             delta, damping = 2 * length, damping / 2
-        fresh = rho >= 1e-4
+        fresh = bool(rho >= 1e-4)
         if fresh:
             x, fx, unmoved = x + p / D, found, False
 
