@@ -10,31 +10,35 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._engine.host.ask_tell import AskTell
+from .._engine.checkpoint.evaluations import forget
 from .._engine.host.evaluators import as_outputs
+from .._engine.host.source import Points
 from .._engine.plan.prepare import prepare
 from .._engine.result import Result
 from .._engine.results.report import make_result
+from .._engine.run.host_runner import HostRunner
 from .._engine.run.interrupts import uninterrupted
-from .._engine.run.runner import Runner
 from .._engine.solve import complete_settings
 from .._engine.status import Status
 from .._problem import checks
 from .._problem.names import params_at
 from .._problem.problem import check_calls, parse_problem
 from .._problem.settings import Settings, parse_settings
+from .._problem.space import Floats
+from .._problem.told import matches, parse_points
 from .options import Options
 from .pareto.api import checked_count, for_several_objectives
 from .pareto.front import front_of
 
-_OF_THE_LOOP = ("workers", "callback", "callback_every", "chunk_size", "profile")
+_OF_THE_LOOP = ("workers", "asynchronous", "callback", "callback_every", "chunk_size", "profile")
 
 
 class Optimizer:
     """A minimiser for points that you evaluate yourself: call `ask` and `tell` in turn until `done` is true.
 
-    `method` is "auto" by default. It takes the options of `minimize`, except `workers`, `callback`, `callback_every`,
-    `chunk_size` and `profile`. With the same options it visits the same points as `minimize(..., evaluate="python")`.
+    `method` is "auto" by default. It takes the options of `minimize`, except `workers`, `asynchronous`, `callback`,
+    `callback_every`, `chunk_size` and `profile`. With the same options, and whole steps from `ask()`, it visits the
+    same points as `minimize(..., evaluate="python")`.
 
     With `objectives` of 2 or more it is the ask-and-tell form of `pareto`, without the final search from each point.
     `tell` then takes a row of objectives for each point, and `result` is a `Front` of up to `points` points.
@@ -60,34 +64,59 @@ class Optimizer:
             problem = replace(problem, objectives=checked_count(objectives))
         settings, self._checkpoint = complete_settings(problem, settings)
         setup = prepare(problem, settings, False, self._checkpoint.choices(settings) if self._checkpoint else None)
-        runner = Runner(setup)
+        runner = HostRunner(setup)
         if self._checkpoint:
             self._checkpoint.attach(runner)
-        self._late = self._asked = False
+        self._late = False
+        self._latest: int | None = None  # how many points a `tell` without points is for
         self._begin(runner, settings.time_limit)
 
-    def _begin(self, runner: Runner, seconds: float) -> None:
-        self._runner, self._deadline = runner, time.monotonic() + seconds
-        self._swarms = runner.load(range(runner.setup.searches))
-        self._ask_tell = AskTell(self._swarms)
-        self._points = self._next_points()
+    def _begin(self, runner: HostRunner, seconds: float, keeps_waiting: bool = False) -> None:
+        """The points that were out when the search was saved are the first to be asked for again."""
+        self._runner, self._deadline, self._problem = runner, time.monotonic() + seconds, runner.setup.problem
+        self._none, stored = Points.unasked(self._problem.space), runner.waiting
+        self._ready = runner.waiting = self._none  # `_ready` has been proposed, but not given out
+        archive = runner.outcome.archive
+        assert archive
+        self._has_begun = bool(len(stored) or archive.replay or runner.outcome.columns["evals"].any())
+        self._has_begun &= not archive.holds_only_earlier_results() or bool(len(stored))
+        if runner.setup.scheme.sampler:  # even one that has ended is replayed
+            forget(runner, np.ones(runner.setup.searches, bool))
+        runner.load(range(runner.setup.searches))
+        assert runner.ask_tell
+        self._ask_tell = runner.ask_tell
+        if not self._ask_tell.follows_its_steps:
+            again = self._ask_tell.readmit(stored) if len(stored) else stored
+        else:
+            self._prepare()
+            places = matches(stored.x, self._ready.x, self._problem.space)
+            places = places[places >= 0]
+            again, self._ready = self._ready[places], _without(self._ready, places)
+        if keeps_waiting:
+            runner.waiting = again
+        else:
+            self._ready = again + self._ready
+        self._prepare()
 
     def __getstate__(self) -> dict[str, Any]:
         """Plain data in place of the device's memory, which a copy must not share."""
-        self._ask_tell.flush()
         runner, setup = self._runner, self._runner.setup
+        states = runner.states()
         return {
             "call": (setup.problem, replace(setup.settings, device=setup.device.name), False, setup.choices),
-            "runner": (runner.so_far(), runner.states()),
+            "runner": (runner.so_far(), states, runner.waiting),
             "seconds": self._deadline - time.monotonic(),
-            "own": (self._checkpoint, self._late, self._asked, self._front_points),
+            "own": (self._checkpoint, self._late, self._latest, self._front_points),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        runner = Runner(prepare(*state["call"]))
-        runner.outcome, runner.swapped_out = copy.deepcopy(state["runner"])
-        self._checkpoint, self._late, self._asked, self._front_points = state["own"]
-        self._begin(runner, state["seconds"])
+        runner = HostRunner(prepare(*state["call"]))
+        runner.outcome, runner.swapped_out, runner.waiting = copy.deepcopy(state["runner"])
+        assert runner.outcome.archive
+        runner.outcome.archive.release_held()
+        checkpoint, self._late, self._latest, self._front_points = state["own"]
+        self._checkpoint = copy.copy(checkpoint)
+        self._begin(runner, state["seconds"], keeps_waiting=True)
 
     def __repr__(self) -> str:
         result, setup = self.result, self._runner.setup
@@ -100,7 +129,7 @@ class Optimizer:
     @property
     def done(self) -> bool:
         """Whether a stop rule has ended the search. `ask` then gives no points."""
-        return not len(self._points)
+        return self._late or self._ask_tell.done
 
     @property
     def result(self) -> Result:
@@ -111,40 +140,113 @@ class Optimizer:
         result, problem = make_result(self._runner.setup, outcome), self._runner.setup.problem
         return front_of(result, problem, self._front_points) if problem.objectives else result
 
-    def ask(self) -> Any:
-        """The next points: the rows of an array, or a list of dictionaries if `bounds` is a dictionary.
+    def ask(self, n: int | None = None) -> Any:
+        """Points to evaluate: the rows of an array, or a list of dictionaries if `bounds` is a dictionary.
 
-        Until `tell` is called they stay the same.
+        Without `n` they are the method's next step, and stay the same until they have been told. With `n` they are that
+        many more, whatever is still out. There are fewer only if the budget or the space has no more.
         """
-        self._asked = True
-        if entries := self._runner.setup.problem.space.entries:
-            return [params_at(entries, x) for x in self._points]
-        return self._points.copy()
-
-    def tell(self, values: ArrayLike) -> None:
-        """Give the values of all the points from `ask`, in their order, with NaN for a failure."""
-        if not self._asked:
-            raise RuntimeError("tell() takes the values of the points from ask(): call ask() first")
-        problem = self._runner.setup.problem
-        outputs = as_outputs(problem, values, None, self._points, self._ask_tell.owners(), "tell() got")
-        if self.done:
-            return
+        runner, count = self._runner, None if n is None else checks.whole("n", n, 0)
+        if self._checkpoint and count:
+            self._checkpoint.claim()
         with uninterrupted():
-            self._ask_tell.tell(outputs)
-            self._asked, self._late = False, time.monotonic() > self._deadline
-            self._runner.outcome.collect(self._swarms)
-            self._points = self._next_points()
-            if self._checkpoint:
-                self._checkpoint.save(self._runner)
+            self._has_begun = True
+            self._prepare()
+            if self.done:
+                points = self._none
+            elif count is None:
+                if not len(runner.waiting):
+                    runner.waiting, self._ready = self._ready, self._none
+                points = runner.waiting
+            else:
+                if len(self._ready) < count:
+                    self._ready += self._ask_tell.ask(count - len(self._ready))
+                points, self._ready = self._ready[:count], self._ready[count:]
+                runner.waiting += points
+                self._save()
+            self._latest = len(points)
+        if entries := self._problem.space.entries:
+            return [params_at(entries, x) for x in points.x]
+        return points.x.copy()
 
-    def _next_points(self) -> NDArray[Any]:
-        """Pass over steps that have no points, and leave the state whole, so that it can be saved."""
-        while not self._late and self._swarms.unfinished:
-            wanted = self._ask_tell.propose()
-            points = self._ask_tell.points()
-            if self._checkpoint or not wanted:
-                self._ask_tell.flush()
-            if wanted:
-                return points
-        space = self._runner.setup.problem.space
-        return np.empty((0, space.dim), np.int64 if space.integer else np.float64)
+    def tell(self, values: ArrayLike, points: Any = None, constraints: ArrayLike | None = None) -> None:
+        """Give results, with NaN for a failure.
+
+        Args:
+            values: A value for each point, or a row of objectives.
+            points: Which points they belong to: any of those asked, in any order, or points that were never asked.
+                Results that are told before the first `ask` are a warm start, and do not count towards the budget.
+                By default the points are those of the last `ask`, in their order.
+            constraints: A row for each point, of the values that `constraints=Returned(...)` declares.
+        """
+        problem, runner = self._problem, self._runner
+        if (constraints is None) == bool(problem.simulation) and (constraints is not None or self._latest != 0):
+            raise ValueError(
+                "tell() takes constraints if, and only if, the Optimizer was made with constraints=Returned(...)"
+            )
+        known = runner.waiting + self._ready if len(self._ready) else runner.waiting
+        if points is not None:
+            x = parse_points(points, problem.space)
+            places = matches(x, known.x, problem.space)
+        elif self._latest is None:
+            raise RuntimeError("tell() takes the values of the points from ask(): call ask() first, or pass points")
+        else:
+            values = values if hasattr(values, "__len__") or not hasattr(values, "__iter__") else list(values)
+            waiting = len(runner.waiting)
+            count = waiting if hasattr(values, "__len__") and np.shape(values)[:1] == (waiting,) else self._latest
+            places = np.arange(waiting - count, waiting)
+            x = known.x[places]
+        if len(x) == 1 and problem.objectives and np.ndim(values) == 1:
+            values = np.reshape(values, (1, -1))
+        constraints = () if constraints is None else constraints
+        given = Points.unasked(problem.space, 0, x)
+        outputs = as_outputs(problem, values, constraints, given.x, given.searches, "tell() got")
+        if not len(x):
+            return
+        if self._checkpoint:
+            self._checkpoint.claim()
+        with uninterrupted():
+            self._take(known, places, given, outputs)
+            self._late |= not self.done and time.monotonic() > self._deadline
+            self._prepare()
+            if self._ask_tell.swarms.history_capacity:
+                runner.outcome.collect_history(self._ask_tell.swarms)
+            self._save()
+
+    def _take(self, known: Points, places: NDArray[np.intp], given: Points, outputs: Floats) -> None:
+        """`places` says which of the `known` points each of the `given` ones is, with -1 for none."""
+        runner, asked, waiting = self._runner, places >= 0, len(self._runner.waiting)
+        if asked.any():
+            self._ask_tell.tell(known.ids[places[asked]], outputs[asked])
+            runner.waiting = _without(runner.waiting, places[asked & (places < waiting)])
+            self._ready = _without(self._ready, places[places >= waiting] - waiting)
+            self._latest = len(runner.waiting) or None
+        if not asked.all():
+            self._ask_tell.take_any_order()
+            runs = np.arange(runner.setup.searches)
+            for run in runs[[self._ask_tell.swarms.heads["evals"].sum(axis=1).argmin()]] if self._has_begun else runs:
+                others = Points.unasked(self._problem.space, run, given.x[~asked])
+                self._ask_tell.tell_unasked(others, outputs[~asked], counted=self._has_begun)
+
+    def _prepare(self) -> None:
+        """If no point is out, go on to the next step that has any, or to the end."""
+        ask_tell = self._ask_tell
+        while self._has_begun and not (len(self._ready) or len(self._runner.waiting) or self.done):
+            self._ready = ask_tell.ask()
+            self._late = not len(self._ready) and not ask_tell.done and time.monotonic() > self._deadline
+        if self.done:
+            ask_tell.close()
+
+    def _save(self) -> None:
+        if self._checkpoint:
+            self._checkpoint.save(self._runner)
+            if self.done:
+                self._checkpoint.release()
+
+
+def _without(points: Points, places: NDArray[np.intp]) -> Points:
+    if not len(places):
+        return points
+    kept = np.ones(len(points), bool)
+    kept[places] = False
+    return points[kept]

@@ -82,6 +82,9 @@ class Options(TypedDict, total=False):
     """The random number generator. "auto", the default, means xoshiro128++ on a CPU and MWC64X on CUDA and OpenCL."""
     workers: int | Executor | None
     """Where to spread the work: a number of processes (-1 for one per core), an `Executor` or a Dask client."""
+    asynchronous: bool
+    """With `workers`, for an objective that runs in Python: a worker that is free gets a new point at once. The result
+    then depends on timing, and a seed no longer repeats it. It is off by default."""
     callback: Callable[[Result], Any] | None
     """A function that is called with the result so far. If it returns a true value, the search stops."""
     callback_every: int | None

@@ -17,12 +17,14 @@ from .device.fallback import prepare_runnable
 from .effects import ledger
 from .failed_solves import TALLY
 from .host import evaluators
+from .host.pools import Pool
 from .noise import with_noise
 from .objective import quiet_arithmetic, score
-from .plan.prepare import Choices, Opener, Setup
+from .plan.prepare import Choices, Opener, Setup, is_pointwise
 from .result import Result
 from .results.flags import warn_of_flags
 from .results.report import make_result, set_params
+from .run.host_runner import HostRunner
 from .run.progress import Bar
 from .run.runner import Runner
 from .status import Status
@@ -44,7 +46,7 @@ class Jumps(Exception):
 
 def solve(problem: Problem, settings: Settings, refuse_jumps: bool = False) -> Result:
     """Run a whole job. With `refuse_jumps` it may raise `Jumps` instead, before the search."""
-    result = None
+    result, checkpoint = None, None
     try:
         settings, checkpoint = complete_settings(problem, settings)
         workers = None
@@ -70,6 +72,9 @@ def solve(problem: Problem, settings: Settings, refuse_jumps: bool = False) -> R
         if not hasattr(error, "result"):
             vars(error)["result"] = None
         raise
+    finally:
+        if checkpoint:
+            checkpoint.release()
     return result
 
 
@@ -88,6 +93,10 @@ def complete_settings(problem: Problem, settings: Settings) -> tuple[Settings, C
         raise ValueError(f"driver='fused' needs a compiled objective, not evaluate={settings.evaluate!r}")
     if settings.workers and settings.evaluate == "device":
         raise ValueError("evaluate='device' runs on this process's device: leave out workers")
+    if settings.asynchronous and not is_pointwise(problem, settings) and settings.evaluate != "compiled":
+        raise ValueError(
+            "asynchronous=True evaluates one point at a time: it is not for a fit or a vectorized objective"
+        )
     checkpoint = None
     if settings.checkpoint:
         from .checkpoint.checkpoint import Checkpoint
@@ -155,10 +164,13 @@ def _runner_for(setup: Setup, workers: Workers | None) -> Runner:
         return ShardedRunner(setup, workers)
     evaluator = _EVALUATORS.get(setup.settings.evaluate, evaluators.one_by_one)
     if not workers:
-        return Runner(setup, evaluator)
-    from .distributed.parallel_evaluator import ParallelEvaluator
+        return HostRunner(setup, Pool(evaluator))
+    from .distributed.asynchronous import AsynchronousPool
+    from .distributed.parallel_pool import ParallelPool
 
-    return Runner(setup, ParallelEvaluator(workers, evaluator, setup.problem))
+    if setup.settings.asynchronous:
+        return HostRunner(setup, AsynchronousPool(workers, setup.problem))
+    return HostRunner(setup, ParallelPool(workers, evaluator, setup.problem))
 
 
 def _run(runner: Runner, checkpoint: Checkpoint | None) -> Result:

@@ -6,19 +6,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._problem.outputs import Part
-from .._problem.space import Encoding
+from .._problem.space import Encoding, Space
 from .component import Component, StateVersion, joined
 from .fields import Field
 from .former_names import accept_former_names
-
-if TYPE_CHECKING:
-    from .sampler import Sampler, Search
 
 
 @dataclass(frozen=True)
@@ -118,8 +115,12 @@ class Scheme:
     """The extra outputs that it reads, among those that the task offers: see `outputs.h`."""
     pass_units: int = 0
     """If it takes long to build: the units among which `IN_UNIT` divides `<prefix>_pass`. See `passes.h`."""
-    sampler: Callable[[Search], Sampler] | None = None
-    """If the method runs on the host and has no phases: what makes the `Sampler` of a search."""
+    sampler: Callable[[Any], Any] | None = None
+    """If the method runs on the host and has no phases: what makes a `Sampler` from a `Search` (see `sampler.py`)."""
+    adopt: Callable[[Mapping[str, Any], NDArray[np.intp], NDArray[Any], Space], None] | None = None
+    """If the host may replace the points that a step has proposed by others that it has evaluated: what then brings the
+    rest of a swarm's state in line. It gets the fields by name, the particles, their new `x` and the space. With it an
+    asynchronous search need not wait for the slowest point of a step."""
     wide_items: tuple[int, ...] = ()
     """If it has a `_wide` phase, which the whole device shares: the most items in each of that phase's passes."""
     wide_steps: int = 0
@@ -131,6 +132,10 @@ class Scheme:
 
     def __or__(self, component: Component) -> Scheme:
         return replace(self, **joined(self, component))
+
+
+def adopt_as_they_are(state: Mapping[str, Any], particles: NDArray[np.intp], x: NDArray[Any], space: Space) -> None:
+    """`Scheme.adopt` for a method whose `accept` and `update` phases take a particle's point from `x` alone."""
 
 
 class Method(ABC):

@@ -44,6 +44,7 @@ class Settings:
     driver: str = "auto"
     rng: str = "auto"
     workers: Any = None
+    asynchronous: bool = False
     callback: Callable[[Any], Any] | None = None
     callback_every: int | None = None
     progress: bool | None = None
@@ -72,6 +73,8 @@ def parse_settings(options: Mapping[str, Any]) -> Settings:
             raise TypeError(f"unknown option {name!r}: {_ELSEWHERE.get(name) or checks.suggest(name, _NAMES)}")
         if value is not None:
             checked[name] = _CHECKS[name](name, value) if name in _CHECKS else value
+    if checked.get("asynchronous") and "workers" not in checked:
+        raise ValueError("asynchronous=True keeps workers busy, but there are none: give workers, or leave it out")
     return Settings(**checked)
 
 
@@ -158,6 +161,7 @@ _NAMES = [field.name for field in fields(Settings)]
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(("max_iters", "max_evals", "stall", "callback_every", "chunk_size"), _count),
     **dict.fromkeys(("polish", "fast_math", "progress", "history", "profile", "trust_checkpoint"), checks.flag),
+    "asynchronous": checks.flag,
     "runs": lambda name, value: checks.whole(name, value, 1, 2**30),
     **dict.fromkeys(("max_time", "timeout"), checks.positive),
     "target": checks.number,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
@@ -20,6 +21,7 @@ ROOM = 1024
 """A variable stays this factor below the largest number, which leaves room for velocities and long flights."""
 STRETCH = 40
 """How fast an open variable grows beyond its scale. With this it reaches 1e17 scales at a coordinate of 2."""
+_COUNTLESS = 1e30  # a finite number of points that no search exhausts
 
 
 class Kind(IntEnum):
@@ -102,7 +104,17 @@ class Space:
         """Whether all coordinates of all problems have the same bounds."""
         return self.low.ndim == 1 and len(set(self.low.tolist())) == 1 and len(set(self.high.tolist())) == 1
 
-    def part(self, problems: slice | NDArray[np.intp]) -> Space:
+    @cached_property
+    def size(self) -> float:
+        """How many points there are: infinite unless every variable is discrete or held. In a batch, the most."""
+        if not (self.discrete | (self.low == self.high)).all() or self.codes is None:
+            return float(math.factorial(min(self.dim, 30))) if self.family == "permutation" else np.inf
+        counts = np.where(self.discrete & (self.kinds != Kind.KEY), self.codes[..., 4] + 1, 1)
+        orders = math.prod(math.factorial(min(stop - start, 30)) for start, stop in self.permutations)
+        with np.errstate(over="ignore"):
+            return float(min(counts.prod(axis=-1).max() * min(orders, _COUNTLESS), _COUNTLESS))
+
+    def part(self, problems: int | slice | NDArray[np.intp]) -> Space:
         """The space of some of a batch's problems."""
         if self.low.ndim == 1:
             return self

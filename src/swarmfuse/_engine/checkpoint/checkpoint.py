@@ -19,11 +19,15 @@ from ..failed_solves import solver_warnings
 from ..objective import quiet_arithmetic, score
 from ..plan.prepare import Choices, Setup
 from ..plan.schemes import scheme_for
+from ..run.host_runner import HostRunner
 from ..run.runner import Runner
 from ..status import Status
 from ..verify.samples import sample_points
 from ..warnings import warn
+from .evaluations import forget, restore_evaluations, stored_evaluations
 from .identity import identify, identify_code
+from .journal import Journal
+from .lock import Claim
 from .migrations import current_state, must_restart, versions_of
 from .stored_names import arrays_from_stored, arrays_to_stored, plan_from_stored, plan_to_stored
 
@@ -47,13 +51,35 @@ class Checkpoint:
         self._code, self._trusted = identify_code(problem), settings.trust_checkpoint
         self._problem, self._saves = problem, 0
         self._data_at_start = identify_code(problem, data_only=True)
-        self._metadata, self._arrays = read_checkpoint(self._path)
         self._fitting = bool(problem.identity)
         self._due = 0.0
         self._samples: list[Any] | None = None
         self._failing = False
-        if self._metadata:
-            self._compare(settings)
+        self._journal: Journal | None = None
+        self._claim: Claim | None = Claim(self._path, runs=problem.fun is not None)
+        try:
+            self._metadata, self._arrays = read_checkpoint(self._path)
+            if self._metadata:
+                self._compare(settings)
+        except BaseException:
+            self.release()
+            raise
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy makes its own claim, when it first needs one."""
+        return vars(self) | {"_claim": None}
+
+    def claim(self) -> Claim:
+        """Raises `ValueError` if the file is another search's by now."""
+        self._claim = self._claim or Claim(self._path, runs=False)
+        self._claim.check()
+        return self._claim
+
+    def release(self) -> None:
+        """Let other searches use the file."""
+        if self._claim:
+            self._claim.release()
+            self._claim = None
 
     def choices(self, settings: Settings) -> Choices | None:
         """What the stored search had decided. One that must restart is planned afresh."""
@@ -114,8 +140,14 @@ class Checkpoint:
             if now and not self._trusted and not np.allclose(now, then, 1e-9, 0, equal_nan=True):
                 self._refuse(["the objective's values"], may_trust=False)
             self._resume(runner)
-        else:
+        if isinstance(runner, HostRunner) and self._problem.fun is not None:
+            self._journal = Journal(self._path)
+        if not self._metadata:
             self._write(runner)  # a folder that cannot be written to should fail now, not after a night's work
+        elif self._journal:
+            self.save(runner, last=False)  # what the old journal held is safe before the new one replaces it
+        if isinstance(runner, HostRunner) and self._journal and not self._failing:
+            runner.journal = self._journal.append
         self._arrays = {}
         runner.watchers.append(self.save_if_due)
 
@@ -133,14 +165,16 @@ class Checkpoint:
             if changed:
                 reopen(state, setup)
             runner.swapped_out = divided(state, chunks)
+        if isinstance(runner, HostRunner):
+            restore_evaluations(runner, self._path, metadata, self._arrays, changed)
         status, swapped_out = outcome.columns["status"], runner.swapped_out_rows()
         status[swapped_out & (changed | (status >= Status.MAX_TIME))] = Status.RUNNING
         # A search whose state was not kept can only run again from the start.
         timed_out = (status == Status.MAX_TIME) & (outcome.columns["evals"] > 0)
         final = (status > Status.RUNNING) & (status < Status.MAX_TIME)
         # Only one that had its whole `max_time` is over; one that `timeout` cut short is not.
-        final |= timed_out & (metadata["max_time"] == setup.settings.time_limit)
-        outcome.forget(~swapped_out & (changed | ~final))
+        final |= timed_out & (metadata["max_time"] == setup.settings.time_limit and not setup.scheme.sampler)
+        forget(runner, ~swapped_out & (changed | ~final))
 
     def save_if_due(self, runner: Runner) -> None:
         """Save, unless that would take more than a twentieth of the time."""
@@ -156,6 +190,8 @@ class Checkpoint:
         try:
             self._write(runner)
             self._failing = False
+            if last and self._journal and isinstance(runner, HostRunner) and runner.journal_taken == self._journal.rows:
+                self._journal.remove()
         except OSError as error:
             if not self._failing:
                 warn(f"The checkpoint {self._path} could not be saved ({error}). The search goes on.", RuntimeWarning)
@@ -174,8 +210,9 @@ class Checkpoint:
             self._code = {name: digest for name, digest in self._code.items() if name not in changed}
 
     def _write(self, runner: Runner) -> None:
-        setup, outcome, states = runner.setup, runner.so_far(), runner.states()
-        metadata = {
+        claim, states = self.claim(), runner.states()
+        setup, outcome = runner.setup, runner.so_far()
+        metadata: dict[str, Any] = {
             "identity": self._identity,
             "code": self._code,
             "samples": self._samples,
@@ -190,6 +227,10 @@ class Checkpoint:
         }
         arrays = {f"outcome.{name}": column for name, column in outcome.columns.items()}
         arrays["notes"] = np.concatenate([np.zeros((0, 4)), *outcome.history])
+        if isinstance(runner, HostRunner):
+            arrays |= stored_evaluations(runner)
+            metadata["journal"] = self._journal and (self._journal.token, runner.journal_taken)
+        claim.note_save()
         npz.write(
             self._path, "checkpoint", metadata, arrays_to_stored(arrays | joined(list(states.values())), setup.layout)
         )

@@ -16,7 +16,7 @@ from .swarms import Swarms
 
 
 def _load(setup: Setup) -> None:
-    if setup.device.properties.threaded:
+    if setup.device.properties.threaded and not setup.scheme.sampler:
         Swarms(setup, 0, 1)
 
 

@@ -19,27 +19,34 @@ Call = tuple[Any, ...]
 
 _TRIES = 4
 _IDLE_SECONDS = 60
-_POLL_SECONDS = 0.25
+POLL_SECONDS = 0.25
 
 
 class Workers:
     """The `workers` option: a number of processes that we start, or the user's executor, which we never shut down."""
 
     def __init__(self, workers: Any) -> None:
-        self._ours = isinstance(workers, int)
-        self.count: int = (usable_cores() if workers == -1 else workers) if self._ours else _size(workers)
-        self._executor = self._start() if self._ours else workers
+        self.are_ours = isinstance(workers, int)
+        self.count: int = (usable_cores() if workers == -1 else workers) if self.are_ours else _size(workers)
+        self.executor = self._start() if self.are_ours else workers
         self.share_memory = isinstance(workers, ThreadPoolExecutor)
 
     def _start(self) -> Any:
         import loky
 
+        return loky.get_reusable_executor(self.count, timeout=_IDLE_SECONDS, **self._process_options())
+
+    def start_one(self) -> Any:
+        """An executor with one process, for the caller to shut down."""
+        import loky
+
+        return loky.ProcessPoolExecutor(1, **self._process_options())
+
+    def _process_options(self) -> dict[str, Any]:
         threads = str(max(1, usable_cores() // self.count))
         # Workers are reused only while this stays the same, so none is left in an earlier folder or environment.
         environment = {"SWARMFUSE_THREADS": threads, **os.environ, "PWD": os.getcwd()}
-        return loky.get_reusable_executor(
-            self.count, timeout=_IDLE_SECONDS, env=environment, initializer=_follow_parent, initargs=(os.getpid(),)
-        )
+        return {"env": environment, "initializer": _follow_parent, "initargs": (os.getpid(),)}
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """The result of one task."""
@@ -58,10 +65,10 @@ class Workers:
         try:
             while True:
                 while len(running) < 2 * self.count and (task := next_task()):
-                    running[self._submit(task)] = (next(numbers), task)
+                    running[submit(self.executor, task)] = (next(numbers), task)
                 if not running:
                     return
-                finished = wait(running, _POLL_SECONDS, FIRST_COMPLETED).done  # a timeout lets Ctrl-C in on Windows
+                finished = wait(running, POLL_SECONDS, FIRST_COMPLETED).done  # a timeout lets Ctrl-C in on Windows
                 broken = [error for future in finished if isinstance(error := future.exception(), BrokenExecutor)]
                 for future in sorted(finished, key=lambda future: running[future][0]):
                     if not isinstance(future.exception(), BrokenExecutor):
@@ -69,29 +76,33 @@ class Workers:
                         yield running.pop(future)[0], future.result()
                 if broken:
                     if (deaths := deaths + 1) == _TRIES:
-                        raise RuntimeError(
-                            f"a worker died {_TRIES} times in a row: the objective may crash or run out of memory"
-                        ) from broken[0]
-                    self._replace_executor()
-                    running = {self._submit(entry[1]): entry for entry in running.values()}
+                        raise death_error(deaths) from broken[0]
+                    self.replace_executor()
+                    running = {submit(self.executor, entry[1]): entry for entry in running.values()}
         finally:
-            if not all([future.cancel() or future.done() for future in running]) and self._ours:  # noqa: C419
-                self._executor.shutdown(wait=False, kill_workers=True)
+            if not all([future.cancel() or future.done() for future in running]) and self.are_ours:  # noqa: C419
+                self.executor.shutdown(wait=False, kill_workers=True)
 
-    def _submit(self, task: Call) -> Future[Any]:
-        future: Future[Any]
-        try:
-            future = self._executor.submit(*task)
-        except BrokenExecutor as error:
-            future = Future()
-            future.set_exception(error)
-        return future
-
-    def _replace_executor(self) -> None:
+    def replace_executor(self) -> None:
         """Dask replaces a dead worker by itself. A process pool is broken for good."""
-        if not self._ours:
+        if not self.are_ours:
             warn(f"A worker died and broke the executor: going on with {self.count} new processes.", RuntimeWarning)
-        self._ours, self._executor = True, self._start()
+        self.are_ours, self.executor = True, self._start()
+
+
+def submit(executor: Any, task: Call) -> Future[Any]:
+    """A broken executor gives a future that has failed."""
+    future: Future[Any]
+    try:
+        future = executor.submit(*task)
+    except BrokenExecutor as error:
+        future = Future()
+        future.set_exception(error)
+    return future
+
+
+def death_error(deaths: int) -> RuntimeError:
+    return RuntimeError(f"a worker died {deaths} times in a row: the objective may crash or run out of memory")
 
 
 def _follow_parent(parent: int) -> None:
@@ -99,7 +110,7 @@ def _follow_parent(parent: int) -> None:
 
     def watch() -> None:
         while os.getppid() == parent:
-            time.sleep(_POLL_SECONDS)
+            time.sleep(POLL_SECONDS)
         os._exit(1)
 
     if os.name == "posix":  # elsewhere the parent may be a launcher

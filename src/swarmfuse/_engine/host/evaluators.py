@@ -23,8 +23,13 @@ from .finite_differences import least_squares_outputs
 Evaluator = Callable[[Problem, Any, NDArray[np.intp]], Iterator[Floats]]
 """From points, and the problem that each belongs to, to blocks of outputs."""
 
-REPORT_SECONDS = 0.1
+REPORT_SECONDS = 0.01
 """How often slow evaluations are handed over before their step is complete, so that they can be saved and shown."""
+
+
+def report_seconds(points: int) -> float:
+    """The same for a step of so many points. It takes longer to hand over a part of a large one."""
+    return REPORT_SECONDS * min(max(points / 10_000, 1), 10)
 
 
 def one_by_one(problem: Problem, points: NDArray[Any], owners: NDArray[np.intp]) -> Iterator[Floats]:
@@ -34,7 +39,7 @@ def one_by_one(problem: Problem, points: NDArray[Any], owners: NDArray[np.intp])
     has_extras = problem.row_size > problem.outputs.score_size
     measure = _least_squares_row if problem.least_squares else outputs_at if has_extras else score
     while remaining:
-        block, due = [], time.monotonic() + REPORT_SECONDS
+        block, due = [], time.monotonic() + report_seconds(len(points))
         try:
             with quiet_arithmetic():
                 for x, owner in pending:

@@ -28,9 +28,11 @@ def _may_descend(problem: Problem, settings: Settings) -> bool:
 
 
 def _most_rows(problem: Problem, settings: Settings, compiled: bool) -> int:
+    return most_rows(problem, settings, compiled) if problem.constraints and _may_descend(problem, settings) else 0
+
+
+def most_rows(problem: Problem, settings: Settings, compiled: bool) -> int:
     """Room for the constraint vector. The host pads it to this length, so no call is spent on learning the true one."""
-    if not (problem.constraints and _may_descend(problem, settings)):
-        return 0
     spare = 16 if problem.count * settings.runs >= _LARGE_BATCH else 64 if compiled else 128
     return min(spare + (2 if compiled else 4) * problem.space.dim, _MOST_ROWS)
 
@@ -63,7 +65,7 @@ def offers_derivatives(problem: Problem, settings: Settings, program: Program | 
     if not _may_descend(problem, settings) or space.discrete.any() or space.dim > most or problem.objectives:
         return False
     if not program:
-        return problem.with_gradient is not None and not problem.constraints
+        return problem.with_gradient is not None and not (problem.constraints or settings.asynchronous)
     if problem.wrong_gradient:
         return False
     cost, rows = program.serial_cost + program.shared_cost, rows_of(program, problem)

@@ -19,7 +19,7 @@ from ..warnings import warn
 from .cost_model import Work, choose_plan, step_seconds
 from .kernel_key import kernel_key
 from .layout import WARP, Layout, Plan, lay_out
-from .offers import first_program, offered_rows, offers_derivatives, rows_of
+from .offers import first_program, most_rows, offered_rows, offers_derivatives, rows_of
 from .schemes import scheme_for
 
 _GPU_START_SECONDS = 1.5  # a context, and a slower compiler
@@ -75,6 +75,10 @@ class Setup:
         return self.program is not None and self.program.solver_tolerance is not None
 
     @property
+    def is_pointwise(self) -> bool:
+        return not self.program and is_pointwise(self.problem, self.settings)
+
+    @property
     def searches(self) -> int:
         return self.problem.count * self.settings.runs
 
@@ -109,6 +113,11 @@ class Setup:
             swarm += 8 * scheme.population * (layout.key.coords + layout.key.outputs.size)
         row = sum(row.size // len(row) for row in self.problem.rows) if self.program else 0
         return int(swarm * scheme.swarms + layout.run_bytes + 8 * row)
+
+
+def is_pointwise(problem: Problem, settings: Settings) -> bool:
+    """Whether the host, if it evaluates, takes one point of an objective at a time. Each may then be costly."""
+    return not problem.least_squares and (problem.fun is None or settings.evaluate in ("auto", "python"))
 
 
 def prepare(
@@ -181,6 +190,7 @@ def assemble(
     task = choices.task if choices else _describe(problem, settings, program, device)
     scheme = scheme_for(resolve(settings.method), task, settings.polish)
     rows = task.constraint_rows if "constraints" in scheme.requests else 0
+    rows = most_rows(problem, settings, False) if scheme.sampler and problem.constraints else rows
     derivatives = task.derivatives and "gradient" in scheme.requests
     if (rows, derivatives) != (problem.constraint_rows, problem.derivatives):
         problem = replace(problem, constraint_rows=rows, derivatives=derivatives)
@@ -219,7 +229,10 @@ def _within_stack(device: Device, program: Program | None, settings: Settings) -
 
 def _describe(problem: Problem, settings: Settings, program: Program | None, device: Device) -> Task:
     derivatives = offers_derivatives(problem, settings, program, device.properties.threaded)
+    on_host = not program and is_pointwise(problem, settings)
     return Task(
+        allows_sampler=on_host and not (problem.objectives or derivatives),
+        asynchronous=on_host and settings.asynchronous and bool(settings.workers),
         dim=problem.space.dim,
         family=problem.space.family,
         discrete=int(np.count_nonzero(problem.space.discrete)),

@@ -12,6 +12,7 @@ from ..device.swarms import Swarms
 from ..plan import driver_state
 from ..plan.prepare import Setup
 from ..status import Status
+from .archive import Archive
 
 _BLOCK = 8192  # heads that stay in the cache while their fields are copied one by one
 _MOST_THREADS = 5  # more would only queue for the GIL
@@ -41,6 +42,7 @@ class Outcome:
         self.columns |= {name: np.zeros((count, *v.shape[1:]), v.dtype) for name, v in self.statistics.items()}
         self.history: list[NDArray[np.float64]] = []
         """Blocks of improvements, a row each: search, evaluations, value, violation."""
+        self.archive = None if setup.program else Archive(setup)
 
     def collect(self, swarms: Swarms) -> None:
         """Take the state of some searches, as of their last `fetch_heads`."""
@@ -107,6 +109,8 @@ class Outcome:
         for name, column in self.columns.items():
             column[searches] = np.inf if name in ("incumbent_value", "incumbent_violation") else 0
         self.history = [block[~searches[block[:, 0].astype(np.intp)]] for block in self.history]
+        if self.archive:
+            self.archive.forget(searches)
 
     def end(self, status: Status, rows: slice = slice(None)) -> None:
         """Give a reason to the searches that are still running."""

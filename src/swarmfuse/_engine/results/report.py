@@ -98,6 +98,9 @@ def make_result(setup: Setup, outcome: Outcome, consume: bool = False, points: N
         **{name: columns[name] for name in ("improved_at", *setup.scheme.reports, *outcome.statistics)},
         **histories,
     }
+    archive = outcome.archive
+    if archive and archive.recalls and not problem.space.integer:
+        archive.exact_points(each["x"], each["fun"], setup.settings.dtype)
     failure = _failures(setup, each)
     if (inexact := inexact_searches(setup, outcome)) is not None:  # one run's gap is in the objective of all
         inexact = np.repeat(inexact.reshape(count, runs).any(axis=1), runs)
@@ -116,9 +119,11 @@ def make_result(setup: Setup, outcome: Outcome, consume: bool = False, points: N
     found["success"] = failure[best] == 0
     found["converged"] = found["success"] & (status >= Status.TARGET.value) & (status <= Status.STALL.value)
     message = np.where(found["success"], status, failure[best])
-    found["message"] = _MESSAGES[np.where(found["nfev"] == 0, _UNSTARTED, message)]
+    found["message"] = _MESSAGES[np.where((found["nfev"] == 0) & (message == _UNUSABLE), _UNSTARTED, message)]
     if "agreed" in found and problem.shape is None and found["success"][0] and found["agreed"][0] > 1:
         found["message"][0] += f" {found['agreed'][0]} independent searches agree on the best value."
+    if archive and problem.shape is None:
+        found["message"][0] += archive.remarks(setup, int(np.arange(runs)[best][0]))
 
     shape = problem.shape or ()
     if problem.shape is None:
@@ -130,6 +135,8 @@ def make_result(setup: Setup, outcome: Outcome, consume: bool = False, points: N
     result["runs"] = Record({name: v.reshape(*shape, runs, *v.shape[1:]) for name, v in each.items()})
     result.update(seed=setup.settings.seed, device=setup.device.name, compiled=setup.program is not None)
     result.setdefault("history", None)
+    if archive and archive.has_table:
+        result["evaluations"] = archive.table(setup)
     set_params(problem.space, result)
     return result
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Callable, Generator, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -15,8 +14,6 @@ from numpy.typing import NDArray
 
 from ..device.snapshot import State, restore, snapshot
 from ..device.swarms import Swarms
-from ..host.ask_tell import AskTell
-from ..host.evaluators import Evaluator, on_device
 from ..plan.cost_model import step_seconds
 from ..plan.layout import Layout
 from ..plan.prepare import Setup
@@ -35,6 +32,7 @@ _CPU_BATCH_BYTES = 32 << 20
 _KEPT_BYTES = 64 << 20
 _LONGEST_STEP_SECONDS = 0.1  # by the model, which assumes more cores than a small machine has
 _GRACE_SECONDS = 0.5
+_MOST_SAMPLERS = 256
 _step_times: WeakKeyDictionary[Layout, dict[tuple[str, int], float]] = WeakKeyDictionary()
 """Seconds per step in earlier calls, by device and number of swarms."""
 
@@ -43,6 +41,8 @@ def chunk_size(setup: Setup) -> int:
     """How many searches are on the device at a time."""
     if setup.settings.chunk_size:
         return setup.settings.chunk_size * (setup.settings.runs if setup.problem.shape else 1)
+    if setup.scheme.sampler:
+        return _MOST_SAMPLERS
     streamed = setup.problem.shape and setup.program and not setup.device.is_gpu
     memory = min(_CPU_BATCH_BYTES if streamed else _CHUNK_BYTES, setup.device.properties.memory // 4)
     size, at_once = max(1, memory // setup.search_bytes), max(setup.device.properties.units, setup.task.side_by_side)
@@ -55,8 +55,8 @@ def chunk_size(setup: Setup) -> int:
 class Runner:
     """One call's work."""
 
-    def __init__(self, setup: Setup, evaluator: Evaluator | None = None) -> None:
-        self.setup, self.evaluator = setup, evaluator
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
         self.outcome = Outcome(setup)
         self.swarms: Swarms | None = None
         """The chunk on the device."""
@@ -102,7 +102,7 @@ class Runner:
             if reason == Status.CALLBACK or time.monotonic() > min(deadline + _GRACE_SECONDS, cap):
                 self.end(reason or Status.MAX_TIME)
                 return
-            if remaining and not reason and self.setup.device.properties.threaded:
+            if remaining and not reason and self.setup.program and self.setup.device.properties.threaded:
                 self._collect_finished()
                 self._uncollected, self._ended = swarms, True
             else:
@@ -178,7 +178,7 @@ class Runner:
             self.profile.instrument(swarms)
         if self._every:
             self._pause_after(swarms, int(swarms.heads["iteration"].max()) - 1)
-        slices = self._compiled(swarms, deadline) if self.setup.program else self._evaluated(swarms)
+        slices = self._slices(swarms, deadline)
         pace = Pace(swarms, deadline)
         with contextlib.closing(slices):
             for whole_step in slices:
@@ -207,7 +207,7 @@ class Runner:
             self._pause_after(swarms, int(swarms.job["pause"][0]) - 1)
         return bool(callback(make_result(self.setup, self.so_far())))
 
-    def _compiled(self, swarms: Swarms, deadline: float) -> Generator[bool, None, None]:
+    def _slices(self, swarms: Swarms, deadline: float) -> Generator[bool, None, None]:
         """Launch slices of some 50 ms. Their length has no effect on the result."""
         scheme, fused = self.setup.scheme, self.setup.layout.plan.fused
         step_times = _step_times.setdefault(self.setup.layout, {})
@@ -246,25 +246,3 @@ class Runner:
             self.points_buffer, self._wants_buffer = allocate_points(self.setup), False
         swarms.fetch_heads()
         return steps
-
-    def _evaluated(self, swarms: Swarms) -> Generator[bool, None, None]:
-        """Evaluate on the host, and pause after each block of values. Says whether the step is complete."""
-        assert self.evaluator
-        ask_tell, full = AskTell(swarms), self.setup.problem
-        plain = replace(full, derivatives=False)
-        while swarms.unfinished:
-            try:
-                with self._whole():
-                    remaining = ask_tell.propose()
-                if remaining:
-                    problem = full if full.derivatives and swarms.heads["wants_derivatives"].any() else plain
-                    points = ask_tell.device_points() if self.evaluator is on_device else ask_tell.points()
-                    for outputs in self.evaluator(problem, points, ask_tell.owners()):
-                        with self._whole():
-                            ask_tell.tell(outputs)
-                        if remaining := remaining - len(outputs):
-                            yield False
-            finally:
-                with self._whole():
-                    ask_tell.flush()
-            yield True

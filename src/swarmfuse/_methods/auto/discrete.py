@@ -70,6 +70,7 @@ def discrete_scheme(task: Task, swarms: int) -> Scheme:
     return replace(
         ga | annealing_component(task) | restarts,
         prefix="discrete",
+        adopt=None,
         default_evals=default_evals(task) * swarms,
         swarms=swarms,
         synchronises=swarms > 1,

@@ -11,13 +11,16 @@ from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
 from enum import IntEnum
+from functools import partial
 from pathlib import Path
 
 from ..._kernel.component import StateVersion, enum_constants
 from ..._kernel.fields import uniform
 from ..._kernel.scheme import Method, Scheme, Task
 from ..._problem import checks
-from ..restarts.sizing import is_large_batch
+from ..restarts.restarts import point_list_capacity
+from ..restarts.sizing import is_large_batch, row_stride
+from .injection import adopt_samples
 from .state import FULL_UP_TO, cma_component, default_lambda, largest_lambda, with_wide_phase
 
 
@@ -89,6 +92,7 @@ class CMAES(Method):
             cost=60.0 + 2 * task.dim * full,
             busy=first_lambda / population,
             converges=True,
+            adopt=partial(adopt_samples, row_stride(task), point_list_capacity(task, max_lambda)),
             reports={"agreed": "best"},
             versions=(StateVersion("cmaes"),),
         )

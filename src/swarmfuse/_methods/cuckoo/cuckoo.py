@@ -15,7 +15,7 @@ from pathlib import Path
 
 from ..._kernel.component import Component, StateVersion
 from ..._kernel.fields import own_score, per_particle, rows, scores, uniform
-from ..._kernel.scheme import Method, Scheme, Task
+from ..._kernel.scheme import Method, Scheme, Task, adopt_as_they_are
 from ..._problem import checks
 
 RULES = ("blend", "yang")
@@ -92,6 +92,7 @@ class Cuckoo(Method):
         discrete_per_flight = 1 if along_one else max(task.discrete, 1)
         return Scheme(
             prefix="cuckoo",
+            adopt=adopt_as_they_are,
             sources=(_HERE / "cuckoo.h",),
             population=population,
             default_evals=population * iterations,
@@ -123,6 +124,7 @@ class Cuckoo(Method):
         population = int(self.population)
         return Scheme(
             prefix="yang",
+            adopt=adopt_as_they_are,
             sources=(_HERE / "cuckoo_yang.h",),
             population=population,
             default_evals=population * iterations,

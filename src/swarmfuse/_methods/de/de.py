@@ -16,7 +16,7 @@ from pathlib import Path
 
 from ..._kernel.component import Component, StateVersion, enum_constants
 from ..._kernel.fields import array, own_score, per_particle, rows, scores, uniform
-from ..._kernel.scheme import Method, Scheme, Task
+from ..._kernel.scheme import Method, Scheme, Task, adopt_as_they_are
 from ..._problem import checks
 
 
@@ -76,6 +76,7 @@ class DE(Method):
             first = min(population, max(task.max_evals // 60, 10, last, task.starts))
         scheme = Scheme(
             prefix="de",
+            adopt=adopt_as_they_are,
             sources=(Path(__file__).with_suffix(".h"),),
             population=population,
             default_evals=max(10_000 * task.dim, 1000 * population if self.population else 0),

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from ..._kernel.component import Component, StateVersion, enum_constants
 from ..._kernel.fields import Field, own_vector, rows, uniform
-from ..._kernel.scheme import Method, Scheme, Task
+from ..._kernel.scheme import Method, Scheme, Task, adopt_as_they_are
 from ..._problem import checks
 from ..._problem.space import Encoding
 from .parents import parents_component
@@ -126,6 +126,7 @@ class GA(Method):
         population = int(self.population or min(max(64, 32 * math.ceil(task.dim / 16)), 256))
         scheme = Scheme(
             prefix="ga",
+            adopt=adopt_as_they_are,
             sources=(),
             population=population,
             default_evals=population * max(1000, (20 if encoding == "bits" else 100) * task.dim),

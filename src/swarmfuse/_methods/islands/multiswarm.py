@@ -15,7 +15,7 @@ from pathlib import Path
 
 from ..._kernel.component import Component, StateVersion, enum_constants
 from ..._kernel.fields import Place, array, per_particle, rows, uniform
-from ..._kernel.scheme import Method, Scheme, Task
+from ..._kernel.scheme import Method, Scheme, Task, adopt_as_they_are
 from ..._problem import checks
 from ..ga.parents import parents_component
 from ..pso.particle import PARTICLES
@@ -108,6 +108,7 @@ def multiswarm_scheme(method: MultiSwarm, task: Task, saved_in: Place, first_cro
     exchange, crossover = int(method.exchange_interval), int(method.crossover_interval)
     phases = Scheme(
         prefix="mpso",
+        adopt=adopt_as_they_are,
         sources=(_HERE / "multiswarm.h",),
         population=population,
         default_evals=population * swarms * max(1000, 200 * task.dim),

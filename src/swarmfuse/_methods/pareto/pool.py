@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..._kernel.component import Component, StateVersion
 from ..._kernel.fields import Place, array, uniform
-from ..._kernel.scheme import Method, Scheme, Task
+from ..._kernel.scheme import Method, Scheme, Task, adopt_as_they_are
 from ..._problem import checks
 
 HERE = Path(__file__).parent
@@ -40,6 +40,7 @@ class ParetoMethod(Method):
         generations = 20 * (100 + 10 * task.dim) if task.compiled else 100 + 15 * task.dim
         scheme = Scheme(
             prefix=prefix,
+            adopt=adopt_as_they_are,
             sources=(),
             population=population,
             default_evals=population * generations,

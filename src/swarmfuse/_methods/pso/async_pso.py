@@ -17,7 +17,7 @@ from pathlib import Path
 
 from ..._kernel.component import Component, StateVersion
 from ..._kernel.fields import Field, array, own_score, own_vector, uniform
-from ..._kernel.scheme import Scheme, Task
+from ..._kernel.scheme import Scheme, Task, adopt_as_they_are
 
 _LONGEST_SYNC_INTERVAL = 500
 _GROUPS_PER_ITERATION = 64
@@ -29,6 +29,7 @@ def async_scheme(task: Task, population: int, default_evals: int, random_links: 
     sequential = not (task.units and task.compiled) or random_links > 0
     scheme = Scheme(
         prefix="async",
+        adopt=adopt_as_they_are,
         sources=(Path(__file__).with_suffix(".h"),),
         population=1,
         default_evals=default_evals,

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._kernel.scheme import Method, Scheme, Task
+from ..._kernel.scheme import Method, Scheme, Task, adopt_as_they_are
 from ..._problem import checks
 from .async_pso import async_scheme
 from .particle import PARTICLES
@@ -58,6 +58,7 @@ class PSO(VelocityUpdate, Method):
             return async_scheme(task, population, default_evals, random_links) | common
         phases = Scheme(
             prefix="pso",
+            adopt=adopt_as_they_are,
             sources=(Path(__file__).with_suffix(".h"),),
             population=population,
             default_evals=default_evals,
