@@ -10,7 +10,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from swarmfuse._api import fit as fitting
 from swarmfuse._cli import main
+from swarmfuse._cli.commands import curves
 from tests.api.fit.curves import T, assert_as_scipy, noisy
 
 FORMULA = ["--model", "a*exp(-k*t)+c", "--x", "t"]
@@ -173,6 +175,21 @@ def test_fit_a_file_from_a_spreadsheet(run):
     clean = answer(run(*FIT, "--json"))["fits"][0]
     Path("data.csv").write_text("\r\n".join(lines).replace(".", ","), encoding="utf-16")
     assert answer(run(*FIT, "--json"))["fits"][0]["params"] == clean["params"]
+
+
+def test_fit_columns_by_number_and_groups_in_batches_of_like_length(run, monkeypatch):
+    monkeypatch.setattr(curves, "_FREE_PADDING", 0)
+    lengths, shapes, fit = [5, 24, 5, 5, 5, 5], [], fitting.fit
+    monkeypatch.setattr(
+        fitting, "fit", lambda *given, **named: shapes.append(named["ydata"].shape) or fit(*given, **named)
+    )
+    rows = [(f"w{g}", t, g + 2 * t) for g, count in enumerate(lengths) for t in range(count)]
+    write("data.csv", ["w0", 9, 99], rows)
+    flags = ["--model", "a+b*x", "--x", "2", "--y", "3", "--group", "1", "--rows", "2:", "--x0", "a=1,b=1"]
+    fits = answer(run("fit", "data.csv", *flags, "--evaluate", "python", "--checkpoint", "state", "--json"))["fits"]
+    assert [(found["group"], found["points"]) for found in fits] == [(f"w{g}", n) for g, n in enumerate(lengths)]
+    assert [found["params"]["a"] for found in fits] == pytest.approx(range(6), abs=1e-6)
+    assert shapes == [(2, 24), (4, 5)]
 
 
 def test_fit_uneven_groups_with_errors_and_hostile_names(run):

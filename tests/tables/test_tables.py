@@ -56,6 +56,16 @@ SAME_TABLE = {
     "unicode minus": CLEAN.replace("-", "\u2212"),
     "full-width": CLEAN.replace("0.5", "\uff10\uff0e\uff15"),
     "fortran": CLEAN.replace("3e-05", "+3.0D-05"),
+    "label before the names": "Data columns:  t  signal\n" + BODY.replace(",", " "),
+    "units apart from the names": "t (s) signal [V] load (N)\n" + BODY.replace(",", " ").replace("\n", " 7\n"),
+    "a column that nobody filled": "t,signal,error\n" + BODY,
+    "remarks that nobody made": "t,signal,id,Comment\n" + BODY.replace("\n", ",a\n"),
+    "a remark without a title": "t;signal;\n0;1234.5;odd\n0.5;-0.25;\n2;3e-05;\n",
+    "settings below": "t,signal,a,b\n" + BODY.replace("\n", ",1,2\n") + "GAIN,HIGH,2.5\nRate,50\n3,4\n",
+    "settings set apart": CLEAN + "\nGain,2.5\nRate,50\n",
+    "subtotals": "n,t,signal\na,0,1234.5\na,0.5,-0.25\nSub-total,0.5,1\nb,2,3e-05\nb Total,2,2\nGrand Total:,3,3\n",
+    "means among the rows": "t,signal\n0,1234.5\n0.5,-0.25\nMean,617\n2,3e-05\nMean,3e-05\n",
+    "zeros as padding": CLEAN.encode() + bytes(40),
     "kept as text": CLEAN.replace("0.5", '="0.5"').replace("-0.25", "'-0.25"),
 }
 
@@ -104,7 +114,10 @@ def test_rows_titles_and_notes(read):
     assert read(CLEAN).notes == []
 
 
-@pytest.mark.parametrize("marker", ["", " ", "NA", "n/a", "NaN", "#N/A", "#DIV/0!", "-", "\u2014", "null"])
+@pytest.mark.parametrize(
+    "marker",
+    ["", " ", "NA", "n/a", "NaN", "#N/A", "#DIV/0!", "-", "\u2014", "null", "-1.#IND", "1.#QNAN0", "-nan(ind)"],
+)
 def test_missing_values(read, marker):
     table = read(f"t,signal\n{marker},1\n2,{marker}\n3,4\n")
     np.testing.assert_array_equal(list(table.numbers.values()), [[np.nan, 2, 3], [1, np.nan, 4]])
@@ -135,6 +148,65 @@ def test_names_stay_text(read):
 )
 def test_the_file_or_an_option_settles_a_doubt(read, content, options, value):
     assert read(content, **options).numbers["signal"][0] == value
+
+
+@pytest.mark.parametrize(
+    "form", [name for name in SAME_TABLE if name not in ("other columns", "subtotals", "markdown")]
+)
+def test_each_form_gives_the_same_numbers_by_position(read, form):
+    assert list(columns(read(SAME_TABLE[form], ["1", "2"])).values()) == list(EXPECTED.values())
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "values"),
+    [
+        ("1,3\n2,5\n2,1\n", "1 2", [[1, 2, 2], [3, 5, 1]]),
+        ("2,1\n3,5\n", "1 2", [[2, 3], [1, 5]]),
+        ('"Logger 3"\n"  x  y  load"\n1,3,9\n2,5,9\n', "2 1", [[3, 5], [1, 2]]),
+        ("2024\t3\nRun 1 of 2\n1 3 7 8 9\n2 5 7 8 9\n", "1 2", [[1, 2], [3, 5]]),
+        ('x y\n"a" 1 3\n"b" 2 5\n', "2 3", [[1, 2], [3, 5]]),
+        ("t,a,b\n1,7,3\n", "t 3", [[1], [3]]),
+        ("t,1,2\n9,7,3\n", "t 2", [[9], [3]]),
+        ("t,1,2,3\n9,7,3,4\n", "2 3", [[3], [4]]),
+        ("0,1,2\n9,7,3\n", "1 2", [[7], [3]]),
+        ("t,1,2\n9,7,3\n", "#1 #2", [[9], [7]]),
+        ("400,500\n1,2\n", "500 400", [[2], [1]]),
+    ],
+)
+def test_a_number_counts_columns_unless_it_is_a_title(read, content, names, values):
+    assert list(columns(read(content, names.split())).values()) == values
+
+
+def test_a_second_table_is_noted_and_can_be_chosen(read):
+    content = "t,signal\n" + "0,1\n" * 2500 + "\nsignal,t\n100,5\n300,6\n500,7\n"
+    assert columns(read(content, rows="2504:2505")) == columns(read(content, rows="2503-2505"))
+    assert columns(read(content, rows="2505:")) == {"t": [6, 7], "signal": [300, 500]}
+    assert read(content, rows=":3").rows.tolist() == [2, 3]
+    assert columns(read(content, ["1", "2"], rows="2506:")) == {"1": [500], "2": [7]}
+    for mark in ("", "# "):
+        (note,) = read(f"{mark}{CLEAN}\n{mark}{CLEAN}").notes
+        assert note.startswith("row 6 starts a second table")
+
+
+def test_a_curve_may_be_called_total(read):
+    content = "kind,t,signal\n" + "".join(f"{kind},{t},1\n" for t in range(3) for kind in ("Free", "Bound", "Total"))
+    table = read(content, text=["kind"])
+    assert table.texts["kind"].count("Total") == 3
+    assert "may be a summary" in table.notes[0]
+    assert read("kind,t,signal\nTotal,0,1\nTotal,1,2\nFree,0,1\n").notes == []
+
+
+def test_a_long_footer_gets_few_notes(read):
+    table = read(CLEAN + "".join(f"Option{k}=off\n" for k in range(200)))
+    assert (len(table.notes), table.notes[-1]) == (4, "the same holds for 197 more rows, up to row 204")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("name", ["\u00b5", "Zo\u00eb", "25 \u00b0C", "\u20ac\u2013"])
+def test_a_late_name_keeps_its_letters(read, encoding, name):
+    for count in (0, 300):
+        content = "name,t,signal\n" + "a,0,1\n" * count + f"{name},1,2\n"
+        assert read(content.encode(encoding), text=["name"]).texts["name"][-1] == name
 
 
 def test_a_single_column(read):
@@ -179,8 +251,15 @@ def test_a_named_encoding(read):
         ("t,signal\n", "no data below the header in row 1"),
         ("\n\n", "empty"),
         ("t,signal\n0,\x001\n", "row 2 holds a zero byte"),
+        (bytes(range(256)), "not plain text"),
+        ("t\tsignal\t\n9\t0\t1\n8\t1\t3\n", "row 2.*has 3 cells, but the header in row 1 has 2.*by number"),
+        ("t sec signal mV load\n0 1 5\n1 3 5\n", "row 2.*has 3 cells, but the header in row 1 has 5"),
+        ("Data\tt\tsignal\tload\n0\t1\t5\n", "row 2.*has 3 cells, but the header in row 1 has 4"),
+        ("t,signal\n0,1\n1,oops\n", "row 3, column 'signal': 'oops'"),
+        ("t,signal\n0,1\n\nload,signal\n1,2\n", "row 4, column 't': 'load'.*--rows"),
+        ("t,signal\n0,1.#INF\n", "row 2.*not a finite"),
         (gzip.compress(CLEAN.encode(), mtime=0), "compressed"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1", "old or password-protected"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "old or password-protected"),
         (b"PK\x03\x04broken", "not a readable .xlsx"),
     ],
 )
@@ -196,6 +275,10 @@ def test_faults_are_named(read, content, message):
         ({"decimal": ","}, "row 3, column 't': '0.5' has a decimal point"),
         ({"delimiter": "ab"}, "--delimiter must be"),
         ({"encoding": "runes"}, "unknown encoding 'runes'"),
+        ({"rows": "9:3"}, "--rows takes"),
+        ({"rows": "first"}, "--rows takes"),
+        ({"rows": "50:"}, "none within --rows"),
+        ({"numeric": ["1", "3"]}, "no row has numbers in the columns 1, 3"),
         ({"sheet": "Data"}, "not an .xlsx"),
         ({"numeric": ["t", "T"]}, "'t' and 'T' both match"),
     ],

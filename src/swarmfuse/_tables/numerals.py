@@ -10,25 +10,12 @@ from numpy.typing import NDArray
 from .sheets import Cell
 
 MARKS = (".", ",")
-_MISSING = {
-    "",
-    "-",
-    "--",
-    "---",
-    ".",
-    "?",
-    "na",
-    "n/a",
-    "n.a.",
-    "<na>",
-    "nan",
-    "-nan",
-    "null",
-    "none",
-    "missing",
-    "\\n",
-}
-_MISSING |= {"#n/a", "#na", "#nv", "#div/0!", "#num!", "#value!", "#ref!", "#null!"}
+_MISSING = re.compile(
+    r"-{0,3}|[.?]|n/?a|n\.a\.|<na>|null|none|missing|\\n"
+    r"|#(n/?a|nv|div/0!|num!|value!|ref!|null!)"  # spreadsheets
+    r"|[-+]?(nan(\(\w*\))?|1[.,]#(ind|[qs]nan)0*(e\+0+)?)",  # C libraries
+    re.IGNORECASE,
+)
 # Minus signs and dashes, and the full-width signs of East Asian keyboards. `float` knows every script's digits.
 _TO_ASCII = str.maketrans("\u2212\u2010\u2011\u2012\u2013\u2014\uff0d\uff0b\uff0e\uff0c", "-------+.,")
 _KEPT_AS_TEXT = re.compile(r"""^="(.*)"$|^'(.*?)'?$""")  # two ways to stop a spreadsheet converting a cell
@@ -65,7 +52,7 @@ def read_number(cell: Cell, mark: str) -> float | None:
 
 def is_missing(cell: Cell) -> bool:
     """Whether the cell is empty, or marks a missing value."""
-    return isinstance(cell, str) and not cell[-1:].isdigit() and _tidy(cell).casefold() in _MISSING
+    return isinstance(cell, str) and ("#" in cell or not cell[-1:].isdigit()) and bool(_MISSING.fullmatch(_tidy(cell)))
 
 
 def is_number(cell: Cell) -> bool:
@@ -78,11 +65,6 @@ def marks_shown(cell: Cell) -> list[str]:
     if not isinstance(cell, str) or not _ANY_MARK.search(cell) or is_missing(cell):
         return []
     return [mark for mark in MARKS if read_number(cell, mark) is not None]
-
-
-def proven_marks(cells: Iterable[Cell]) -> set[str]:
-    """The decimal marks that some cell cannot do without."""
-    return {marks[0] for marks in map(marks_shown, cells) if len(marks) == 1}
 
 
 def choose_mark(cells: Sequence[Cell], others: Iterable[Iterable[Cell]], delimiter: str | None) -> str | int:
@@ -98,7 +80,8 @@ def choose_mark(cells: Sequence[Cell], others: Iterable[Iterable[Cell]], delimit
             doubtful = index
     if doubtful is None:
         return "."
-    proven = next(filter(None, map(proven_marks, others)), set())
+    telling = ({marks[0] for marks in map(marks_shown, other) if len(marks) == 1} for other in others)
+    proven = next(filter(None, telling), set())
     if len(proven) == 1:
         return proven.pop()
     # 1.234 is a fraction, unless semicolons or a neighbour such as 987 hint at thousands.
@@ -127,10 +110,10 @@ def why_not_a_number(cell: str, mark: str) -> str:
         return "is a formula with no saved value: open the file in a spreadsheet and save it again"
     if re.match(r"\d+([-/.])\d+\1\d+|\d+:\d\d", cell):
         return "looks like a date or a time: convert the column to plain numbers, such as seconds from the start"
-    if re.fullmatch(r"[-+]?(inf(inity)?|[\d.]+e\+?\d+)", cell, re.IGNORECASE):
+    if re.fullmatch(r"[-+]?(inf(inity)?|1\.#inf.*|[\d.]+e\+?\d+)", cell, re.IGNORECASE):
         return "is not a finite number: empty the cell to leave the point out"
     if re.fullmatch(r"\([\d.,]+\)|[\d.,]+-", cell):
         return "may be a negative number: write it with a minus sign in front"
     if re.search(r"\d", cell):
         return "is not a plain number: remove units and symbols from it, or empty the cell to leave the point out"
-    return "is not a number: correct it, empty the cell to leave the point out, or delete the row"
+    return "is not a number: correct it, empty the cell to leave the point out, or choose the data with --rows"

@@ -1,6 +1,5 @@
 """From a file's bytes to rows of cells: encodings, delimiters and workbooks."""
 
-import codecs
 import csv
 import io
 import re
@@ -17,19 +16,7 @@ _SPACED_CELL = {
     " ": re.compile(r'"([^"]*)"|([^ \t\r\n]+)'),
     WIDE_GAP: re.compile(r'"([^"]*)"|([^ \t\r\n]+(?: [^ \t\r\n]+)*)'),
 }
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
-_OTHER_FORMATS = {
-    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file",
-    b"\x1f\x8b": "compressed",
-    b"%PDF": "a PDF",
-    b"{\\rtf": "rich text",
-}
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 # Stray byte-order marks, zero-width spaces, direction marks, and a terminal's colour codes.
 _INVISIBLE = re.compile(r"[\ufeff\u200b\u200e\u200f\u202a-\u202e\u2060]|\x1b\[[0-9;]*m")
 
@@ -41,17 +28,17 @@ class Row(NamedTuple):
     cells: list[Cell]
 
 
-def is_workbook(data: bytes) -> bool:
-    """Whether the bytes are a zip archive, as .xlsx is. File names are often wrong."""
-    return data.startswith(b"PK\x03\x04")
-
-
 def text_lines(data: bytes, encoding: str | None, notes: list[str]) -> list[str]:
     """The lines of a text file, with their endings."""
-    for signature, kind in _OTHER_FORMATS.items():
-        if data.startswith(signature):
-            raise ValueError(f"it is {kind}: save the table as CSV or .xlsx")
-    encoding = encoding or _detect_encoding(data, notes)
+    import chardet
+
+    if not encoding:  # padding and a terminal's colour codes do not make a file binary
+        sample = re.sub(rb"\x00{4,}|[\x1a\x1b]", lambda found: b" " * len(found[0]), data)
+        encoding = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)["encoding"]
+        if encoding is None:
+            raise _not_text(data)
+        if encoding == "Windows-1252" and not data.isascii():
+            notes.append("the file is not UTF-8 and was read as Windows-1252; give --encoding if names look wrong")
     try:
         text = data.decode(encoding).rstrip("\x00\x1a")  # padding, and the end-of-file mark of DOS
     except LookupError:
@@ -60,26 +47,16 @@ def text_lines(data: bytes, encoding: str | None, notes: list[str]) -> list[str]
         row = data[: error.start].count(b"\n") + 1
         raise ValueError(f"row {row} is not {encoding} text: save the file as UTF-8, or give --encoding") from None
     if "\x00" in text:
-        row = text.partition("\x00")[0].count("\n") + 1
-        raise ValueError(f"row {row} holds a zero byte, so this is not plain text: save the table as CSV or .xlsx")
+        raise _not_text(text.encode(errors="replace"))
     return io.StringIO(_INVISIBLE.sub("", text), newline="").readlines()
 
 
-def _detect_encoding(data: bytes, notes: list[str]) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    # In UTF-16, every other byte of digits and delimiters is zero.
-    even, odd = data[0:400:2], data[1:400:2]
-    for zeros, others, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
-        if zeros.count(0) > len(zeros) / 2 > others.count(0):
-            return encoding
-    try:
-        data.decode("utf-8")
-    except UnicodeDecodeError:
-        notes.append("the file is not UTF-8 and was read as Windows-1252; give --encoding if names look wrong")
-        return "cp1252"
-    return "utf-8"
+def _not_text(data: bytes) -> ValueError:
+    row = re.split(rb"[\x00-\x08]", data, maxsplit=1)[0].count(b"\n") + 1
+    return ValueError(
+        f"row {row} holds a zero byte or other binary data, so this is not plain text. It may be compressed, a PDF,"
+        " or an old or password-protected Excel file: save the table as CSV or .xlsx"
+    )
 
 
 def split_lines(lines: list[str], delimiter: str, start: int = 0) -> Iterator[Row]:

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from ... import PerProblem
 from ..._tables.tables import Table
 
+_FREE_PADDING = 200_000  # missing points, which cost less than the build of another batch
+
 
 @dataclass(frozen=True)
 class Curve:
@@ -69,6 +71,19 @@ def check_counts(table: Table, ys: Sequence[str]) -> None:
         for place in np.flatnonzero(table.numbers[name] < 0):
             found = f"{table.titles[name]!r} is {table.numbers[name][place]:g}"
             raise ValueError(f"row {table.rows[place]}: --loss poisson needs counts, but {found}")
+
+
+def in_batches(curves: list[Curve]) -> list[list[int]]:
+    """The curves' places, divided by length so that padding at most doubles the size of a large batch."""
+    batches: list[list[int]] = []
+    longest = points = 0
+    for place in sorted(range(len(curves)), key=lambda place: -len(curves[place].y)):
+        points += (length := len(curves[place].y))
+        if not batches or (len(batches[-1]) + 1) * longest > 2 * points + _FREE_PADDING:
+            batches.append([])
+            longest = points = length
+        batches[-1].append(place)
+    return [sorted(batch) for batch in batches]
 
 
 def as_arguments(curves: list[Curve]) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from ..formula import parse_formula
 from ..loading import load_function
 from ..output import check_destination, check_picture, note, print_json
 from . import fit_report
-from .curves import as_arguments, check_counts, split_curves
+from .curves import Curve, as_arguments, check_counts, in_batches, split_curves
 
 _REFERENCE = re.compile(r".*\.py(:\w*)?|[\w.]+:\w+")
 
@@ -32,7 +32,7 @@ def fit(
     model: Annotated[
         str, Option(metavar="TEXT", help='A formula such as "a*exp(-k*t)+c", or FILE.py:FUNCTION for f(x, *params).')
     ],
-    x: Annotated[list[str], Option("--x", metavar="COLUMN", help="The independent variable; repeat for several.")],
+    x: Annotated[list[str], Option("--x", metavar="COLUMN", help="By name or number. Repeat for several variables.")],
     y: Annotated[list[str], Option("--y", metavar="COLUMN", help="The data to fit; repeat for a fit of each.")],
     bound: flags.Bounds = None,
     group: Annotated[list[str] | None, Option(metavar="COLUMN", help="Fit each value's rows separately.")] = None,
@@ -46,6 +46,7 @@ def fit(
     json: flags.Json = False,
     csv: flags.Csv = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the fits: .png, .svg or .pdf.")] = None,
+    rows: Annotated[str | None, Option(metavar="FIRST:LAST", help="The rows to fit, as the file numbers them.")] = None,
     sheet: Annotated[str | None, Option(metavar="NAME", help="A workbook's sheet, by name or number from 1.")] = None,
     decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")] = None,
     delimiter: Annotated[str | None, Option(metavar="MARK", help="A character, tab or space.")] = None,
@@ -97,18 +98,32 @@ def fit(
         function, bounds = _from_file(model, bound) if source else _from_formula(model, x, bound)
         options |= _by_name(function, list(bounds), starts, shared)
         table = read_table(
-            data, [*x, *y, *sigma], group, sheet=sheet, decimal=decimal, delimiter=delimiter, encoding=encoding
+            data,
+            [*x, *y, *sigma],
+            group,
+            rows=rows,
+            sheet=sheet,
+            decimal=decimal,
+            delimiter=delimiter,
+            encoding=encoding,
         )
         for remark in table.notes:
             note(f"note: {remark}")
         if loss == "poisson":
             check_counts(table, y)
         curves = split_curves(table, x, y, sigma, group)
-        result = _fit.fit(function, bounds=list(bounds.values()), **options, **as_arguments(curves))
-        ends = _intervals(result, level, interval) if interval else None
+        # Shared parameters need one batch, and so does a checkpoint that was saved from one.
+        is_whole = shared or (checkpoint and checkpoint.exists())
+        described: dict[int, fit_report.Fit] = {}
+        for places in [list(range(len(curves)))] if is_whole else in_batches(curves):
+            batch = [curves[place] for place in places]
+            own = options if len(batch) == len(curves) else _share_of(options, batch, curves)
+            result = _fit.fit(function, bounds=list(bounds.values()), **own, **as_arguments(batch))
+            ends = _intervals(result, level, interval) if interval else None
+            described.update(zip(places, fit_report.describe(result, batch, list(bounds), ends), strict=True))
 
     groups = [table.titles[name] for name in group]
-    fits = fit_report.describe(result, curves, list(bounds), ends)
+    fits = [described[place] for place in range(len(curves))]
     if json:
         facts = {name: result[name] for name in ("seed", "device", "compiled")} | {"shared": shared or []}
         facts |= {"interval": interval, "level": level} if interval else {}
@@ -123,6 +138,16 @@ def fit(
     fit_report.remark(fits, curves)
     if not all(found["success"] for found in fits):
         raise typer.Exit(1)
+
+
+def _share_of(options: dict[str, Any], batch: list[Curve], curves: list[Curve]) -> dict[str, Any]:
+    """One of several batches has its part of the time, and a checkpoint of its own."""
+    lengths = [len(curve.y) for curve in batch]
+    share = sum(lengths) / sum(len(curve.y) for curve in curves)
+    own = {name: options[name] * share for name in ("max_time", "timeout") if options.get(name)}
+    if options.get("checkpoint"):
+        own["checkpoint"] = f"{options['checkpoint']}.{max(lengths)}-{len(lengths)}"
+    return options | own
 
 
 def _with_open_bounds(bound: list[str], starts: list[Any] | None) -> list[str]:
