@@ -26,7 +26,7 @@ def numbers(value):
     return (*flat.real, *flat.imag) if np.iscomplexobj(flat) else tuple(flat)
 
 
-def in_python(function, points, args=()):
+def in_python(function, points, args=(), width=None):
     """A row of outputs per point; NaN where Python raises."""
     rows = []
     for x in points:
@@ -35,7 +35,7 @@ def in_python(function, points, args=()):
                 rows.append(numbers(function(x.copy(), *args)))
         except (ArithmeticError, LookupError, ValueError, AssertionError):
             rows.append(None)
-    width = len(next(row for row in rows if row is not None))
+    width = width or len(next(row for row in rows if row is not None))
     return np.array([[np.nan] * width if row is None else row for row in rows], float)
 
 

@@ -1,6 +1,7 @@
 """What goes into the compiler and what comes out."""
 
 import inspect
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -108,11 +109,16 @@ class Signature:
     packed: bool = False
     """`x` holds only 0 and 1, and `X_WORD` exists."""
     rows: tuple[tuple[tuple[int, ...], str], ...] = ()
-    """Shape and dtype kind of each per-problem array, laid end to end in C order behind `ROW`."""
+    """Shape and type of each per-problem array, laid end to end in C order behind `ROW`. The type is "b", "i", "f", or
+    the name of another dtype."""
     outputs: OutputSpec | None = None
     """What to compute. If it is `constrained` or has `constraints`, the function returns a tuple: the objective, the
     violation if it is `constrained`, and the vector if it has `constraints`. For least squares the objective is the
     tuple of `LeastSquares.terms`. With None, each number that it returns is an output."""
+    reach: float = math.inf
+    """No variable is larger in size."""
+    row_reach: tuple[int, ...] = ()
+    """The same for each row that holds integers, and 0 for the others. By default a real holds them exactly."""
 
 
 @dataclass(frozen=True)
@@ -164,6 +170,11 @@ class Program:
     """The loosest relative tolerance of the solvers that it calls, or None if it calls none."""
     has_ode: bool = False
     """Whether one of them solves a differential equation."""
+    long_rows: tuple[int, ...] = ()
+    """The rows whose integers are too large for a real. Each is followed by `limb_starts` arrays of its bits."""
+    limb_starts: range = range(0)
+    epsilon: float = 0.0
+    """That of float32 or float16, if Python does some of the arithmetic in one that is coarser than the kernel's."""
 
     @property
     def written(self) -> int:

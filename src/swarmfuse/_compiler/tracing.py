@@ -16,7 +16,7 @@ from .dispatch import calls, outside
 from .dispatch.guards import CAPTURES, Guard
 from .dispatch.registry import register_imported
 from .frontend import interpreter  # noqa: F401 (registers itself)
-from .ir import loops, ops
+from .ir import integers, longs, loops, ops, ranges
 from .ir.nodes import GRAPH, Node, const, counter, fresh_index, make
 from .ir.operations import ARRAY, Op
 from .library.solver_status import SOLVERS
@@ -25,8 +25,9 @@ from .transforms import gauss_newton, jacobians
 from .transforms.columns import Rows
 from .values import tensors
 from .values.conversions import as_scalar, as_tensor
+from .values.kinds import KINDS, kind_of_dtype, limits
 from .values.objects import Array, Either
-from .values.scalars import from_parts
+from .values.scalars import Scalar, from_parts, integer
 
 MOST_FLAGS = 23
 """With the bit of `raise`, they fill a float32."""
@@ -35,15 +36,18 @@ MOST_FLAGS = 23
 def trace(root: tuple[Any, ...], signature: Signature) -> tuple[Program | CompileError, list[Guard]]:
     """Trace `root[0](x, *rows, *root[1:])`. The outcome stands for as long as the guards hold."""
     known: list[outside.Assigned] = []
+    wide = False
     while True:
         with context.new_trace(), np.errstate(all="ignore"):
-            GRAPH.double = signature.double
+            GRAPH.double, GRAPH.wide = signature.double, wide
             GRAPH.bits = signature.dim if signature.packed else 0
             CAPTURES.start(root)
             register_imported()
             try:
                 outside.follow(known)
-                return _program(root, signature), CAPTURES.guards
+                if program := _program(root, signature):
+                    return program, CAPTURES.guards
+                wide = True
             except (Exception, flow.Unreachable) as failure:
                 if not isinstance(failure, outside.NewVariable) or len(known) == outside.MOST_VARIABLES:
                     return reasons.explained(failure, root), CAPTURES.guards
@@ -53,23 +57,40 @@ def trace(root: tuple[Any, ...], signature: Signature) -> tuple[Program | Compil
 def _inputs(signature: Signature) -> list[Any]:
     """Proxies for the point and for this problem's rows."""
     kind = "i" if signature.integer or signature.packed else "f"
-    point = tensors.Lazy((signature.dim,), kind, lambda index: from_parts(kind, [ops.variable(index[0])]))
+    reach = min(signature.reach, ranges.exact_limit() - 1)
+    point = tensors.Lazy((signature.dim,), kind, lambda index: Scalar(kind, ops.variable(index[0])))
+    GRAPH.reach = reach if kind == "i" else signature.reach
     inputs, start = [Array.of(point)], 0
-    for shape, row_kind in signature.rows:
-        inputs.append(_row(shape, row_kind.replace("u", "i"), start))
-        start += math.prod(shape)
+    for k, (shape, name) in enumerate(signature.rows):
+        limbs = len(longs.limb_starts()) if k in _long_rows(signature) else 0
+        size = signature.row_reach[k] if signature.row_reach else ranges.exact_limit() - 1
+        inputs.append(_row(shape, name if name in KINDS else kind_of_dtype(np.dtype(name)), start, size, limbs))
+        start += math.prod(shape) * (1 + limbs)
     return inputs
 
 
-def _row(shape: tuple[int, ...], kind: str, start: int) -> Any:
+def _long_rows(signature: Signature) -> tuple[int, ...]:
+    return tuple(k for k, size in enumerate(signature.row_reach) if size >= ranges.exact_limit())
+
+
+def _row(shape: tuple[int, ...], kind: str, start: int, reach: int, limbs: int) -> Any:
+    span = ranges.Span(-reach, reach).cut(*limits(kind)) if kind == "i" else None
+
     def entry(index: tensors.Index) -> Any:
-        position = ops.linear(zip(index, tensors.strides_of(shape), strict=True), start)
-        return from_parts(kind, [make(Op.ROW, (position,))])
+        first = ops.linear(zip(index, tensors.strides_of(shape), strict=True), start)
+        node = make(Op.ROW, (first,), span and span[:2])
+        parts = [make(Op.ROW, (ops.add(first, const(k * math.prod(shape))),)) for k in range(1, 1 + limbs)]
+        return (
+            integer(integers.Whole(node, longs.of_limbs(parts), span), kind)
+            if span and parts
+            else from_parts(kind, [node])
+        )
 
     return Array.of(tensors.Lazy(shape, kind, entry), "its row of the batch") if shape else entry(())
 
 
-def _program(root: tuple[Any, ...], signature: Signature) -> Program:
+def _program(root: tuple[Any, ...], signature: Signature) -> Program | None:
+    """None if the trace is not `wide`, and its loops or arrays may hold integers that are too large for a real."""
     function, *args = CAPTURES.proxy(root)
     value, counters = outside.settled(lambda: calls.call(function, *_inputs(signature), *args))
     outputs = _specified(value, signature, signature.outputs) if signature.outputs else _outputs(value)
@@ -81,6 +102,8 @@ def _program(root: tuple[Any, ...], signature: Signature) -> Program:
     flags = flags if len(flags) <= MOST_FLAGS else _without_places(flags)
     bits = [ops.select(where, const(2.0**k), const(0.0)) for k, where in enumerate([raised, *flags.values()])]
     status = [functools.reduce(ops.add, bits)] if raises or flags else []
+    if GRAPH.marked and not GRAPH.wide and not ranges.assumptions_hold([*outputs, *status]):
+        return None
     program = print_program([*outputs, *status], signature.dim)
     return dataclasses.replace(
         program,
@@ -91,6 +114,9 @@ def _program(root: tuple[Any, ...], signature: Signature) -> Program:
         counters=counters,
         solver_tolerance=SOLVERS.tolerance,
         has_ode=GRAPH.has_ode,
+        long_rows=_long_rows(signature),
+        limb_starts=longs.limb_starts(),
+        epsilon=2.0**-10 if GRAPH.half else 2.0**-23 if GRAPH.single else 0.0,
     )
 
 

@@ -26,10 +26,13 @@ def translate_problem(
 
     With `most_rows`, the constraint vector follows, with at most that many entries.
     """
-    rows = tuple((tuple(row.shape[1:]), "i" if row.dtype.kind == "u" else row.dtype.kind) for row in problem.rows)
+    rows = tuple((tuple(row.shape[1:]), problem.row_type(row).name) for row in problem.rows)
     outputs = problem.outputs if derivatives else None
     space = problem.space
-    signature = Signature(space.dim, double, space.integer and not space.permutations, packed, rows, outputs)
+    integer, row_reach = space.integer and not space.permutations, tuple(_reach_of(row, double) for row in problem.rows)
+    largest = float(np.max(np.abs(space.bounds()))) if space.integer or space.discrete.any() else np.inf
+    reach = _bound(int(largest) + 1) if largest < np.inf else np.inf
+    signature = Signature(space.dim, double, integer, packed, rows, outputs, reach, row_reach)
     fun = problem.least_squares.terms if derivatives and problem.least_squares else problem.fun
     assert fun is not None
     args = problem.args
@@ -46,6 +49,22 @@ def translate_problem(
     if space.permutations:
         fun, args = _with_permutations, (fun, space.permutations, args)
     return translate(fun, args, signature)
+
+
+def _bound(size: int) -> int:
+    """One of few numbers that is at least `size`, so that like problems share a translation."""
+    return (1 << -(-size.bit_length() // 4) * 4) - 1
+
+
+def _reach_of(row: Any, double: bool) -> int:
+    """A bound on a batch's integers. Those that are not on the host are taken to fit a real."""
+    if row.dtype.kind not in "iu" or not row.size:
+        return 0
+    if row.dtype.itemsize <= 2:
+        return 2**16 - 1
+    if not isinstance(row, np.ndarray):
+        return 2 ** (52 if double else 23) - 1
+    return _bound(max(int(row.max()), -int(row.min()), 2**16 - 1))
 
 
 def _with_permutations(keys: Any, *rest: Any) -> Any:

@@ -122,10 +122,14 @@ class Problem:
         return replace(self, fun=simulation.objective(), constraints=constraints, simulation=simulation)
 
     def rows_at(self, index: Any) -> tuple[Any, ...]:
-        """Copies of the rows of one problem or several. Narrow integers are widened, as they are in a kernel."""
+        """Copies of the rows of one problem or several."""
         copy = None if isinstance(index, np.ndarray) else True  # an array of indices has made a copy already
-        kinds = (np.int64 if row.dtype.kind in "iu" and row.dtype.itemsize < 8 else None for row in self.rows)
-        return tuple(np.array(row[index], kind, copy=copy)[()] for row, kind in zip(self.rows, kinds, strict=True))
+        return tuple(np.array(row[index], self.row_type(row), copy=copy)[()] for row in self.rows)
+
+    @staticmethod
+    def row_type(row: Any) -> np.dtype[Any]:
+        """The type in which the objective gets a row. Narrow integers are widened."""
+        return np.dtype(np.int64 if row.dtype.kind in "iu" and row.dtype.itemsize < 8 else row.dtype)
 
     def part(self, first: int, stop: int) -> Problem:
         """Some consecutive problems of a batch."""

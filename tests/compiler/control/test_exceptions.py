@@ -71,13 +71,13 @@ def test_a_bare_raise_with_two_destinations_falls_back():
         translate(guarded(function, ValueError), (), Signature(2, True))
 
 
-def test_an_integer_too_large_to_be_exact_gives_nan():
+def test_an_integer_that_no_float_holds_is_exact():
     def function(x):
         return 1.0 if int(x[0]) * 3**30 % 1000 > 500 else 2.0
 
     signature, points = Signature(1, True), np.array([[7.0], [1001.0]])
     values = evaluate(translate(function, (), signature), signature, points)[:, 0]
-    np.testing.assert_array_equal(values, [function(points[0]), np.nan])
+    np.testing.assert_array_equal(values, [function(points[0]), function(points[1])])
 
 
 def test_ties_masks_and_infinite_tables():

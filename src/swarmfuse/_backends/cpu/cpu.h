@@ -9,6 +9,7 @@
 
 typedef uint32_t u32;
 typedef int64_t i64;
+typedef uint64_t u64;
 #if DOUBLE
 typedef double scalar;
 typedef int64_t whole;
@@ -46,6 +47,7 @@ typedef integer mask;
 #define EACH_LANE(i) for (int i = 0; i < WIDTH; i++)
 
 #include "lanes.h"
+#include "longs.h"
 #include "math/math.h"
 #include "sort.h"
 #define rough_log2 sf_log2

@@ -11,6 +11,7 @@ typedef whole integer;
 typedef int slot;
 typedef u32 word;
 typedef bool mask;
+typedef u64 longs;
 
 #define WIDTH 1
 #define BLOCK 32
@@ -43,6 +44,17 @@ typedef bool mask;
 #define load_slot(place) (*(place))
 #define store_slot(place, a) (*(place) = (a))
 #define high_product high_product_u32
+
+#define splat_long(a) ((u64)(a))
+#define slot_to_long(a) ((u64)(i64)(a))
+#define real_to_long slot_to_long
+#define signed_to_real(a) ((real)(i64)(a))
+#define unsigned_to_real splat
+#define long_less(a, b) ((a) < (b))
+#define long_equal(a, b) ((a) == (b))
+#define pick_long(m, a, b) ((m) ? (a) : (b))
+#define long_quotient(a, b) ((a) / ((b) ? (b) : 1))
+#define to_single(a) ((real)(float)(a))
 
 // Functions, so that both choices are evaluated as they are on a CPU.
 INLINE real pick(mask m, real a, real b) { return m ? a : b; }

@@ -16,10 +16,11 @@ from ..ir.operations import INT, Op
 from ..program import Unsupported
 from ..values import objects, tensors
 from ..values.conversions import as_result, as_scalar, as_tensor, element
+from ..values.kinds import dtype_of
 from ..values.objects import Array, List, MaskedArray
-from ..values.scalars import Scalar, where
+from ..values.scalars import Scalar, cast, lift, where
 from ..values.tensors import Constant, Index, Patched, Shape, Tensor, Unrolled
-from . import ufuncs
+from . import numbers, ufuncs
 
 
 def as_index(value: Any) -> Node:
@@ -259,6 +260,8 @@ def _native_key(parsed: _Key) -> tuple[Any, ...]:
 
 def put(array: Array, key: Any, value: Any) -> None:
     """`array[key] = value`."""
+    if objects.is_number(value) and array.kind != "b" and not (isinstance(value, Scalar) and value.kind == "c"):
+        value = _assigned(value, array.kind, key)
     if (
         isinstance(key, tuple)
         and len(key) == array.ndim == 2
@@ -292,6 +295,15 @@ def put(array: Array, key: Any, value: Any) -> None:
         return array.box.write(objects.with_constants(base, places, new))
     parsed.check()
     array.box.write(objects.scattered(base, position, new))
+
+
+def _assigned(value: Any, kind: str, key: Any) -> Any:
+    """A number in an array's type. NumPy checks the range of Python's, and of its own in a plain, signed element."""
+    number = lift(value)
+    fancy = any(isinstance(each, Array | List | MaskedArray) for each in (key if isinstance(key, tuple) else (key,)))
+    if number.python or (not fancy and dtype_of(kind).kind == "i"):
+        numbers.check_range(number, kind)
+    return cast(number, kind).as_python(False) if isinstance(value, Scalar) else value
 
 
 def _put_masked(target: Array, mask: Tensor, value: Any) -> None:

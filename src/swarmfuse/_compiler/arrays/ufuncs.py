@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..control import flow
-from ..ir import ops
-from ..ir.nodes import Node, const, counter
-from ..ir.operations import Op
+from ..ir import integers, longs, ops, ranges
+from ..ir.nodes import GRAPH, Node, const, counter
+from ..ir.operations import INT, Op
 from ..program import Unsupported
 from ..values import complexes, scalars, tensors
-from ..values.conversions import as_result, as_tensor
+from ..values.conversions import as_array, as_result, as_tensor
+from ..values.kinds import family, limits, summed, widest
 from ..values.objects import Array, List, MaskedArray, PackedList, is_number
-from ..values.scalars import Scalar, apply, cast, fold, lift, where, widest
+from ..values.scalars import Scalar, apply, cast, fold, lift, where
 from ..values.tensors import Constant, Index, Shape, Tensor, Unrolled
+from . import numbers
 
 _CHEAP = {"add", "subtract", "multiply", "negative", "square", "absolute", "real", "imag", "conjugate", "equal"}
 _CHEAP |= {"less", "greater", "less_equal", "greater_equal", "not_equal", "minimum", "maximum", "invert"}
@@ -54,14 +56,19 @@ def shared_labels(operands: tuple[Any, ...]) -> Any:
     return found[0] if found else None
 
 
-def pointwise(function: Callable[..., Scalar], *operands: Any, work: float = 1) -> Any:
-    """Apply a function of numbers, with broadcasting."""
+def pointwise(function: Callable[..., Scalar], *operands: Any, work: float = 1, like: Any = None) -> Any:
+    """Apply a function of numbers, with broadcasting. `like` is NumPy's own, if the operands' types matter to it."""
     if all(map(is_number, operands)):
-        return fold(function(*map(lift, operands)).as_python(False))
+        given = list(map(lift, operands))
+        if like is None:
+            return fold(function(*given).as_python(False))
+        return numbers.across_types(like, lambda *each: _checked(like, function, each).as_python(False), given)
+    if any(map(is_number, operands)):  # as tensors, Python's numbers would no longer give way to an array's type
+        return _with_numbers(function, tuple(map(as_masked, operands)), work, like)
     operands = tuple(map(as_masked, operands))
     selected = [value for value in operands if isinstance(value, MaskedArray)]
     if not selected:
-        return as_result(tensors.elementwise(function, *map(_tensor, operands), work=work), shared_labels(operands))
+        return as_result(tensors.elementwise(function, *map(as_tensor, operands), work=work), shared_labels(operands))
     rank = len(selected[0].tensor.shape)
     shapes = [as_tensor(value).shape for value in operands if not isinstance(value, MaskedArray)]
     rows = max((shape[0] for shape in shapes if len(shape) == rank), default=1)
@@ -70,7 +77,7 @@ def pointwise(function: Callable[..., Scalar], *operands: Any, work: float = 1) 
             function, *(_exactly(v, rows) if isinstance(v, MaskedArray) else v for v in operands), work=work
         )
     first = min(selected, key=lambda value: value.mask.size)
-    parts = [head(v.tensor, first.mask.size) if isinstance(v, MaskedArray) else _tensor(v) for v in operands]
+    parts = [head(v.tensor, first.mask.size) if isinstance(v, MaskedArray) else as_tensor(v) for v in operands]
     for value, part in zip(operands, parts, strict=True):
         if isinstance(value, MaskedArray):
             fits = same_rows(first, value) and len(part.shape) == rank
@@ -79,6 +86,27 @@ def pointwise(function: Callable[..., Scalar], *operands: Any, work: float = 1) 
         if not fits:
             raise Unsupported("it combines arrays whose lengths depend on the point in different ways", "Use np.where")
     return MaskedArray(tensors.elementwise(function, *parts, work=work), first.mask, first.length)
+
+
+def _checked(like: Any, function: Callable[..., Scalar], operands: Sequence[Scalar]) -> Scalar:
+    numbers.check_operands(like.__name__, operands)
+    return function(*operands)
+
+
+def _with_numbers(function: Callable[..., Scalar], operands: tuple[Any, ...], work: float, like: Any) -> Any:
+    arrays = {
+        k: v if isinstance(v, Array | MaskedArray) else as_array(v) for k, v in enumerate(operands) if not is_number(v)
+    }
+    given = [tensors.sample(arrays[k].tensor.kind) if k in arrays else lift(v) for k, v in enumerate(operands)]
+    if like is not None:
+        given = numbers.beside_arrays(like, given)
+        numbers.check_operands(like.__name__, given)
+
+    def of_elements(*elements: Scalar) -> Scalar:
+        own = dict(zip(arrays, elements, strict=True))
+        return function(*(own.get(k, number) for k, number in enumerate(given)))
+
+    return pointwise(of_elements, *arrays.values(), work=work)
 
 
 def _exactly(value: MaskedArray, rows: int) -> Array:
@@ -92,10 +120,6 @@ def single_element(value: Any) -> Any:
     return _exactly(value, 1) if isinstance(value, MaskedArray) and value.tensor.size == 1 else value
 
 
-def _tensor(value: Any) -> Tensor:
-    return tensors.single(lift(value)) if is_number(value) else as_tensor(value)
-
-
 def ufunc(name: str, *operands: Any) -> Any:
     """NumPy's ufunc of this name."""
     operands = tuple(map(as_masked, operands))
@@ -104,13 +128,29 @@ def ufunc(name: str, *operands: Any) -> Any:
         constants = [part for part in parts if isinstance(part, Constant)]
         if len(constants) == len(parts):
             plain = [v if is_number(v) else part.values for v, part in zip(operands, constants, strict=True)]
-            values = np.array(getattr(np, name)(*plain))
+            try:
+                values = np.array(getattr(np, name)(*plain))
+            except OverflowError as error:
+                flow.throw(OverflowError, str(error))
             return as_result(Constant(values, all(part.literal for part in constants)), shared_labels(operands))
     base = operands[0].tensor if name == "power" and isinstance(operands[0], Array) else None
     if isinstance(base, Constant) and base.kind == "c" and base.values.all():  # the logarithm is taken once, here
         return ufunc("exp", ufunc("multiply", operands[1], ufunc("log", operands[0])))
     simple = name in _CHEAP or (name == "power" and isinstance(operands[1], int))
-    return pointwise(functools.partial(apply, name), *operands, work=1 if simple else 10)
+    if name == "power" and all(_kind(each) in "bi" for each in operands) and not isinstance(operands[1], int):
+        negative = scalars.truth(lift(reduce("sum", ufunc("less", operands[1], 0))))
+        flow.throw_if(negative, ValueError, "an integer to a negative power")
+    elif name == "power" and _kind(operands[0]) in "bi" and isinstance(operands[1], int) and operands[1] < 0:
+        flow.throw(ValueError, "an integer to a negative power")
+    return pointwise(functools.partial(apply, name), *operands, work=1 if simple else 10, like=getattr(np, name))
+
+
+def _kind(value: Any) -> str:
+    return (
+        scalars.kind_of(value)
+        if is_number(value)
+        else (value.tensor if isinstance(value, MaskedArray) else as_tensor(value)).kind
+    )
 
 
 def axes_of(axis: Any, rank: int) -> tuple[int, ...]:
@@ -121,17 +161,61 @@ def axes_of(axis: Any, rank: int) -> tuple[int, ...]:
 
 def total(op: str, kind: str, shape: Shape, term: Callable[[Index], Scalar], unroll: bool) -> Scalar:
     """A "sum", "product", "min" or "max" of numbers of a kind."""
+    result = kind if op in ("min", "max") else summed(kind)
+    if kind == "i":
+        return _of_integers(op, result, shape, term, unroll)
     if kind != "c":
-        node = tensors.reduce_over(op, shape, lambda index: cast(term(index), widest(kind, "i")).node, unroll)
-        return scalars.from_parts(kind if op in ("min", "max") else widest(kind, "i"), [node])
+        node = tensors.reduce_over(op, shape, lambda index: cast(term(index), summed(kind)).node, unroll)
+        return cast(scalars.from_parts(family(result), [node]), result)
     if op == "sum":
         parts = [tensors.reduce_over(op, shape, lambda i, k=k: cast(term(i), "c").parts[k], unroll) for k in (0, 1)]  # type: ignore[misc]
-        return scalars.from_parts("c", parts)
+        return cast(scalars.from_parts("c", parts), kind)
     if op != "product":
         raise Unsupported("complex numbers have no order")
     flat = tensors.Lazy(shape, "c", term)
     one = complexes.pair(scalars.literal(1.0), scalars.literal(0.0))
-    return tensors.iterate(flat.size, [one], lambda i, product: [product * flat.flat(i)])[0]
+    return cast(tensors.iterate(flat.size, [one], lambda i, product: [product * flat.flat(i)])[0], kind)
+
+
+def _of_integers(op: str, kind: str, shape: Shape, term: Callable[[Index], Scalar], unroll: bool) -> Scalar:
+    """In reals, which a team can share, as far as the terms' ranges allow."""
+    terms: list[integers.Whole] = []
+
+    def near(index: Index) -> Node:
+        terms.append(cast(term(index), kind).whole)
+        return terms[-1].node
+
+    node, count = tensors.reduce_over(op, shape, near, unroll), math.prod(shape)
+    span, exact = ranges.hull(*(each.span for each in terms)), not any(each.bits for each in terms)
+    flat = tensors.Lazy(shape, kind, term)
+    if not terms or (exact and op in ("min", "max")):
+        return Scalar(kind, node)
+    if op in ("min", "max"):
+        name = f"{op}imum"
+        return tensors.iterate(count, [flat.flat(const(0))], lambda i, best: [apply(name, best, flat.flat(i))], unroll)[
+            0
+        ]
+    span = ranges.times(span, ranges.Span(0, count)) if op == "sum" else ranges.power(span, count)
+    whole = integers.Whole(node, None, span)
+    if node.kind is INT or (exact and whole.is_small):
+        return scalars.integer(integers.of(node) if node.kind is INT else whole, kind)
+    if exact and whole.is_open:
+        return Scalar(kind, ranges.assumed(node))
+    bits = longs.total(op, count, lambda i: flat.flat(i).whole.low_bits)
+    if span.within(*limits(kind)) and (span.low >= 0 or op == "product"):  # nothing cancels
+        return scalars.integer(integers.Whole(ops.real(node), bits, span._replace(stored=False)), kind)
+    return scalars.integer(
+        integers.of_bits(bits, span if span.within(*limits(kind)) else ranges.Span(*limits(kind))), kind
+    )
+
+
+def last_in_order(source: Tensor, op: str) -> Scalar:
+    """What every element beats in a "min" or a "max"."""
+    if source.kind == "i":
+        with counter(0, max(source.size, 1) - 1) as i:
+            if GRAPH.wide or (source.size and source.flat(i).whole.bits):
+                return scalars.integer(integers.literal(limits(source.kind)[op == "min"]), source.kind)
+    return Scalar("i" if source.kind == "b" else source.kind, const(ops.NEUTRAL[op]))
 
 
 def reduce(op: str, value: Any, axis: Any = None, keepdims: bool = False) -> Any:
@@ -147,8 +231,9 @@ def reduce(op: str, value: Any, axis: Any = None, keepdims: bool = False) -> Any
         flow.throw_if(empty, ValueError, f"{op} of an empty array")
     if masked and source.kind == "b" and op == "max":
         neutral = scalars.literal(False)
-    else:
-        neutral = Scalar(widest(source.kind, "i"), const(ops.NEUTRAL[op]))
+    elif masked:
+        is_extreme = op in ("min", "max")
+        neutral = last_in_order(source, op) if is_extreme else scalars.literal(int(ops.NEUTRAL[op]))
 
     def term(outer: Index, index: Index) -> Scalar:
         full = dict(zip(kept, outer, strict=True)) | dict(zip(axes, index, strict=True))
@@ -158,7 +243,7 @@ def reduce(op: str, value: Any, axis: Any = None, keepdims: bool = False) -> Any
     def entry(outer: Index) -> Scalar:
         return total(op, source.kind, inner, functools.partial(term, outer), isinstance(source, Unrolled))
 
-    kind = source.kind if op in ("min", "max") else widest(source.kind, "i")
+    kind = source.kind if op in ("min", "max") else summed(source.kind)
     shape = tuple(source.shape[k] for k in kept)
     result = tensors.derived(shape, kind, entry, [source], math.prod(inner) * (source.cost + 1))
     if keepdims:
@@ -174,7 +259,7 @@ def accumulate(name: str, value: Any, axis: int) -> Any:
     """`ufunc.accumulate`."""
     array = Array.of(as_tensor(value)).rearranged(lambda a: np.moveaxis(a, axis, -1))
     source = array.tensor
-    kind = widest(source.kind, "i") if name in ("add", "multiply") else source.kind
+    kind = summed(source.kind) if name in ("add", "multiply") else source.kind
     n = source.shape[-1]
 
     def row(leading: Index) -> Tensor:
@@ -206,6 +291,7 @@ def matmul(left: Any, right: Any) -> Any:
             f"shapes {a.shape} and {b.shape} do not fit a matrix product", "Check the shapes and the bounds"
         )
     n, kind = a.shape[-1], widest(a.kind, b.kind)
+    wide = kind if kind == "b" else family(kind) if kind in "fc" else summed(kind)  # rounded or wrapped at the end
     batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     shape = (*batch, *a.shape[-2:-1], *(b.shape[-1:] if len(b.shape) > 1 else ()))
     small = math.prod(shape) <= tensors.SMALL and math.prod(shape) * n <= UNROLLED_PRODUCT
@@ -218,14 +304,14 @@ def matmul(left: Any, right: Any) -> Any:
 
     def dot(row: Callable[[Node], Scalar], stack: Index, column: Index) -> Scalar:
         def term(k: Node) -> Scalar:
-            return cast(row(k) * b.broadcast_at((*stack, k, *column)), widest(kind, "i"))
+            return cast(row(k), wide) * cast(b.broadcast_at((*stack, k, *column)), wide)
 
         def strand(first: int) -> Scalar:
             return total(
-                "sum", kind, (n // accumulators,), lambda k: term(ops.linear([(k[0], accumulators)], first)), unroll
+                "sum", wide, (n // accumulators,), lambda k: term(ops.linear([(k[0], accumulators)], first)), unroll
             )
 
-        rest = [term(const(k)) for k in range(n - n % accumulators, n)]
+        rest = [cast(term(const(k)), summed(wide)) for k in range(n - n % accumulators, n)]
         return cast(functools.reduce(Scalar.__add__, [*map(strand, range(accumulators)), *rest]), kind)
 
     def entry(index: Index) -> Scalar:

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..ir.nodes import GRAPH, Node, Table
-from ..ir.operations import BOOL, INT, REAL, Op
+from ..ir.operations import BOOL, INT, LONG, REAL, Op
 
-_SUFFIX = {REAL: "", INT: "_slot", BOOL: "_mask"}
+_SUFFIX = {REAL: "", INT: "_slot", LONG: "_long", BOOL: "_mask"}
+_C_TYPES = {REAL: ("scalar", "real"), INT: ("int", "slot"), LONG: ("u64", "longs"), BOOL: ("bool", "mask")}
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
@@ -52,10 +53,11 @@ class Expressions:
         self.mine: tuple[Node, str] | None = None  # the index of an open EACH_SHARE over DIM, and its iteration
 
     def c_type(self, node: Node) -> str:
-        uniform, lane = {REAL: ("scalar", "real"), INT: ("int", "slot"), BOOL: ("bool", "mask")}[node.kind]
-        return lane if node.varying else uniform
+        return _C_TYPES[node.kind][node.varying]
 
     def name(self, node: Node) -> str:
+        if node.constant and node.kind is LONG:
+            return f"((u64){node.attr:#x}u)"
         return literal(node.attr) if node.constant else self.names[node]
 
     def lane(self, node: Node) -> str:

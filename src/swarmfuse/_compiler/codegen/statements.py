@@ -66,7 +66,7 @@ class Statements(Expressions):
 
     def fresh(self, prefix: str) -> str:
         self.count += 1
-        return f"{prefix}{self.count}"
+        return f"{prefix}{self.count}".replace("i64", "i_64")  # that is a type
 
     @contextmanager
     def nested(self, header: str, iterations: float, most: int, counter: str) -> Iterator[None]:

@@ -15,8 +15,9 @@ from ..ir.nodes import Node, const
 from ..ir.operations import Op
 from ..program import Flag, Unsupported
 from ..values import long_lists, tensors
+from ..values.kinds import dtype_of, family, shared, widest
 from ..values.objects import Either, List, PackedList, is_number
-from ..values.scalars import as_mixed, cast, from_parts, lift, may_be_python, widest
+from ..values.scalars import cast, from_parts, lift, types_of, width, with_types
 from ..values.state import UNSET, Box, Cell, Changes, Poison, as_of
 from ..values.tensors import Shape, Stored, Tensor, Unrolled
 from .flow import FLOW, flag
@@ -40,7 +41,7 @@ class AbstractType:
     value: Any = None
     kind: str = "b"
     python: bool = True
-    mixed: bool = False
+    types: frozenset[type] = frozenset()
     varying: bool = False
     shape: Shape = ()
     stored: bool = False
@@ -53,7 +54,7 @@ class AbstractType:
 
     def key(self) -> tuple[Any, ...]:
         structure = id(self.value) if self.tag == "same" else self.value
-        numbers = self.kind, self.python, self.mixed, self.varying, self.shape, self.stored, self.growth
+        numbers = dtype_of(self.kind), self.python, self.types, self.varying, self.shape, self.stored, self.growth
         return self.tag, structure, numbers, len(self.aliases), len(self.watchers), [part.key() for part in self.parts]
 
 
@@ -161,11 +162,14 @@ class LoopState:
             self._make_packed(abstract, self._packed(value, None, read))
         if abstract.tag == "number" and is_number(value):
             number = lift(value)
-            abstract.kind, abstract.python = widest(abstract.kind, number.kind), abstract.python and number.python
-            abstract.mixed |= may_be_python(value)
-            abstract.varying |= abstract.kind != "i" or number.node.varying
+            abstract.types |= types_of(number)
+            abstract.kind = (
+                widest(family(abstract.kind), family(number.kind)) if len(abstract.types) > 1 else number.kind
+            )
+            abstract.python &= number.python
+            abstract.varying |= abstract.kind != "i" or any(part.varying for part in number.parts)
         elif abstract.tag == "tensor" and isinstance(value, Tensor) and value.shape == abstract.shape:
-            abstract.kind = widest(abstract.kind, value.kind)
+            abstract.kind = shared(abstract.kind, value.kind)
             abstract.stored |= value.size > IN_REGISTERS or (isinstance(value, Stored) and value.size > tensors.TINY)
         elif abstract.tag == "packed" and isinstance(value, tuple | PackedList):
             self._include_list(abstract, self._packed(value, abstract, read))
@@ -214,7 +218,7 @@ class LoopState:
         abstract.growth, abstract.stored = max(abstract.growth, growth), True
         room = init.high + abstract.growth * (LONGEST_LIST if self.iterations is None else self.iterations)
         abstract.shape = (max(room, abstract.shape[0]), *abstract.shape[1:])
-        abstract.kind, abstract.python = widest(abstract.kind, end.tensor.kind), abstract.python and end.python
+        abstract.kind, abstract.python = shared(abstract.kind, end.tensor.kind), abstract.python and end.python
 
     def _find_boxes(self, abstract: AbstractType, value: Any, read: Reader) -> None:
         if abstract.tag == "optional":
@@ -241,7 +245,7 @@ class LoopState:
 
     def _nodes(self, abstract: AbstractType, value: Any, read: Reader) -> list[Node]:
         if abstract.tag == "number":
-            return list(cast(lift(False if value is UNSET else value), abstract.kind).parts)
+            return list(cast(with_types(lift(False if value is UNSET else value), abstract.types), abstract.kind).parts)
         if abstract.tag == "tensor":
             tensor = (
                 tensors.zeros(abstract.shape, abstract.kind)
@@ -255,7 +259,7 @@ class LoopState:
             )
         if abstract.tag == "packed":
             packed = self._packed(value, abstract, read)
-            if packed.wrap is not abstract.value or widest(abstract.kind, packed.tensor.kind) != abstract.kind:
+            if packed.wrap is not abstract.value or shared(abstract.kind, packed.tensor.kind) is not abstract.kind:
                 raise Unsupported("a long list holds items of different types", "Make them all of one type")
             return [packed.length, *long_lists.resized(packed.tensor, abstract.shape, abstract.kind).stored().arrays]
         if abstract.tag == "optional":
@@ -280,21 +284,19 @@ class LoopState:
     def _rebuild(
         self, abstract: AbstractType, source: Source, iteration: Node | None, ended: bool, made: dict[AbstractType, Box]
     ) -> Any:
-        width = range(2 if abstract.kind == "c" else 1)
+        def parts() -> list[Node]:
+            return [source(abstract) for _ in range(width(abstract.kind))]
+
         if abstract.tag == "number":
-            return as_mixed(
-                from_parts(abstract.kind, [source(abstract) for _ in width], abstract.python), abstract.mixed
-            )
+            return with_types(from_parts(abstract.kind, parts(), abstract.python), abstract.types)
         if abstract.tag == "tensor" and abstract.stored:
-            return Stored(abstract.shape, abstract.kind, tuple(source(abstract) for _ in width))
+            return Stored(abstract.shape, abstract.kind, tuple(parts()))
         if abstract.tag == "tensor":
-            items = [
-                from_parts(abstract.kind, [source(abstract) for _ in width]) for _ in tensors.indices(abstract.shape)
-            ]
+            items = [from_parts(abstract.kind, parts()) for _ in tensors.indices(abstract.shape)]
             return Unrolled(abstract.shape, items, abstract.kind)
         if abstract.tag == "packed":
             length = self.lengths[abstract] = self._length_now(abstract, source(abstract), iteration, ended)
-            rows = Stored(abstract.shape, abstract.kind, tuple(source(abstract) for _ in width))
+            rows = Stored(abstract.shape, abstract.kind, tuple(parts()))
             return PackedList(rows, length, abstract.value, abstract.python)
         if abstract.tag == "optional":
             return Either(source(abstract), None, self._rebuild(abstract.parts[0], source, iteration, ended, made))

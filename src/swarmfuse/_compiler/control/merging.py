@@ -8,10 +8,10 @@ from typing import Any
 
 from ..ir import loops, ops
 from ..ir.nodes import Node, const
-from ..program import Unsupported
-from ..values import long_lists, tensors
+from ..program import Fatal, Unsupported
+from ..values import kinds, long_lists, scalars, tensors
 from ..values.objects import Array, Dict, Either, Instance, List, MaskedList, PackedList, is_number
-from ..values.scalars import NUMBERS, Scalar, as_mixed, fold, lift, may_be_python, where, widest
+from ..values.scalars import NUMBERS, Scalar, fold, lift, where
 from ..values.state import UNSET, Box, Cell, Changes, Poison, as_of, is_literal
 from ..values.tensors import Stored, Tensor
 
@@ -36,7 +36,7 @@ def same(a: Any, b: Any) -> bool:
     if type(a) is not type(b):
         return False
     if isinstance(a, Scalar):
-        return (a.kind, a.parts, a.python, a.mixed) == (b.kind, b.parts, b.python, b.mixed)
+        return a.kind is b.kind and all(getattr(a, name) == getattr(b, name) for name in Scalar.__slots__)
     if isinstance(a, NUMBERS):
         return is_literal(a) and is_literal(b) and repr(a) == repr(b)
     if isinstance(a, tuple):
@@ -116,8 +116,8 @@ def _repeat_change(original: Any, old: Any, new: Any) -> None:
 
 
 def choose_tensor(condition: Node, a: Tensor, b: Tensor) -> Tensor:
-    kind = widest(a.kind, b.kind)
-    if a.kind == b.kind and (isinstance(a, Stored) or isinstance(b, Stored)) and a.size > tensors.TINY:
+    kind = kinds.shared(a.kind, b.kind)
+    if a.kind is b.kind and (isinstance(a, Stored) or isinstance(b, Stored)) and a.size > tensors.TINY:
         pairs = zip(a.stored().arrays, b.stored().arrays, strict=True)
         return Stored(a.shape, kind, tuple(loops.choose(condition, p, q) for p, q in pairs))
     return tensors.derived(a.shape, kind, lambda i: where(condition, a.at(i), b.at(i)), [a, b])
@@ -156,9 +156,14 @@ class Merger:
         if isinstance(b, Poison):
             return b
         if is_number(a) and is_number(b):
-            return as_mixed(fold(where(self.condition, lift(a), lift(b))), may_be_python(a) or may_be_python(b))
+            return fold(scalars.merged(self.condition, lift(a), lift(b)))
         if isinstance(a, Tensor) and isinstance(b, Tensor):
-            return choose_tensor(self.condition, a, b)
+            try:
+                return choose_tensor(self.condition, a, b)
+            except Fatal:
+                raise
+            except Unsupported as error:
+                return Poison(error.why, error.remedy)
         (no_a, some_a), (no_b, some_b) = optional(a), optional(b)
         if some_a is not a or some_b is not b:
             some = self.contents(Cell, some_a, some_b)
@@ -198,6 +203,6 @@ class Merger:
         if a.wrap is not b.wrap:
             raise Unsupported("a list holds different types on different paths")
         shape = (max(a.tensor.shape[0], b.tensor.shape[0]), *a.tensor.shape[1:])
-        p, q = (long_lists.resized(side.tensor, shape, widest(a.tensor.kind, b.tensor.kind)) for side in (a, b))
+        p, q = (long_lists.resized(side.tensor, shape, kinds.shared(a.tensor.kind, b.tensor.kind)) for side in (a, b))
         length = ops.select(self.condition, a.length, b.length)
         return PackedList(choose_tensor(self.condition, p, q), length, a.wrap, a.python and b.python)

@@ -18,6 +18,7 @@ from ..control import flow
 from ..program import Fatal, Unsupported, Variable
 from ..values import complexes
 from ..values.conversions import as_array, as_tensor
+from ..values.kinds import dtype_of
 from ..values.objects import (
     Array,
     Dict,
@@ -32,7 +33,7 @@ from ..values.objects import (
     is_number,
     unlabelled,
 )
-from ..values.scalars import DTYPES, NUMBERS, Scalar, fold, lift
+from ..values.scalars import NUMBERS, Scalar, fold, lift
 from ..values.state import held, usable
 from ..values.tensors import Constant
 from . import calls, choices, classes, folding, outside, sequences
@@ -178,11 +179,11 @@ def _of_array(owner: Any, name: str) -> Any:
         shape = (sequences.length(owner), *owner.tensor.shape[1:])
         if name == "size":
             return fold(lift(shape[0]) * (owner.tensor.size // owner.mask.size))
-        facts = {"shape": shape, "ndim": len(shape), "dtype": np.dtype(DTYPES[owner.tensor.kind])}
+        facts = {"shape": shape, "ndim": len(shape), "dtype": dtype_of(owner.tensor.kind)}
         return facts.get(name, MISSING)
     array = as_array(owner)
     if name == "dtype":
-        return base.values.dtype if isinstance(base := array.box.read(), Constant) else np.dtype(DTYPES[base.kind])
+        return base.values.dtype if isinstance(base := array.box.read(), Constant) else dtype_of(base.kind)
     if name in ("shape", "size", "ndim"):
         return getattr(array, name)
     if name == "flat":

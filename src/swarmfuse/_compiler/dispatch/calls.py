@@ -25,6 +25,8 @@ ATTRIBUTE_HOOKS: list[Callable[[Any, str], Any]] = []
 """Give the compiler's version of an attribute of a library's object, or MISSING."""
 FOLLOWED: list[Callable[[types.FunctionType], bool]] = []
 """Pick the functions of libraries that are traced from their own source, as the user's are."""
+WIDENING: list[Callable[..., Any]] = []
+"""Calls a function of the library on narrow types: see `library/promotion.py`."""
 _OVERWRITES = ("overwrite_a", "overwrite_b", "overwrite_ab", "overwrite_x", "overwrite_input")
 _ADVICE = {
     "draws random numbers": "Draw the samples once, outside the function, and pass them in",
@@ -119,6 +121,9 @@ def call(function: Any, /, *args: Any, **options: Any) -> Any:
             pass
     if builtin is None:
         return _call_object(function, args, options)
+    for widening in WIDENING:
+        if (value := widening(function, builtin, args, options)) is not NotImplemented:
+            return value
     if builtin.traced:
         return CALLERS[types.FunctionType](builtin.function, args, options)
     if any(isinstance(arg, Either) for arg in args):

@@ -14,7 +14,9 @@ from ..ir.nodes import Node, const
 from ..ir.operations import Op
 from ..program import Unsupported
 from ..values import long_lists
+from ..values.kinds import wraps_early
 from ..values.objects import Array, Dict, List, PackedList, is_number
+from ..values.scalars import kind_of
 from ..values.state import COPIED, STATE
 from . import classes
 from .guards import MISSING
@@ -44,7 +46,7 @@ def choose(items: tuple[Any, ...], k: int | Node) -> Any:
     first = items[0]
     if all(same(first, item) for item in items):
         return first
-    if all(map(is_number, items)):
+    if all(map(is_number, items)) and (len(items) > FEW or not any(wraps_early(kind_of(item)) for item in items)):
         if (key := (id(items), "packed")) not in STATE.memo:
             STATE.memo[key] = items, long_lists.pack(items)
         return long_lists.item_of(STATE.memo[key][1], position)

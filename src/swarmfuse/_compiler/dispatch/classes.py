@@ -11,7 +11,7 @@ import numpy as np
 
 from ..program import COMPILER, Unsupported
 from ..values.objects import Array, Dict, Flat, Instance, Iterator, List, MaskedArray, Range, View
-from ..values.scalars import DTYPES, NUMBERS, Scalar
+from ..values.scalars import NUMBERS, Scalar, type_of
 from ..values.state import usable
 from .guards import CAPTURES, entries_of, is_pandas, read_class
 from .registry import Closure, Partial
@@ -47,8 +47,7 @@ def class_of(value: Any) -> type:
 
 
 def sample_of(number: Scalar) -> Any:
-    value = DTYPES[number.kind](0)
-    return value.item() if number.python else value
+    return type_of(number)(0)
 
 
 def class_attribute(cls: type, name: str) -> Any:

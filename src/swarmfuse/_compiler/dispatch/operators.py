@@ -6,15 +6,16 @@ import operator
 from types import UnionType
 from typing import Any
 
-from ..arrays import ufuncs
+from ..arrays import numbers, ufuncs
+from ..arrays.numbers import UFUNCS
 from ..control import flow
 from ..control.flow import distributed
 from ..ir import ops
 from ..ir.nodes import Node, const
-from ..ir.operations import INT
 from ..program import Fatal, Unsupported
 from ..values import long_lists, scalars
 from ..values.conversions import as_scalar, as_tensor
+from ..values.kinds import casts_in_place
 from ..values.objects import (
     Array,
     DataFrameProxy,
@@ -28,37 +29,11 @@ from ..values.objects import (
     is_number,
     unlabelled,
 )
-from ..values.scalars import NUMBERS, Scalar, apply, as_mixed, cast, fold, lift, may_be_python, widest
+from ..values.scalars import NUMBERS, Scalar, fold, lift
 from ..values.state import Cell, Opaque, usable
 from . import attributes, calls, choices, classes, folding, outside, sequences
 from .guards import read_class
 
-UFUNCS = {
-    "add": "add",
-    "sub": "subtract",
-    "mul": "multiply",
-    "truediv": "divide",
-    "floordiv": "floor_divide",
-    "mod": "remainder",
-    "pow": "power",
-    "lshift": "left_shift",
-    "rshift": "right_shift",
-    "matmul": "matmul",
-    "and": "bitwise_and",
-    "or": "bitwise_or",
-    "xor": "bitwise_xor",
-    "neg": "negative",
-    "pos": "positive",
-    "lt": "less",
-    "le": "less_equal",
-    "gt": "greater",
-    "ge": "greater_equal",
-    "eq": "equal",
-    "ne": "not_equal",
-    "invert": "invert",
-    "abs": "absolute",
-}
-"""NumPy's ufunc for each operator, by the name of its special method."""
 _MIRRORS = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
 _PERCENT_FIELDS = r"%(\(\w*\))?[-+ #\d.*]*[a-zA-Z]"
 
@@ -86,45 +61,13 @@ def truth(value: Any) -> Node:
     return const(bool(usable(value)))
 
 
-def _on_python_numbers(name: str, a: Scalar, b: Scalar) -> Scalar:
-    if name not in ("and", "or", "xor"):
-        a, b = (cast(v, widest(v.kind, "i")) for v in (a, b))
-    if name in ("lt", "le", "gt", "ge") and "c" in (a.kind, b.kind):
-        flow.throw(TypeError, "Python's complex numbers have no order")
-    if name in ("truediv", "floordiv", "mod"):
-        flow.throw_if(ops.logical_not(scalars.truth(b)), ZeroDivisionError, "division by zero")
-    if name != "pow" or "c" in (a.kind, b.kind):
-        return apply(UFUNCS[name], a, b)
-    flow.throw_if((a.equals(0) & (b < 0)).node, ZeroDivisionError, "zero to a negative power")
-    if b.kind == "i" and b.node.kind == INT and b.node.low >= 0 and a.kind == "i":
-        return a**b
-    value = cast(a, "f") ** b
-    if b.kind == "f":  # Python's answer is a complex number
-        flow.fail(((a < 0) & (b > apply("floor", b))).node)
-    flow.throw_if((apply("isinf", value) & apply("isfinite", a) & apply("isfinite", b)).node, OverflowError)
-    return value
-
-
-def _on_numbers(name: str, a: Scalar, b: Scalar) -> Any:
-    python, mixed = a.python and b.python, may_be_python(a) and may_be_python(b)
-    if mixed and not python and name in ("truediv", "floordiv", "mod") and flow.is_caught(ZeroDivisionError):
-        # An exact zero is taken for the literal that the number started from.
-        flow.throw_if(ops.logical_not(scalars.truth(b)), ZeroDivisionError)
-    if name == "pow" and not python and a.kind == b.kind == "i":
-        flow.throw_if((b < 0).node, ValueError, "an integer to a negative power")
-    value = _on_python_numbers(name, a, b) if python else apply(UFUNCS[name], a, b)
-    if value.kind == "i" and name in ("mod", "and", "or", "xor"):
-        flow.fail(ops.isnan(value.node))  # too large to be exact; a comparison would hide that
-    return as_mixed(fold(value.as_python(python)), mixed)
-
-
 @distributed
 def binary(name: str, a: Any, b: Any) -> Any:
     """An arithmetic or comparison operator."""
     if isinstance(a, NUMBERS) and isinstance(b, NUMBERS):
         return folding.run(getattr(operator, f"__{name}__"), a, b)
     if is_number(a) and is_number(b):
-        return _on_numbers(name, lift(a), lift(b))
+        return numbers.operate(name, lift(a), lift(b))
     if name == "mod" and isinstance(a, str | calls.Text):
         return calls.text(calls.Text.filled(a, _PERCENT_FIELDS), operator.mod, a, b)
     if isinstance(a, Opaque) or isinstance(b, Opaque):
@@ -249,13 +192,13 @@ def in_place(name: str, a: Any, b: Any) -> Any:
     """The value that `a op= b` assigns."""
     if isinstance(a, MaskedArray):
         result = binary(name, a, b)
-        if widest(result.tensor.kind, a.tensor.kind) != a.tensor.kind:
+        if not casts_in_place(result.tensor.kind, a.tensor.kind):
             flow.throw(TypeError, "the result cannot be cast to the array's type")
         a.assign(result)
         return a
     if isinstance(a, Array):
         new = as_tensor(binary(name, a, b))
-        if widest(new.kind, a.kind) != a.kind:
+        if not casts_in_place(new.kind, a.kind):
             flow.throw(TypeError, "the result cannot be cast to the array's type")
         a.assign(new)
         return a
@@ -282,7 +225,7 @@ def in_place(name: str, a: Any, b: Any) -> Any:
 @distributed
 def unary(name: str, a: Any) -> Any:
     if isinstance(a, Scalar):
-        return fold(apply(UFUNCS[name], cast(a, widest(a.kind, "i")) if a.python else a).as_python(a.python))
+        return numbers.operate(name, a)
     if isinstance(a, Array | MaskedArray):
         return ufuncs.ufunc(UFUNCS[name], a)
     if special := classes.special(a, f"__{name}__"):

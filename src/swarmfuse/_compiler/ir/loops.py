@@ -6,9 +6,9 @@ An array is a value like any other: `store` gives a new one. The printer works i
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from . import ops, popcount
+from . import ops, popcount, ranges
 from .nodes import GRAPH, Carry, Loop, Node, const, counter, fresh_index, make, operands, outside, reachable
-from .operations import ARRAY, BOOL, MARKS, REAL, TUPLE, Op
+from .operations import ARRAY, BOOL, LONG, MARKS, REAL, TUPLE, Op
 
 LONGEST_CHAIN = 256
 """How far to look back through stores."""
@@ -104,7 +104,7 @@ def choose(condition: Node, a: Node, b: Node) -> Node:
 
 def carry(init: Node, varying: bool = True, depth: int | None = None) -> Node:
     """A value that the innermost open loop carries, starting from `init`."""
-    init = init if init.kind in (ARRAY, BOOL) else ops.real(init)
+    init = init if init.kind in (ARRAY, BOOL, LONG) else ops.real(init)
     node = Node(Op.CARRY, init.kind, (), Carry(init, size_of(init) if init.kind == ARRAY else 0))
     node.varying = varying or init.varying
     node.free = 1 << (len(GRAPH.trips) - 1 if depth is None else depth)
@@ -127,6 +127,7 @@ def loop_node(span: tuple[Node, ...], loop: Loop) -> Node:
     """The LOOP node itself, for carries that have their next values."""
     node = Node(Op.LOOP, TUPLE, span, loop)
     for carried in loop.carries:
+        carried.attr.trips = loop.index.high - loop.index.low + 1
         node.free |= carried.attr.init.free | (carried.attr.next.free & ~loop.index.free)
     return node
 
@@ -187,7 +188,8 @@ def close(
 
 def _as_reduction(index: Node, node: Node) -> Node | None:
     """A carry that only adds up independent terms is a sum, which a team can share."""
-    term = _increment(node.attr.next, node, 0) if node.kind == REAL else None
+    assumed: list[Node] = []
+    term = _increment(node.attr.next, node, 0, assumed) if node.kind == REAL else None
     if term is None:
         return None
 
@@ -196,23 +198,28 @@ def _as_reduction(index: Node, node: Node) -> Node | None:
 
     if any(found.op is Op.CARRY and found.free == index.free for found in reachable([term], inside)):
         return None
-    return ops.add(node.attr.init, reduction("sum", index, term))
+    total = ops.add(node.attr.init, reduction("sum", index, term))
+    return ranges.assumed(total, min(mark.attr[1] for mark in assumed) + 1) if assumed else total
 
 
-def _increment(value: Node, total: Node, depth: int) -> Node | None:
-    """`value - total`, if `value` is `total` plus terms."""
+def _increment(value: Node, total: Node, depth: int, assumed: list[Node]) -> Node | None:
+    """`value - total`, if `value` is `total` plus terms. The marks that it passes on the way go to `assumed`."""
     if value is total:
         return const(0.0)
     if depth > 6 or not value.free & total.free:
         return None
+    if value.op is Op.ASSUMED:
+        term = _increment(value.args[0], total, depth, assumed)
+        assumed += [value] if term else []
+        return term
     if value.op is Op.SELECT:
-        a, b = (_increment(arm, total, depth + 1) for arm in value.args[1:])
+        a, b = (_increment(arm, total, depth + 1, assumed) for arm in value.args[1:])
         return ops.select(value.args[0], a, b) if a and b else None
     if value.op in (Op.ADD, Op.SUB):
         left, right = value.args
-        if term := _increment(left, total, depth + 1):
+        if term := _increment(left, total, depth + 1, assumed):
             return ops.add(term, right) if value.op is Op.ADD else ops.sub(term, right)
-        if value.op is Op.ADD and (term := _increment(right, total, depth + 1)):
+        if value.op is Op.ADD and (term := _increment(right, total, depth + 1, assumed)):
             return ops.add(left, term)
     return None
 

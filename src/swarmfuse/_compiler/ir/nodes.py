@@ -6,6 +6,7 @@ innermost of those, so common subexpressions, dead code and loop invariants need
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from .. import context
 from .operations import ARRAY, BOOL, INT, REAL, Op, Type
 
 INT_LIMIT = 2**30
-"""An INT node has a known range inside this limit. Other whole numbers are held in REAL nodes."""
+"""An INT node has a known range inside this limit. `integers.py` holds the other whole numbers."""
 
 DEEPEST_LOOP = 64
 """No loop of the source is deeper. The loops that passes make have the depths beyond."""
@@ -67,6 +68,8 @@ class Carry:
     size: int = 0
     next: Node = field(init=False)
     """Set once, when its loop is closed."""
+    trips: int = field(init=False)
+    """The most iterations of that loop."""
 
 
 @dataclass(eq=False)
@@ -91,13 +94,18 @@ class Graph(context.TraceLocal):
     def __init__(self) -> None:
         self.double = True
         self.bits = 0  # the length of a packed genome, or 0
+        self.reach = math.inf  # no variable is larger
+        self.wide = False  # whether arrays and loops keep all 64 bits of their integers
+        self.single = False  # whether a float64 kernel has arithmetic that NumPy does in float32
+        self.half = False  # or any kernel in float16
+        self.spans: dict[Node, Any] = {}  # what `ranges.py` has found
         self.nodes: dict[object, Node] = {}
         self.serial = 0
         self.requests = 0  # measures how much code a piece of tracing asks for
         self.trips: list[int] = []  # the length of each open loop
         self.has_ode = False  # whether it solves a differential equation
         self.spare_depth = DEEPEST_LOOP
-        self.marked = False  # whether there are marks for differentiation
+        self.marked = False  # whether there are marks, which are not printed
         self.stand_ins: list[tuple[Node, dict[Node, Node]]] = []  # a loop, and the results of another that it can give
 
 

@@ -16,16 +16,17 @@ import numpy as np
 
 
 class Type(enum.StrEnum):
-    """What a node holds. A TUPLE is the values of a loop or a call, which other nodes pick from."""
+    """What a node holds. A LONG is 64 bits without a sign. A TUPLE is the values of a loop or a call."""
 
     REAL = enum.auto()
     INT = enum.auto()
+    LONG = enum.auto()
     BOOL = enum.auto()
     ARRAY = enum.auto()
     TUPLE = enum.auto()
 
 
-REAL, INT, BOOL, ARRAY, TUPLE = Type
+REAL, INT, LONG, BOOL, ARRAY, TUPLE = Type
 
 
 def _operator(name: str, swap: bool = False) -> Callable[[Term, Term | float], Term]:
@@ -83,6 +84,10 @@ def _function(fold: Callable[..., Any], partials: Any = None, cost: float = 20, 
     return Row(REAL, fold, partials, cost=cost, function=True, **more)
 
 
+def _long(fold: Callable[..., int], c: str, lanes: str | None = None, cost: float = 1) -> Row:
+    return Row(LONG, lambda *args: fold(*args) % 2**64, c=c, lanes=lanes, cost=cost)
+
+
 class Op(enum.Enum):
     """An operation. The comments give the arguments, and the attribute after a semicolon."""
 
@@ -96,7 +101,7 @@ class Op(enum.Enum):
     X = Row(REAL, varying=True)  # index
     DATA = Row(REAL)  # index; a Table
     INTS = Row(INT)  # index; a Table and its range
-    ROW = Row(REAL)  # index
+    ROW = Row(REAL)  # index; its range, if it is a whole number
     BIT = Row(REAL, varying=True)  # word, bit
     POPCOUNT = Row(REAL, varying=True)  # word, and maybe a mask
 
@@ -129,6 +134,7 @@ class Op(enum.Enum):
         flat=(0, 1),
         steep=True,
     )
+    TO_SINGLE = Row(REAL, lambda a: float(np.float32(a)), lambda y, a: (1,), "(scalar)(float){0}", "to_single({0})", 2)
 
     # The functions of the kernel language
     ABS = _function(np.abs, lambda y, a: (_sign(a),), cost=1)
@@ -179,6 +185,24 @@ class Op(enum.Enum):
     TO_INT = Row(INT)  # a REAL; a range
     TO_REAL = Row(REAL, float, c="(scalar){0}", lanes="slot_to_real({0})")
 
+    # Integers of 64 bits, which wrap around. A shift is by less than 64, and a divisor of 0 counts as 1.
+    LONG_ADD = _long(operator.add, "{0} + {1}")
+    LONG_SUB = _long(operator.sub, "{0} - {1}")
+    LONG_MUL = _long(operator.mul, "{0} * {1}", cost=3)
+    LONG_DIV = _long(lambda a, b: a // (b or 1), "{0} / ({1} ? {1} : 1)", "long_quotient({0}, {1})", cost=30)
+    LONG_AND = _long(operator.and_, "{0} & {1}")
+    LONG_OR = _long(operator.or_, "{0} | {1}")
+    LONG_XOR = _long(operator.xor, "{0} ^ {1}")
+    LONG_LEFT = _long(lambda a, b: a << b % 64, "{0} << ({1} & 63)")
+    LONG_RIGHT = _long(lambda a, b: a >> b % 64, "{0} >> ({1} & 63)")
+    LONG_LT = Row(BOOL, operator.lt, c="{0} < {1}", lanes="long_less({0}, {1})")
+    LONG_EQ = Row(BOOL, operator.eq, c="{0} == {1}", lanes="long_equal({0}, {1})")
+    INT_TO_LONG = _long(int, "(u64)(i64){0}", "slot_to_long({0})")
+    REAL_TO_LONG = _long(lambda a: int(a) if math.isfinite(a) else 0, "(u64)(i64){0}", "real_to_long({0})", cost=2)
+    # These two have the range of their value as their attribute.
+    FROM_SIGNED = Row(REAL, lambda a: float((a ^ 2**63) - 2**63), None, "(scalar)(i64){0}", "signed_to_real({0})", 2)
+    FROM_UNSIGNED = Row(REAL, float, c="(scalar){0}", lanes="unsigned_to_real({0})", cost=2)
+
     # Logic
     LT = Row(BOOL, operator.lt, c="{0} < {1}")
     LE = Row(BOOL, operator.le, c="{0} <= {1}")
@@ -214,10 +238,14 @@ class Op(enum.Enum):
     TANGENT_SQUARE = Row(None)  # a value; its "tangent" is the square of that value's, to build the two below from
     TANGENT_ERROR = Row(None)  # an error, and the tangents' errors and what is allowed them: see `error_control.py`
 
+    # Marks of a whole number's range, which is their attribute: see `ranges.py`.
+    KNOWN = Row(REAL, lambda a: a, cost=0)
+    ASSUMED = Row(REAL, lambda a: a, cost=0)
+
 
 FUNCTIONS = {op.name.lower(): op for op in Op if op.row.function}
 """By their names in the kernel language, less `sf_`."""
-MARKS = (Op.SEED, Op.STOP_GRADIENT, Op.WITH_DERIVATIVE, Op.TANGENT_SQUARE, Op.TANGENT_ERROR)
+MARKS = (Op.SEED, Op.STOP_GRADIENT, Op.WITH_DERIVATIVE, Op.TANGENT_SQUARE, Op.TANGENT_ERROR, Op.KNOWN, Op.ASSUMED)
 
 
 def _where(test: Term, a: Term | float, b: Term | float) -> Term:

@@ -343,6 +343,8 @@ def rebuild(node: Node, args: tuple[Node, ...]) -> Node:
     """A scalar operation on other arguments, whose values are in the ranges of its own."""
     if node.op is Op.LINEAR:
         return linear(zip(args, node.attr[0], strict=True), node.attr[1])
+    if node.op in (Op.KNOWN, Op.ASSUMED) and args[0].constant:
+        return args[0]
     if node.op in _CONSTRUCTORS and node.attr is None:
         return _CONSTRUCTORS[node.op](*args)
     return make(node.op, args, node.attr, (node.low, node.high), node.kind)

@@ -4,4 +4,4 @@ Modules here either work on traced values directly, or are ordinary NumPy code t
 decorator of each function says which.
 """
 
-from . import intrinsics, numba, numpy, pandas, python, scipy, sklearn  # noqa: F401
+from . import intrinsics, numba, numpy, pandas, promotion, python, scipy, sklearn  # noqa: F401

@@ -16,9 +16,10 @@ from ..transforms.chain_rule import zero_like
 from ..transforms.forward import Forward
 from ..values import tensors
 from ..values.conversions import as_result, as_tensor
+from ..values.kinds import family, widest
 from ..values.leaves import leaves, mapped, with_leaves
 from ..values.objects import Array, List, is_number
-from ..values.scalars import Scalar, cast, from_parts, lift, widest
+from ..values.scalars import Scalar, cast, from_parts, lift
 from ..values.tensors import Stored, Tensor, Unrolled
 from .noinline import Outlined
 
@@ -122,9 +123,9 @@ def _floats(value: Any) -> Any:
     if isinstance(value, tuple) or (isinstance(value, List) and isinstance(value.read(), tuple)):
         return _each(_floats, value)
     if is_number(value):
-        return cast(lift(value), widest("f", lift(value).kind))
+        return cast(lift(value), widest("f", family(lift(value).kind)))
     tensor = as_tensor(value)
-    return Array.of(tensors.converted(tensor, widest("f", tensor.kind)))
+    return Array.of(tensors.converted(tensor, widest("f", family(tensor.kind))))
 
 
 def _leaves_like(value: Any, other: Any) -> list[Node]:

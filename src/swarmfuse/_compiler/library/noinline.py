@@ -11,9 +11,10 @@ from ..ir import functions, ops
 from ..ir.functions import Function
 from ..ir.nodes import Node, const, counter
 from ..program import Fatal, Flag, Unsupported
+from ..values.kinds import dtype_of
 from ..values.leaves import leaves, with_leaves
 from ..values.objects import Array, List, is_number
-from ..values.scalars import Scalar, lift
+from ..values.scalars import Scalar, lift, types_of
 from ..values.state import STATE, Changes, as_of, changes_since, reading
 
 SMALLEST = 40
@@ -119,8 +120,8 @@ def _structure(value: Any) -> object:
     if isinstance(value, tuple) or (isinstance(value, List) and isinstance(value.read(), tuple)):
         return type(value), *map(_structure, value.read() if isinstance(value, List) else value)
     if isinstance(value, Array):
-        return (value.shape, value.kind, id(value.labels)) if value.kind in "fc" else value.tensor
+        return (value.shape, dtype_of(value.kind), id(value.labels)) if value.kind in "fc" else value.tensor
     if is_number(value):
         number = lift(value)
-        return number.kind, number.python, None if number.kind in "fc" else number.node
+        return types_of(number), None if number.kind in "fc" else (number.node, number.wide)
     return id(value)

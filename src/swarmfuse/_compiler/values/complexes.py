@@ -2,7 +2,8 @@
 
 import math
 
-from .scalars import COMPLEX, LARGEST_POWER, Scalar, apply, cast, fn, integer_power, literal, truth, where
+from .reals import integer_power
+from .scalars import COMPLEX, LARGEST_POWER, Scalar, apply, cast, fn, literal, truth, where
 
 
 def re(z: Scalar) -> Scalar:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ..ir import ops
+from ..ir import integers, ops
 from ..ir.nodes import Node, const
 from ..ir.operations import Op
 from ..program import NotNumeric, Unsupported
 from . import tensors
+from .kinds import limits, widest, wraps_early
 from .objects import Array, Either, Instance, List, MaskedArray, PackedList, described, is_number
-from .scalars import NUMBERS, Scalar, fold, lift, where, widest
+from .scalars import NUMBERS, Scalar, cast, fold, kind_of, lift, may_be_python, where
 from .state import is_literal, mark_literal
 from .tensors import SMALL, Constant, Index, Tensor, Unrolled
 
@@ -31,14 +33,27 @@ def as_result(tensor: Tensor, labels: Any = None) -> Any:
     return Array.of(tensor, labels=labels) if tensor.shape else element(tensor, const(0))
 
 
+HOOKS: dict[str, Callable[[Node], None]] = {}
+"""Under "overflow", how to tell the user that a Python int has outgrown 64 bits. That needs the stages above."""
+
+
+def for_array(number: Scalar) -> Scalar:
+    """A number that is to give an array its type."""
+    if any(wraps_early(kind_of(cls(0))) for cls in number.types):
+        raise Unsupported("an array is made of an integer whose type depends on the path", "Convert it with int()")
+    if number.wide and number.wide.bits and may_be_python(number):
+        HOOKS["overflow"](ops.logical_not(integers.fits(number.whole, *limits("i"))))
+    return number
+
+
 def as_tensor(value: Any) -> Tensor:
     """The values of anything that `np.asarray` takes."""
     if isinstance(value, Array):
         return value.tensor
     if isinstance(value, Scalar):
-        return tensors.single(value)
+        return tensors.single(for_array(value))
     if isinstance(value, NUMBERS):
-        number = float(value) if isinstance(value, int) and abs(value) >= 2**63 else value
+        number = float(value) if isinstance(value, int) and not -(2**63) <= value < 2**64 else value
         return Constant(np.asarray(number), is_literal(value))
     if isinstance(value, range):
         return Constant(np.array(value, dtype=np.int64), True)
@@ -104,6 +119,7 @@ def joined(parts: list[Tensor], axis: int) -> Tensor:
                 own = part.at(
                     (*index[:axis], ops.clamp(ops.sub(i, const(start)), 0, stop - start - 1), *index[axis + 1 :])
                 )
+                own = cast(own, kind)
                 value = own if value is None else where(ops.compare(Op.LT, i, const(stop)), own, value)
         assert value is not None
         return value

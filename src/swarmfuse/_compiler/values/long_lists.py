@@ -1,16 +1,20 @@
 """Lists too long, or too variable in length, to be kept item by item."""
 
+import functools
 from typing import Any
+
+import numpy as np
 
 from ..ir import ops
 from ..ir.nodes import Node, const
 from ..program import Unsupported
 from . import tensors
-from .conversions import as_tensor, element
+from .conversions import as_tensor, element, stacked
+from .kinds import shared
 from .objects import Array, List, MaskedList, PackedList, described, is_number, scattered
-from .scalars import Scalar, fold, lift, widest
+from .scalars import Scalar, fold, kind_of, lift
 from .state import COPIED
-from .tensors import Shape, Tensor
+from .tensors import Constant, Shape, Tensor
 
 
 def _leaves(item: Any) -> list[Any]:
@@ -32,6 +36,23 @@ def wrap_of(item: Any) -> tuple[type, bool]:
     return Scalar if is_number(item) else type(item), all(lift(leaf).python for leaf in leaves)
 
 
+def _row(item: Any) -> Tensor:
+    """Unlike an array, a list holds Python's integers whatever their size."""
+    if isinstance(item, Scalar) and item.python:
+        return tensors.single(item)
+    return Constant(np.array(item, object), True) if isinstance(item, int) and abs(item) >= 2**63 else as_tensor(item)
+
+
+def _rows(items: tuple[Any, ...]) -> Tensor:
+    leaves = [leaf for item in items for leaf in _leaves(item)]
+    kinds = [leaf.kind for leaf in leaves if isinstance(leaf, Array)] + list(map(kind_of, filter(is_number, leaves)))
+    functools.reduce(shared, kinds or "b")  # refuses integers that wrap around in different ways
+    if all(isinstance(item, int) for item in items) and max(map(abs, items)) >= 2**63:
+        return Constant(np.array(items, object), True)
+    is_long = any(isinstance(item, Scalar) and item.wide for item in items) and all(map(is_number, items))
+    return stacked(list(map(_row, items))) if is_long else as_tensor(items)
+
+
 def pack(items: tuple[Any, ...] | PackedList, like: PackedList | None = None) -> PackedList:
     """A list's contents as rows of a tensor. An empty list takes its type from `like`."""
     if isinstance(items, PackedList):
@@ -45,7 +66,7 @@ def pack(items: tuple[Any, ...] | PackedList, like: PackedList | None = None) ->
     kinds = {wrap for wrap, _ in wraps}
     if len(kinds) > 1:
         raise Unsupported("a long list holds items of different types", "Make them all arrays, or all lists")
-    return PackedList(as_tensor(items), const(len(items)), kinds.pop(), all(python for _, python in wraps))
+    return PackedList(_rows(items), const(len(items)), kinds.pop(), all(python for _, python in wraps))
 
 
 def resized(tensor: Tensor, shape: Shape, kind: str) -> Tensor:
@@ -78,11 +99,11 @@ def item_of(packed: PackedList, position: Node) -> Any:
 def with_item(packed: PackedList, position: Node, item: Any, length: Node) -> PackedList:
     """The list with one row replaced or added."""
     wrap, python = wrap_of(item)
-    row = as_tensor(item)
+    row = _row(item)
     if wrap is not packed.wrap:
         raise Unsupported("a long list holds items of different types", "Make them all arrays, or all lists")
     shape = (max(packed.tensor.shape[0], length.high), *row.shape)
-    base = resized(packed.tensor, shape, widest(packed.tensor.kind, row.kind))
+    base = resized(packed.tensor, shape, shared(packed.tensor.kind, row.kind))
     strides = tensors.strides_of(shape)
     rows = scattered(
         base, lambda i: ops.linear(zip((position, *i), strides, strict=True)), tensors.converted(row, base.kind)

@@ -1,23 +1,22 @@
-"""Traced numbers, and NumPy's ufuncs on them."""
+"""Traced numbers and their conversions. `reals.py`, `whole_numbers.py` and `complexes.py` have the ufuncs."""
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..ir import ops
-from ..ir.nodes import GRAPH, INT_LIMIT, Node, Table, const
-from ..ir.operations import FUNCTIONS, INT, Op
+from ..ir import integers, longs, loops, ops, ranges
+from ..ir.integers import Whole
+from ..ir.nodes import GRAPH, Node, const, make
+from ..ir.operations import FUNCTIONS, Op
 from ..program import NotNumeric, Unsupported
-from .state import STATE, is_literal, mark_literal
+from .kinds import PYTHON_TYPES, dtype_of, family, is_narrow, kind_of_dtype, limits, loop_of, widest, wraps_early
+from .state import STATE, is_literal, mark_literal, table_of
 
-KINDS = "bifc"
-DTYPES: dict[str, Any] = {"b": np.bool_, "i": np.int64, "f": np.float64, "c": np.complex128}
-PYTHON_TYPES: dict[str, Any] = {"b": bool, "i": int, "f": float, "c": complex}
 NUMBERS = (int, float, complex, np.number, np.bool_)
 LARGEST_POWER = 64
 """Literal whole powers up to this become multiplications."""
@@ -28,26 +27,48 @@ def _operator(name: str, swap: bool = False) -> Callable[[Scalar, Any], Scalar]:
 
 
 class Scalar:
-    """A traced number of kind "b", "i", "f" or "c". Python's numbers raise where NumPy's give inf or NaN.
+    """A traced number of one of the `kinds`. Python's numbers raise where NumPy's give inf or NaN.
 
-    A `mixed` one is Python's on some paths and NumPy's on others, like a sum that may have no terms.
+    One whose type depends on the path, like a sum that may have no terms, has the widest kind, and lists its `types`.
+    An integer that its node may not hold exactly is also kept as `wide`.
 
     The operators serve the compiler's own formulas, whose floats are literals.
     """
 
-    __slots__ = ("imag", "kind", "mixed", "node", "python")
+    __slots__ = ("imag", "kind", "node", "python", "types", "wide")
 
     def __init__(self, kind: str, node: Node, imag: Node | None = None, python: bool = False) -> None:
-        self.kind, self.python, self.mixed = kind, python, False
+        self.kind, self.python = kind, python
         self.node = ops.real(node) if kind in "fc" else node
         self.imag = ops.real(imag) if imag else const(0.0)
+        self.types: frozenset[type] = frozenset()
+        self.wide: Whole | None = None
+
+    @property
+    def whole(self) -> Whole:
+        """An integer, for `ir/integers.py`."""
+        whole = self.wide or integers.of(self.node)
+        return _within_type(whole, self.kind) if is_narrow(self.kind) else whole
 
     @property
     def parts(self) -> tuple[Node, ...]:
-        return (self.node, self.imag) if self.kind == "c" else (self.node,)
+        """The reals in which a loop or an array keeps it: `width(kind)` of them."""
+        if self.kind != "i":
+            return (self.node, self.imag) if self.kind == "c" else (self.node,)
+        if width(self.kind) > 1:
+            return self.node, *longs.to_limbs(self.whole.low_bits)
+        return (ranges.assumed(ops.real(self.node)) if self.whole.bits and not GRAPH.wide else self.node,)
+
+    def retyped(self, kind: str, python: bool = False) -> Scalar:
+        """The same value, under another kind of its family."""
+        number = Scalar(kind, self.node, self.imag, python)
+        number.wide = self.wide
+        if wraps_early(self.kind) and kind is not self.kind:
+            number.wide = self.whole  # with the range that its type has given it
+        return number
 
     def as_python(self, python: bool = True) -> Scalar:
-        return Scalar(self.kind, self.node, self.imag, python)
+        return self.retyped(family(self.kind) if python else self.kind, python)
 
     def __bool__(self) -> bool:
         raise Unsupported("a computed value is used where a fixed one is needed")
@@ -72,28 +93,46 @@ class Scalar:
     equals = _operator("equal")
 
 
+def _within_type(whole: Whole, kind: str) -> Whole:
+    """An array may hold a Python int of any size, but NumPy's own lie in the range of their type."""
+    is_wide = limits(kind)[1] >= ranges.exact_limit()
+    return whole if is_wide and whole.is_open else whole._replace(span=whole.span.cut(*limits(kind)))
+
+
 def kind_of(value: Any) -> str:
     if isinstance(value, Scalar):
         return value.kind
     if isinstance(value, np.generic | np.ndarray):
-        return str(value.dtype.kind).replace("u", "i")
+        return kind_of_dtype(value.dtype)
     return next(kind for kind, cls in PYTHON_TYPES.items() if isinstance(value, cls))
 
 
-def may_be_python(value: Any) -> bool:
-    return value.python or value.mixed if isinstance(value, Scalar) else not isinstance(value, np.generic)
+def type_of(a: Scalar) -> type:
+    """Its class in Python."""
+    return PYTHON_TYPES[a.kind] if a.python else dtype_of(a.kind).type
 
 
-def as_mixed(value: Any, mixed: bool) -> Any:
-    """A number, marked as Python's on some paths if `mixed`."""
-    if mixed and isinstance(value, Scalar) and not value.python:
-        value = value.as_python(False)
-        value.mixed = True
-    return value
+def types_of(a: Scalar) -> frozenset[type]:
+    return a.types or frozenset([type_of(a)])
 
 
-def widest(*kinds: str) -> str:
-    return max(kinds, key=KINDS.index)
+def with_types(a: Scalar, types: frozenset[type]) -> Scalar:
+    """The number, marked as having each of these types on some path."""
+    if len(types) < 2:
+        return a
+    a = a.retyped(family(a.kind), a.python)
+    a.types = types
+    return a
+
+
+def may_be_python(a: Scalar) -> bool:
+    return not all(issubclass(cls, np.generic) for cls in types_of(a))
+
+
+def integer(whole: Whole, kind: str = "i", python: bool = False) -> Scalar:
+    number = Scalar(kind, whole.node, None, python)
+    number.wide = whole if whole.bits or whole.span != ranges.span(whole.node) else None
+    return number
 
 
 def literal(value: Any) -> Scalar:
@@ -103,7 +142,19 @@ def literal(value: Any) -> Scalar:
     kind, python = kind_of(value), not isinstance(value, np.generic)
     if kind == "c":
         return Scalar(kind, const(float(value.real)), const(float(value.imag)), python)
+    if kind == "i":
+        return integer(integers.literal(int(value)), kind, python)
     return Scalar(kind, const(PYTHON_TYPES[kind](value)), None, python)
+
+
+def reader(values: NDArray[Any]) -> Callable[[Node], Scalar]:
+    """A function from a position to that one of some numbers, which the kernel is passed at run time."""
+    kind = kind_of(values)
+    if kind == "i" and values.size:
+        read = integers.reader(values, table_of)
+        return lambda position: integer(read(position), kind)
+    tables = [table_of(part.astype(float), False) for part in ((values.real, values.imag) if kind == "c" else (values,))]
+    return lambda position: from_parts(kind, [ops.data(table, position) for table in tables])
 
 
 def lift(value: Any) -> Scalar:
@@ -112,58 +163,114 @@ def lift(value: Any) -> Scalar:
         return value
     if not isinstance(value, NUMBERS):
         raise NotNumeric(value, f"a {type(value).__name__} is used as a number")
-    kind = kind_of(value)
-    if kind == "b" or is_literal(value):
+    if kind_of(value) == "b" or is_literal(value):
         return literal(value)
     if id(value) not in STATE.tables:
-        number: Any = value
-        parts = [number.real, number.imag] if kind == "c" else [number]
-        STATE.tables[id(value)] = value, Table(np.array(parts, float), whole=kind == "i")
-    table = STATE.tables[id(value)][1]
-    imag = ops.data(table, const(1)) if kind == "c" else None
-    return Scalar(kind, ops.data(table, const(0)), imag, not isinstance(value, np.generic))
+        STATE.tables[id(value)] = value, reader(np.array([value]))
+    number: Scalar = STATE.tables[id(value)][1](const(0))
+    return number.as_python(not isinstance(value, np.generic))
 
 
 def fold(a: Scalar) -> Any:
     """A plain number, if the value turned out to be constant."""
-    if not (a.node.constant and a.imag.constant) or (a.kind == "i" and not abs(a.node.attr) < 2**53):
+    if not (a.node.constant and a.imag.constant) or any(is_narrow(kind_of(cls(0))) for cls in a.types):
         return a
-    number = complex(a.node.attr, a.imag.attr) if a.kind == "c" else a.node.attr
-    return mark_literal((PYTHON_TYPES if a.python else DTYPES)[a.kind](number))
+    number = a.whole.value if a.kind == "i" else complex(a.node.attr, a.imag.attr) if a.kind == "c" else a.node.attr
+    return a if number is None or (a.types and abs(number) >= 2**63) else mark_literal(type_of(a)(number))
+
+
+def width(kind: str) -> int:
+    """How many reals it takes to keep a number."""
+    if kind == "i" and GRAPH.wide and limits(kind)[1] >= ranges.exact_limit():
+        return 1 + len(longs.limb_starts())
+    return 2 if kind == "c" else 1
 
 
 def from_parts(kind: str, parts: list[Node], python: bool = False) -> Scalar:
-    """A number whose parts were kept as reals."""
+    """A number from its `parts`. An integer may also have just one, which is exact."""
+    if kind == "i" and len(parts) > 1:
+        return integer(Whole(parts[0], longs.of_limbs(parts[1:]), ranges.ANY), kind, python)
     return Scalar(kind, ops.truth(parts[0]) if kind == "b" else parts[0], parts[1] if kind == "c" else None, python)
 
 
 def truth(a: Scalar) -> Node:
-    return ops.logical_or(*map(ops.truth, a.parts))
+    return ops.logical_or(ops.truth(a.node), ops.truth(a.imag)) if a.kind == "c" else ops.truth(a.node)
 
 
 def cast(a: Scalar, kind: str) -> Scalar:
-    if a.kind == kind:
+    """`a.astype(kind)`."""
+    if a.kind is kind:
         return a
     if kind == "b":
         return Scalar("b", truth(a))
-    if a.kind == "c":
+    if a.kind == "c" and kind != "c":
         raise Unsupported("a complex number is converted to a real one", "Take .real or abs() first")
+    if a.kind == "b" and kind == "i":
+        return Scalar(kind, ops.clamp(a.node, 0, 1))
     if kind == "i":
-        return Scalar("i", ops.clamp(a.node, 0, 1) if a.kind == "b" else _rounded(Op.TRUNC, a.node))
-    return Scalar(kind, a.node)
+        whole = _truncated(a.node, kind) if a.kind == "f" else a.whole
+        whole = integers.settled(whole) if dtype_of(a.kind) == np.uint64 else whole
+        return integer(integers.wrapped(whole, *limits(kind)), kind)
+    exact = not is_narrow(kind) or np.can_cast(dtype_of(a.kind), dtype_of(kind))
+    return Scalar(kind, a.node, a.imag) if exact else with_precision(Scalar(family(kind), a.node, a.imag), kind)
 
 
-def _rounded(op: Op, node: Node) -> Node:
+def with_precision(a: Scalar, kind: str) -> Scalar:
+    """A float or a complex number, rounded to a narrow kind."""
+    precision = np.finfo(dtype_of(kind)).dtype
+
+    def nearest(node: Node) -> Node:
+        if node.constant:
+            return const(float(precision.type(node.attr)))
+        if precision.itemsize == 4:
+            GRAPH.single |= GRAPH.double
+            return make(Op.TO_SINGLE, (node,)) if GRAPH.double else node
+        GRAPH.half, value = True, Scalar("f", node)
+        unit = fn("exp2", apply("maximum", fn("floor", fn("log2", abs(value))), -14) - 10)
+        half = where(abs(value) >= 65520, value * math.inf, fn("rint", value / unit) * unit)
+        return loops.mark(Op.WITH_DERIVATIVE, half.node, node)
+
+    return Scalar(kind, nearest(ops.real(a.node)), nearest(a.imag))
+
+
+def _truncated(node: Node, kind: str) -> Whole:
+    """A float as an integer. What is NaN or far out of range gives what this machine's NumPy makes of it."""
+    dtype = dtype_of(kind)
+    reach = 2.0 ** (64 if dtype == np.uint64 else 63 if dtype in (np.int64, np.uint32) else 31)
+    high, low, other = (integers.literal(int(np.float64(each).astype(dtype))) for each in (np.inf, -np.inf, np.nan))
+    inside = ops.compare(Op.LT, ops.call(Op.ABS, node), const(reach))
+    above, below = ops.compare(Op.LT, const(0.0), node), ops.compare(Op.LT, node, const(0.0))
+    value, outside = rounded(Op.TRUNC, node), integers.select(above, high, integers.select(below, low, other))
+    span = ranges.span(value).cut(1 - int(reach), int(reach) - 1)
+    return integers.select(inside, Whole(ranges.known(value, *span[:2]), None, span), outside)
+
+
+def rounded(op: Op, node: Node) -> Node:
     return node if node.op in (Op.FLOOR, Op.CEIL, Op.TRUNC, Op.RINT, Op.TO_REAL) else ops.call(op, node)
+
+
+def promoted(*args: Scalar) -> str:
+    """The kind that NumPy converts numbers to, among which Python's give way to its own."""
+    if any(is_narrow(arg.kind) for arg in args):
+        return kind_of_dtype(np.result_type(*(type_of(arg)(0) for arg in args)))
+    return widest(*(arg.kind for arg in args))
 
 
 def where(condition: Scalar | Node, a: Any, b: Any) -> Scalar:
     test = truth(condition) if isinstance(condition, Scalar) else condition
     a, b = literal(a), literal(b)
-    kind = widest(a.kind, b.kind)
+    kind, python = promoted(a, b), a.python and b.python
     p, q = cast(a, kind), cast(b, kind)
+    if kind == "i" and (p.wide or q.wide or not GRAPH.double):
+        return integer(integers.select(test, p.whole, q.whole), kind, python)
     imag = ops.select(test, p.imag, q.imag) if kind == "c" else None
-    return Scalar(kind, ops.select(test, p.node, q.node), imag, a.python and b.python)
+    return Scalar(kind, ops.select(test, p.node, q.node), imag, python)
+
+
+def merged(test: Node, a: Scalar, b: Scalar) -> Scalar:
+    """`a if test else b`. Unlike `where`, it changes no value to suit the other's type."""
+    types = types_of(a) | types_of(b)
+    return with_types(where(test, *(with_types(each, types) for each in (a, b))), types)
 
 
 def fn(name: str, *args: Any) -> Scalar:
@@ -172,178 +279,39 @@ def fn(name: str, *args: Any) -> Scalar:
 
 
 UFUNCS: dict[str, Callable[..., Scalar]] = {}
-"""By NumPy's name. The arguments have been cast to one kind."""
+"""By NumPy's name. The arguments have been cast to one plain kind."""
 COMPLEX: dict[str, Callable[..., Scalar]] = {}
 """The same for complex arguments."""
+INTEGER: dict[str, Callable[..., Scalar]] = {}
+"""And those that differ for integers. They do not wrap around, so they also serve Python's."""
+
+
+def _plain(a: Scalar) -> Scalar:
+    if a.kind == "i" and not (a.python or a.types):
+        return integer(_within_type(a.whole, a.kind))
+    return a.retyped(family(a.kind)) if is_narrow(a.kind) else a
 
 
 def apply(name: str, *operands: Any) -> Scalar:
     """A ufunc on numbers."""
     args = [literal(operand) for operand in operands]
     kind = args[0].kind if len(args) == 1 else widest(*(arg.kind for arg in args))
+    result = None
+    if (kind == "b" or any(is_narrow(arg.kind) for arg in args)) and type(ufunc := getattr(np, name, None)) is np.ufunc:
+        try:
+            *kinds, result = loop_of(ufunc, *map(type_of, args))
+        except TypeError:
+            raise Unsupported(f"NumPy has no {name} for these types", "Convert the operands first") from None
+        if not (result == "b" and kinds[0] == "i"):  # integers are compared exactly
+            args = list(map(cast, args, kinds))
+        kind = widest(*(family(arg.kind) for arg in args))
+    args = list(map(_plain, args))
     if kind == "c":
         if name not in COMPLEX:
             raise Unsupported(f"{name} of a complex number does not compile")
-        return COMPLEX[name](*args)
-    return UFUNCS[name](*(cast(arg, kind) for arg in args))
-
-
-def _number(a: Scalar) -> Scalar:
-    return cast(a, "i") if a.kind == "b" else a
-
-
-def _arithmetic(op: Callable[..., Node], logical: Callable[..., Node] | None = None) -> Callable[..., Scalar]:
-    def ufunc(*args: Scalar) -> Scalar:
-        if args[0].kind == "b" and logical is None:
-            raise Unsupported("NumPy does not subtract or negate booleans")
-        return Scalar(args[0].kind, (logical if logical and args[0].kind == "b" else op)(*(a.node for a in args)))
-
-    return ufunc
-
-
-def _comparison(op: Op, swap: bool = False) -> Callable[..., Scalar]:
-    return lambda a, b: Scalar("b", ops.compare(op, b.node, a.node) if swap else ops.compare(op, a.node, b.node))
-
-
-def _divmod(a: Scalar, b: Scalar) -> tuple[Scalar, Scalar]:
-    a, b = _number(a), _number(b)
-    if a.node.kind == b.node.kind == INT and b.node.constant and b.node.attr > 0:
-        quotient, rest = ops.split(a.node, b.node.attr)
-        return Scalar("i", quotient), Scalar("i", rest)
-    if a.kind == "i":
-        ratio = Scalar("i", ops.call(Op.FLOOR, ops.div(a.node, b.node)))
-        # Past this size a real no longer holds every whole number, and a remainder would be noise.
-        exact = abs(a) <= (2.0**53 if GRAPH.double else 2.0**24)
-        whole_rest = Scalar("i", where(exact, a - ratio * b, math.nan).node)
-        return where(b.equals(0), 0, ratio), where(b.equals(0), 0, whole_rest)
-    left = fn("fmod", a, b)
-    wraps = ~left.equals(0) & ~(left < 0).equals(b < 0)
-    floored = fn("rint", (a - left) / b) - wraps
-    return where(b.equals(0), a / b, floored), where(wraps, left + b, left)
-
-
-def integer_power(a: Scalar, n: int) -> Scalar:
-    """By repeated squaring."""
-    if n < 0:
-        return 1.0 / integer_power(a, -n)
-    if n < 2:
-        return a if n else cast(literal(1), a.kind)
-    half = integer_power(a, n // 2)
-    return half * half * a if n % 2 else half * half
-
-
-def _power(a: Scalar, b: Scalar) -> Scalar:
-    a, b = _number(a), _number(b)
-    if b.node.constant and abs(b.node.attr) <= LARGEST_POWER and b.node.attr == int(b.node.attr):
-        return integer_power(a, int(b.node.attr))
-    if b.node.constant and b.node.attr in (0.5, -0.5):
-        return fn("sqrt", a) if b.node.attr > 0 else 1.0 / fn("sqrt", a)
-    if a.node.constant and a.node.attr in (2, math.e):
-        value = fn("exp2" if a.node.attr == 2 else "exp", b)
+        value = COMPLEX[name](*args)
     else:
-        value = fn("pow", a, b)
-    if a.kind != "i":
-        return value
-    return Scalar("i", where(b < 0, math.nan, fn("rint", value)).node)  # NumPy raises
-
-
-def _is_low_mask(mask: float) -> bool:
-    return 0 < mask < 2**53 and (int(mask) + 1).bit_count() == 1
-
-
-def _bitwise(op: Op, logical: Callable[[Node, Node], Node]) -> Callable[..., Scalar]:
-    def ufunc(a: Scalar, b: Scalar) -> Scalar:
-        if a.kind == "b":
-            return Scalar("b", logical(a.node, b.node))
-        if a.kind != "i":
-            raise Unsupported("a bitwise operator is applied to a float", "Put each comparison in parentheses")
-        for value, mask in ((a, b), (b, a)):
-            if op is Op.IAND and value.node.kind != INT and mask.node.constant and _is_low_mask(mask.node.attr):
-                return value % (int(mask.node.attr) + 1)
-        bits = ops.bitwise(op, *(ops.clamp(v.node, -INT_LIMIT // 2, INT_LIMIT // 2) for v in (a, b)))
-        fits = (abs(a) <= INT_LIMIT // 2) & (abs(b) <= INT_LIMIT // 2)
-        return Scalar("i", bits if fits.node is const(True) else ops.select(fits.node, bits, const(math.nan)))
-
-    return ufunc
-
-
-def _differ(a: Node, b: Node) -> Node:
-    return ops.select(a, ops.logical_not(b), b)
-
-
-def _absolute(a: Scalar) -> Scalar:
-    if a.node.kind == INT:
-        return Scalar("i", ops.extreme("max", a.node, ops.neg(a.node)))
-    return a if a.kind == "b" else Scalar(a.kind, ops.call(Op.ABS, a.node))
-
-
-def _rounding(name: str) -> Callable[..., Scalar]:
-    return lambda a: Scalar("f", _rounded(FUNCTIONS[name], a.node)) if a.kind == "f" else a
-
-
-def _logaddexp(a: Scalar, b: Scalar) -> Scalar:
-    return where(
-        a.equals(b), a * 0.5 + b * 0.5 + math.log(2), apply("maximum", a, b) + fn("log1p", fn("exp", -abs(a * 1.0 - b)))
-    )
-
-
-def _isnan(a: Scalar) -> Scalar:
-    return Scalar("b", ops.isnan(a.node))
-
-
-UFUNCS |= {name: functools.partial(fn, name) for name in FUNCTIONS}
-UFUNCS |= {f"arc{name[1:]}": UFUNCS[name] for name in ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")}
-UFUNCS |= {name: _rounding(name) for name in ("floor", "ceil", "trunc")}
-UFUNCS |= {
-    "add": _arithmetic(ops.add, ops.logical_or),
-    "subtract": _arithmetic(ops.sub),
-    "multiply": _arithmetic(ops.mul, ops.logical_and),
-    "negative": _arithmetic(ops.neg),
-    "minimum": _arithmetic(functools.partial(ops.extreme, "min"), ops.logical_and),
-    "maximum": _arithmetic(functools.partial(ops.extreme, "max"), ops.logical_or),
-    "fmin": lambda a, b: where((b < a) | _isnan(a), b, a),
-    "fmax": lambda a, b: where((b > a) | _isnan(a), b, a),
-    "divide": lambda a, b: Scalar("f", ops.div(a.node, b.node)),
-    "floor_divide": lambda a, b: _divmod(a, b)[0],
-    "remainder": lambda a, b: _divmod(a, b)[1],
-    "fmod": lambda a, b: Scalar(_number(a).kind, ops.call(Op.FMOD, a.node, b.node)),
-    "power": _power,
-    "float_power": lambda a, b: _power(cast(a, "f"), cast(b, "f")),
-    "square": lambda a: a * a,
-    "reciprocal": lambda a: cast(1.0 / a, _number(a).kind),
-    "positive": lambda a: a,
-    "conjugate": lambda a: a,
-    "real": lambda a: a,
-    "imag": lambda a: cast(literal(0), a.kind),
-    "absolute": _absolute,
-    "fabs": UFUNCS["abs"],
-    "sign": lambda a: where(a > 0, 1, where(a < 0, -1, a)),
-    "signbit": lambda a: fn("copysign", 1.0, a) < 0,
-    "heaviside": lambda a, b: where(a > 0, 1.0, where(a < 0, 0.0, where(a.equals(0), b, a))),
-    "less": _comparison(Op.LT),
-    "less_equal": _comparison(Op.LE),
-    "greater": _comparison(Op.LT, swap=True),
-    "greater_equal": _comparison(Op.LE, swap=True),
-    "equal": _comparison(Op.EQ),
-    "not_equal": _comparison(Op.NE),
-    "isnan": _isnan,
-    "isinf": lambda a: fn("abs", a).equals(math.inf),
-    "isfinite": lambda a: fn("abs", a) < math.inf,
-    "logical_and": lambda a, b: Scalar("b", ops.logical_and(truth(a), truth(b))),
-    "logical_or": lambda a, b: Scalar("b", ops.logical_or(truth(a), truth(b))),
-    "logical_xor": lambda a, b: Scalar("b", _differ(truth(a), truth(b))),
-    "logical_not": lambda a: Scalar("b", ops.logical_not(truth(a))),
-    "bitwise_and": _bitwise(Op.IAND, ops.logical_and),
-    "bitwise_or": _bitwise(Op.IOR, ops.logical_or),
-    "bitwise_xor": _bitwise(Op.IXOR, _differ),
-    "invert": lambda a: Scalar("b", ops.logical_not(a.node)) if a.kind == "b" else -1 - a,
-    "left_shift": lambda a, b: a * _power(literal(2), b),
-    "right_shift": lambda a, b: _divmod(a, _power(literal(2), b))[0],
-    "logaddexp": _logaddexp,
-    "logaddexp2": lambda a, b: _logaddexp(a * math.log(2), b * math.log(2)) / math.log(2),
-    "ldexp": lambda a, b: a * fn("exp2", b),
-    "deg2rad": lambda a: a * (math.pi / 180),
-    "radians": lambda a: a * (math.pi / 180),
-    "rad2deg": lambda a: a * (180 / math.pi),
-    "degrees": lambda a: a * (180 / math.pi),
-}
+        value = (INTEGER if kind == "i" and name in INTEGER else UFUNCS)[name](*(cast(a, family(kind)) for a in args))
+    if value.kind == "i" and result in (None, "i"):
+        return integer(integers.wrapped(value.whole, *limits(result or "i")), result or "i")
+    return cast(value, result) if result else value

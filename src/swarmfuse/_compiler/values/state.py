@@ -48,7 +48,7 @@ class TraceState(context.TraceLocal):
         # Both are keyed by id, and hold the object so that the id stays its own.
         self.literals: dict[int, object] = {}
         self.memo: dict[object, Any] = {}
-        self.tables: dict[int, tuple[object, Table]] = {}
+        self.tables: dict[int, tuple[object, Any]] = {}
 
 
 STATE = context.register(TraceState())

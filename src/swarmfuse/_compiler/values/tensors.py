@@ -16,12 +16,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..ir import loops, ops
-from ..ir.nodes import GRAPH, INT_LIMIT, Node, Table, const, counter, level, outside
+from ..ir.nodes import GRAPH, INT_LIMIT, Node, const, counter, level, outside
 from ..ir.operations import Op
 from ..program import Fatal, Unsupported
 from . import scalars
-from .scalars import Scalar, cast, from_parts, kind_of
-from .state import table_of
+from .kinds import dtype_of, widest
+from .scalars import Scalar, cast, from_parts, kind_of, width
 
 Index = tuple[Node, ...]
 Shape = tuple[int, ...]
@@ -95,10 +95,8 @@ class Constant(Tensor):
         self.literal = literal
 
     @functools.cached_property
-    def _tables(self) -> list[Table]:
-        flat = self.values.ravel()
-        parts = (flat.real, flat.imag) if self.kind == "c" else (flat,)
-        return [table_of(part.astype(float), whole=self.kind == "i") for part in parts]
+    def _read(self) -> Callable[[Node], Scalar]:
+        return scalars.reader(self.values.ravel())
 
     @functools.cached_property
     def _step(self) -> int | None:
@@ -106,7 +104,7 @@ class Constant(Tensor):
         flat = self.values.ravel()
         if not self.literal or not flat.size or (flat == flat[0]).all():
             return 0 if self.literal and flat.size else None
-        if self.kind != "i" or np.abs(flat).max() > INT_LIMIT // 4:
+        if self.kind != "i" or max(int(flat.max()), -int(flat.min())) > INT_LIMIT // 4:
             return None
         steps = np.diff(flat.astype(np.int64))
         return int(steps[0]) if (steps == steps[0]).all() else None
@@ -115,8 +113,8 @@ class Constant(Tensor):
         if self.literal and (position.constant or self._step == 0):
             return scalars.literal(self.values.flat[position.attr if position.constant else 0])
         if self._step:
-            return Scalar("i", ops.linear([(position, self._step)], int(self.values.flat[0])))
-        return from_parts(self.kind, [ops.data(table, position) for table in self._tables])
+            return Scalar(self.kind, ops.linear([(position, self._step)], int(self.values.flat[0])))
+        return self._read(position)
 
     def _store(self) -> Stored:
         if self._step == 0:
@@ -128,7 +126,7 @@ class Unrolled(Tensor):
     """Separately traced numbers, in C order."""
 
     def __init__(self, shape: Shape, items: Sequence[Scalar], kind: str | None = None) -> None:
-        super().__init__(shape, kind or scalars.widest(*(item.kind for item in items)))
+        super().__init__(shape, kind or widest(*(item.kind for item in items)))
         self.items = [cast(item, self.kind).as_python(False) for item in items]
 
     def flat(self, position: Node) -> Scalar:
@@ -149,7 +147,7 @@ class Unrolled(Tensor):
 
 
 class Stored(Tensor):
-    """Values in a private array of the kernel; two for complex numbers."""
+    """Values in a private array of the kernel: one for each of a number's `parts`."""
 
     def __init__(self, shape: Shape, kind: str, arrays: tuple[Node, ...]) -> None:
         super().__init__(shape, kind)
@@ -157,7 +155,7 @@ class Stored(Tensor):
 
     @staticmethod
     def empty(shape: Shape, kind: str) -> Stored:
-        return Stored(shape, kind, (loops.fill(math.prod(shape)),) * (2 if kind == "c" else 1))
+        return Stored(shape, kind, (loops.fill(math.prod(shape)),) * width(kind))
 
     def flat(self, position: Node) -> Scalar:
         return from_parts(self.kind, [loops.load(array, position) for array in self.arrays])
@@ -268,13 +266,13 @@ def single(value: Scalar) -> Tensor:
 
 
 def zeros(shape: Shape, kind: str) -> Constant:
-    return Constant(np.zeros(shape, scalars.DTYPES[kind]), True)
+    return Constant(np.zeros(shape, dtype_of(kind)), True)
 
 
 def sample(kind: str) -> Scalar:
     """Some number of a kind, for learning which kind an operation gives."""
     node = ops.variable(const(0))
-    return from_parts(kind, [node, node])
+    return from_parts(kind, [node] * (2 if kind == "c" else 1))
 
 
 def elementwise(function: Callable[..., Scalar], *sources: Tensor, work: float = 1) -> Tensor:
@@ -288,10 +286,10 @@ def elementwise(function: Callable[..., Scalar], *sources: Tensor, work: float =
 
 
 def converted(source: Tensor, kind: str) -> Tensor:
-    if source.kind == kind:
+    if source.kind is kind:
         return source
-    if isinstance(source, Constant) and source.kind != "c":
-        return Constant(source.values.astype(scalars.DTYPES[kind]), source.literal)
+    if isinstance(source, Constant) and (source.kind != "c" or kind == "c"):
+        return Constant(source.values.astype(dtype_of(kind)), source.literal)
     return elementwise(lambda a: cast(a, kind), source, work=0)
 
 
@@ -384,4 +382,4 @@ def iterate(
         updated = step(index, *(from_parts(v.kind, parts) for v, parts in zip(state, carries, strict=True)))
         ends = [part for old, new in zip(state, updated, strict=True) for part in cast(new, old.kind).parts]
     finals = iter(loops.close(index, list(zip(itertools.chain(*carries), ends, strict=True))))
-    return [from_parts(value.kind, [next(finals) for _ in value.parts]) for value in state]
+    return [from_parts(value.kind, [next(finals) for _ in range(width(value.kind))]) for value in state]

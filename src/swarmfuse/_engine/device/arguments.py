@@ -127,12 +127,15 @@ def upload_rows(setup: Setup, part: Problem, job: dict[str, Any]) -> Buffer:
         buffer, table = part.rows[0].device.gather(part.rows, dtype)
         job["row_stride"] = table.shape[1] if len(table) > 1 else 0
         return buffer  # type: ignore[no-any-return]
-    flat = [np.asarray(row).reshape(len(row), -1) for row in part.rows]
-    for row in flat:
-        if (
-            row.dtype.kind in "iu"
-            and row.size
-            and max(int(row.max()), -int(row.min())) > 2 ** (np.finfo(dtype).nmant + 1)
+    flat, starts = [], setup.program.limb_starts
+    for k, row in enumerate(part.rows):
+        flat.append(values := np.asarray(row).reshape(len(row), -1))
+        if k in setup.program.long_rows:
+            flat += [values.astype(np.uint64) >> start & 2**starts.step - 1 for start in starts]
+        elif (
+            values.dtype.kind in "iu"
+            and values.size
+            and max(int(values.max()), -int(values.min())) > 2 ** (np.finfo(dtype).nmant + 1)
         ):
             raise ValueError(f"the batch's data holds integers too large for {dtype}: convert them to floats")
     with np.errstate(over="ignore"):

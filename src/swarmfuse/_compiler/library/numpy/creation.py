@@ -5,36 +5,43 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import ufuncs
+from ...arrays import numbers, ufuncs
 from ...dispatch import attributes, calls, classes, folding, sequences
 from ...dispatch.registry import handles, traced
 from ...program import Unsupported
 from ...values import tensors
 from ...values.conversions import as_result, as_tensor
+from ...values.kinds import KINDS, kind_of_dtype
 from ...values.objects import Array, List, MaskedArray, is_number, unlabelled
-from ...values.scalars import cast, lift
+from ...values.scalars import Scalar, cast, lift
 from ...values.tensors import Constant
-
-
-def _kind(dtype: Any) -> str:
-    """The kind that traced values of a dtype are given. Narrow integers would wrap around."""
-    dtype = np.dtype(dtype)
-    if dtype.kind not in "bifc" or (dtype.kind != "b" and dtype.itemsize < 4):
-        raise Unsupported(f"computed values of type {dtype} do not compile", "Use float, int, bool or complex")
-    return str(dtype.kind)
 
 
 def as_type(value: Any, dtype: Any) -> Any:
     """`value.astype(dtype)`."""
-    value = ufuncs.as_masked(value)
-    if not isinstance(value, MaskedArray) and isinstance(known := as_tensor(value), Constant):
+    value, kind = ufuncs.as_masked(value), kind_of_dtype(np.dtype(dtype))
+    if is_number(value) and lift(value).python and kind in KINDS:
+        numbers.check_range(lift(value), kind)
+    if not isinstance(value, MaskedArray | Scalar) and isinstance(known := as_tensor(value), Constant):
         converted = Constant(known.values.astype(dtype), known.literal)
         return as_result(converted) if is_number(value) else Array.of(converted)
-    if np.dtype(dtype).kind in "iu" and not isinstance(value, MaskedArray) and as_tensor(value).kind == "b":
-        dtype = dtype if np.dtype(dtype).kind == "u" else int
-    kind = _kind(dtype)
+    if np.dtype(dtype).kind not in "biufc":
+        raise Unsupported(
+            f"computed values of type {np.dtype(dtype)} do not compile", "Use float, int, bool or complex"
+        )
     result = ufuncs.pointwise(lambda a: cast(a, kind), value, work=0)
     return unlabelled(result) if isinstance(result, Array) else result
+
+
+def _of_items(value: Any, dtype: Any) -> Any:
+    """Each number of a list is converted by itself, since no type may hold them all."""
+    items = value.read() if isinstance(value, List) and not value.is_set else value
+    if not isinstance(items, tuple) or not any(isinstance(item, Scalar) and item.kind in "if" for item in items):
+        return value
+    if np.dtype(dtype).kind == "i":
+        for number in filter(is_number, items):
+            numbers.check_range(lift(number), kind_of_dtype(np.dtype(dtype)))
+    return tuple(as_type(item, dtype) for item in items)
 
 
 def _contents(value: Any) -> Any:
@@ -57,7 +64,7 @@ def new_array(value: Any, dtype: Any = None, *, copy: Any = True, order: Any = N
     if unchanged and not copy:
         array = value if value.labels is None else unlabelled(value)
     else:
-        array = Array.of(as_tensor(value if dtype is None or unchanged else as_type(value, dtype)))
+        array = Array.of(as_tensor(value if dtype is None or unchanged else as_type(_of_items(value, dtype), dtype)))
     return array if array.ndim >= ndmin else array.rearranged(lambda a: a[(None,) * (ndmin - a.ndim)])
 
 
@@ -75,7 +82,7 @@ def _scalar_type(dtype: type, value: Any) -> Any:
     return as_type(value, dtype)
 
 
-for _type in (np.float64, np.float32, np.int64, np.int32, np.bool_, np.complex128, np.complex64):
+for _type in {np.dtype(code).type for code in "?bBhHiIlLqQefdFD"}:
     handles(_type)(functools.partial(_scalar_type, _type))
 handles(np.copy, folds=False)(lambda a: new_array(a))
 handles(np.fromiter, folds=False)(

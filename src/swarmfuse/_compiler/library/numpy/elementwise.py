@@ -48,7 +48,7 @@ handles(np.imag)(lambda value: ufuncs.ufunc("imag", value))
 
 @handles(np.where)
 def select(condition: Any, x: Any = MISSING, y: Any = MISSING) -> Any:
-    return _nonzero(condition) if x is MISSING else ufuncs.pointwise(scalars.where, condition, x, y)
+    return _nonzero(condition) if x is MISSING else ufuncs.pointwise(scalars.where, condition, x, y, like=np.where)
 
 
 @handles(np.nonzero)

@@ -11,8 +11,9 @@ from ...arrays import ufuncs
 from ...dispatch.registry import handles, named_tuple, traced
 from ...values import tensors
 from ...values.conversions import as_result, as_tensor
+from ...values.kinds import widest
 from ...values.objects import Array
-from ...values.scalars import Scalar, widest
+from ...values.scalars import Scalar, cast
 from ...values.state import Poison
 from ...values.tensors import Index, Unrolled
 from .statistics import squared
@@ -323,7 +324,7 @@ def _einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Any:
             factors = (
                 part.broadcast_at(tuple(at[label] for label in term)) for term, part in zip(terms, parts, strict=True)
             )
-            return functools.reduce(Scalar.__mul__, factors)
+            return functools.reduce(Scalar.__mul__, (cast(factor, kind) for factor in factors))
 
         return ufuncs.total("sum", kind, inner, term_at, unroll)
 

@@ -23,6 +23,7 @@ def _reduction(op: str, a: Any, axis: Any = None, dtype: Any = None, *, keepdims
     if "where" in more:
         a = select(more["where"], a, {"sum": 0, "product": 1}.get(op, more.get("initial")))
     result = ufuncs.reduce(op, a, folding.static(axis, "the axis"), keepdims)
+    result = result if dtype is None else as_type(result, dtype)
     step = {"sum": "add", "product": "multiply", "min": "minimum", "max": "maximum"}[op]
     return ufuncs.ufunc(step, result, more["initial"]) if "initial" in more else result
 
@@ -37,8 +38,9 @@ def _running(name: str, a: Any, axis: int | None = None, dtype: Any = None) -> A
     a = ufuncs.as_masked(a if dtype is None else as_type(a, dtype))
     if isinstance(a, MaskedArray) and len(a.tensor.shape) == 1:
         packed = masked_arrays.compacted(a)
-        return MaskedArray.prefix(_running(name, Array.of(packed.tensor)).tensor, packed.length)
-    return ufuncs.accumulate(name, calls.call(np.ravel, a) if axis is None else a, axis or 0)
+        return MaskedArray.prefix(_running(name, Array.of(packed.tensor), None, dtype).tensor, packed.length)
+    result = ufuncs.accumulate(name, calls.call(np.ravel, a) if axis is None else a, axis or 0)
+    return result if dtype is None else as_type(result, dtype)
 
 
 handles(np.cumsum)(functools.partial(_running, "add"))

@@ -13,8 +13,9 @@ from ...dispatch.registry import handles, method, traced
 from ...program import Unsupported
 from ...values import objects, tensors
 from ...values.conversions import as_array, as_result, as_scalar, as_tensor, joined
+from ...values.kinds import dtype_of
 from ...values.objects import Array, List, MaskedArray, is_number
-from ...values.scalars import DTYPES, Scalar, fold
+from ...values.scalars import Scalar, fold
 from ...values.tensors import Constant, Tensor
 from .creation import as_type, asarray, new_array
 
@@ -176,7 +177,7 @@ handles(np.diag, folds=False)(
 
 @handles(np.insert)
 def _insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Array:
-    values = as_type(values, DTYPES[as_tensor(arr).kind])
+    values = as_type(values, dtype_of(as_tensor(arr).kind))
     return _assembled(lambda numbered: np.insert(numbered(arr), folding.static(obj), numbered(values), axis))
 
 
@@ -197,7 +198,7 @@ def _pad(array: Any, pad_width: Any, mode: Any = "constant", constant_values: An
         return _move(np.pad, array, widths, mode)
     if mode != "constant":
         raise Unsupported(f"np.pad in mode {mode!r} does not compile")
-    fill = as_type(constant_values, DTYPES[as_tensor(array).kind])
+    fill = as_type(constant_values, dtype_of(as_tensor(array).kind))
     return _assembled(lambda numbered: np.pad(numbered(array), widths, constant_values=numbered(fill)))
 
 

@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -59,15 +60,15 @@ def _sorted_columns(columns: list[Tensor]) -> list[Tensor]:
     if n > LONGEST_SORT:
         raise Fatal(f"it sorts {n:,} values, more than the limit of {LONGEST_SORT:,}", "Sort fewer")
     ends = [Constant(side, True) for side in np.array(list(_network(n))).T]
-    inits = [column.stored().arrays[0] for column in columns]
+    inits = [column.stored().arrays for column in columns]
     with counter(0, ends[0].size - 1) as step:
-        carries = [loops.carry(first) for first in inits]
-        arrays = [Stored((n,), column.kind, (carry,)) for column, carry in zip(columns, carries, strict=True)]
+        carries = [tuple(map(loops.carry, parts)) for parts in inits]
+        arrays = [Stored((n,), column.kind, carry) for column, carry in zip(columns, carries, strict=True)]
         left, right = (ops.clamp(side.flat(step).node, 0, n - 1) for side in ends)
         low, high = _exchange([array.flat(left) for array in arrays], [array.flat(right) for array in arrays])
-        updated = [array.put(left, p).put(right, q).arrays[0] for array, p, q in zip(arrays, low, high, strict=True)]
-    finals = loops.close(step, list(zip(carries, updated, strict=True)))
-    return [Stored((n,), column.kind, (final,)) for column, final in zip(columns, finals, strict=True)]
+        updated = [array.put(left, p).put(right, q).arrays for array, p, q in zip(arrays, low, high, strict=True)]
+    finals = iter(loops.close(step, list(zip(chain(*carries), chain(*updated), strict=True))))
+    return [Stored((n,), array.kind, tuple(next(finals) for _ in array.arrays)) for array in arrays]
 
 
 def last_axis(a: Any, axis: int | None) -> Tensor:
@@ -79,7 +80,9 @@ def last_axis(a: Any, axis: int | None) -> Tensor:
 
 def _sort(indirect: bool, a: Any, axis: int | None = -1, kind: Any = None, *, stable: Any = None) -> Any:
     if isinstance(a := ufuncs.as_masked(a), MaskedArray) and len(a.tensor.shape) == 1 and (a.length or not indirect):
-        padding = Scalar(a.tensor.kind if a.tensor.kind != "b" else "i", const(math.nan))
+        padding = (
+            ufuncs.last_in_order(a.tensor, "min") if a.tensor.kind in "bi" else Scalar(a.tensor.kind, const(math.nan))
+        )
         padded = tensors.elementwise(lambda keep, value: where(keep, value, padding), a.mask, a.tensor)
         return MaskedArray.prefix(_sort(indirect, Array.of(padded)).tensor, ops.clamp(a.count().node, 0, a.mask.size))
     source = last_axis(a, axis)

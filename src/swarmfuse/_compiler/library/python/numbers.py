@@ -6,10 +6,11 @@ from typing import Any
 
 from ...control import flow
 from ...dispatch import calls, classes
+from ...ir.operations import FUNCTIONS
 from ...program import Unsupported
 from ...values.conversions import as_scalar
 from ...values.objects import Array
-from ...values.scalars import Scalar, apply, cast, fn, fold
+from ...values.scalars import Scalar, apply, cast, fold, rounded
 
 
 def python_number(value: Scalar) -> Any:
@@ -34,8 +35,8 @@ def to_integer(name: str, value: Any) -> Any:
     if number.kind not in "bi":
         flow.throw_if(apply("isnan", number).node, ValueError)
         flow.throw_if(apply("isinf", number).node, OverflowError)
-        number = fn(name, cast(number, "f"))
-    return python_number(cast(number, "i"))
+        number = Scalar("i", rounded(FUNCTIONS[name], cast(number, "f").node))
+    return python_number(cast(number, "i") if number.kind == "b" else number)
 
 
 def all_finite(*numbers: Scalar) -> Scalar:
