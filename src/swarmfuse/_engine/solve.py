@@ -23,14 +23,13 @@ from .objective import quiet_arithmetic, score
 from .plan.prepare import Choices, Opener, Setup, is_pointwise
 from .result import Result
 from .results.flags import warn_of_flags
-from .results.report import make_result, set_params
+from .results.report import make_result
 from .run.host_runner import HostRunner
 from .run.progress import Bar
 from .run.runner import Runner
 from .status import Status
-from .verify import probes, solvers
-from .verify.final_point import confirm
-from .verify.samples import agrees, sample_points, typical_size, verify
+from .verify import final_point, probes, solvers
+from .verify.samples import sample_points, verify
 from .warnings import warn
 
 if TYPE_CHECKING:
@@ -62,9 +61,8 @@ def solve(problem: Problem, settings: Settings, refuse_jumps: bool = False) -> R
             result = _run(_runner_for(replace(setup, stop_on_raise=False), workers), None)
         if setup.has_solver:
             solvers.check_result(setup, result)
-        elif setup.program and problem.shape is None:
-            _report_python_value(setup, result)
-            set_params(problem.space, result)
+        elif setup.program:
+            final_point.check_result(setup, result)
     except KeyboardInterrupt as interrupt:
         vars(interrupt).setdefault("result", result)  # before the search, or after it
         raise
@@ -234,20 +232,3 @@ def _raised_only_in_kernel(setup: Setup, result: Result) -> bool:
     with quiet_arithmetic():
         repeated = [score(setup.problem, points[index], int(index))[0] for index in np.flatnonzero(values == -np.inf)]
     return any(value * setup.problem.sign != -np.inf for value in repeated)
-
-
-def _report_python_value(setup: Setup, result: Result) -> None:
-    """Replace the kernel's value by that of the user's own function."""
-    try:
-        with quiet_arithmetic():
-            python = np.array(confirm(setup, result) or score(setup.problem, result.x))
-    except (ArithmeticError, ValueError) as error:
-        if not result.success:
-            raise
-        warn(f"Python raises {error!r} at the best point, where the compiled objective gives {result.fun}.")
-        return
-    kernel = np.array([result.fun, result.violation][: len(python)])
-    if not agrees(setup, setup.problem, result.x, python, kernel, typical_size(setup)):
-        warn(f"At the best point the compiled objective gives {result.fun}, but Python gives {python[0]}.")
-    if not np.isnan(python[0]):
-        result.fun = float(python[0])

@@ -12,8 +12,11 @@ import enum
 import hashlib
 import marshal
 import operator
+import pickle
 import types
+import uuid
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -35,6 +38,7 @@ Guard = tuple[int, Reader, Any, Callable[[Any], Any] | int, Any]
 _PLAIN = (int, float, bool, str, complex, type(None))
 _BY_IDENTITY = (types.ModuleType, type, np.ufunc, enum.Enum, type(np.sum))
 _BY_VALUE = (str, bytes, range, np.dtype, type(None), type(...), slice)
+_BY_TEXT = (Fraction, np.finfo, np.iinfo)
 _DICTS = (dict, collections.OrderedDict, types.MappingProxyType)
 
 
@@ -74,13 +78,15 @@ def fingerprint(value: Any) -> Any:
         return cls, value.tobytes() if isinstance(value, np.generic) else repr(value)
     if isinstance(value, _BY_VALUE):
         return cls, value
+    if isinstance(value, _BY_TEXT):
+        return cls, repr(value)
     if isinstance(value, list | tuple | collections.deque):
         return cls, len(value)
     if isinstance(value, (*_DICTS, set, frozenset)):
-        return cls, tuple(value)
+        return cls, tuple(value), tuple(map(type, value))  # 1, 1.0 and True are equal
     if is_pandas(value, "Series") or is_pandas(value, "RangeIndex"):
         index = getattr(value, "index", value)
-        labels = repr(index) if is_pandas(index, "RangeIndex") else _array_print(index.to_numpy())
+        labels = repr(index) if is_pandas(index, "RangeIndex") else read_contents(index, None)
         return cls, _array_print(value.to_numpy()), labels
     return (cls, value.__name__) if cls is types.BuiltinFunctionType else cls
 
@@ -115,16 +121,11 @@ def read_own(value: Any, name: str) -> Any:
 
 
 def read_contents(table: Any, _: None) -> Any:
-    """All that a pandas object holds, as text and bytes."""
-    if is_pandas(table, "DataFrame"):
-        return repr([(name, _digest(column.to_numpy())) for name, column in table.items()]), read_contents(
-            table.index, None
-        )
-    return _digest(table.to_numpy() if hasattr(table, "to_numpy") else np.array(table.tolist(), object))
-
-
-def _digest(array: Any) -> str:
-    return hashlib.blake2b(repr(_array_print(array)[:2]).encode() + _bytes_of(array)).hexdigest()
+    """A digest of all that a pandas object or a record holds, with its names, types and `attrs`."""
+    try:
+        return hashlib.blake2b(pickle.dumps(table, pickle.HIGHEST_PROTOCOL)).hexdigest()
+    except (pickle.PicklingError, TypeError, AttributeError):
+        return uuid.uuid4().hex  # it never holds, so the function is traced at every call
 
 
 def _bytes_of(array: Any) -> bytes:

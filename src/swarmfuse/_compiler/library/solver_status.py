@@ -1,4 +1,4 @@
-"""How a solver in traced NumPy says that it has failed, and how accurate it is.
+"""How a solver or another function in traced NumPy says that it has failed, and how accurate it is.
 
 These functions exist only in a trace, where the compiler's handlers take their place.
 """
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .. import context
+from ..arrays import numbers
 from ..control import flow
 from ..dispatch import calls, folding
 from ..dispatch.registry import handles
@@ -46,6 +47,12 @@ def solver_failed(condition: Any, error: type[Exception] | None = None) -> None:
         flow.throw_if(failed, error)
     else:
         flow.fail(failed)
+
+
+@_own_handler
+def give_up(condition: Any, why: str) -> None:
+    """Where the condition holds on this path, the library's version lacks Python's value. The user is told why."""
+    numbers.give_up(ops.truth(as_scalar(condition).node), why)
 
 
 @_own_handler

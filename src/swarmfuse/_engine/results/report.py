@@ -141,6 +141,17 @@ def make_result(setup: Setup, outcome: Outcome, consume: bool = False, points: N
     return result
 
 
+def withdraw(result: Result, index: int) -> None:
+    """Python does not bear out the answer to a problem, so no rule that ended its search has been met."""
+    changes = {"status": "inexact", "converged": False, "success": False, "message": _MESSAGES[_INEXACT]}
+    if np.ndim(result.converged):
+        if result.converged.flat[index]:
+            for name, value in changes.items():
+                result[name].flat[index] = value
+    elif result.converged:
+        result.update(changes)
+
+
 def set_params(space: Space, result: Result) -> None:
     """Give the values of `x` by name, if the variables have names. Whatever changes `x` calls this again."""
     if space.entries:

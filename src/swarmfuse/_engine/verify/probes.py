@@ -42,6 +42,7 @@ def missed_by_derivatives(setup: Setup, remote: bool) -> dict[str, Any]:
         points = start_and_samples(first, count, setup.settings.dtype)
         tolerance = setup.program.solver_tolerance if setup.program else None
         epsilon = float(np.finfo(setup.settings.dtype).eps) * (16 if setup.settings.fast_math else 1)
+        epsilon = max(epsilon, setup.program.epsilon if setup.program else 0.0)
         check = derivatives.Check(first, points, partial(_in_kernel, setup), epsilon, tolerance or 0.0)
         found: dict[str, Any] = {}
         if spec.gauss_newton:

@@ -10,13 +10,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._compiler import CompileError
+from ..._compiler import CompileError, Flag
 from ..._problem.problem import Problem
 from ..._problem.settings import Settings
 from ..._problem.space import Floats
 from ..objective import quiet_arithmetic, score
 from ..plan.layout import Layout
 from ..plan.prepare import Setup
+from ..results.flags import counts_of
 from ..results.report import user_values
 from ..run.runner import Runner
 from . import solvers
@@ -24,7 +25,8 @@ from . import solvers
 _KNOWN = ' If "Differences from Python" in docs/compiler.md does not explain it, please report this.'
 _SAMPLES = 8
 _SAMPLE_BYTES = 64 << 20
-_typical: WeakKeyDictionary[Layout, dict[str, float]] = WeakKeyDictionary()  # by device, for each verified build
+_AFFORDABLE = 1e7  # operations that no user notices
+_verified: WeakKeyDictionary[Layout, dict[str, int]] = WeakKeyDictionary()  # how many samples agreed, by device
 
 
 def sample_points(problem: Problem, count: int = _SAMPLES, dtype: Any = np.float64) -> NDArray[Any]:
@@ -44,34 +46,43 @@ def start_and_samples(problem: Problem, count: int, dtype: Any) -> Floats:
     return points
 
 
+def _sample_count(setup: Setup) -> int:
+    """A sample costs a step of a whole swarm, so a small budget gets few of them."""
+    step = setup.scheme.population * setup.scheme.swarms
+    affordable = max(setup.max_evals * setup.searches / 4, _AFFORDABLE / max(setup.work.serial + setup.work.shared, 1))
+    return max(min(_SAMPLE_BYTES // setup.search_bytes, int(affordable / step), _SAMPLES), 1)
+
+
 def verify(setup: Setup, runner_for: Callable[[Setup], Runner]) -> None:
     """Once per build, run the search kernel itself on sample points. Raises `CompileError` if Python disagrees."""
-    if setup.device.name in _typical.get(setup.layout, ()):
+    count = _sample_count(setup)
+    if _verified.get(setup.layout, {}).get(setup.device.name, 0) >= count:
         return
-    count = min(max(_SAMPLE_BYTES // setup.search_bytes, 1), _SAMPLES)
     first = setup.problem.first()
     points = sample_points(first, count, setup.settings.dtype)
-    scale = 0.0
+    found, flags = _kernel_outputs(setup, points, runner_for)
     if setup.has_solver:
-        found = _kernel_outputs(setup, points, runner_for)
         wrong = solvers.first_disagreement(replace(setup, problem=first), points, found)
     else:
         with quiet_arithmetic():
             expected = np.array([score(first, x) for x in points])
-        found = _kernel_outputs(setup, points, runner_for)
         finite = np.abs(expected[:, 0][np.isfinite(expected[:, 0])])
         scale = float(np.sort(finite)[len(finite) // 2]) if len(finite) else 0.0
-        differing = (k for k, x in enumerate(points) if not agrees(setup, first, x, expected[k], found[k], scale))
+        differing = (
+            k for k, x in enumerate(points) if not agrees(setup, first, x, expected[k], found[k], lambda: scale)
+        )
         wrong = next(((k, expected[k]) for k in differing), None)
     if wrong:
         k, python = wrong
         shown = np.array2string(points[k], threshold=12)
+        for flag in (flag for flag, counts in flags.items() if flag.inexact and counts[k]):
+            raise CompileError(f"{flag.place or '<objective>:0'}: {flag.message} at x = {shown}.")
         advice = solvers.ADVICE if setup.has_solver else _KNOWN
         raise CompileError(
             f"the compiled objective gives {found[k].tolist()} where Python gives {python.tolist()}, at x = {shown}."
             + (" It may need dtype='float64'." if not setup.task.double else advice)
         )
-    _typical.setdefault(setup.layout, {})[setup.device.name] = scale
+    _verified.setdefault(setup.layout, {})[setup.device.name] = count
 
 
 def trial_at(setup: Setup, points: NDArray[Any]) -> Setup:
@@ -89,22 +100,30 @@ def trial_at(setup: Setup, points: NDArray[Any]) -> Setup:
     return replace(setup, problem=problem, settings=Settings(max_evals=1, seed=0, **shaping))
 
 
-def _kernel_outputs(setup: Setup, points: NDArray[Any], runner_for: Callable[[Setup], Runner]) -> Floats:
+def _kernel_outputs(
+    setup: Setup, points: NDArray[Any], runner_for: Callable[[Setup], Runner]
+) -> tuple[Floats, dict[Flag, NDArray[Any]]]:
+    """The score at each point, and the flags that were set there."""
     runner = runner_for(trial_at(setup, points))
     runner.run()
     outputs = [user_values(runner.outcome.columns[name]) for name in ("incumbent_value", "incumbent_violation")]
-    return np.column_stack(outputs[: 1 + bool(setup.problem.constraints)])
+    return np.column_stack(outputs[: 1 + bool(setup.problem.constraints)]), counts_of(setup, runner.outcome)
 
 
-def typical_size(setup: Setup) -> float:
-    """The objective's usual magnitude, against which rounding near a zero is judged."""
-    return _typical.get(setup.layout, {}).get(setup.device.name, 0.0)
+def rounding_share(setup: Setup) -> float:
+    """The relative difference from Python that rounding explains."""
+    share = 1e-7 if setup.task.double else 1e-2 if setup.settings.fast_math else 1e-3
+    return max(share, min(1e3 * setup.program.epsilon, 2e-2)) if setup.program else share
 
 
-def agrees(setup: Setup, problem: Problem, x: NDArray[Any], python: Floats, kernel: Floats, scale: float) -> bool:
-    """Whether rounding can explain the difference between the two sets of outputs at `x`."""
-    double = setup.task.double
-    share = 1e-7 if double else 1e-2 if setup.settings.fast_math else 1e-3
+def agrees(
+    setup: Setup, problem: Problem, x: NDArray[Any], python: Floats, kernel: Floats, scale: Callable[[], float]
+) -> bool:
+    """Whether rounding can explain the difference between the two sets of outputs at `x`.
+
+    `scale` gives the size of the values that may have cancelled.
+    """
+    double, share = setup.task.double, rounding_share(setup)
     if all(abs(a - b) <= share * abs(a) < np.inf for a, b in zip(python.tolist(), kernel.tolist(), strict=True)):
         return True  # the usual case, without NumPy's cost per call
     if np.isnan(python).any() and np.isnan(kernel).all():
@@ -113,7 +132,7 @@ def agrees(setup: Setup, problem: Problem, x: NDArray[Any], python: Floats, kern
         return True  # float32 overflows and underflows on its own
     with np.errstate(invalid="ignore"):
         error = np.where(python == kernel, 0.0, np.abs(python - kernel))
-        tolerance = share * (np.abs(python) + scale)
+        tolerance = share * (np.abs(python) + scale())
         if (error <= np.where(np.isfinite(tolerance), tolerance, 0.0)).all():
             return True
         if x.dtype.kind != "f":

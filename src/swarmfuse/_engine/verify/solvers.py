@@ -13,6 +13,7 @@ from .. import failed_solves
 from ..objective import quiet_arithmetic, score
 from ..plan.prepare import Setup
 from ..result import Result
+from ..results.report import withdraw
 from ..warnings import warn
 
 ADVICE = " A solver may have found another solution, or need tighter tolerances (the absolute one too)."
@@ -49,6 +50,7 @@ def agrees(setup: Setup, x: NDArray[Any], python: Floats, kernel: Floats, index:
     assert setup.program
     problem = setup.problem
     rounding = 1e-7 if setup.task.double else 1e-2 if setup.settings.fast_math else 1e-3
+    rounding = max(rounding, 1e3 * setup.program.epsilon)
     tolerance = max(setup.program.solver_tolerance or 0.0, of_ode * setup.program.has_ode)
     share = min(max(_GROWTH * tolerance, rounding), _LOOSEST)
     error = np.abs(np.subtract(python, kernel, out=np.zeros_like(python), where=python != kernel))
@@ -101,5 +103,6 @@ def check_result(setup: Setup, result: Result) -> None:
         if problem.shape is None:
             result.fun = float(python[0])
         if not agreed:
+            withdraw(result, index)
             warn(f"At {where} the compiled objective gives {kernel[0]}, but Python gives {python[0]}.{ADVICE}")
             return

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...dispatch.registry import fall_back, traced
+from ..solver_status import give_up
 
 
 def _count(a: Any, axis: Any) -> Any:
@@ -151,10 +152,10 @@ def _nanmedian(a: Any) -> Any:
 
 @traced(np.bincount)
 def _bincount(x: Any, weights: Any = None, *, minlength: int) -> Any:
-    """The length must be static, so a value past `minlength` gives NaN."""
     x = np.asarray(x)
-    if np.any((x < 0) | (x >= minlength)):
+    if np.any(x < 0):
         raise ValueError
+    give_up(np.any(x >= minlength), "np.bincount met a value that is not below its minlength")
     hits = np.arange(minlength)[:, None] == x
     return np.sum(hits if weights is None else np.where(hits, np.asarray(weights, float), 0), 1)
 

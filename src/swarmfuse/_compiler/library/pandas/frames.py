@@ -171,6 +171,8 @@ def _attribute(owner: Any, name: str) -> Any:
     if isinstance(owner, Array) and owner.labels is not None:
         if name == "index":
             return owner.labels
+        if name in ("attrs", "flags"):
+            raise Unsupported(f"Series.{name} does not compile", "Read it outside the function")
         if name == "name":
             return MISSING  # only the values and the index are followed
         if not isinstance(owner.tensor, Constant):

@@ -16,6 +16,7 @@ from ...dispatch.guards import MISSING
 from ...dispatch.registry import Builtin, Closure, Partial, handles, traced
 from ...ir import ops
 from ...ir.nodes import const
+from ...values.complexes import pair
 from ...values.objects import Instance
 from ...values.scalars import Scalar, fn, fold, lift, where
 from .numbers import number_of, python_number, real_of, to_integer
@@ -45,7 +46,8 @@ for _pure in (ord, chr, bin, frozenset):
 
 @handles(complex)
 def _complex(real: Any = 0, imag: Any = 0) -> Any:
-    return python_number(number_of(real) + number_of(imag) * 1j)
+    a, b = number_of(real), number_of(imag)
+    return python_number(a + b * 1j if "c" in (a.kind, b.kind) else pair(a, b))  # a sum would lose the sign of -0.0
 
 
 def _decimal(number: Scalar, scale: float) -> Scalar:

@@ -12,6 +12,7 @@ from ...dispatch import operators
 from ...dispatch.registry import handles, traced
 from ...ir.operations import FUNCTIONS
 from ...values.scalars import Scalar, apply, fn, lift, where
+from ..solver_status import give_up, is_static
 from .numbers import all_finite, number_of, python_number, real_of, to_integer
 
 _DOMAIN_ERRORS: dict[str, Callable[..., Scalar]] = {
@@ -27,6 +28,7 @@ _DOMAIN_ERRORS: dict[str, Callable[..., Scalar]] = {
     "pow": lambda a, b: ((a < 0) & (b > fn("floor", b))) | (a.equals(0) & (b < 0)),
 }
 _OVERFLOWS = {"exp", "exp2", "expm1", "sinh", "cosh", "pow", "gamma", "ldexp"}
+_FACTORIALS = tuple(map(math.factorial, range(171)))
 _UFUNC_NAMES = {"pow": "power", "gamma": "tgamma"}
 
 handles(math.floor)(functools.partial(to_integer, "floor"))
@@ -83,7 +85,17 @@ def _isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
 
 @traced(math.fsum, folds=False)
 def _fsum(items: Any) -> Any:
-    return float(sum(items))
+    """In twice the precision, by Knuth's sum without error."""
+    high = low = plain = 0.0
+    for item in items:
+        value = float(item)
+        total = high + value
+        part = total - high
+        low += (high - (total - part)) + (value - part)
+        high = total + low
+        low -= high - total
+        plain += value
+    return high if math.isfinite(plain) else plain
 
 
 @traced(math.prod, folds=False)
@@ -106,21 +118,34 @@ def _sumprod(p: Any, q: Any) -> Any:
 
 @traced(math.factorial)
 def _factorial(n: Any) -> int:
-    return round(math.gamma(operator.index(n) + 1))
+    if operator.index(n) < 0:
+        raise ValueError
+    give_up(n >= len(_FACTORIALS), "math.factorial was called with a number above 170")
+    return _FACTORIALS[n]
+
+
+def _binomials(n: int) -> tuple[int, ...]:
+    return tuple(math.comb(n, k) for k in range(n + 1))
+
+
+handles(_binomials)(_binomials)
 
 
 @traced(math.comb)
 def _comb(n: Any, k: Any) -> int:
     if n < 0 or k < 0:
         raise ValueError
-    total = 1.0
+    if is_static(n):
+        return _binomials(n)[k] if k <= n else 0
+    n, total = int(n), 1
     for i in range(min(k, n - k)):
-        total = total * (n - i) / (i + 1)
-    return round(total) if k <= n else 0
+        total = total * (n - i) // (i + 1)
+    return total if k <= n else 0
 
 
 @traced(math.gcd)
 def _gcd(a: Any, b: Any) -> int:
+    a, b = operator.index(a), operator.index(b)
     while b != 0:
         a, b = b, a % b
     return int(abs(a))
@@ -128,10 +153,12 @@ def _gcd(a: Any, b: Any) -> int:
 
 @traced(math.lcm)
 def _lcm(a: Any, b: Any) -> int:
-    return int(abs(a) // math.gcd(a, b) * abs(b)) if a != 0 else 0
+    return abs(int(a)) // math.gcd(a, b) * abs(int(b)) if a != 0 else 0
 
 
 @traced(math.isqrt)
 def _isqrt(n: Any) -> int:
     root = int(math.sqrt(operator.index(n)))
+    for _ in range(2):  # a float32's root of a large number is off by hundreds
+        root = (root + int(n) // root) // 2 if root else 0
     return root - 1 if root * root > n else root

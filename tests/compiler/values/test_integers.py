@@ -1,0 +1,139 @@
+"""Integers of every width, and float32 data, against Python and NumPy."""
+
+import math
+
+import numpy as np
+import pytest
+
+import swarmfuse as sf
+from swarmfuse._compiler import CompileError, Signature, translate
+from tests.backends.cuda.test_nvrtc import kernels_in, nvrtc  # noqa: F401 (a fixture)
+from tests.compiler.frontend.long_run import dyadic_points, joined
+from tests.compiler.frontend.typed_programs import pieces
+from tests.compiler.harness import agree, in_python
+from tests.lowering import source_of
+from tests.probe import flags_at, written
+from tests.registry import Call
+
+PIXELS = np.array([250, 3, 128, 77, 255, 0, 19, 200, 90, 100, 31, 64], np.uint8)
+SINGLE = np.array([0.1, 0.3, 0.5, 0.7, 0.3, 0.9], np.float32)
+KEYS = np.array([2**62 + 1, -(2**63), 2**53 + 1, 2**53, -5, 2**24 + 1])
+
+
+def congruential(x):
+    state = int(4 * x[0]) + 12345
+    for _ in range(40):
+        state = (state * 0x5DEECE66D + 11) % 2**48
+    return pieces(state)
+
+
+def mixed_bits(x):
+    z = np.uint64(int(4 * x[0]) + 9) * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    return *pieces(z), *pieces(z // np.uint64(1000003)), z > KEYS[0]
+
+
+def cubes(x):
+    n = 1_000_898 + int(4 * x[1])
+    return ((n + 1) ** 3 - n**3) % 1000, -(n**3) // 7 % 11, (n + 1) ** 3 == n**3 + 3 * n * n + 3 * n + 1
+
+
+def pixels(x):
+    shifted = PIXELS + np.uint8(int(4 * x[0]) + 8)
+    total = 0
+    for value in shifted:
+        total += value
+    return total, shifted.sum(), shifted @ PIXELS, np.median(shifted), *np.diff(shifted)[:3], (-shifted).max()
+
+
+def keys(x):
+    moved = KEYS + (4 * x).astype(int)
+    return *pieces(moved.sum()), *pieces(moved[x > -9].max()), np.argmax(moved[2:4]), *pieces(np.sort(moved)[3])
+
+
+def thresholds(x):
+    level = float(np.round(abs(x[0]))) + 0.3
+    return np.sum(level < SINGLE), np.sum(SINGLE[int(abs(x[1]))] == 0.3), np.sum(SINGLE[int(abs(x[2]))] <= SINGLE)
+
+
+def counts(x):
+    k = int(4 * x[0]) + 12
+    return math.factorial(k) % 1009, math.comb(60, k) % 1013, math.comb(k + 20, 9) % 97, math.isqrt(k**13) % 1000
+
+
+EXACT = [congruential, mixed_bits, cubes, pixels, keys, thresholds, counts]
+
+
+@pytest.mark.parametrize("double", [True, False])
+def test_values_are_exact(device, double):
+    signature, points = Signature(6, double), dyadic_points(finite=True)
+    parts = [translate(function, (), signature) for function in EXACT]
+    rows = written(joined(parts), signature, points, device)
+    for function, part in zip(EXACT, parts, strict=True):
+        own, rows = rows[:, : part.outputs], rows[:, part.written :]
+        np.testing.assert_array_equal(own, in_python(function, points), function.__name__)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_they_build_for_cuda(nvrtc, dtype):  # noqa: F811
+    arguments = lambda x: sum(float(sum(map(float, f(x)))) for f in EXACT) + np.float32(x[0]), [(-2, 2)] * 6
+    call = Call(sf.minimize, arguments, {"method": "pso", "dtype": dtype})
+    assert kernels_in(nvrtc.compile_cubin(source_of(call, "cuda"), 90))
+
+
+def taylor(x):
+    total, factorial = 0.0, 1
+    for k in range(1, 40):
+        factorial *= k
+        total += x[0] ** k / factorial + 2**k / math.factorial(k + 30)
+    return total
+
+
+def test_narrow_floats_and_long_integers_as_floats():
+    def halves(x):
+        return np.sqrt(PIXELS + np.uint8(abs(x[0]))) * 3
+
+    agree([taylor, lambda x: SINGLE * float(x[0]) + 0.1, halves], dyadic_points(finite=True), rtol=1e-13)
+
+
+def test_an_int_that_outgrows_the_kernel_sets_a_flag_there_and_nowhere_else():
+    def remainder(x):
+        return int(4 * x[0]) ** 25 % 1000
+
+    signature, points = Signature(6, True), dyadic_points(finite=True)
+    program = translate(remainder, (), signature)
+    rows = written(program, signature, points)
+    ((flag, told),) = flags_at(program, rows).items()
+    assert flag.inexact
+    assert np.array_equal(told, np.abs(4 * points[:, 0]) ** 25 >= 2**63)
+    assert np.array_equal(rows[~told, :1], in_python(remainder, points[~told]))
+
+
+@pytest.mark.parametrize("double", [True, False])
+def test_indices_and_counters_stay_in_reals_and_sums_stay_shared(double):
+    def objective(x):
+        count, seen = 0, np.zeros(8, int)
+        for value in x:
+            count += 1 if value > 0 else 2
+        for k in range(20):
+            seen[(k + int(abs(x[k]))) % 8] += k
+        return count * count + seen.max() - seen[count % 8]
+
+    source = translate(objective, (), Signature(50, double, reach=15)).source
+    assert "longs" not in source
+    assert "team_sum" in source
+
+
+def test_an_array_whose_integer_type_depends_on_the_point_falls_back():
+    with pytest.raises(CompileError, match="uint8 or int64"):
+        translate(lambda x: np.sum((PIXELS if x[0] > 0 else PIXELS.astype(int)) + 9), (), Signature(1, True))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_rows_of_a_batch_keep_their_types(dtype):
+    def objective(x, key, row):
+        return (x[0] - key % 10 - np.sum(row > 0.3)) ** 2
+
+    data = np.array([12, 2**61 + 5]), np.array([[0.1, 0.5], [0.3, 0.7]], np.float32)
+    result = sf.minimize_batch(objective, [(0, 20)], data, method="de", seed=0, dtype=dtype, evaluate="compiled")
+    np.testing.assert_allclose(result.x[:, 0], [3, (2**61 + 5) % 10 + 1], atol=1e-2)
