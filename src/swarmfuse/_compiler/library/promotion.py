@@ -53,7 +53,9 @@ def _call(function: Any, builtin: Builtin, args: tuple[Any, ...], options: dict[
     """The result, if an argument had to be widened; else `NotImplemented`."""
     own = getattr(builtin.function, "func", builtin.function)
     package = str(getattr(own, "__module__", "")).removeprefix(_LIBRARY).lstrip(".").partition(".")[0]
-    if package in ("python", "pandas", "swarmfuse") or (package == "numpy" and not (builtin.traced and builtin.folds)):
+    if package in ("python", "pandas", "numba", "swarmfuse") or (
+        package == "numpy" and not (builtin.traced and builtin.folds)
+    ):
         return NotImplemented
     floats = package != "numpy"  # NumPy computes in float32 too, and SciPy mostly rounds only its result
     wide, named = [_widened(v, floats) for v in args], {name: _widened(v, floats) for name, v in options.items()}

@@ -117,7 +117,7 @@ def _sumprod(p: Any, q: Any) -> Any:
 
 
 @traced(math.factorial)
-def _factorial(n: Any) -> int:
+def _factorial(n: Any) -> Any:
     if operator.index(n) < 0:
         raise ValueError
     give_up(n >= len(_FACTORIALS), "math.factorial was called with a number above 170")
