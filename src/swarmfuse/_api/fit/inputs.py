@@ -32,7 +32,6 @@ from .parameters import Parameters, parse_parameters
 from .parsed import ParsedFit
 from .statistics import Statistics
 
-_LONG_CURVE = 1 << 16  # points
 _FLOAT32_NOISE = 1e-6
 
 
@@ -80,8 +79,6 @@ def parse_fit(
     if len(curves.shape) > 1 or curves.is_complex:
         flat_model = partial(losses.flat_values, flat_model, len(curves.shape), curves.is_complex)
     curve = Curve(flat_model, tuple(curves.rows), **curves.common, numeric=curves.numeric, loss=loss, f_scale=f_scale)
-    if "ydata" not in curve.own and np.size(curve.ydata) >= _LONG_CURVE:
-        curve = curve._replace(complete=not np.isnan(curve.ydata).any())
     bounds, x0 = parameters.for_batch(lambda value: curves.filled(axes.per_problem(value, batch_axes)), curves.batch)
     rows = tuple(curves.rows.values())
     shape = curves.batch or None

@@ -23,7 +23,10 @@ _FEWEST_COUNTS = 1e-30
 
 
 class Curve(NamedTuple):
-    """All that the problems of a fit share. The data that `own` names comes as rows of a batch, in that order."""
+    """All that the problems of a fit share. The data that `own` names comes as rows of a batch, in that order.
+
+    Checkpoints hold a digest of these fields, so a new one needs a migration.
+    """
 
     model: Callable[..., Any]
     own: tuple[str, ...]
@@ -38,8 +41,6 @@ class Curve(NamedTuple):
     f_scale: float
     bend: float = 0.0
     """1 for a robust loss's true curvature, as covariances need; 0 for reweighting, which descends from afar."""
-    complete: bool = False
-    """Whether `ydata` is long and has no missing point, so that a kernel of its own is worth building."""
 
 
 def loss(params: Any, *data: Any) -> Any:
@@ -54,7 +55,7 @@ def terms(params: Any, *data: Any) -> tuple[Any, ...]:
     xdata = rows.pop(0) if "xdata" in curve.own else curve.xdata
     sigma = rows.pop(0) if "sigma" in curve.own else curve.sigma
     predicted = predict(curve, xdata, params)
-    missing = False if curve.complete and "ydata" not in curve.own else np.isnan(observed)
+    missing = np.isnan(observed)
     present = np.where(missing, 0.0, 1.0)
     residual = predicted - observed
     if sigma is not None:

@@ -36,9 +36,11 @@ def applies(squares: Problem, settings: Settings, shape: tuple[int, ...]) -> boo
         return False
     if settings.device not in ("auto", "cpu") or settings.evaluate not in ("auto", "compiled"):  # a GPU has no need
         return False
-    is_plain = curve.complete and curve.numeric and curve.loss == "linear" and curve.whitening is None
+    is_plain = curve.numeric and curve.loss == "linear" and curve.whitening is None
     is_long = np.size(curve.ydata) == np.prod(shape) >= _LEAST_STRIDE * _POINTS
-    return bool(is_plain and is_long and curve.xdata.shape[-len(shape) :] == shape and not squares.space.discrete.any())
+    if not (is_plain and is_long and curve.xdata.shape[-len(shape) :] == shape):
+        return False
+    return not (squares.space.discrete.any() or np.isnan(curve.ydata).any())
 
 
 def screen(squares: Problem, settings: Settings, shape: tuple[int, ...]) -> Result | None:

@@ -38,7 +38,9 @@ typedef unsigned long long u64;
 #define add_atomically atomicAdd
 #define byte_pair(a, base, high) __byte_perm(a, base, (high) ? 0x7632 : 0x7610)
 #define warp_swap(a, distance) __shfl_xor_sync(~0u, a, distance)
-#define warp_swap_among(n, a, distance) __shfl_xor_sync(~0u >> (32 - (n)) << (THREAD & 31 & -(n)), a, distance)
+#define NEIGHBOURS_MASK(n) (~0u >> (32 - (n)) << (THREAD & 31 & -(n)))  // this thread's aligned run of n threads
+#define warp_swap_among(n, a, distance) __shfl_xor_sync(NEIGHBOURS_MASK(n), a, distance)
+#define warp_sync_among(n) __syncwarp(NEIGHBOURS_MASK(n))
 #define warp_any(flag) __any_sync(~0u, flag)
 #if __CUDA_ARCH__ >= 800
 #define warp_min(a) __reduce_min_sync(~0u, a)

@@ -22,6 +22,7 @@ from ..program import Fatal, Unsupported
 from . import scalars
 from .kinds import dtype_of, widest
 from .scalars import Scalar, cast, from_parts, kind_of, width
+from .state import LONG_TABLE
 
 Index = tuple[Node, ...]
 Shape = tuple[int, ...]
@@ -109,9 +110,17 @@ class Constant(Tensor):
         steps = np.diff(flat.astype(np.int64))
         return int(steps[0]) if (steps == steps[0]).all() else None
 
+    @functools.cached_property
+    def _is_long_and_level(self) -> bool:
+        """Whether it is a long mask, or a long array of ones, that is the same throughout. That is seldom chance."""
+        flat = self.values.ravel()
+        return self.size >= LONG_TABLE and bool((flat == 1).all() or (self.kind == "b" and not flat.any()))
+
     def flat(self, position: Node) -> Scalar:
         if self.literal and (position.constant or self._step == 0):
             return scalars.literal(self.values.flat[position.attr if position.constant else 0])
+        if self._is_long_and_level:
+            return scalars.literal(self.values.flat[0])
         if self._step:
             return Scalar(self.kind, ops.linear([(position, self._step)], int(self.values.flat[0])))
         return self._read(position)

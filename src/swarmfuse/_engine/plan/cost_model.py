@@ -120,6 +120,8 @@ def _staged(key: KernelKey, work: Work, properties: DeviceProperties, team: int)
     busy, largest = round_up(key.population * team, WARP), properties.group_threads // WARP * WARP
     per_unit = busy * work.searches * key.swarms / properties.units
     threads = min(round_up(max(key.population, min(key.coords, 2 * _TILE)), WARP), largest)
+    if key.wide_items and not work.wide_steps:  # what the wide phase leaves gains more from registers than from threads
+        threads = min(threads, 2 * _TILE)
     tile = WARP if per_unit <= WARP else min(_TILE, busy, largest)  # a small job spreads over more multiprocessors
     plan = Plan(False, True, 1, team, threads, tile, in_registers=True)
     fits = bool(key.objective) and lay_out(key, plan).own_words <= _STAGED_REGISTERS
@@ -176,11 +178,11 @@ def step_seconds(layout: Layout, work: Work, properties: DeviceProperties) -> fl
         overlapped = plan.in_registers and properties.cheap_teams and not key.double
         return operations * max(_OVERLAPPED_LATENCY if overlapped else _LATENCY, warps / _SCHEDULERS) / _GPU_CLOCK
     warps = max(warps * swarms / properties.units, plan.tile / WARP)
-    traffic = 2 * layout.body_bytes * swarms / properties.units / _GPU_BYTES
+    traffic = 2 * layout.body_bytes * work.busy * swarms / properties.units / _GPU_BYTES
     if key.coords > 8:  # a particle that is copied or read alone uses 32-byte sectors only if its team fills them
         traffic *= 1 + 1 / plan.team
     traffic *= 1 + max(layout.dims - 16, 0) / 120 if plan.in_registers else 1.4
-    waiting = (30 if plan.in_registers else 600) * layout.dims
+    waiting = (30 if plan.in_registers else 600 if plan.team < 8 else 300) * layout.dims
     clocks = max(operations * max(_LATENCY, warps / _SCHEDULERS) + waiting, traffic)
     return (
         clocks / _GPU_CLOCK + rounds * (3 + 2 * key.synchronises + len(layout.wide_groups)) * properties.launch_seconds

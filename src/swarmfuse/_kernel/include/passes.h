@@ -63,10 +63,12 @@ INLINE Worker joined_workers(Worker worker, int members) {
       }                                                                       \
     return a;                                                                 \
   }
+#define WORKER_SYNC(worker) warp_sync_among((worker).members)
 OVER_MEMBERS(worker_sum, a + b)
 OVER_MEMBERS(worker_min, lesser(a, b))
 OVER_MEMBERS(worker_max, greater(a, b))
 #else
+#define WORKER_SYNC(worker)
 #define worker_sum(worker, a) (a)
 #define worker_min(worker, a) (a)
 #define worker_max(worker, a) (a)

@@ -70,7 +70,7 @@ NOINLINE_ON_CPU int auto_pass(Swarm *s, int pass) {
   const bool ends_wide_window = s->auto_kind == RESTART_KIND_WIDE && pass == CMA_PASS_JUDGE && next == PASS_READY;
   if (ends_wide_window && auto_has_found_trend(s)) return restart_finish(s, VERDICT_STAGNATED);
   const bool reduces = !CONSTRAINED && ends_wide_window && reduction_is_due(s) && AUTO_HAS_TRIED(RESTART_KIND_WIDE);
-  return reduces ? cma_resize(s, s->job.cma_first_lambda) : next;
+  return reduces ? cma_resize(s, MIN(s->job.auto_small_lambda, s->cma_lambda)) : next;
 }
 
 INLINE bool auto_update(Swarm *s) {

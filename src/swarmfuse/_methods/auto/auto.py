@@ -20,7 +20,7 @@ from ..local.hopping.hopping import uses_hopping
 from ..local.polish import polish_lambda, polish_stages_component
 from ..local.sqp.sqp import uses_sqp
 from ..restarts.sizing import is_large_batch, saves_evaluations
-from .budgets import SYNC_INTERVAL, affordable_evals, default_evals, swarm_count
+from .budgets import MANY_VARIABLES, SYNC_INTERVAL, affordable_evals, default_evals, swarm_count
 from .discrete import discrete_scheme
 
 _HERE = Path(__file__).parent
@@ -107,7 +107,7 @@ class Auto(Method):
             | _cma(task, first_lambda, swarms)
             | polish_stages_component(task, population)
             | de_component(DE(), population)
-            | _portfolio(task, population)
+            | _portfolio(task, population, _has_free_points(task, swarms))
             | _POPULATION_REDUCTION
             | _coordinate_restarts(task)
         )
@@ -140,12 +140,17 @@ def _coordinate_restarts(task: Task) -> Component:
 
 
 def _leaves_gpu_idle(task: Task, swarms: int) -> bool:
-    return task.compiled and 16 * swarms * task.searches <= task.units
+    return task.compiled and 8 * swarms * task.searches <= task.units
+
+
+def _has_free_points(task: Task, swarms: int) -> bool:
+    """Whether a step of hundreds of points takes little longer than one of a few, of which a restart needs many."""
+    return task.dim > FULL_UP_TO and _leaves_gpu_idle(task, swarms) and not task.terms
 
 
 def _largest_team(task: Task, swarms: int) -> int:
     """Where swarms fill the device, fewer threads leave each more registers."""
-    if task.terms or (task.dim > FULL_UP_TO and _leaves_gpu_idle(task, swarms)):
+    if task.terms or (task.dim >= MANY_VARIABLES and _leaves_gpu_idle(task, swarms)):
         return 32
     return 4 if task.dim > 32 or task.cost > 2000 else 1
 
@@ -153,12 +158,12 @@ def _largest_team(task: Task, swarms: int) -> int:
 def _population(task: Task, swarms: int) -> int:
     """The most points in a step, and the largest population of differential evolution."""
     usual = 32 if is_large_batch(task) and task.dim <= 8 else 128 if task.units or is_large_batch(task) else 256
-    if task.dim > FULL_UP_TO and _leaves_gpu_idle(task, swarms) and not task.terms:  # a whole generation of CMA-ES
+    if _has_free_points(task, swarms):  # a whole generation of CMA-ES
         usual = max(usual, min(2048, _MOST_SAMPLE_ENTRIES // (task.dim * swarms * task.searches)) // 128 * 128)
     return max(usual, -(-task.starts // 32) * 32)
 
 
-def _portfolio(task: Task, population: int) -> Component:
+def _portfolio(task: Task, population: int, has_free_points: bool) -> Component:
     """For `portfolio.h`. The options can change without a new build."""
     saves, dim = saves_evaluations(task), task.dim
     sample = min(population, 256) if task.compiled else min(8 + 2 * dim, population)
@@ -171,6 +176,9 @@ def _portfolio(task: Task, population: int) -> Component:
     if uses_sqp(task) and not task.discrete:
         local_share = 0.5 if saves else 0.05
         de_delay = cma_delay = 100.0 * (dim + 2) if saves else delay
+    de_last_size, small_lambda = min(6 + dim, 20), polish_lambda(task)
+    if has_free_points:
+        de_first_size, de_last_size, small_lambda = population // 2, population // 8, max(population // 8, small_lambda)
     return Component(
         sources=(_HERE / "portfolio.h",),
         fields=_PORTFOLIO_FIELDS + _HOPPING_FIELDS * uses_hopping(task),
@@ -185,7 +193,11 @@ def _portfolio(task: Task, population: int) -> Component:
             "auto_narrow_share": 0.1,
             "auto_favour": 3.0,  # multiplies the share of the kind that found the incumbent
             "auto_de_first_size": de_first_size,  # of the first restart of DE, at its start
-            "auto_de_last_size": min(6 + dim, 20),  # of each, at its end
+            "auto_de_last_size": de_last_size,  # of each, at its end
+            "auto_small_lambda": small_lambda,  # of a narrow restart at least, and of a wide one after its reduction
+            "auto_gradient_weight": 256.0
+            if has_free_points
+            else 2.0,  # multiplies hopping's evaluations, unless it leads
             "auto_de_generations": de_generations,  # a restart's allowance, over its first population
             "auto_de_delay": de_delay,
             "auto_cma_delay": cma_delay,

@@ -7,6 +7,8 @@ from ..restarts.sizing import saves_evaluations
 
 SYNC_INTERVAL = 100
 """In steps."""
+MANY_VARIABLES = 48
+_AGREEING_SWARMS = 16
 _MOST_VARIABLES = 2**18  # in all swarms of a run, to keep its state within a few gigabytes
 _STEP_OPERATIONS = 1e7  # for one particle of each swarm, which take a GPU about as long as the rest of a step
 _CPU_SWARMS = 4  # the real number of cores must not change a result
@@ -20,6 +22,8 @@ def swarm_count(task: Task) -> int:
         most = min(4 * task.units // task.searches, _MOST_VARIABLES // task.dim)
         if task.terms:  # the device shares each evaluation, so more swarms would only make the steps longer
             most = min(most, int(_STEP_OPERATIONS / (task.searches * task.cost)))
+        if task.dim >= MANY_VARIABLES and not task.budgeted:  # a few must agree, and more would slow the steps of each
+            most = min(most, _AGREEING_SWARMS)
         enough = 20_000 * task.dim
     else:
         most = _CPU_SWARMS // task.searches if task.budgeted and task.max_iters is None else 1

@@ -18,7 +18,6 @@
 #if HAS_HOPPING
 #define AUTO_HAS_HOPPED (s->auto_kind == RESTART_KIND_LOCAL && s->local_solver == LOCAL_SOLVER_HOPPING)
 #define AUTO_HOPPING_STEPS 64   // the least in a round
-#define AUTO_GRADIENT_WEIGHT 2  // multiplies the evaluations of a round, which cost more, unless it has the incumbent
 #define AUTO_UNANIMOUS_FACTOR 2  // times the usual number of restarts must end at one place, if no other kind has had a turn
 #define AUTO_MAJORITY_FACTOR 8   // the same, if some have ended elsewhere
 
@@ -51,7 +50,7 @@ INLINE bool auto_descents_agree(const Swarm *s, int restarts) {
   return seeks_agreement(s) && has_one_basin && s->hopping_at_prior >= MAX(factor * restarts, 1);
 }
 
-INLINE scalar auto_descent_weight(const Swarm *s) { return AUTO_HAS_HOPPED && !auto_hopping_leads(s) ? AUTO_GRADIENT_WEIGHT : 1; }
+INLINE scalar auto_descent_weight(const Swarm *s) { return AUTO_HAS_HOPPED && !auto_hopping_leads(s) ? s->job.auto_gradient_weight : 1; }
 #else
 #define AUTO_HAS_HOPPED false
 #define AUTO_TRUSTS_DESCENTS true

@@ -138,7 +138,7 @@ INLINE int auto_choose(Swarm *s) {
     s->auto_allowance = MIN(left, K(DIM + 8) * (HAS_SQP ? 60 + 3 * DIM : 60 + 10 * DIM));
     if (auto_hops(s)) return auto_start_hopping(s);
   } else if (kind == RESTART_KIND_NARROW) {
-    start.population = first_lambda + (int)(first_lambda * u * u) * 2;
+    start.population = s->job.auto_small_lambda + (int)(s->job.auto_small_lambda * u * u) * 2;
     start.step_size = (perturbs ? K(0.06) : K(0.2)) * (K(0.03) + K(0.97) * v * v * v);
   } else {
     start.population = auto_wide_population(s, u);

@@ -22,7 +22,8 @@ INLINE int cma_observe(Swarm *s) {
 #endif
   const Score best = LISTED_SCORE(best_index);
   point_list_request(s, 0, s->cma_lambda);
-  const int window_length = 10 + 20 * DIM / s->cma_lambda;
+  // A population that averages over local minima narrows for a long time before its best sample improves.
+  const int window_length = 10 + MAX(20 * DIM / s->cma_lambda, CMA_AVERAGES(s) ? (int)(2 * sqrt((scalar)DIM)) : 0);
   if (s->cma_epsilon_fell || !restart_observe(s, best, best, window_length)) return PASS_READY;
   EACH_ENTRY(d, DIM) {
     const real x = cma_into_box(splat(s->cma_mean[d]), s->low[d], s->high[d]);

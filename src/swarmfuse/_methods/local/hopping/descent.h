@@ -1,5 +1,5 @@
 // One bounded L-BFGS descent in each of the wanted particles, on the exact gradient. It runs in `accept`, on
-// the first thread of each team. Requires the state of `hopping_component`. Symbols are Nocedal and Wright's, in box widths.
+// the threads of each team that can join as one `Worker`. Requires the state of `hopping_component`. Symbols are Nocedal and Wright's, in box widths.
 //
 // The lanes keep step: each evaluates one trial point, and writes a pair (s, y) to the same place in its ring. A lane
 // whose trial was no better gives that pair no weight, and shortens its next step.
@@ -27,8 +27,14 @@ enum {
   DESCENT_ENDED_STATIONARY  // the gradient has vanished, apart from what pushes against a bound
 };
 
-// On a CPU the vectors of one register lie together, so that its sweeps use all of each cache line.
-#define VECTOR_BLOCK (IS_CPU ? WIDTH : HOPPING_STRIDE)
+// The threads that share a descent's coordinates. Each repeats the rest of its work, and the first stores its numbers.
+#define DESCENT_MEMBERS (WARP > 1 ? TEAM : 1)
+#define DESCENT_WORKER joined_workers(worker_of_group(s), DESCENT_MEMBERS)
+#define DESCENT_SHARE CEILING(DIM, DESCENT_MEMBERS)
+#define MY_PART(q, d) q[(d) / DESCENT_MEMBERS]
+
+// The vectors of one register or warp lie together, so that its sweeps use all of each cache line.
+#define VECTOR_BLOCK (IS_CPU ? WIDTH : DESCENT_MEMBERS >= 4 ? 1 : HOPPING_STRIDE)
 #define VECTOR_BLOCK_AT(particle) ((particle) / VECTOR_BLOCK * VECTOR_BLOCK * (VECTOR_Y + DESCENT_M) * DIM)
 #define VECTOR_OF(vector, d, particle) \
   (s->hopping_vectors + VECTOR_BLOCK_AT(particle) + (particle) % VECTOR_BLOCK)[((vector) * DIM + (d)) * VECTOR_BLOCK]
@@ -38,7 +44,7 @@ enum {
 #if IS_CPU
 #define EACH_COORDINATE(d) for (int d = 0; d < DIM; d++)
 #else  // several loads in flight at once
-#define EACH_COORDINATE(d) _Pragma("unroll 8") for (int d = 0; d < DIM; d++)
+#define EACH_COORDINATE(d) _Pragma("unroll 8") for (int d = MEMBER % DESCENT_MEMBERS; d < DIM; d += DESCENT_MEMBERS)
 #endif
 
 #define DESCENT_FIRST_STEP K(0.02)  // in box widths, when nothing is known of the second derivatives
@@ -74,16 +80,20 @@ INLINE DescentTrial descent_take_trial(Swarm *s, int newest, mask accepted, real
     const mask is_held = descent_is_held(s, d, x, g);
     const real step = (trial_x - old_x) * s->hopping_inverse_widths[d];
     const real y = pick(is_held, splat(0), g - old_g);
-    q[d] = pick(is_held, splat(0), -g);
+    MY_PART(q, d) = pick(is_held, splat(0), -g);
     trial.s_y += step * y;
     trial.y_y += y * y;
     trial.step = greater(sf_abs(step), trial.step);
-    trial.gradient = greater(sf_abs(q[d]), trial.gradient);
+    trial.gradient = greater(sf_abs(MY_PART(q, d)), trial.gradient);
     MY_VECTOR(VECTOR_X, d) = x;
     MY_VECTOR(VECTOR_G, d) = g;
     MY_VECTOR(VECTOR_S + newest, d) = step;
     MY_VECTOR(VECTOR_Y + newest, d) = y;
   }
+  trial.s_y = worker_sum(DESCENT_WORKER, trial.s_y);
+  trial.y_y = worker_sum(DESCENT_WORKER, trial.y_y);
+  trial.step = worker_max(DESCENT_WORKER, trial.step);
+  trial.gradient = worker_max(DESCENT_WORKER, trial.gradient);
   return trial;
 }
 
@@ -101,9 +111,10 @@ INLINE void descent_two_loop(Swarm *s, int newest, real *q) {
     const int dotted = (back ? VECTOR_S : VECTOR_Y) + i;
     real dot = splat(0);
     EACH_COORDINATE(d) {
-      q[d] = scale * (q[d] + weight * MY_VECTOR(added, d));
-      dot += q[d] * MY_VECTOR(dotted, d);
+      MY_PART(q, d) = scale * (MY_PART(q, d) + weight * MY_VECTOR(added, d));
+      dot += MY_PART(q, d) * MY_VECTOR(dotted, d);
     }
+    dot = worker_sum(DESCENT_WORKER, dot);
     if (back) alpha[i] = pick(rho > K(0), rho * dot, splat(0));
     weight = back ? -alpha[i] : pick(rho > K(0), alpha[i] - rho * dot, splat(0));
     added = (back ? VECTOR_Y : VECTOR_S) + i;
@@ -115,18 +126,20 @@ INLINE real descent_plan_trial(Swarm *s, real *q) {
   real largest = splat(0);
   EACH_COORDINATE(d) {
     const mask is_held = descent_is_held(s, d, MY_VECTOR(VECTOR_X, d), MY_VECTOR(VECTOR_G, d));
-    q[d] = pick(NOT(is_held) & (sf_abs(q[d]) < INF), q[d], splat(0));
-    largest = greater(sf_abs(q[d]), largest);
+    MY_PART(q, d) = pick(NOT(is_held) & (sf_abs(MY_PART(q, d)) < INF), MY_PART(q, d), splat(0));
+    largest = greater(sf_abs(MY_PART(q, d)), largest);
   }
+  largest = worker_max(DESCENT_WORKER, largest);
   const real length = lesser(MY_NUMBER_FOR(DESCENT_LONGEST_STEP) / largest, splat(1));
   real predicted = splat(0);
   EACH_COORDINATE(d) {
     const real x = MY_VECTOR(VECTOR_X, d);
-    const real to = clamp_real(x + length * q[d] * width_of(s, d), splat(s->low[d]), splat(s->high[d]));
+    const real to = clamp_real(x + length * MY_PART(q, d) * width_of(s, d), splat(s->low[d]), splat(s->high[d]));
     predicted += MY_VECTOR(VECTOR_G, d) * ((to - x) * s->hopping_inverse_widths[d]);
     MY_VECTOR(VECTOR_TRIAL, d) = to;
   }
-  MY_NUMBER_FOR(DESCENT_PREDICTED) = predicted;
+  predicted = worker_sum(DESCENT_WORKER, predicted);
+  if (MEMBER == 0) MY_NUMBER_FOR(DESCENT_PREDICTED) = predicted;
   return length * largest;
 }
 
@@ -168,14 +181,20 @@ INLINE void descent_judge(Swarm *s, mask starting, real gradient, real step, rea
 // Take the trial point if it is better or a new start, and plan the next. A descent ends early if it closes less than the
 // share `least_progress` of its gap to the prior in a window.
 INLINE void descent_accept(Swarm *s, real least_progress) {
-  SCRATCH(real, q, DIM);
+  SCRATCH(real, q, DESCENT_SHARE);
   const int newest = s->hopping_newest;
   const mask starting = MY_NUMBER_FOR(DESCENT_ITERATIONS) == K(0);
   const real change = s->score.value - MY_NUMBER_FOR(DESCENT_VALUE);
   const mask accepted = starting | (change < K(0));
   const DescentTrial trial = descent_take_trial(s, newest, accepted, q);
-  MY_NUMBER_FOR(DESCENT_VALUE) = pick(accepted, s->score.value, MY_NUMBER_FOR(DESCENT_VALUE));
-  descent_update_model(s, newest, trial, starting, accepted, change);
+  WORKER_SYNC(DESCENT_WORKER);
+  if (MEMBER == 0) {
+    MY_NUMBER_FOR(DESCENT_VALUE) = pick(accepted, s->score.value, MY_NUMBER_FOR(DESCENT_VALUE));
+    descent_update_model(s, newest, trial, starting, accepted, change);
+  }
+  WORKER_SYNC(DESCENT_WORKER);
   descent_two_loop(s, newest, q);
-  descent_judge(s, starting, trial.gradient, descent_plan_trial(s, q), least_progress);
+  const real step = descent_plan_trial(s, q);
+  if (MEMBER == 0) descent_judge(s, starting, trial.gradient, step, least_progress);
+  WORKER_SYNC(DESCENT_WORKER);
 }

@@ -111,6 +111,8 @@ INLINE void hopping_update_chains(Swarm *s, mask ended) {
   const real adapted = pick(hopped, lesser(radius * factor, splat(HOPPING_LARGEST_RADIUS)), splat(HOPPING_FIRST_RADIUS));
   const mask goes_on = splat_mask(!hopping_has_one_basin(s)) & (failures < HOPPING_PATIENCE) & (hopped | (value < LARGEST));
   if (any_lane(rebases)) EACH_COORDINATE(d) MY_VECTOR(VECTOR_BASE, d) = pick(rebases, MY_VECTOR(VECTOR_X, d), MY_VECTOR(VECTOR_BASE, d));
+  WORKER_SYNC(DESCENT_WORKER);
+  if (MEMBER > 0) return;
   MY_NUMBER_FOR(CHAIN_VALUE) = pick(rebases, value, MY_NUMBER_FOR(CHAIN_VALUE));
   MY_NUMBER_FOR(CHAIN_FAILURES) = pick(ended, failures, MY_NUMBER_FOR(CHAIN_FAILURES));
   MY_NUMBER_FOR(CHAIN_RADIUS) = pick(ended, adapted, radius);
@@ -119,7 +121,7 @@ INLINE void hopping_update_chains(Swarm *s, mask ended) {
 }
 
 INLINE void hopping_accept(Swarm *s) {
-  if (!HOPPING_INCLUDES_ME || MEMBER != 0) return;
+  if (!HOPPING_INCLUDES_ME || MEMBER >= DESCENT_MEMBERS) return;
   const mask hops = MY_NUMBER_FOR(CHAIN_MOVE) == K(MOVE_HOP);
   descent_accept(s, pick(hops, splat(HOPPING_LEAST_PROGRESS), splat(s->job.restart_least_progress)));
   const mask ended = ACTIVE & (MY_NUMBER_FOR(DESCENT_END) != K(DESCENT_GOES_ON));
