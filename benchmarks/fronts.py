@@ -156,7 +156,7 @@ def gpu(options):
     """NSGA-II on DTLZ2 with 3 objectives and 12 variables."""
     populations = (100, 1024) if options.quick else (100, 1024, 16_384, 65_536)
     for device in options.devices:
-        generations = {population: 1000 if population == 100 else 100 for population in populations}
+        generations = {population: 1000 if population <= 16_384 else 50 for population in populations}
         common_options = {"objectives": 3, "device": device, "seed": 0}
         calls = {
             (n, dtype): functools.partial(

@@ -25,10 +25,10 @@ INLINE void diversity_pair_pass(Swarm *s, int pass, int first, Worker worker) {
       const mask in_front = WIDTH == 1 ? splat_mask(true) : s->sort_rank[other] == rank;
       const mask before = in_front & ((theirs < f) | ((theirs == f) & (other < position)));
       const mask after = in_front & NOT(before) & (other != position);
-      below = pick(before & (theirs > below), theirs, below);
-      above = pick(after & (theirs < above), theirs, above);
-      least = pick(before & (theirs < least), theirs, least);
-      most = pick(after & (theirs > most), theirs, most);
+      below = pick(before, greater(theirs, below), below);
+      above = pick(after, lesser(theirs, above), above);
+      least = pick(in_front, lesser(theirs, least), least);
+      most = pick(in_front, greater(theirs, most), most);
       others_below += ONE_IF(before);
     }
     below = worker_max(worker, below);

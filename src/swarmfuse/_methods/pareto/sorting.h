@@ -22,7 +22,7 @@ INLINE void sort_count_dominators(Swarm *s, int first, Worker worker) {
   EACH_OBJECTIVE(k) f[k] = REGISTER_AT(OBJECTIVE_ROW(s->pool_f, k) + first);
   real no_worse_count = splat(0);
   real copies = splat(0);
-  mask is_copy = splat_mask(false);
+  real earlier_copies = splat(0);
   UNROLL_PAIRS EACH_OF_MEMBER(other, 0, PLACES, worker) {
     mask no_worse = splat_mask(s->pool_violation[other] == 0);
     mask equal = no_worse;
@@ -33,11 +33,11 @@ INLINE void sort_count_dominators(Swarm *s, int first, Worker worker) {
     }
     no_worse_count += sort_count_if(no_worse, 1);
     copies += sort_count_if(equal, 1);
-    is_copy |= equal & (other < first + lane_numbers());
+    earlier_copies += sort_count_if(equal & (other < first + lane_numbers()), 1);
   }
   no_worse_count = worker_sum(worker, no_worse_count);
   copies = worker_sum(worker, copies);
-  is_copy = worker_sum(worker, sort_count_if(is_copy, 1)) > K(0);
+  const mask is_copy = worker_sum(worker, earlier_copies) > K(0);
   if (worker.member > 0) return;
   const mask unranked = is_copy | (REGISTER_AT(s->pool_violation + first) > K(0));
   REGISTER_AT(s->sort_dominators + first) = pick(unranked, splat(SORT_UNRANKED), no_worse_count - copies);
@@ -85,10 +85,17 @@ INLINE int sort_list(Swarm *s) {
   const int start = s->sort_last_end;
   int position = start;
   int count = 0;
-  for (int thread = 0; thread < SORT_THREADS; thread++) {
-    position += thread < MY_THREAD ? s->sort_counts[thread] : 0;
+  // A warp shares the counts of the earlier warps, and of all. Its threads then add those within it.
+  const Worker worker = joined_workers(worker_of_group(s), WARP);
+  const int own_from = MY_THREAD - worker.member;
+  int earlier = 0;
+  EACH_OF_MEMBER(thread, 0, SORT_THREADS, worker) {
+    earlier += thread < own_from ? s->sort_counts[thread] : 0;
     count += s->sort_counts[thread];
   }
+  position += (int)worker_sum(worker, (scalar)earlier);
+  count = (int)worker_sum(worker, (scalar)count);
+  for (int thread = own_from; thread < MIN(MY_THREAD, SORT_THREADS); thread++) position += s->sort_counts[thread];
   EACH_ENTRY(thread, SORT_THREADS) EACH_OF_RANGE(place, thread) {
     if (!sort_takes(s, place)) continue;
     const bool ranked = s->sort_listing == LIST_FRONT;

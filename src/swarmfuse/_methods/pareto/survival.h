@@ -71,7 +71,7 @@ INLINE int survival_pass(Swarm *s, int pass) {
 
 NOINLINE_ON_CPU int survival_link(Swarm *s, int link) {
   if (link >= SURVIVAL_WORK) {
-    survival_pair_pass(s, link - SURVIVAL_WORK, worker_of_group(s), 1);
+    survival_pair_pass(s, link - SURVIVAL_WORK, worker_of_group(s), THREADS >= 4 * PLACES ? 4 : THREADS >= 2 * PLACES ? 2 : 1);
     return link - SURVIVAL_WORK;
   }
   const int next = link == PASS_START ? SURVIVAL_COUNT_DOMINATORS : survival_pass(s, link);
