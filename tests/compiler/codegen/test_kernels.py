@@ -55,6 +55,17 @@ def test_a_huge_angle_is_right_and_changes_no_other_particle(device, team):
     assert np.flatnonzero((alone != together).any(axis=1)).tolist() == list(range(0, 64, 9))
 
 
+def test_long_data_are_kept_once_and_a_mask_of_nothing_not_at_all():
+    xy = np.random.default_rng(0).random((2, 20_000))
+
+    def twice(x):
+        return np.sum(np.where(np.isnan(xy[1]), 0, (xy[0] - x[0]) * (xy[0] - x[1]) - xy[1]))
+
+    assert translate(twice, (), Signature(2, True)).data.size == xy.size
+    xy[1, 12_345] = 7.0
+    assert 7.0 in translate(twice, (), Signature(2, True)).data
+
+
 def test_code_does_not_grow_with_the_data():
     few, many = (translate(ring_down_error, (np.arange(n) / 2, np.ones(n)), Signature(5, True)) for n in (3000, 10_000))
     assert (lines(few), many.scratch) == (lines(many), 0)

@@ -20,11 +20,12 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
+import xxhash
 
 from .. import context
 from ..values.objects import Array, Dict, List
 from ..values.scalars import NUMBERS
-from ..values.state import Cell, mark_literal
+from ..values.state import LONG_TABLE, Cell, mark_literal
 from ..values.tensors import Constant
 from .registry import register_imported
 
@@ -129,7 +130,12 @@ def read_contents(table: Any, _: None) -> Any:
 
 
 def _bytes_of(array: Any) -> bytes:
-    return repr(array.tolist()).encode() if array.dtype.hasobject else bytes(array.tobytes())
+    """Its contents, or for a long array their digest, which is quicker to take than a copy and keeps no memory."""
+    if array.dtype.hasobject:
+        return repr(array.tolist()).encode()
+    if array.size < LONG_TABLE:
+        return bytes(array.tobytes())
+    return xxhash.xxh3_128_digest(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
 
 
 def _holder(owner: Any, how_and_key: tuple[Reader, Any]) -> Any:
