@@ -25,7 +25,7 @@ from .result import Result
 from .results.flags import warn_of_flags
 from .results.report import make_result
 from .run.host_runner import HostRunner
-from .run.progress import Bar
+from .run.progress import Bar, showing_long_build
 from .run.runner import Runner
 from .status import Status
 from .verify import final_point, probes, solvers
@@ -53,7 +53,8 @@ def solve(problem: Problem, settings: Settings, refuse_jumps: bool = False) -> R
             from .distributed.workers import Workers
 
             workers = Workers(settings.workers)
-        setup = set_up(problem, settings, checkpoint.choices(settings) if checkpoint else None, workers)
+        with showing_long_build(settings.progress):
+            setup = set_up(problem, settings, checkpoint.choices(settings) if checkpoint else None, workers)
         if refuse_jumps and setup.problem.jumps:
             raise Jumps
         result = _run(_runner_for(setup, workers), checkpoint)

@@ -1,5 +1,6 @@
 """Living in the user's process: the cache, threads, memory, output."""
 
+import contextlib
 import gc
 import os
 import subprocess
@@ -90,8 +91,8 @@ print(search())
     )
 
 
-def test_a_terminal_gets_a_bar(tmp_path):
-    (tmp_path / "script.py").write_text(SEARCH + "search(progress=True, max_iters=None, max_time=0.5)")
+def on_a_terminal(code, tmp_path):
+    (tmp_path / "script.py").write_text(SEARCH + code)
     reader, terminal = pytest.importorskip("pty", exc_type=ImportError).openpty()
     environment = {
         **os.environ,
@@ -99,9 +100,31 @@ def test_a_terminal_gets_a_bar(tmp_path):
         "TERM": "xterm",
         "COLUMNS": "120",
     }
-    subprocess.run([sys.executable, tmp_path / "script.py"], stderr=terminal, env=environment, check=True)
-    shown = os.read(reader, 1 << 16).decode(errors="replace")
-    os.close(reader), os.close(terminal)
+    shown = b""
+    with subprocess.Popen([sys.executable, tmp_path / "script.py"], stderr=terminal, env=environment) as script:
+        os.close(terminal)
+        with contextlib.suppress(OSError):  # how Linux ends a terminal's output
+            while text := os.read(reader, 1 << 16):
+                shown += text
+    os.close(reader)
+    assert script.returncode == 0
+    return shown.decode(errors="replace")
+
+
+@pytest.mark.parametrize("progress", [True, False])
+def test_a_long_build_shows_a_bar(tmp_path, progress):
+    code = f"""
+import time
+from swarmfuse._engine.device import swarms
+build = swarms.build
+swarms.build = lambda *arguments: time.sleep(0.8) or build(*arguments)
+search(progress={progress})
+"""
+    assert ("building the kernel" in on_a_terminal(code, tmp_path)) == progress
+
+
+def test_a_terminal_gets_a_bar(tmp_path):
+    shown = on_a_terminal("search(progress=True, max_iters=None, max_time=0.5)", tmp_path)
     assert all(words in shown for words in ("best ", "evaluations/s", "%"))
 
 

@@ -1,4 +1,10 @@
 // The CPU prelude: a thread is a group, and a SIMD lane is a particle. Needs DOUBLE, FAST_MATH and WIDTH.
+// These passes take a third of GCC's time, and gain a long method nothing. Before version 12 the pragma drops other flags.
+#if defined(LONG_METHOD) && __GNUC__ >= 12 && !defined(__clang__)
+#pragma GCC optimize("no-schedule-insns2", "no-tree-vrp", "no-tree-pre", "no-code-hoisting", "no-gcse", "no-thread-jumps")
+#pragma GCC optimize("no-tree-pta", "no-rerun-cse-after-loop", "no-cse-follow-jumps", "no-ipa-icf", "no-ipa-modref")
+#pragma GCC optimize("no-tree-tail-merge", "no-crossjumping", "no-optimize-strlen", "no-store-merging")
+#endif
 #ifdef NO_C_RUNTIME
 #include "windows.h"
 #else
@@ -30,6 +36,7 @@ typedef integer mask;
 #define INLINE static inline __attribute__((always_inline))
 #define NOINLINE static __attribute__((noinline, unused))
 #define NOINLINE_ON_CPU NOINLINE
+#define SELDOM_CALLED NOINLINE __attribute__((cold))
 // The assembly hides where the address came from. Otherwise GCC asks the loader for it at every use, even in loops.
 #define SCRATCH(type, name, count)                                            \
   static _Thread_local type name##_store[count] __attribute__((aligned(64))); \

@@ -13,6 +13,7 @@ typedef u32 word;
 typedef bool mask;
 typedef u64 longs;
 
+#define SELDOM_CALLED INLINE
 #define WIDTH 1
 #define BLOCK 32
 #define SCRATCH(type, name, count) type name[count]

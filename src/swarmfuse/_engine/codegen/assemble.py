@@ -61,7 +61,8 @@ def program_units(layout: Layout, prelude: str) -> list[Unit]:
     objective = [_objective_unit(layout.key, parts, prelude)] if layout.key.objective else []
     search = parts._replace(constants=parts.constants | {"IMPORTS_OBJECTIVE": 1}, objective="")
     if not layout.plan.threaded:
-        return [Unit(_joined(*search)), *objective]
+        long = {"LONG_METHOD": 1} if layout.key.pass_units else {}
+        return [Unit(_joined(search.constants | long, *search[1:])), *objective]
     if layout.plan.parts > 1:  # kernels that only evaluate gain from having the objective inline, and are soon built
         kernels = _read(_DRIVERS, "staged.h")
         objective = [Unit(_joined(parts.constants | {"HAS_STEP_KERNELS": 0}, *parts[1:-1], kernels))]

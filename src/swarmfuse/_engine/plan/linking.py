@@ -19,7 +19,7 @@ def with_linking(plan: Plan, key: KernelKey, searches: int, properties: DevicePr
     A CPU calls the objective in either form. A GPU pays for calls in registers, so only a long method is linked there.
     """
     if not plan.threaded:
-        return replace(plan, linked=bool(key.objective))
+        return replace(plan, linked=True)
     per_unit = -(-searches * key.swarms // properties.units)
     resident = max(_RESIDENT_THREADS // (plan.threads if plan.fused else plan.tile), 1)
     if not (properties.links and key.pass_units and driver == "auto") or per_unit > _MOST_ROUNDS * resident:

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import importlib.util
 import sys
+import threading
 import time
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +20,58 @@ if TYPE_CHECKING:
 
 _UNASKED_SECONDS = 2.0
 _REFRESH_SECONDS = 0.15
+
+
+def _is_watched() -> bool:
+    return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+
+
+def _open(text: str, total: float | None, transient: bool) -> Progress | None:
+    """Without a `total` the bar pulses by itself, beside the time that has passed."""
+    if not _is_watched():
+        return None
+    from rich import progress
+    from rich.console import Console
+    from rich.errors import LiveError
+
+    console, pulses = Console(stderr=True), total is None
+    if console.is_jupyter and transient and not importlib.util.find_spec("ipywidgets"):
+        return None  # rich would only warn that it needs them
+    clock = progress.TimeElapsedColumn() if pulses else progress.TimeRemainingColumn()
+    columns = (progress.BarColumn(24), progress.TaskProgressColumn(), "{task.description}", clock)
+    bar = progress.Progress(
+        *columns, console=console, transient=transient, auto_refresh=pulses, redirect_stdout=not pulses
+    )
+    bar.add_task(text, total=total)
+    try:
+        bar.start()
+    except LiveError:
+        return None
+    return bar
+
+
+@contextlib.contextmanager
+def showing_long_build(wanted: bool | None) -> Iterator[None]:
+    """Show a bar if the block takes long. `wanted` is the option `progress`."""
+    if wanted is False or not _is_watched():
+        yield
+        return
+    is_done = threading.Event()
+
+    def show() -> None:
+        if not is_done.wait(_REFRESH_SECONDS if wanted else _UNASKED_SECONDS) and (
+            bar := _open("building the kernel", total=None, transient=True)
+        ):
+            is_done.wait()
+            bar.stop()
+
+    watcher = threading.Thread(target=show, name="swarmfuse-progress", daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        is_done.set()
+        watcher.join()
 
 
 class Bar:
@@ -31,7 +87,7 @@ class Bar:
         if (now := time.monotonic()) < self._due:
             return
         self._due = now + _REFRESH_SECONDS
-        self._progress = self._progress or self._open()
+        self._progress = self._progress or _open("", total=1.0, transient=not self._asked)
         if self._progress:
             self._draw(self._progress, runner)
         else:
@@ -41,27 +97,6 @@ class Bar:
         if self._progress:
             self._draw(self._progress, runner)
             self._progress.stop()
-
-    def _open(self) -> Progress | None:
-        if not ("ipykernel" in sys.modules or (sys.stderr and sys.stderr.isatty())):
-            return None
-        from rich import progress
-        from rich.console import Console
-        from rich.errors import LiveError
-
-        columns = (
-            progress.BarColumn(24),
-            progress.TaskProgressColumn(),
-            "{task.description}",
-            progress.TimeRemainingColumn(),
-        )
-        bar = progress.Progress(*columns, console=Console(stderr=True), transient=not self._asked, auto_refresh=False)
-        bar.add_task("", total=1.0)
-        try:
-            bar.start()
-        except LiveError:
-            return None
-        return bar
 
     def _draw(self, bar: Progress, runner: Runner) -> None:
         setup, columns, now = runner.setup, runner.so_far().columns, time.monotonic()

@@ -39,7 +39,11 @@ typedef real genes;
 #define PARTICLE_PHASE NOINLINE_ON_CPU
 #else
 #define MY_THREAD THREAD
+#ifdef LONG_METHOD  // and a CPU compiler takes less time for several functions than for their sum
+#define PARTICLE_PHASE NOINLINE_ON_CPU
+#else
 #define PARTICLE_PHASE INLINE
+#endif
 #endif
 #define MEMBER ((int)((u32)MY_THREAD % TEAM))
 #define BLOCKED(thread, entries) ((thread) + ((thread) & -BLOCK) * ((entries) - 1))

@@ -23,6 +23,7 @@ typedef struct {
   u32 flag_counts[OBJECTIVE_FLAGS];
 #endif
 } Head;
+#define UNIFORM_BYTES __builtin_offsetof(Head, best_candidate)
 
 typedef struct Swarm {
   UNIFORM_FIELDS(VALUE_MEMBER)
@@ -86,7 +87,11 @@ INLINE void open_swarm(Swarm *s, Job job, int index, Team team, SHARED char *sha
 #define FIND_BULK(type, name, offset) s->name = (GLOBAL type *)(s->body + offset);
 #define FIND_RUN(type, name, offset) s->name = (GLOBAL type *)(runs + (i64)search * RUN_BYTES + offset);
 #define FIND_TABLE(type, name) s->name = (GLOBAL const type *)(tables + job.name##_at + (i64)problem * job.name##_stride);
+#ifdef LONG_METHOD  // both structs begin with the uniform fields, and one copy is much sooner compiled
+  __builtin_memcpy(s, s->heads + s->swarm, UNIFORM_BYTES);
+#else
   UNIFORM_FIELDS(LOAD_UNIFORM)
+#endif
   s->starting = s->steps == 0;
   SHARED_FIELDS(FIND_SHARED)
   BULK_FIELDS(FIND_BULK)
@@ -102,9 +107,13 @@ INLINE void open_swarm(Swarm *s, Job job, int index, Team team, SHARED char *sha
 INLINE void close_swarm(const Swarm *s) {
   BARRIER;
 #define SAVE_UNIFORM(type, name) s->heads[s->swarm].name = s->name;
+#ifdef LONG_METHOD
+  __builtin_memcpy(s->heads + s->swarm, s, UNIFORM_BYTES);
+#else
   if (THREAD == 0) {
     CHANGING_FIELDS(SAVE_UNIFORM)
   }
+#endif
 }
 
 // Where a thread's entries of an own field lie in global memory. CPU pointers count whole registers.

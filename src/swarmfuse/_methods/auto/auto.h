@@ -55,7 +55,7 @@ INLINE int auto_end_polish_stage(Swarm *s) {
 }
 
 // The passes between two solvers.
-INLINE int auto_owner_pass(Swarm *s, int pass) {
+SELDOM_CALLED int auto_owner_pass(Swarm *s, int pass) {
   if (pass == PASS_FINISHED && s->coordinate_is_running) return coordinate_conclude(s);
   if (pass == PASS_FINISHED) return s->polishing ? auto_end_polish_stage(s) : auto_conclude(s);
   if (pass == PASS_CHOOSE) return coordinate_is_due(s) ? coordinate_start(s) : auto_choose(s);

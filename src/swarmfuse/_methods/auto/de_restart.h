@@ -33,7 +33,7 @@ INLINE int auto_de_judge(Swarm *s) {
   return s->restart_verdict == VERDICT_NONE ? AUTO_DE_PASS_ADAPT : PASS_FINISHED;
 }
 
-INLINE int auto_de_pass(Swarm *s, int pass) {
+NOINLINE_ON_CPU int auto_de_pass(Swarm *s, int pass) {
   if (pass == AUTO_DE_PASS_OBSERVE) return auto_de_observe(s);
   if (pass == AUTO_DE_PASS_JUDGE) return auto_de_judge(s);
   de_end_generation(s, s->auto_de_size, MIN(s->job.auto_de_last_size, s->auto_de_size), auto_de_progress(s));

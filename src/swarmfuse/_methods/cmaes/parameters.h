@@ -10,7 +10,7 @@ INLINE int cma_resize(Swarm *s, int lambda) {
   return CMA_PASS_SET_PARAMETERS;
 }
 
-INLINE int cma_initialise(Swarm *s) {
+SELDOM_CALLED int cma_initialise(Swarm *s) {
   EACH_ENTRY(d, DIM) {
     const scalar deviation = s->cma_sigma_0 * width_of(s, d);
     s->cma_mean[d] = cma_from_box(s->restart_x[d], s->low[d], s->high[d]);
@@ -29,7 +29,7 @@ INLINE int cma_initialise(Swarm *s) {
   return cma_resize(s, s->cma_lambda);
 }
 
-INLINE int cma_set_parameters(Swarm *s) {
+SELDOM_CALLED int cma_set_parameters(Swarm *s) {
   scalar positive_sum = 0;
   scalar positive_squares = 0;
   scalar negative_sum = 0;

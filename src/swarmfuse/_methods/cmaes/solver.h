@@ -43,13 +43,13 @@ INLINE scalar cma_extent(const Swarm *s) {
   return extent;
 }
 
-INLINE int cma_judge(Swarm *s) {
+SELDOM_CALLED int cma_judge(Swarm *s) {
   s->restart_verdict = restart_judge(s, cma_extent(s));
   return s->restart_verdict == VERDICT_NONE ? PASS_READY : PASS_FINISHED;
 }
 
 // The passes of every generation.
-INLINE int cma_generation_pass(Swarm *s, int pass) {
+NOINLINE_ON_CPU int cma_generation_pass(Swarm *s, int pass) {
   switch (pass) {
     case PASS_RESUME: return point_list_advance(s) ? CMA_PASS_ASSIGN_WEIGHTS : PASS_READY;
     case CMA_PASS_ASSIGN_WEIGHTS:

@@ -156,7 +156,7 @@ INLINE int lbfgs_move(Swarm *s) {
 }
 
 // `allowance` is the number of evaluations after which it starts no new iteration. It always starts one.
-INLINE int lbfgs_pass(Swarm *s, int pass, i64 allowance) {
+NOINLINE_ON_CPU int lbfgs_pass(Swarm *s, int pass, i64 allowance) {
   switch (pass) {
     case PASS_RESUME:
       if (!point_list_advance(s)) return PASS_READY;

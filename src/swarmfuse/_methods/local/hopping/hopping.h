@@ -176,7 +176,7 @@ INLINE int hopping_conclude(Swarm *s) {
   return HOPPING_PASS_FIND_END;
 }
 
-INLINE int hopping_pass(Swarm *s, int pass, i64 allowance) {
+NOINLINE_ON_CPU int hopping_pass(Swarm *s, int pass, i64 allowance) {
   if (pass == HOPPING_PASS_OPEN) return hopping_open(s);
   if (pass == HOPPING_PASS_CONCLUDE) return hopping_conclude(s);
   if (pass == PASS_RESUME) {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 
 from ...._kernel.component import Component, StateVersion
@@ -37,7 +38,9 @@ def hopping_component(task: Task, population: int) -> Component:
     chains = min(chain_count(task), population)
     stride = max(chains, 1 if task.units else WIDEST_REGISTER // (2 if task.double else 1))
     # The pairs (s, y) that are kept: as many as cost about what an evaluation does.
-    affordable = max(task.cost / (20 * task.dim), 200 / task.dim) if task.compiled else 20_000 / task.dim
+    # A power of two, so that a small change to the objective seldom calls for a new build of the method.
+    by_cost = 2 ** round(math.log2(max(task.cost / (20 * task.dim), 1)))
+    affordable = max(by_cost, 200 / task.dim) if task.compiled else 20_000 / task.dim
     m = int(min(max(affordable, 6 if task.dim <= 400 else 4), 20, 2 * task.dim + 2))
     fields = (
         array("hopping_vectors", (_VECTORS + 2 * m) * task.dim * stride, place="bulk"),

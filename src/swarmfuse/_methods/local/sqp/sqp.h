@@ -193,7 +193,7 @@ INLINE int sqp_move(Swarm *s) {
 }
 
 // `allowance` is the number of evaluations after which it starts no new iteration.
-INLINE int sqp_pass(Swarm *s, int pass, i64 allowance) {
+NOINLINE_ON_CPU int sqp_pass(Swarm *s, int pass, i64 allowance) {
   switch (pass) {
     case PASS_RESUME:
       if (!point_list_advance(s)) return PASS_READY;
