@@ -1,5 +1,9 @@
 // The phases of the default method: a swarm runs one restart after another, as `portfolio.h` chooses them. It also runs
 // the polish, whose solvers are two of its own. Requires the scheme of `Auto`.
+#if IS_CPU  // GCC optimises forced inlining anew at each level of nesting, which would add a quarter to this build
+#undef INLINE
+#define INLINE static inline
+#endif
 #include "../local/polish_stages.h"
 #include "coordinate_restarts.h"
 #include "de_restart.h"
