@@ -65,6 +65,7 @@ INLINE scalar auto_descent_weight(const Swarm *s) { return AUTO_HAS_HOPPED && !a
 INLINE scalar auto_descent_weight(const Swarm *s) {
   const bool has_failed = HAS_SQP && (s->restart_verdict == VERDICT_STAGNATED || incumbent_of(s).violation > 0);
   const int per_evaluation = DERIVATIVES_ON_REQUEST ? DIM : 1;  // an exact Jacobian, and its quadratic programme
-  return per_evaluation * (has_failed ? AUTO_FAILURE_WEIGHT : 1);
+  const int failure_weight = s->job.cma_has_equalities ? 2 : AUTO_FAILURE_WEIGHT;  // populations follow those slowly
+  return per_evaluation * (has_failed ? failure_weight : 1);
 }
 #endif

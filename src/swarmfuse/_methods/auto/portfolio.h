@@ -24,8 +24,8 @@ INLINE scalar auto_evals_left(const Swarm *s) {
 
 // The kind that found the incumbent gets more. So does L-BFGS, as long as its best result beats the worst wide restart's.
 INLINE scalar auto_share(const Swarm *s, int kind) {
-  const bool beats_wide = s->auto_local_restarts < AUTO_LOCAL_TRIALS || beats(auto_best_local(s), auto_worst_wide(s));
-  const bool promising = auto_hops(s) ? auto_hopping_leads(s) : beats_wide;
+  const bool beats_wide = AUTO_HAS_TRIED(RESTART_KIND_WIDE) ? beats(auto_best_local(s), auto_worst_wide(s)) : HAS_SQP;
+  const bool promising = auto_hops(s) ? auto_hopping_leads(s) : s->auto_local_restarts < AUTO_LOCAL_TRIALS || beats_wide;
   const scalar share = kind == RESTART_KIND_LOCAL  ? s->job.auto_local_share * (promising ? AUTO_LOCAL_BONUS : 1)
                        : kind == RESTART_KIND_WIDE ? s->job.auto_wide_share
                        : kind == RESTART_KIND_DE   ? s->job.auto_de_share
