@@ -1,5 +1,6 @@
 """How often the default method finds the optimum: BBOB, the corpus, a vessel, CEC 2010, and 1,000 variables."""
 
+import functools
 import importlib.util
 import statistics
 import sys
@@ -20,6 +21,7 @@ PRECISION = 1e-8
 BBOB_DIM, BBOB_EVALS, BBOB_INSTANCES = 10, 200_000, (1, 2, 3, 4, 5)
 BBOB_UNIMODAL = (1, 2, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14)
 VESSEL_BEST = 6059.714335
+GROUPS_EVALS = 3_000_000
 
 
 def installed(*names):
@@ -180,13 +182,35 @@ def cec(options):
     common.print_table(title, ("function", f"runs of {runs} that reach {PRECISION:g}", "median evaluations"), rows)
 
 
-def groups_value(method, seed, device):
-    options = {"method": method, "max_evals": 3_000_000, "seed": seed, "device": device}
-    return sf.minimize(large.groups, large.GROUPS_BOUNDS, **options).fun
+def groups_run(method, seed, device):
+    """The seconds of a warm call, by the wall clock on a GPU, and its value."""
+    options = {"method": method, "max_evals": GROUPS_EVALS, "seed": seed, "device": device, "progress": False}
+    search = functools.partial(sf.minimize, large.groups, large.GROUPS_BOUNDS, **options)
+    search(callback=lambda result: True)
+    seconds, result = common.timed(search, time.process_time if device == "cpu" else time.perf_counter)
+    return seconds, result.fun
 
 
-def evosax_groups_values(seeds):
-    """It has no bounds. It starts in the middle of the box, with our first step size."""
+def print_groups(runs_by_method):
+    rows = []
+    for name, runs in runs_by_method.items():
+        seconds, values = np.transpose(runs)
+        rows.append((name, len(runs), np.median(values), min(values), max(values), np.median(seconds)))
+    title = f"Rastrigin in 1,000 variables, half of them in rotated groups: {GROUPS_EVALS:,} evaluations"
+    common.print_table(title, ("method", "seeds", "median value", "least", "greatest", "seconds"), rows)
+
+
+def groups(options):
+    seeds, device = 1 if options.quick else 3, options.devices[0]
+    each = common.in_processes if device == "cpu" else map
+    methods = {'"auto"': "auto", "CMAES(2048)": sf.CMAES(2048)}
+    print_groups({k: list(each(groups_run, [m] * seeds, range(seeds), [device] * seeds)) for k, m in methods.items()})
+
+
+def groups_peer(options):
+    """evosax has no bounds. It starts in the middle of the box, with our first step size."""
+    if not installed("evosax"):
+        return
     import jax
     from evosax.algorithms import Sep_CMA_ES
 
@@ -201,25 +225,12 @@ def evosax_groups_values(seeds):
     @jax.jit
     def search(key):
         state = peer.init(key, jax.numpy.zeros(1000), params)
-        return jax.lax.scan(generation, state, jax.random.split(key, 3_000_000 // 2048))[0].best_fitness
+        return jax.lax.scan(generation, state, jax.random.split(key, GROUPS_EVALS // 2048))[0].best_fitness
 
-    return [float(search(jax.random.key(seed))) for seed in seeds]
-
-
-def groups(options):
-    seeds, device = range(1 if options.quick else 5), options.devices[0]
-    methods = {'"auto"': "auto", "CMAES(2048)": sf.CMAES(2048)}
-    runs = [(method, seed, device) for method in methods.values() for seed in seeds]
-    ours = list((common.in_processes if device == "cpu" else map)(groups_value, *zip(*runs, strict=True)))
-    values = dict(zip(methods, np.reshape(ours, (2, -1)), strict=True))
-    if installed("evosax"):
-        values["evosax's Sep_CMA_ES(2048)"] = evosax_groups_values(seeds)
-    rows = [(name, np.median(each), min(each), max(each)) for name, each in values.items()]
-    title = f"Rastrigin in 1,000 variables, half of them in rotated groups: 3e6 evaluations, {len(seeds)} seeds"
-    common.print_table(title, ("method", "median value", "least", "greatest"), rows)
+    built = search.lower(jax.random.key(0)).compile()
+    runs = [common.timed(lambda s=s: float(built(jax.random.key(s)))) for s in range(1 if options.quick else 3)]
+    print_groups({"evosax's Sep_CMA_ES(2048)": runs})
 
 
 if __name__ == "__main__":
-    common.main(
-        __doc__, {"bbob": bbob, "cmaes": cmaes, "corpus": corpus, "vessel": vessel, "cec": cec, "groups": groups}
-    )
+    common.main(__doc__, {part.__name__: part for part in (bbob, cmaes, corpus, vessel, cec, groups, groups_peer)})
