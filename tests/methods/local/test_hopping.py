@@ -151,3 +151,9 @@ def test_a_jump_that_the_compiled_gradient_misses():
 def test_hopping_finds_the_icosahedron_of_13_atoms(device):
     result = sf.minimize(cluster, [(-2, 2)] * 39, target=-44.326801, max_iters=3000, seed=0, device=device)
     assert result.status == "target"
+
+
+def test_a_small_budget_goes_to_few_descents():
+    """Eight descents side by side would each get a tenth of the iterations that one needs."""
+    result = sf.minimize(cluster, [(-2, 2)] * 39, max_evals=400, runs=8, seed=0, device="cpu")
+    assert np.median(result.runs.fun) < -36
