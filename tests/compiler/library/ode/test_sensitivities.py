@@ -1,5 +1,7 @@
 """The derivatives of ODE solutions, against differences of far more accurate solutions by SciPy."""
 
+import math
+
 import numpy as np
 import pytest
 from scipy.integrate import odeint, solve_ivp
@@ -33,6 +35,21 @@ def assert_right(model, points, rtol=1e-4, step=1e-5, checked=slice(None)):
         differences = [(exact(x + shift) - exact(x - shift)) / (2 * step) for shift in step * np.eye(dim)[checked]]
         assert outputs[0] == pytest.approx(exact(x), rel=rtol, abs=1e-7)
         assert outputs[spec.slices["gradient"]][checked] == pytest.approx(differences, rel=rtol, abs=1e-6)
+
+
+@pytest.mark.parametrize("method", ["RK45", "Radau"])
+def test_a_right_hand_side_that_jumps_at_a_state(method):
+    """The first jump changes the rate at which its own threshold is passed. The last point never reaches it."""
+
+    def switched(x, tolerances):
+        def rates(t, y):
+            boost = 2.0 if y[0] > x[2] else 0.0
+            relay = 1.0 * (y[0] + 0.1 * t >= 2) - 0.5 * (y[0] + 0.1 * t < 2)
+            return [x[0] + boost - x[1] * max(y[0], 0.3), relay - (math.sqrt(y[1]) ** 4 if y[1] > 0 else 0.0)]
+
+        return solve_ivp(rates, (0, 10), [0, 0], method if tolerances == USUAL else "DOP853", T, **tolerances).y
+
+    assert_right(switched, [[2, 0.35, 4], [1.1, 0.2, 1], [1, 0.6, 3]], rtol=2e-3, step=1e-4)
 
 
 @pytest.mark.parametrize("method", ["RK45", "LSODA", "Radau"])

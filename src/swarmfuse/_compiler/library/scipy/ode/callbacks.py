@@ -7,7 +7,8 @@ from typing import Any
 from ....control import flow
 from ....control.flow import FLOW
 from ....ir import loops, ops
-from ....ir.nodes import GRAPH, const, counter
+from ....ir.nodes import GRAPH, const, counter, reachable
+from ....ir.operations import Op
 from ....program import Fatal
 from ....values import tensors
 from ....values.conversions import as_tensor
@@ -60,6 +61,8 @@ class Callback:
         self.size = value.size
         self.work = GRAPH.requests - requests
         self.reads_time = any(node.free & index.free for node in vectors.nodes_of(value))
+        inside = reachable(vectors.nodes_of(value), lambda node: node.args if node.free >= outer.free else ())
+        self.compares = any(node.op in (Op.LT, Op.LE) and node.free & outer.free for node in inside)
         self.switches = switches(vectors.nodes_of(value), t, outer)
 
     def __call__(self, t: Scalar, y: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from ....ir import ops
 from ....values.scalars import Scalar, fn, literal, where
 from ....values.tensors import Tensor
 from ...solver_status import machine_epsilon
-from . import errors, events, vectors
+from . import crossings, errors, events, vectors
 from .breaks import Breaks, next_goal
 from .callbacks import Callback
 from .derivatives import held
@@ -176,7 +176,7 @@ def _attempt(
     is_stuck = ~is_accurate & ~(h > shortest)
 
     occurrences, stops, share = events.advance(p.events, now.occurrences, accepted, step, t, end)
-    reached, y = end, step.y1
+    reached, y = end, crossings.end_of(step, p.f, t, end)
     if p.may_stop_early:
         reached, y = where(stops, t + share * (end - t), end), vectors.chosen(stops, step.at(share), y)
     is_done = accepted & (is_last | stops)
