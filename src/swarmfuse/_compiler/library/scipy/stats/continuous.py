@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ....dispatch import calls, classes
-from ....dispatch.registry import handles, traced
+from ....dispatch.registry import fall_back, handles, traced
 
 _DEFAULTS = ("_logpdf", "_sf", "_isf", "_argcheck", "_get_support", "_support_mask", "_open_support_mask")
 
@@ -74,6 +74,9 @@ def _tail(law: Any, method: str, z: Any, shapes: Any) -> Any:
 
 def evaluate(law: Any, method: str, x: Any, /, *args: Any, **options: Any) -> Any:
     """`law.method(x, *args, **options)`."""
+    needed = "_pdf" if method.endswith("pdf") else "_ppf" if method in ("ppf", "isf") else "_cdf"
+    if not (_defines(law, needed) or _defines(law, f"_{method}")):
+        fall_back(f"{law.name}.{method}, which SciPy finds numerically,")
     given = bound(shape_names(law), args, options)
     x, loc, scale = np.asarray(x, float), np.asarray(given["loc"]), np.asarray(given["scale"])
     z = x if method in ("ppf", "isf") else np.asarray((x - loc) / scale)

@@ -32,7 +32,6 @@ SHAPES = {
 """The shape parameters of each distribution that compiles."""
 METHODS = ("pdf", "logpdf", "pmf", "logpmf", "cdf", "sf", "logcdf", "logsf", "ppf", "isf")
 DISCRETE = ("poisson", "binom", "nbinom", "bernoulli", "geom")
-DENSITY_ONLY = ("skewnorm", "truncnorm")
 _POSITIVE = ("expon", "rayleigh", "lognorm", "gamma", "chi2", "weibull_min", "halfnorm", "halfcauchy", "invgamma")
 _LOWEST = {**dict.fromkeys((*_POSITIVE, *DISCRETE, "uniform", "beta", "genpareto"), 0), "pareto": 1, "geom": 1}
 
@@ -96,6 +95,7 @@ def _tails(name: str, z: Any, a: Any = None, b: Any = None) -> Any:
         "pareto": lambda: from_hazard(a * np.log(z)),
         "genpareto": lambda: from_hazard(-_extreme_value(z, -a)),
         "geom": lambda: from_hazard(-z * np.log1p(-a)),
+        "truncnorm": lambda: [np.exp(_log_normal_mass(*ends) - _log_normal_mass(a, b)) for ends in ((a, z), (z, b))],
         "uniform": lambda: (z, 1 - z),
         "laplace": lambda: symmetric(lambda v: np.where(v > 0, 1 - np.exp(-v) / 2, np.exp(v) / 2), z),
         "cauchy": lambda: symmetric(lambda v: np.arctan2(1, -v) / np.pi, z),
@@ -199,7 +199,7 @@ def evaluate(name: str, method: str, x: Any, /, *args: Any, **options: Any) -> A
 
 
 def has(name: str, method: str) -> bool:
-    if name in DENSITY_ONLY:
+    if name == "skewnorm":
         return method in ("pdf", "logpdf")
     return name in SHAPES and method in METHODS and (method not in ("ppf", "isf") or name in QUANTILES)
 
