@@ -3,7 +3,6 @@
 import time
 
 import common
-import numpy as np
 from scipy import optimize
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestRegressor

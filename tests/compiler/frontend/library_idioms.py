@@ -214,7 +214,7 @@ def sinc(value):
 
 @idiom
 def masks_with_no_axes(x):
-    return sinc(x[0]), sinc(2.0), sinc(0.1), sinc(x), np.sum(x[1][x[1] > 0])
+    return sinc(x[0]), sinc(2.0), sinc(0.1), sinc(x), np.sum(x[1][x[1] > 0]), x[2][..., None], GRID[1][()]
 
 
 @idiom

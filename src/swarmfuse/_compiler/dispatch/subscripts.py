@@ -154,12 +154,12 @@ def getitem(owner: Any, key: Any) -> Any:
         return CAPTURES.read(
             owner, *((operator.getitem, plain) if isinstance(plain, str) else (_read_columns, _Columns(plain)))
         )
-    if handler := calls.library(type(owner)) if type(owner).__module__.startswith("numpy") else None:
-        return calls.call(handler, owner, key)
     if owner is None or (is_number(owner) and lift(owner).python):
         flow.throw(TypeError, "it cannot be subscripted")
     if is_number(owner):  # NumPy's numbers take the subscripts of an array with no axes
         return indexing.get(as_array(owner), key)
+    if handler := calls.library(type(owner)) if type(owner).__module__.startswith("numpy") else None:
+        return calls.call(handler, owner, key)
     if isinstance(key, tuple) and any(isinstance(part, Either) for part in key):  # as in table.loc[material, "price"]
         return distributed(lambda *parts: getitem(owner, parts))(*key)
     try:

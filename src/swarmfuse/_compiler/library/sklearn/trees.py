@@ -5,12 +5,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...arrays import indexing
+from ...dispatch import folding, sequences
 from ...dispatch.guards import CAPTURES
 from ...dispatch.registry import fall_back, handles
+from ...ir import ops
 from ...ir.nodes import GRAPH
+from ...values.objects import Array
 from .estimators import estimator, features, inverse_link, one_column_flat
 
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+_ABREAST = 4
+"""Trees that are walked together, since each step of one must wait for memory. Leaves of 0 fill the last group."""
 
 
 class _Tree(NamedTuple):
@@ -45,13 +51,16 @@ def _of_histograms(nodes: Any) -> _Tree:
     return _Tree(*(nodes[name] for name in fields), nodes["value"][:, None], nodes["depth"].max())  # type: ignore[call-arg]
 
 
-def _read_tables(model: Any, largest: float) -> tuple[NDArray[Any], ...]:
+def _read_tables(model: Any, largest: float) -> tuple[Any, ...]:
     """All trees end to end. A leaf is its own child, and a column past the last feature says that NaN goes right."""
     if binned := hasattr(model, "_predictors"):
         trees = [_of_histograms(predictor.nodes) for (predictor,) in model._predictors]
     else:
         members = getattr(model, "estimators_", [model])
         trees = [_of_cart(member.tree_) for member in (members.ravel() if isinstance(members, np.ndarray) else members)]
+    count, zero = len(trees), np.zeros(1, int)
+    leaf = _Tree(zero == 0, zero, zero, zero, zero, zero, np.zeros_like(trees[0].value[:1]), 0)
+    trees = sorted([*trees, *[leaf] * (-count % _ABREAST)], key=lambda tree: tree.depth)
     sizes = [len(tree.left) for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])
     is_leaf, feature, threshold, left, right, nan_goes_left, value = map(
@@ -62,7 +71,8 @@ def _read_tables(model: Any, largest: float) -> tuple[NDArray[Any], ...]:
     column = np.where(is_leaf, 0, feature + np.where(nan_goes_left, 0, model.n_features_in_))
     with np.errstate(over="ignore"):
         threshold = np.minimum(threshold if binned else _before_rounding(threshold), largest)
-    return roots, np.array([tree.depth for tree in trees], np.int64), column, threshold, children.ravel(), value
+    depths = np.array([tree.depth for tree in trees[_ABREAST - 1 :: _ABREAST]], np.int64)
+    return count, roots.reshape(-1, _ABREAST), depths, column, threshold, children.ravel(), value
 
 
 def _tables(model: Any) -> tuple[Any, ...]:
@@ -79,27 +89,41 @@ def _read_takes_nan(tree: Any, _: None) -> bool:
     return bool(tree._support_missing_values(np.zeros((1, 1))))
 
 
-handles(_tables, folds=False)(_tables)
-handles(_takes_nan, folds=False)(_takes_nan)
+def _entry(table: Array, position: Any) -> Any:
+    """`table[position]`, with no check of a position that is known to be in range."""
+    return indexing.get(table, sequences.integer(ops.clamp(indexing.as_index(position), 0, table.shape[0] - 1)))
+
+
+def _depth(depths: Array, k: Any) -> Any:
+    """With its range, which spares the loop its check against the limit of all loops."""
+    deepest = int(folding.static(depths).max())
+    return sequences.integer(ops.clamp(indexing.as_index(_entry(depths, k)), 0, deepest))
+
+
+for _function in (_tables, _takes_nan, _entry, _depth):
+    handles(_function, folds=False)(_function)
 
 
 def _sum_of_trees(model: Any, X: Any) -> tuple[Any, int]:
     """A row of outputs for each row of features, and the number of trees."""
-    largest, roots, depths, column, threshold, children, value = _tables(model)
+    largest, count, roots, depths, column, threshold, children, value = _tables(model)
 
     def of_row(x: Any) -> Any:
         finite = np.minimum(x, largest)
         sides = np.concatenate([np.where(np.isnan(x), -np.inf, finite), np.where(np.isnan(x), np.inf, finite)])
+
+        def child(node: Any) -> Any:
+            return _entry(children, 2 * node + (_entry(sides, _entry(column, node)) > _entry(threshold, node)))
+
         total = np.zeros(value.shape[1])
         for k in range(len(roots)):
-            node = roots[k]
-            for _ in range(depths[k]):
-                node = np.clip(node, 0, len(column) - 1)  # which spares the checks of each index
-                node = children[2 * node + (sides[column[node]] > threshold[node])]
-            total = total + value[np.clip(node, 0, len(column) - 1)]
+            a, b, c, d = roots[k]
+            for _ in range(_depth(depths, k)):
+                a, b, c, d = child(a), child(b), child(c), child(d)
+            total = total + (_entry(value, a) + _entry(value, b) + _entry(value, c) + _entry(value, d))
         return total
 
-    return np.array([of_row(x) for x in X]), len(roots)
+    return np.array([of_row(x) for x in X]), int(count)
 
 
 def _in_float32_range(model: Any, X: Any, allow_nan: bool) -> Any:
