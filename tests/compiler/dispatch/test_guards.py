@@ -6,6 +6,7 @@ import types
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -115,7 +116,38 @@ def editing_a_key(monkeypatch):
     return (lambda x: x[0] * sum(m.density * n for m, n in amounts.items())), lambda: setattr(steel, "density", 7.8)
 
 
+def rebinding_a_fraction(monkeypatch):
+    config = {"ratio": Fraction(2, 3)}
+    return (lambda x: x[0] * float(config["ratio"])), lambda: config.update(ratio=Fraction(6))
+
+
+def rebinding_the_limits_of_a_type(monkeypatch):
+    config = {"limits": np.finfo(np.float32)}
+    return (lambda x: x[0] * float(config["limits"].eps)), lambda: config.update(limits=np.finfo(np.float16))
+
+
+def editing_the_attrs_of_a_frame(monkeypatch):
+    table = pd.DataFrame({"a": [1.0]})
+    table.attrs["scales"] = [2.0]
+    return (lambda x: x[0] * table.attrs["scales"][0]), lambda: table.attrs["scales"].insert(0, 6.0)
+
+
+def renaming_an_index(monkeypatch):
+    table = pd.DataFrame({"a": [1.0]}, pd.Index([3], name="ab"))
+    return (lambda x: x[0] * float(len(table.index.name))), lambda: setattr(table.index, "name", "abc")
+
+
+def reordering_categories(monkeypatch):
+    table = pd.DataFrame({"site": pd.Categorical(["u", "v"]), "a": [1.0, 2.0]})
+
+    def change():
+        table["site"] = table["site"].cat.reorder_categories(["v", "u"])
+
+    return (lambda x: x[0] * table.sort_values("site")["a"].iloc[0]), change
+
+
 DATA_CHANGES = [
+    editing_the_attrs_of_a_frame,
     editing_a_key,
     setting_global,
     setting_cell,
@@ -209,3 +241,13 @@ def test_dictionaries_of_other_classes_and_deques_are_followed():
     for change in (lambda: settings.update(gain=3.0, bias=1.0), lambda: earlier.x.fill(2), lambda: recent.append(7.0)):
         change()
         current(function)
+
+
+@pytest.mark.parametrize(
+    "scenario", [rebinding_a_fraction, rebinding_the_limits_of_a_type, renaming_an_index, reordering_categories]
+)
+def test_objects_that_are_folded_whole_are_guarded_whole(scenario, monkeypatch):
+    function, change = scenario(monkeypatch)
+    before = current(function)
+    change()
+    assert current(function) is not before

@@ -51,7 +51,10 @@ def joined(parts):
         data, ints, out = data + len(part.data), ints + len(part.ints), out + part.written
     source = "\n".join([*texts, "INLINE void objective(Point *p, real *out) {", "Point own = *p;", *calls, "}"])
     tables = {name: np.concatenate([getattr(part, name) for part in parts]) for name in ("data", "ints")}
-    return replace(parts[0], source=source, outputs=out, raises=False, flags=(), reads_all=True, **tables)
+    worst = max(part.worst_cost for part in parts)
+    return replace(
+        parts[0], source=source, worst_cost=worst, outputs=out, raises=False, flags=(), reads_all=True, **tables
+    )
 
 
 def check(family, seeds, double=True, device="cpu"):

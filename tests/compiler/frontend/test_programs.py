@@ -11,7 +11,8 @@ import swarmfuse as sf
 from swarmfuse._compiler import CompileError, Signature, translate
 from tests.backends.cuda.test_nvrtc import kernels_in, nvrtc  # noqa: F401 (a fixture)
 from tests.compiler import problems
-from tests.compiler.frontend import idioms, programs
+from tests.compiler.frontend import idioms, long_run, programs, typed_programs
+from tests.compiler.frontend.long_run import dyadic_points
 from tests.compiler.harness import agree, in_python, team_on, uniform
 from tests.corpus.objectives_open import CASES
 from tests.lowering import source_of
@@ -115,13 +116,6 @@ def translates(function):
         return False
 
 
-def dyadic_points():
-    rng = np.random.default_rng(0)
-    points = rng.integers(-8, 9, (32, 6)) / 4
-    points[20:] = np.where(rng.random((12, 6)) < 0.2, rng.choice([np.nan, np.inf, -np.inf], (12, 6)), points[20:])
-    return points
-
-
 def check_generated(namespace, seeds, size, **where):
     functions = [namespace[f"f{seed}"] for seed in seeds if translates(namespace[f"f{seed}"])]
     assert len(functions) >= len(seeds) / 2
@@ -134,6 +128,14 @@ def test_generated_programs(device, tmp_path):
     check_generated(
         vars(load(tmp_path / "generated.py", programs.source(seeds))), seeds, 4, device=device, team=team_on(device)
     )
+
+
+@pytest.mark.parametrize("double", [True, False])
+def test_generated_programs_on_integers_and_float32(device, double):
+    seeds = [seed for seed in range(32 if device == "cpu" else 16) if typed_programs.is_double(seed) == double]
+    counts, wrong = long_run.check(typed_programs, seeds[:: 1 if device == "cpu" else 3], double, device)
+    assert wrong == []
+    assert counts["agree"] > counts.total() / 2
 
 
 def test_generated_programs_without_source():

@@ -1,5 +1,8 @@
 """SciPy's functions and objects, and pandas data, against the originals."""
 
+import cmath
+import math
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -37,6 +40,24 @@ def test_special_functions():
         lambda x: (special.logsumexp(20 * x), special.softmax(x), special.log_softmax(x), special.eval_legendre(3, x)),
     ]
     agree(functions, points, rtol=1e-8, atol=1e-13)
+
+
+def test_special_functions_at_extremes():
+    sizes = np.repeat([50.0, 9e3, 2e4, 1e6, 1e9, 1e15], 4)
+    points = np.column_stack([sizes, np.tile([-3, -0.2, 1e-7, 2.5], 6)])
+
+    def gamma(x):
+        a = min(x[0], 1e6)  # beyond, SciPy's own tails are wrong
+        return special.gammainc(a, a + x[1] * np.sqrt(a)), special.gammaincc(a, a + x[1] * np.sqrt(a))
+
+    functions = [
+        gamma,
+        lambda x: (stats.t.logpdf(x[1], x[0]), special.stdtr(x[0], x[1]), special.betaln(1e3 * x[0] ** 2, 0.5)),
+        lambda x: (special.comb(x[0], 3), special.binom(x[0], 2), special.digamma(np.floor(x[1]))),
+        lambda x: (special.kv(x[1], 1 / x[0] ** 2), special.kv(np.log(x[0]) ** 2, 300 + x[1]), special.k0e(x[0] ** 9)),
+        lambda x: (math.fsum([x[0] * 100, x[1], -x[0] * 100]), cmath.phase(complex(x[1], -0.0))),
+    ]
+    agree(functions, points, rtol=1e-6, atol=0)
 
 
 def density(name, count):

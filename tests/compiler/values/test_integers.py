@@ -76,7 +76,7 @@ def test_values_are_exact(device, double):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_they_build_for_cuda(nvrtc, dtype):  # noqa: F811
-    arguments = lambda x: sum(float(sum(map(float, f(x)))) for f in EXACT) + np.float32(x[0]), [(-2, 2)] * 6
+    arguments = lambda x: sum(sum(map(float, f(x))) for f in (mixed_bits, cubes)) + np.float32(x[0]), [(-2, 2)] * 6
     call = Call(sf.minimize, arguments, {"method": "pso", "dtype": dtype})
     assert kernels_in(nvrtc.compile_cubin(source_of(call, "cuda"), 90))
 

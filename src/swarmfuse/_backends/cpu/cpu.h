@@ -5,6 +5,11 @@
 #pragma GCC optimize("no-tree-pta", "no-rerun-cse-after-loop", "no-cse-follow-jumps", "no-ipa-icf", "no-ipa-modref")
 #pragma GCC optimize("no-tree-tail-merge", "no-crossjumping", "no-optimize-strlen", "no-store-merging")
 #endif
+// Where GCC 12 reassociates `(a == b) | (a < b)` on lanes, it may turn the first mask into `a <= b` for all its readers.
+// Clang has no such option, so it is not among the flags. Before version 12, the pragma drops those that it does not name.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("no-tree-reassoc", "wrapv", "no-math-errno", "no-trapping-math")
+#endif
 #ifdef NO_C_RUNTIME
 #include "windows.h"
 #else

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import ufuncs
+from ...arrays import totals, ufuncs
 from ...dispatch.registry import handles, named_tuple, traced
 from ...values import tensors
 from ...values.conversions import as_result, as_tensor
@@ -326,7 +326,7 @@ def _einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Any:
             )
             return functools.reduce(Scalar.__mul__, (cast(factor, kind) for factor in factors))
 
-        return ufuncs.total("sum", kind, inner, term_at, unroll)
+        return totals.total("sum", kind, inner, term_at, unroll)
 
     result = tensors.derived(tuple(sizes[label] for label in output), kind, entry, parts, math.prod(inner))
     if len(parts) == 1 and not summed and isinstance(operands[0], Array):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import ufuncs
+from ...arrays import totals, ufuncs
 from ...dispatch.registry import handles, traced
 from ...ir import loops, ops
 from ...ir.nodes import const, counter
@@ -81,7 +81,7 @@ def last_axis(a: Any, axis: int | None) -> Tensor:
 def _sort(indirect: bool, a: Any, axis: int | None = -1, kind: Any = None, *, stable: Any = None) -> Any:
     if isinstance(a := ufuncs.as_masked(a), MaskedArray) and len(a.tensor.shape) == 1 and (a.length or not indirect):
         padding = (
-            ufuncs.last_in_order(a.tensor, "min") if a.tensor.kind in "bi" else Scalar(a.tensor.kind, const(math.nan))
+            totals.last_in_order(a.tensor, "min") if a.tensor.kind in "bi" else Scalar(a.tensor.kind, const(math.nan))
         )
         padded = tensors.elementwise(lambda keep, value: where(keep, value, padding), a.mask, a.tensor)
         return MaskedArray.prefix(_sort(indirect, Array.of(padded)).tensor, ops.clamp(a.count().node, 0, a.mask.size))
