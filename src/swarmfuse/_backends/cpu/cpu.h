@@ -1,9 +1,11 @@
 // The CPU prelude: a thread is a group, and a SIMD lane is a particle. Needs DOUBLE, FAST_MATH and WIDTH.
-// These passes take a third of GCC's time, and gain a long method nothing. Before version 12 the pragma drops other flags.
+// These passes take a third of GCC's time, and gain a long method little. Before version 12 the pragma drops other flags.
 #if defined(LONG_METHOD) && __GNUC__ >= 12 && !defined(__clang__)
 #pragma GCC optimize("no-schedule-insns2", "no-tree-vrp", "no-tree-pre", "no-code-hoisting", "no-gcse", "no-thread-jumps")
 #pragma GCC optimize("no-tree-pta", "no-rerun-cse-after-loop", "no-cse-follow-jumps", "no-ipa-icf", "no-ipa-modref")
-#pragma GCC optimize("no-tree-tail-merge", "no-crossjumping", "no-optimize-strlen", "no-store-merging")
+#pragma GCC optimize("no-tree-tail-merge", "no-crossjumping", "no-optimize-strlen", "no-store-merging", "no-peephole2")
+#pragma GCC optimize("no-tree-dominator-opts", "no-tree-bit-ccp", "no-forward-propagate", "no-tree-dse", "no-dse")
+#pragma GCC optimize("no-ipa-cp", "no-ipa-sra", "no-partial-inlining", "no-tree-sink", "no-tree-reassoc", "no-lra-remat")
 #endif
 // Where GCC 12 reassociates `(a == b) | (a < b)` on lanes, it may turn the first mask into `a <= b` for all its readers.
 // Clang has no such option, so it is not among the flags. Before version 12, the pragma drops those that it does not name.
