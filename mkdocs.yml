@@ -82,5 +82,6 @@ nav:
       - internals/one-call.md
       - internals/phases.md
       - internals/kernels.md
+      - internals/builds.md
       - internals/compiler.md
       - internals/ode.md

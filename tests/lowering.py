@@ -19,10 +19,10 @@ def source_of(call, target, opener=None):
     return lower(*_parsed(call, target), opener or (open_device if target == "cpu" else h100))
 
 
-def layout_of(call, target):
+def layout_of(call, target, opener=None):
     problem, settings = _parsed(call, target)
     compiled = settings.evaluate in ("auto", "compiled")
-    return prepare(problem, settings, compiled, opener=open_device if target == "cpu" else h100).layout
+    return prepare(problem, settings, compiled, opener=opener or (open_device if target == "cpu" else h100)).layout
 
 
 def _parsed(call, target):

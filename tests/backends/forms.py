@@ -57,5 +57,5 @@ def build_program(target, dtype, program):
     constants |= {} if device.properties.threaded else {"WIDTH": width}
     source = sources.defines(constants) + sources.prelude(device.prelude) + program
     if target.flags or target.clang:
-        return device, CpuModule(toolchain.load(compiler_for(target), source)), threads, width
+        return device, CpuModule(toolchain.load(toolchain.build(compiler_for(target), source))), threads, width
     return device, device.build(source, target.fast_math), threads, width

@@ -7,9 +7,10 @@ import pytest
 
 from swarmfuse._backends import DeviceProperties
 from swarmfuse._backends.cpu import toolchain
+from swarmfuse._engine.codegen.assemble import program_units
 from swarmfuse._engine.distributed.shards import RemoteDevice
 from tests.devices import missing
-from tests.lowering import source_of
+from tests.lowering import layout_of
 from tests.registry import CALLS
 
 TARGETS = {  # the system, Zig's flags, the size of a register, and how the library's file starts
@@ -36,7 +37,9 @@ def test_a_kernel_links_for_another_system(name, monkeypatch, tmp_path):
     device.prelude = "cpu/cpu.h"
     monkeypatch.setenv("ZIG_GLOBAL_CACHE_DIR", str(tmp_path))
     command = toolchain.command_for((sys.executable, "-m", "ziglang", "cc"), flags, system)
-    library = toolchain.compile_library(command, source_of(CALLS["cmaes-fused"], "cpu", lambda _: device) + DEMANDING)
+    search, objective = program_units(layout_of(CALLS["auto-fused"], "cpu", lambda _: device), device.prelude)
+    library = toolchain.compile_library(command, search.source)
+    assert b"call_objective" in toolchain.compile_library(command, objective.source + DEMANDING)
     assert library.startswith(signature)
     assert b"run_steps" in library
     built = [path.name for path in tmp_path.rglob("*") if path.suffix in (".o", ".obj", ".a")]

@@ -77,7 +77,8 @@ class Options(TypedDict, total=False):
     """
     driver: Literal["auto", "fused", "staged"]
     """How the steps of a search are launched. "fused" runs many steps in one kernel, and "staged" launches three
-    kernels for each step. "auto", the default, chooses by the shape of the job."""
+    kernels for each step. "auto", the default, chooses by the shape of the job. On CUDA, naming a driver also
+    builds the default method as a whole, which takes much longer."""
     rng: Literal["auto", "xoshiro", "mwc64x", "philox"]
     """The random number generator. "auto", the default, means xoshiro128++ on a CPU and MWC64X on CUDA and OpenCL."""
     workers: int | Executor | None
@@ -92,7 +93,8 @@ class Options(TypedDict, total=False):
     in Python, and about every 50 ms for a compiled one."""
     progress: bool | None
     """Whether to show a progress bar, which appears only on terminals and in notebooks. By default it comes after two
-    seconds and goes at the end. True shows it at once and keeps it, and False never shows it."""
+    seconds and goes at the end. True shows it at once and keeps it, and False never shows it. A long build has a
+    bar too."""
     history: bool
     """Keep the best value against the number of evaluations, in `result.history`. It is off by default."""
     checkpoint: str | os.PathLike[str] | None

@@ -152,10 +152,11 @@ class CpuDevice(Device):
         )
 
     def build(self, source: str, fast_math: bool = False) -> Module:
-        return CpuModule(toolchain.load(self.compiler, source))
+        return CpuModule(toolchain.load(toolchain.build(self.compiler, source)))
 
     def link(self, units: Sequence[Unit], fast_math: bool = False, resident_threads: int = 0) -> Module:
-        first, *others = side_by_side([partial(toolchain.load, self.compiler, unit.source) for unit in units])
+        binaries = side_by_side([partial(toolchain.build, self.compiler, unit.source) for unit in units])
+        first, *others = map(toolchain.load, binaries)
         module = CpuModule(first)
         for unit, library in zip(units[1:], others, strict=True):
             for name in unit.exports:

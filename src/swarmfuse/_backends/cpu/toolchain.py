@@ -87,13 +87,17 @@ def command_for(compiler: tuple[str, ...], target: tuple[str, ...], system: str)
     return (*compiler, *_FLAGS, *target, "-shared", *libraries)
 
 
-def load(compiler: tuple[str, ...], source: str) -> ctypes.CDLL:
-    """Build `source`, or take it from the cache, and load it."""
+def build(compiler: tuple[str, ...], source: str) -> bytes:
+    """The library that `source` makes, from the cache if it is there."""
     target = ("-march=native", f"-mprefer-vector-width={8 * vector_bytes()}") if _X86 else ("-mcpu=native",)
     command = command_for(compiler, target, sys.platform if _X86 or sys.platform != "win32" else "win-arm64")
     program = os.stat(compiler[0])
     version = f"{program.st_size} {program.st_mtime_ns}"
-    binary = disk.fetch(lambda: compile_library(command, source), source, *command, version, cpu_model()[1])
+    return disk.fetch(lambda: compile_library(command, source), source, *command, version, cpu_model()[1])
+
+
+def load(binary: bytes) -> ctypes.CDLL:
+    """A copy of a library, with variables of its own."""
     try:
         return _open(binary, None)
     except OSError:  # the temporary folder may forbid running code
