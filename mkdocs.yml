@@ -53,6 +53,7 @@ nav:
       - from-curve-fit.md
       - fronts.md
       - compiler.md
+      - libraries.md
       - solvers.md
       - long-searches.md
       - cli.md

@@ -4,6 +4,7 @@ import abc
 import collections
 import functools
 import importlib
+import inspect
 import logging
 import warnings
 
@@ -215,6 +216,23 @@ def sinc(value):
 @idiom
 def masks_with_no_axes(x):
     return sinc(x[0]), sinc(2.0), sinc(0.1), sinc(x), np.sum(x[1][x[1] > 0]), x[2][..., None], GRID[1][()]
+
+
+@idiom
+def mask_within_a_mask(x):
+    positive = x[x > 0]
+    positive[positive > 1] = np.log(positive[positive > 1])
+    return np.sum(positive)
+
+
+@idiom
+def names_a_series_if_it_is_one(x):
+    result = np.zeros_like(x, subok=False) + x
+    try:  # noqa: SIM105
+        result.name = "angle"
+    except AttributeError:
+        pass
+    return result, inspect.isclass(Shape), inspect.isclass(x), inspect.isfunction(sinc)
 
 
 @idiom

@@ -6,7 +6,6 @@ import re
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import swarmfuse as sf
@@ -24,7 +23,7 @@ def test_idioms():
 def test_idioms_without_source():
     namespace = {"__name__": __name__}
     exec(compile(Path(library_idioms.__file__).read_text(), "<stdin>", "exec"), namespace)
-    need_source = ("optional_import", "cleans_up", "own_context_manager")
+    need_source = ("optional_import", "cleans_up", "own_context_manager", "names_a_series_if_it_is_one")
     functions = [function for function in namespace["IDIOMS"] if function.__name__ not in need_source]
     assert not agree(functions, uniform(6, count=32)).flags
 
@@ -101,8 +100,6 @@ def test_a_reason_names_the_users_line_and_the_librarys(package):
 
 
 def test_a_reason_in_another_file_of_the_users_names_the_caller_too():
-    reason = sf.explain(lambda x: library_idioms.sinc(np.ones(int(x[0])) if x[0] else "a"), BOX).reason
-    assert reason.startswith(__file__)
     reason = sf.explain(lambda x: library_idioms.sinc("a"), BOX).reason
     assert re.match(rf"{re.escape(library_idioms.__file__)}:\d+: .*\(called from {re.escape(__file__)}:\d+\)", reason)
 

@@ -78,7 +78,12 @@ def test_rotations():
         lambda x: Rotation.from_euler("y", x[0]).apply(x[1:4], inverse=True),
         lambda x: Rotation.from_rotvec([x[:3], 1e-4 * x[1:4]]).as_matrix(),
         lambda x: (TILT * Rotation.from_quat(x).inv() * TILT).as_rotvec(),
-        lambda x: (TILT.apply(x[:3]), Rotation.from_mrp(x[:3]).magnitude(), len(Rotation.identity(2))),
+        lambda x: (
+            TILT.apply(x[:3]),
+            Rotation.from_mrp(x[:3]).magnitude(),
+            len(Rotation.identity(2)),
+            isinstance(Rotation(x), Rotation),
+        ),
         lambda x: Rotation.from_rotvec(CLOUD * x[0]).apply(CLOUD[::-1]),
         lambda x: Rotation.from_matrix(Rotation(x).as_matrix() + 0.01 * x[0]).as_quat(),
         lambda x: [Rotation(x).as_euler(order) for order in ("xyz", "ZYX", "zxz", "YXY")],

@@ -284,6 +284,12 @@ def put(owner: Any, name: str, value: Any, hooks: bool = True) -> None:
         return None
     if isinstance(owner, choices.Chosen) and owner.position.varying:
         return choices.on_chosen(owner.items, owner.position, lambda item: put(item, name, value, hooks))
+    if (
+        (is_number(owner) or isinstance(owner, Array))
+        and getattr(owner, "labels", None) is None
+        and not has(owner, name)
+    ):
+        flow.throw(AttributeError, f"{name!r} cannot be set on {described(owner)}")
     if isinstance(owner, Array | choices.Chosen):
         raise Unsupported(f"it assigns the attribute {name!r} of a computed object")
     if isinstance(owner, Closure) and owner.attributes:

@@ -34,7 +34,12 @@ def get(owner: MaskedArray, key: Any) -> Any:
 def put(owner: MaskedArray, key: Any, value: Any) -> None:
     """`owner[key] = value`."""
     masked = isinstance(key, MaskedArray) and key.tensor.kind == "b" and ufuncs.same_rows(owner, key)
-    if not masked or not is_number(value) or key.tensor.shape != owner.tensor.shape:
+    if masked and isinstance(value, MaskedArray) and len(value.tensor.shape) == len(owner.tensor.shape) == 1:
+        masked = ufuncs.same_rows(_part(owner, key), value.checked())
+        value = MaskedArray(value.tensor, owner.mask, owner.length)
+    elif not is_number(value):
+        masked = False
+    if not masked or key.tensor.shape != owner.tensor.shape:
         raise Unsupported("it assigns to part of an array whose length depends on the point", "Use np.where")
     owner.assign(calls.call(np.where, key, value, owner))
 

@@ -121,7 +121,7 @@ def _full(shape: Any, fill_value: Any, dtype: Any = None) -> Array:
 
 
 @handles(np.full_like, folds=False)
-def _full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Any:
+def _full_like(a: Any, fill_value: Any, dtype: Any = None, *, subok: bool = True, shape: Any = None) -> Any:
     a = asarray(a)
     dtype = attributes.get(a, "dtype") if dtype is None else dtype
     if isinstance(a, MaskedArray):

@@ -11,6 +11,7 @@ from . import (  # noqa: F401
     functools,
     heapq,
     importlib,
+    inspect,
     iterators,
     itertools,
     logging,

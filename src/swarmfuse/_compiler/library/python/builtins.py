@@ -94,7 +94,8 @@ def _is_a(hook: str, value: Any, cls: type, wanted: Any) -> Any:
     special = classes.special(wanted, hook)
     if special and classes.is_user_class(next(base for base in type(wanted).__mro__ if hook in vars(base))):
         return (hook == "__instancecheck__" and cls is wanted) or calls.call(bool, calls.call(special, value))
-    return issubclass(cls, wanted)
+    stands_for = vars(cls).get("_stands_for") if isinstance(cls, type) else None  # a class of the compiler's library
+    return issubclass(stands_for() if stands_for else cls, wanted)
 
 
 handles(isinstance, folds=False)(

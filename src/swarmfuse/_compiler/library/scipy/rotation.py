@@ -83,7 +83,7 @@ class Rotation:
     """Stands for SciPy's class."""
 
     __module__ = "__main__"  # so that it is traced like a class of the user's
-    __array_ufunc__ = None
+    _stands_for = staticmethod(lambda: _original())
 
     def __init__(self, quat: Any, normalize: bool = True, copy: bool = True, scalar_first: bool = False) -> None:
         q = _rows(quat, 4)
