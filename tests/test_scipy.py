@@ -75,7 +75,7 @@ def test_other_ways_to_evaluate(options):
     np.testing.assert_allclose(differential_evolution(banana, BOX, rng=0, **options).x, 1, atol=1e-4)
 
 
-@pytest.mark.parametrize("options", [{"updating": "immediate"}, {"strategy": "best2exp"}, {"polish": print}])
+@pytest.mark.parametrize("options", [{"updating": "immediate"}, {"strategy": "best2exp"}])
 def test_it_says_what_it_cannot_honour(options):
     with pytest.warns(optimize.OptimizeWarning, match=f"cannot honour.*{next(iter(options))}"):
         differential_evolution(banana, BOX, seed=0, **options)
@@ -131,3 +131,20 @@ def test_the_method_takes_any_form_of_bounds():
     for bounds in (zip([0, 0], [1, 1], strict=True), sf.Bits(2), optimize.Bounds(0, 1)):
         result = optimize.minimize(banana, [0, 0], bounds=bounds, method=sf.scipy.method, options=options)
         assert result.x == pytest.approx([1, 1], abs=1e-3)
+
+
+def test_an_unknown_option_of_the_method_is_ignored_with_a_warning():
+    options = {"ftol": 1e-9, "evaluate": "python", "maxfev": 500, "seed": 0}
+    with pytest.warns(optimize.OptimizeWarning, match="option 'ftol'"):
+        assert optimize.minimize(banana, [0, 0], bounds=BOX, method=sf.scipy.method, options=options).success
+
+
+def test_constr_is_scipys():
+    limits = [optimize.LinearConstraint([[1, 0], [0, 1]], [3, -9], 9), optimize.Bounds([-9, 4], [9, 9])]
+    options = {"constraints": limits, "init": [[2, 2]] * 5, "maxiter": 1, "polish": False}
+    ours, theirs = (
+        differential_evolution(banana, BOX, evaluate="python", **options),
+        optimize.differential_evolution(banana, BOX, **options),
+    )
+    np.testing.assert_array_equal(ours.constr, theirs.constr)
+    assert (ours.maxcv, ours.success, ours.message) == (theirs.maxcv, False, theirs.message)

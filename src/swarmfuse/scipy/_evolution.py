@@ -1,10 +1,9 @@
-"""A method for `scipy.optimize.minimize`, and `differential_evolution`."""
+"""`differential_evolution`, with SciPy's arguments and result."""
 
 from __future__ import annotations
 
-import inspect
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -18,9 +17,10 @@ from .._engine.warnings import warn
 from .._methods.de.scipy_de import SciPyDE
 from .._problem import checks
 from .._problem.bounds import parse_bounds
-from .._problem.constraints import Equal, as_list
+from .._problem.constraints import as_list, excesses, is_linear, parse_constraints, violation
 from .._problem.settings import fresh_seed, parse_settings
 from .._problem.variables import Step
+from ._conventions import call_back, cannot_honour, our_constraints, scipy_result
 
 _STRATEGIES = {"best1bin": "best/1", "rand1bin": "rand/1"}
 _NEAREST = {
@@ -35,45 +35,15 @@ _MESSAGES = {
     "max_iters": "Maximum number of iterations has been exceeded.",
     "callback": "callback function requested stop early",
 }
+_SCALAR = "func(x, *args) must return a scalar value"
 
 
-def method(
-    fun: Callable[..., Any],
-    x0: Any,
-    args: Any = (),
-    *,
-    jac: Any = None,
-    hess: Any = None,
-    hessp: Any = None,
-    bounds: Any = None,
-    constraints: Any = (),
-    callback: Callable[..., Any] | None = None,
-    **options: Any,
-) -> optimize.OptimizeResult:
-    """A global method for `scipy.optimize.minimize(fun, x0, bounds=..., method=swarmfuse.scipy.method)`.
+class _NotScalar(RuntimeError, ValueError):
+    """SciPy's class of error for this mistake, and ours."""
 
-    `options` takes those of `swarmfuse.minimize`, and SciPy's `maxiter`, `maxfev` and `disp`. Where a bound is
-    missing or infinite, the search spreads from `x0`. If `bounds` is a dictionary, `fun` takes its names as keywords,
-    and `x0` stays flat. `jac` is passed on.
-    """
-    if bounds is None:
-        bounds = [(None, None)] * len(x0)
-    unused = {"hess": hess, "hessp": hessp, "tol": options.pop("tol", None)}
-    for name in (name for name, value in unused.items() if value is not None):
-        _cannot_honour(name, "it is ignored")
-    for theirs, ours in (("maxiter", "max_iters"), ("maxfev", "max_evals")):
-        if theirs in options:
-            options[ours] = options.pop(theirs)
-    options.setdefault("progress", bool(options.pop("disp", False)))
-    if isinstance(bounds, optimize.Bounds) and np.size(bounds.lb) == np.size(bounds.ub) == 1:
-        bounds = np.tile(np.ravel([bounds.lb, bounds.ub]), (len(x0), 1))
-    bounds = list(bounds) if isinstance(bounds, Iterator) else bounds
-    space = parse_bounds(bounds)
-    start = np.clip(x0, *space.bounds()) if space.dim == len(x0) else x0
-    report = None if callback is None else partial(_call_back, callback, False)
-    options["jac"] = jac
-    result = minimize(fun, bounds, args, x0=start, constraints=_constraints(constraints), callback=report, **options)
-    return _scipy_result(result, status=int(not result.success))
+
+class _NotBounds(ValueError, TypeError):
+    """SciPy's class of error for this mistake, and ours."""
 
 
 def differential_evolution(
@@ -108,9 +78,9 @@ def differential_evolution(
     Generations are always "deferred". Further keywords, such as `device`, go to `swarmfuse.minimize`.
     """
     if updating is not None and checks.choice("updating", updating, ("immediate", "deferred")) == "immediate":
-        _cannot_honour("updating='immediate'", "whole generations are evaluated together, as with 'deferred'")
-    if callable(polish):
-        _cannot_honour("a callable polish", "its own polish is used")
+        cannot_honour("updating='immediate'", "whole generations are evaluated together, as with 'deferred'")
+    if vectorized and workers != 1:
+        warn("differential_evolution: the 'workers' keyword overrides 'vectorized'.", optimize.OptimizeWarning)
     if "method" in options:
         raise TypeError("differential_evolution has no method: choose a strategy, or call swarmfuse.minimize")
     if np.size(mutation) not in (1, 2):
@@ -135,6 +105,7 @@ def differential_evolution(
         checks.number("tol", tol),
         checks.number("atol", atol),
     )
+    given = func
     if callable(workers):
         func, options["evaluate"] = partial(_mapped, workers, func), "vectorized"
     elif vectorized and workers == 1:
@@ -144,11 +115,60 @@ def differential_evolution(
     if callback is not None or disp:
         options |= {"callback": partial(_after_generation, callback, disp), "callback_every": 1}
     options = {"max_iters": 1000 if maxiter is None else maxiter, "progress": False, **options}
-    options |= {"method": evolution, "x0": starts, "seed": seed, "polish": bool(polish)}
+    options |= {"method": evolution, "x0": starts, "seed": seed, "polish": bool(polish) and not callable(polish)}
     args = () if args is None else tuple(args) if isinstance(args, list | np.ndarray) else args  # SciPy unpacks them
-    result = minimize(func, variables, args, constraints=_constraints(constraints), **options)
+    constraints = as_list(constraints)
+    try:
+        result = minimize(func, variables, args, constraints=_for_polish(constraints, len(low)), **options)
+    except ValueError as error:
+        if not str(error).startswith("the objective returned"):
+            raise
+        what = "The vectorized function must return a value per column" if vectorized else _SCALAR
+        raise _NotScalar(f"{what}, but {error}") from None
     message = _MESSAGES.get(result.status, result.message) if result.success else result.message
-    return _scipy_result(result, success=result.converged, message=message)
+    found = scipy_result(result, success=result.converged, message=message)
+    if callable(polish) and not np.all(integrality):
+        free = np.logical_not(integrality)
+        box = optimize.Bounds(np.where(free, low, found.x), np.where(free, high, found.x))
+        _polish(
+            found, polish, partial(_with_args, given, args if isinstance(args, tuple) else (args,)), box, constraints
+        )
+    if constraints and all(hasattr(constraint, "lb") for constraint in constraints):
+        found.constr = _violations(constraints, found.x)
+        if found.maxcv > 0:
+            found.maxcv = found.constr_violation = np.concatenate(found.constr).max()
+            found.message = f"The solution does not satisfy the constraints, MAXCV = {found.maxcv}"
+    return found
+
+
+def _for_polish(constraints: list[Any], dim: int) -> list[Any]:
+    """The polish takes differences across an active constraint, so the objective must run beyond a linear one."""
+    ours = our_constraints(constraints)
+    for place, parsed in enumerate(parse_constraints(ours, dim)):
+        if is_linear(parsed) and parsed.args:
+            ours[place] = optimize.NonlinearConstraint(partial(np.matmul, *parsed.args), ours[place].lb, ours[place].ub)
+    return ours
+
+
+def _polish(
+    found: optimize.OptimizeResult, polish: Any, func: Any, box: optimize.Bounds, constraints: list[Any]
+) -> None:
+    """Run the user's local solver, and take its point if that is better."""
+    local = polish(func, found.x.copy(), bounds=box, constraints=constraints)
+    if not isinstance(local, optimize.OptimizeResult):
+        raise ValueError(
+            f"The result from a user defined polishing function is no OptimizeResult: {checks.quote(local)}"
+        )
+    found.nfev += local.get("nfev", 0)
+    broken = violation(parse_constraints(our_constraints(constraints), len(found.x)), np.asarray(local.x), ())
+    if local.success and local.fun < found.fun and broken == 0 and np.all((box.lb <= local.x) & (local.x <= box.ub)):
+        found.update(x=local.x, fun=local.fun, jac=local.get("jac"), maxcv=0.0, constr_violation=0.0)
+
+
+def _violations(constraints: list[Any], x: Any) -> list[Any]:
+    """For each of SciPy's constraint objects, how far each of its values is beyond its limits."""
+    sides = (excesses((constraint,), x, ()) for constraint in parse_constraints(constraints, len(x)))
+    return [np.atleast_1d(sum(np.maximum(side, 0.0) for side in each)) for each in sides]
 
 
 def _seed(given: Any, checkpoint: Any) -> int:
@@ -160,71 +180,27 @@ def _seed(given: Any, checkpoint: Any) -> int:
     return int(metadata.get("seed", fresh_seed()))
 
 
-def _cannot_honour(what: str, instead: str) -> None:
-    warn(f"swarmfuse cannot honour {what}: {instead}.", optimize.OptimizeWarning)
-
-
-def _scipy_result(result: Result, **changes: Any) -> optimize.OptimizeResult:
-    fields = {name: result[name] for name in ("x", "fun", "success", "message", "nfev", "nit", "device", "compiled")}
-    return optimize.OptimizeResult(fields | changes, maxcv=result.violation, constr_violation=result.violation)
-
-
-def _constraints(constraints: Any) -> list[Any]:
-    """SciPy's dictionaries ask for `fun(x) >= 0`, the opposite of a plain callable of ours."""
-    ours = []
-    for given in as_list(constraints):
-        if callable(given):
-            raise TypeError("SciPy takes no plain function as a constraint: use NonlinearConstraint(fun, lb, ub)")
-        if isinstance(given, dict):
-            equality = checks.choice("constraint type", str(given.get("type")).lower(), ("eq", "ineq")) == "eq"
-            if not callable(given.get("fun")):
-                raise ValueError(f"a constraint's dictionary needs a function under 'fun': {checks.quote(given)}")
-            shortfall = partial(_negated, given["fun"], tuple(given.get("args", ())))
-            given = Equal(shortfall) if equality else shortfall
-        ours.append(given)
-    return ours
-
-
-def _negated(fun: Callable[..., Any], own_args: tuple[Any, ...], x: Any, *objective_args: Any) -> Any:
-    value = np.asarray(fun(x, *own_args))
-    if value.dtype.kind not in "fiu":
-        raise TypeError(f"a constraint returned {checks.quote(value.tolist())}, not numbers: for a >= b return a - b")
-    return -1.0 * value
-
-
-def _call_back(callback: Callable[..., Any], evolution: bool, result: Result) -> bool:
-    """Call a callback in whichever of SciPy's styles it has."""
-    extra = {"convergence": result["convergence"]} if evolution else {}
-    try:
-        styled = set(inspect.signature(callback).parameters) == {"intermediate_result"}
-    except ValueError:
-        styled = False
-    try:
-        if styled:
-            return bool(callback(intermediate_result=_scipy_result(result, **extra))) and evolution
-        return bool(callback(result.x, *extra.values())) and evolution
-    except StopIteration:
-        return True
-
-
 def _after_generation(callback: Callable[..., Any] | None, disp: bool, result: Result) -> bool:
     if disp:
         print(f"differential_evolution step {result.nit}: f(x)= {result.fun}")
-    return callback is not None and _call_back(callback, True, result)
+    return callback is not None and call_back(callback, True, result)
 
 
 def _strategy(strategy: Any) -> str:
     if callable(strategy):
-        _cannot_honour("a callable strategy", "best/1 is used")
+        cannot_honour("a callable strategy", "best/1 is used")
         return "best/1"
     if checks.choice("strategy", strategy, [*_STRATEGIES, *_NEAREST]) in _NEAREST:
-        _cannot_honour(f"strategy={strategy!r}", f"{_NEAREST[strategy]} with binomial crossover is used")
+        cannot_honour(f"strategy={strategy!r}", f"{_NEAREST[strategy]} with binomial crossover is used")
     return (_STRATEGIES | _NEAREST)[strategy]
 
 
 def _variables(bounds: Any, integrality: Any) -> tuple[list[Any], Any, Any]:
     """Our bounds, and their limits. A whole variable is a `Step`, so that `x` stays a float array as in SciPy."""
-    space = parse_bounds(bounds)
+    try:
+        space = parse_bounds(bounds)
+    except TypeError as error:
+        raise _NotBounds(str(error)) from None
     if space.is_open:
         raise ValueError("differential_evolution needs finite limits: for open bounds call swarmfuse.minimize with x0")
     if space.codes is not None or space.family != "box" or space.entries:
