@@ -281,3 +281,10 @@ def test_options_of_order_statistics_and_selections():
         lambda x: (x.take(range(2, 7), mode="wrap"), x.take([-1, 9], mode="clip")),
     ]
     agree([copies, counts, *functions], with_special_values(4))
+
+
+def test_elimination_takes_a_cubic_number_of_operations():
+    def total(x):
+        return np.linalg.solve(np.outer(x, x) + np.eye(len(x)), x).sum()
+
+    assert agree(total, uniform(40, count=4)).serial_cost < 30 * 40**3

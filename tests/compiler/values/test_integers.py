@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy import special
 
 import swarmfuse as sf
 from swarmfuse._compiler import CompileError, Signature, translate
@@ -94,6 +95,15 @@ def test_narrow_floats_and_long_integers_as_floats():
         return np.sqrt(PIXELS + np.uint8(abs(x[0]))) * 3
 
     agree([taylor, lambda x: SINGLE * float(x[0]) + 0.1, halves], dyadic_points(finite=True), rtol=1e-13)
+
+
+def test_library_functions_take_and_give_the_types_that_numpy_does():
+    def of_pixels(x):
+        pixels = PIXELS + np.uint8(4 * x[0] + 8)
+        wrapped = np.r_[1, pixels] * 2, np.outer(pixels[:2], pixels[:2]) + 9, np.trapezoid(pixels)
+        return *wrapped, np.var(pixels), np.interp(x[1] * 99, np.sort(pixels), PIXELS), special.erf(pixels[0] // 99)
+
+    agree(of_pixels, dyadic_points(finite=True), rtol=1e-6)
 
 
 def test_an_int_that_outgrows_the_kernel_sets_a_flag_there_and_nowhere_else():

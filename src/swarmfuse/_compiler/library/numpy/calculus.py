@@ -68,7 +68,7 @@ def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
 
 
 @traced(np.unwrap)
-def _unwrap(p: Any, *, period: Any = 2 * np.pi) -> Any:
+def unwrap(p: Any, *, period: Any = 2 * np.pi) -> Any:
     steps = np.diff(p)
     wrapped = (steps + period / 2) % period - period / 2
     wrapped = np.where((wrapped == -period / 2) & (steps > 0), period / 2, wrapped)

@@ -125,13 +125,21 @@ def _matrix_norm(x: Any, order: Any) -> Any:
     return np.max(sizes) if order > 0 else np.min(sizes)
 
 
+def _kept(row: Any) -> Any:
+    """A row in an array of its own. A lazy one reads the old matrix, which each change would then have to copy."""
+    return Array.of(row.tensor.stored()) if isinstance(row.tensor, tensors.Lazy) else row
+
+
+handles(_kept, folds=False)(_kept)
+
+
 def _eliminate(a: Any) -> Any:
     """Make the square left part upper triangular, in place, with pairwise pivoting. Gives the sign of the swaps."""
     sign: Any = 1.0
     for k in range(len(a) - 1):
         for i in range(k + 1, len(a)):
             swap = np.abs(a[i, k]) > np.abs(a[k, k])
-            upper, lower = np.where(swap, a[i], a[k]), np.where(swap, a[k], a[i])
+            upper, lower = _kept(np.where(swap, a[i], a[k])), _kept(np.where(swap, a[k], a[i]))
             a[k] = upper
             a[i] = lower - np.where(upper[k] == 0, 0, lower[k] / upper[k]) * upper
             sign = np.where(swap, -sign, sign)

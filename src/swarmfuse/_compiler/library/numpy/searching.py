@@ -109,6 +109,7 @@ def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, perio
     if period is not None:
         return calls.call(Builtin(periodic_interp, traced=True), x, xp, fp, period)
     knots, heights = _table(calls.call(np.asarray, xp, float)), _table(fp)
+    heights = tensors.converted(heights, "c" if heights.kind == "c" else "f")
     if len(knots.shape) != 1 or knots.shape != heights.shape:
         flow.throw(ValueError, "xp and fp differ in length")
     if isinstance(knots, Constant) and (np.diff(knots.values) < 0).any():
@@ -116,7 +117,7 @@ def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, perio
     last = const(knots.size - 1)
 
     def interpolate(value: Scalar, below: Scalar, above: Scalar) -> Scalar:
-        inside = heights.flat(last) * 1.0
+        value, inside = cast(value, "f"), heights.flat(last)
         if knots.size > 1:
             i = _interval(knots, value)
             j = ops.add(i, const(1))

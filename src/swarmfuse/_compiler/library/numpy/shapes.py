@@ -13,9 +13,9 @@ from ...dispatch.registry import handles, method, traced
 from ...program import Unsupported
 from ...values import objects, tensors
 from ...values.conversions import as_array, as_result, as_scalar, as_tensor, joined
-from ...values.kinds import dtype_of
+from ...values.kinds import dtype_of, is_narrow
 from ...values.objects import Array, List, MaskedArray, is_number
-from ...values.scalars import Scalar, fold
+from ...values.scalars import Scalar, fold, lift, promoted
 from ...values.tensors import Constant, Tensor
 from .creation import as_type, asarray, new_array
 
@@ -144,6 +144,8 @@ def _index_trick(owner: Any, key: Any) -> Any:
     ]
     if owner is np.c_:
         return calls.call(np.column_stack, tuple(parts))
+    kind = promoted(*(lift(part) if is_number(part) else tensors.sample(as_tensor(part).kind) for part in parts))
+    parts = [as_type(part, dtype_of(kind)) if is_narrow(kind) else part for part in parts]  # Python's numbers give way
     return _concatenate(tuple(_at_least(np.atleast_1d, part) for part in parts))
 
 

@@ -15,9 +15,15 @@ def _count(a: Any, axis: Any) -> Any:
     return math.prod([a.shape[k] for k in axis]) if isinstance(axis, tuple) else a.shape[axis]
 
 
+def _inexact(a: Any) -> Any:
+    """Integers are averaged as floats, whose sum does not wrap around."""
+    a = np.asarray(a)
+    return a * 1.0 if a.dtype.kind in "iu" else a
+
+
 @traced(np.mean)
 def _mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False, where: Any = None) -> Any:
-    a = np.asarray(a)
+    a = _inexact(a)
     if where is not None:
         counts = np.sum(np.broadcast_to(where, a.shape), axis, keepdims=keepdims)
         return np.sum(a, axis, dtype, keepdims=keepdims, where=where) / counts
@@ -45,7 +51,7 @@ def _std(a: Any, axis: Any = None, **options: Any) -> Any:
 def _average(a: Any, axis: Any = None, weights: Any = None) -> Any:
     if weights is None:
         return np.mean(a, axis)
-    a, weights = np.asarray(a), np.asarray(weights)
+    a, weights = _inexact(a), _inexact(weights)
     if weights.ndim != a.ndim:
         a, axis = np.moveaxis(a, axis, -1), -1
     total = np.sum(weights, axis)
@@ -71,7 +77,7 @@ def _nanprod(a: Any, axis: Any = None, **options: Any) -> Any:
 
 @traced(np.nanmean)
 def _nanmean(a: Any, axis: Any = None, **options: Any) -> Any:
-    return np.nansum(a, axis, **options) / np.sum(~np.isnan(a), axis, **options)
+    return np.nansum(_inexact(a), axis, **options) / np.sum(~np.isnan(a), axis, **options)
 
 
 @traced(np.nanvar)
@@ -141,7 +147,7 @@ def _median(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     n = len(ordered)
     if n == 0:
         return np.float64(np.nan)
-    return np.where(np.isnan(ordered[-1]), np.nan, (ordered[(n - 1) // 2] + ordered[n // 2]) / 2)
+    return np.where(np.isnan(ordered[-1]), np.nan, (ordered[(n - 1) // 2] * 1.0 + ordered[n // 2]) / 2)
 
 
 @traced(np.nanmedian)

@@ -11,7 +11,7 @@ traced("scipy.integrate.trapezoid")(calculus.trapezoid)
 
 
 @traced("scipy.integrate.cumulative_trapezoid")
-def _cumulative_trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1, initial: Any = None) -> Any:
+def cumulative_trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1, initial: Any = None) -> Any:
     areas = np.cumsum(calculus.trapezoids(y, x, dx, axis), -1)
     if initial is not None:
         areas = np.concatenate([np.zeros((*areas.shape[:-1], 1)), areas], -1)
