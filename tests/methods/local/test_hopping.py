@@ -157,3 +157,14 @@ def test_a_small_budget_goes_to_few_descents():
     """Eight descents side by side would each get a tenth of the iterations that one needs."""
     result = sf.minimize(cluster, [(-2, 2)] * 39, max_evals=400, runs=8, seed=0, device="cpu")
     assert np.median(result.runs.fun) < -36
+
+
+def test_hopping_gets_most_of_a_small_budget_where_there_are_many_basins():
+    gradients = []
+
+    def slope(x):
+        gradients.append(x)
+        return 2 * x + 20 * np.pi * np.sin(2 * np.pi * x)
+
+    result = in_python(lambda x: np.sum(x**2 - 10 * np.cos(2 * np.pi * x)), slope, max_evals=1500)
+    assert len(gradients) > result.nfev / 2

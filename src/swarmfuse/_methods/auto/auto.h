@@ -69,7 +69,7 @@ SELDOM_CALLED int auto_owner_pass(Swarm *s, int pass) {
 NOINLINE_ON_CPU int auto_pass(Swarm *s, int pass) {
   if (pass < PASS_RESUME) return IN_UNIT(3, auto_owner_pass(s, pass));
   if (AUTO_RUNS_DE) return IN_UNIT(5, auto_de_pass(s, pass));
-  const i64 allowance = s->coordinate_is_running ? coordinate_allowance(s) : (i64)s->auto_allowance;
+  const i64 allowance = s->coordinate_is_running ? coordinate_allowance(s) : auto_descent_allowance(s);
   const int next = local_pass(s, pass, s->polishing ? polish_allowance(s) : allowance);
   const bool ends_wide_window = s->auto_kind == RESTART_KIND_WIDE && pass == CMA_PASS_JUDGE && next == PASS_READY;
   if (ends_wide_window && auto_has_found_trend(s)) return restart_finish(s, VERDICT_STAGNATED);

@@ -176,6 +176,8 @@ def _portfolio(task: Task, population: int, has_free_points: bool) -> Component:
     if uses_sqp(task) and not task.discrete:
         local_share = 0.5 if saves else 0.05
         de_delay = cma_delay = 100.0 * (dim + 2) if saves else delay
+    if uses_hopping(task) and saves:
+        de_delay = cma_delay = 100.0 * (dim + 2)
     de_last_size, small_lambda = min(6 + dim, 20), polish_lambda(task)
     if has_free_points:
         de_first_size, de_last_size, small_lambda = population // 2, population // 8, max(population // 8, small_lambda)

@@ -15,6 +15,12 @@
 #define AUTO_RELEASE_SWARMS(s)
 #endif
 
+// L-BFGS gets twice its allowance while forward differences have never failed it, as they soon do at a kink.
+INLINE i64 auto_descent_allowance(const Swarm *s) {
+  const bool is_smooth = !CONSTRAINED && s->local_solver == LOCAL_SOLVER_LBFGS && !s->difference_is_central;
+  return (i64)s->auto_allowance * (is_smooth ? 2 : 1);
+}
+
 #if HAS_HOPPING
 #define AUTO_HAS_HOPPED (s->auto_kind == RESTART_KIND_LOCAL && s->local_solver == LOCAL_SOLVER_HOPPING)
 #define AUTO_HOPPING_STEPS 64   // the least in a round
