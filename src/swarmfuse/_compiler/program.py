@@ -119,6 +119,8 @@ class Signature:
     """No variable is larger in size."""
     row_reach: tuple[int, ...] = ()
     """The same for each row that holds integers, and 0 for the others. By default a real holds them exactly."""
+    permutation: bool = False
+    """`x` holds the numbers from 0 to `dim - 1`, so its entries need no checks as indices."""
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,12 @@ def _inputs(signature: Signature) -> list[Any]:
     """Proxies for the point and for this problem's rows."""
     kind = "i" if signature.integer or signature.packed else "f"
     reach = min(signature.reach, ranges.exact_limit() - 1)
-    point = tensors.Lazy((signature.dim,), kind, lambda index: Scalar(kind, ops.variable(index[0])))
+
+    def variable(index: tensors.Index) -> Scalar:
+        node = ops.variable(index[0])
+        return Scalar(kind, ops.clamp(node, 0, signature.dim - 1) if signature.permutation else node)
+
+    point = tensors.Lazy((signature.dim,), kind, variable)
     GRAPH.reach = reach if kind == "i" else signature.reach
     inputs, start = [Array.of(point)], 0
     for k, (shape, name) in enumerate(signature.rows):

@@ -32,7 +32,8 @@ def translate_problem(
     integer, row_reach = space.integer and not space.permutations, tuple(_reach_of(row, double) for row in problem.rows)
     largest = float(np.max(np.abs(space.bounds()))) if space.integer or space.discrete.any() else np.inf
     reach = _bound(int(largest) + 1) if largest < np.inf else np.inf
-    signature = Signature(space.dim, double, integer, packed, rows, outputs, reach, row_reach)
+    permutation = space.family == "permutation"
+    signature = Signature(space.dim, double, integer, packed, rows, outputs, reach, row_reach, permutation)
     fun = problem.least_squares.terms if derivatives and problem.least_squares else problem.fun
     assert fun is not None
     args = problem.args
