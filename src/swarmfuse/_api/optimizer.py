@@ -147,27 +147,31 @@ class Optimizer:
         many more, whatever is still out. There are fewer only if the budget or the space has no more.
         """
         runner, count = self._runner, None if n is None else checks.whole("n", n, 0)
+        before = len(runner.waiting)
         if self._checkpoint and count:
             self._checkpoint.claim()
-        with uninterrupted():
-            self._has_begun = True
-            self._prepare()
-            if self.done:
-                points = self._none
-            elif count is None:
-                if not len(runner.waiting):
-                    runner.waiting, self._ready = self._ready, self._none
-                points = runner.waiting
-            else:
-                if len(self._ready) < count:
-                    self._ready += self._ask_tell.ask(count - len(self._ready))
-                points, self._ready = self._ready[:count], self._ready[count:]
-                runner.waiting += points
-                self._save()
-            self._latest = len(points)
+        self._has_begun = True
+        if count is None and len(self._ready) and not len(runner.waiting):
+            runner.waiting, self._ready = self._ready, self._none
+        elif count is not None or not len(runner.waiting):
+            with uninterrupted():
+                self._hand_out(count)
+        points = self._none if self.done else runner.waiting
+        points = points if count is None else points[before:]
+        self._latest = len(points)
         if entries := self._problem.space.entries:
             return [params_at(entries, x) for x in points.x]
         return points.x.copy()
+
+    def _hand_out(self, count: int | None) -> None:
+        self._prepare()
+        if not self.done:
+            if count and len(self._ready) < count:
+                self._ready += self._ask_tell.ask(count - len(self._ready))
+            given = self._ready[:count]
+            self._runner.waiting, self._ready = self._runner.waiting + given, self._ready[len(given) :]
+            if count:
+                self._save()
 
     def tell(self, values: ArrayLike, points: Any = None, constraints: ArrayLike | None = None) -> None:
         """Give results, with NaN for a failure.
@@ -199,22 +203,26 @@ class Optimizer:
         if len(x) == 1 and problem.objectives and np.ndim(values) == 1:
             values = np.reshape(values, (1, -1))
         constraints = () if constraints is None else constraints
-        given = Points.unasked(problem.space, 0, x)
-        outputs = as_outputs(problem, values, constraints, given.x, given.searches, "tell() got")
+        x = x.astype(known.x.dtype, copy=False)
+        outputs = as_outputs(problem, values, constraints, x, np.zeros(len(x), np.intp), "tell() got")
         if not len(x):
             return
         if self._checkpoint:
             self._checkpoint.claim()
         with uninterrupted():
-            self._take(known, places, given, outputs)
-            self._late |= not self.done and time.monotonic() > self._deadline
+            if points is None and len(x) == len(runner.waiting):
+                self._ask_tell.tell(runner.waiting.ids, outputs)
+                runner.waiting, self._latest = self._none, None
+            else:
+                self._take(known, places, x, outputs)
+            self._late |= time.monotonic() > self._deadline and not self.done
             self._prepare()
             if self._ask_tell.swarms.history_capacity:
                 runner.outcome.collect_history(self._ask_tell.swarms)
             self._save()
 
-    def _take(self, known: Points, places: NDArray[np.intp], given: Points, outputs: Floats) -> None:
-        """`places` says which of the `known` points each of the `given` ones is, with -1 for none."""
+    def _take(self, known: Points, places: NDArray[np.intp], x: NDArray[Any], outputs: Floats) -> None:
+        """`places` says which of the `known` points each row of `x` is, with -1 for none."""
         runner, asked, waiting = self._runner, places >= 0, len(self._runner.waiting)
         if asked.any():
             self._ask_tell.tell(known.ids[places[asked]], outputs[asked])
@@ -225,7 +233,7 @@ class Optimizer:
             self._ask_tell.take_any_order()
             runs = np.arange(runner.setup.searches)
             for run in runs[[self._ask_tell.swarms.heads["evals"].sum(axis=1).argmin()]] if self._has_begun else runs:
-                others = Points.unasked(self._problem.space, run, given.x[~asked])
+                others = Points.unasked(self._problem.space, run, x[~asked])
                 self._ask_tell.tell_unasked(others, outputs[~asked], counted=self._has_begun)
 
     def _prepare(self) -> None:
@@ -234,12 +242,12 @@ class Optimizer:
         while self._has_begun and not (len(self._ready) or len(self._runner.waiting) or self.done):
             self._ready = ask_tell.ask()
             self._late = not len(self._ready) and not ask_tell.done and time.monotonic() > self._deadline
-        if self.done:
+        if (self._late or not len(self._ready)) and self.done:
             ask_tell.close()
 
     def _save(self) -> None:
         if self._checkpoint:
-            self._checkpoint.save(self._runner)
+            self._checkpoint.save(self._runner, last=self.done)
             if self.done:
                 self._checkpoint.release()
 

@@ -5,6 +5,7 @@ import dataclasses
 import datetime
 import decimal
 import linecache
+import operator
 import pathlib
 import sys
 import types
@@ -249,3 +250,88 @@ def test_saving_keeps_the_files_mode(search, tmp_path):
     (tmp_path / "state").touch(0o600)
     search(np.sum, 20)
     assert (tmp_path / "state").stat().st_mode & 0o777 == 0o600
+
+
+class Layer:
+    def __init__(self, named, other):
+        self.named, self.other = named, other
+
+    def __getitem__(self, name):
+        return vars(self)[name]
+
+
+def pick(settings, name):
+    return settings[name] if isinstance(settings, dict) else getattr(settings, name)
+
+
+def passed_on(n):
+    config = {"named": 0, "ot" + "her".lower(): n}
+    return lambda x: config["named"] + pick(config, "OTHER".lower())
+
+
+def aliased(n):
+    config = types.SimpleNamespace(named=0, other=n)
+    return lambda x: config.named + pick([config].pop(), "OTHER".lower())
+
+
+def subscripted(n):
+    layer = Layer(0, n)
+    return lambda x: layer["OTHER".lower()]
+
+
+def filled(n):
+    terms = [5.0] * (n - 1)
+    return lambda x: sum(terms)
+
+
+def optional(n):
+    config = {"named": 0} | ({"other": 1} if n > 1 else {})
+    return lambda x: config["named"] + config.get("other", 0)
+
+
+def attribute_of_a_function(n):
+    def fun(x):
+        return fun.weight
+
+    fun.weight = n
+    return fun
+
+
+def option_of_a_library(n):
+    curve = interpolate.CubicSpline(KNOTS, KNOTS, extrapolate=n > 1)
+    return lambda x: curve(x[0])
+
+
+def getter(n):
+    part = operator.itemgetter(n)
+    return lambda x: part(x)
+
+
+EDITS = [
+    *(passed_on, aliased, subscripted, filled, optional, attribute_of_a_function, option_of_a_library, getter),
+    lambda n: [lambda x: x[:1].sum(), lambda x: x[:3].sum()][n - 1],
+    lambda n: [lambda x: x[1:].sum(), lambda x: x[:1].sum()][n - 1],
+    lambda n: [lambda x, a=1, b=2: a - b, lambda x, a=1, b=2: b - a][n - 1],
+    lambda n: [lambda x: x[0] if x[1] else 0, lambda x: x[0] if not x[1] else 0][n - 1],
+]
+
+
+@pytest.mark.parametrize("make", EDITS)
+def test_what_the_code_can_reach_without_naming_it_is_compared(make, search):
+    assert_noticed(lambda n, budget: search(make(n), budget))
+
+
+def test_an_object_that_is_only_called_or_read_by_name_may_hold_other_things(search):
+    class Model:
+        def __init__(self, began):
+            self.began, self.gain = began, 2
+
+        def __call__(self, x):
+            return self.gain * x[0]
+
+    def objective(model, config):
+        return lambda x, flags: model(x) + config.get("offset", 0) + flags.gain
+
+    for n in (1, 2):
+        flags = types.SimpleNamespace(gain=1, hours=n)
+        assert search(objective(Model(n), {"offset": 1, "budget": n}), 20 * n, args=(flags,)).nfev == 20 * n

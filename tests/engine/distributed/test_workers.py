@@ -92,12 +92,8 @@ def test_an_exception_comes_with_its_traceback(workers):
 
 
 def mortal(x, marker):
-    if x[0] > 4:
-        try:
-            os.close(os.open(marker, os.O_CREAT | os.O_EXCL))
-            os.kill(os.getpid(), signal.SIGKILL)
-        except FileExistsError:
-            pass
+    if x[0] > 4 and once(marker):
+        os.kill(os.getpid(), signal.SIGKILL)
     return x @ x
 
 
@@ -114,6 +110,44 @@ def test_a_killed_worker_costs_a_retry(kind, tmp_path, request):
         result = search(2 if kind == "processes" else request.getfixturevalue("cluster"))
     assert (tmp_path / "died").exists()
     same_bits(result, search(None))
+
+
+def once(marker):
+    try:
+        os.close(os.open(marker, os.O_CREAT | os.O_EXCL))
+    except FileExistsError:
+        return False
+    return True
+
+
+def troubled(x, folder, hangs):
+    """Its first call dies. With `hangs`, one more never returns."""
+    if once(folder / "died"):
+        os.kill(os.getpid(), signal.SIGKILL)
+    if hangs and once(folder / "hung"):
+        threading.Event().wait()
+    with open(folder / "finished", "a") as log:
+        print(x @ x, file=log)
+    return x @ x
+
+
+@pytest.mark.parametrize("kind", ["processes", "executor", "dask"])
+def test_an_asynchronous_worker_that_dies_or_hangs(kind, tmp_path, request):
+    def search(workers, hangs=False):
+        return sf.minimize(
+            troubled, BOX, (tmp_path, hangs), workers=workers, max_evals=40, asynchronous=True, **IN_PYTHON
+        )
+
+    if kind == "executor":
+        pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        with pool, pytest.warns(RuntimeWarning, match="broke the executor"):
+            result = search(pool)
+    else:
+        result = search(2, True) if kind == "processes" else search(request.getfixturevalue("cluster"))
+    finished = np.loadtxt(tmp_path / "finished")
+    assert (result.nfev, result.fun) == (40, finished.min())
+    assert len(finished) == (39 if kind == "processes" else 40)
+    assert ("1 of the evaluations never returned" in result.message) == (kind == "processes")
 
 
 def test_an_objective_that_always_kills_its_worker_is_reported():

@@ -72,7 +72,7 @@ def test_linear_constraints_come_first(method, sign):
     recorder = Recorder(lambda x: sign * (x @ x))
     limits = [LinearConstraint([[1, 1, 1], [1, 0, 0]], [3, -np.inf], [np.inf, 4]), lambda x: 0.5 - x[2]]
     search = sf.minimize if sign > 0 else sf.maximize
-    result = search(recorder, BOX, constraints=limits, method=method, max_evals=3000, **PYTHON)
+    result = search(recorder, BOX, constraints=limits, method=method, max_evals=600, **PYTHON)
     assert np.sum(recorder.points, axis=1).min() >= 3 - 1e-14
     assert (result.nfev, result.violation) == (len(recorder.points), 0)
     assert sign * result.fun == pytest.approx(3, abs=1e-5 if method == "auto" else 0.3)

@@ -25,7 +25,7 @@ from ..status import Status
 from ..verify.samples import sample_points
 from ..warnings import warn
 from .evaluations import forget, restore_evaluations, stored_evaluations
-from .identity import identify, identify_code
+from .identity import differs, identify, identify_code
 from .journal import Journal
 from .lock import Claim
 from .migrations import current_state, must_restart, versions_of
@@ -114,7 +114,7 @@ class Checkpoint:
             for name, then in stored.items()
             if then != given.get(name)
         ]
-        edited = [name for name, then in self._metadata["code"].items() if then != self._code.get(name)]
+        edited = [name for name, then in self._metadata["code"].items() if differs(name, then, self._code)]
         if differing or (edited and not self._trusted):
             named = [name.replace("args[0]", "the model") for name in edited] if self._fitting else edited
             self._refuse(differing or named, may_trust=not differing)
@@ -204,7 +204,7 @@ class Checkpoint:
 
         It must not block a resume. All else that the objective reads is compared, whatever its name.
         """
-        if self._problem.fun is not None and (not runner.setup.program or runner.setup.program.assigns):
+        if not runner.setup.program or runner.setup.program.assigns:
             now = identify_code(self._problem, data_only=True)
             changed = {name for name, digest in self._data_at_start.items() if now.get(name) != digest}
             self._code = {name: digest for name, digest in self._code.items() if name not in changed}

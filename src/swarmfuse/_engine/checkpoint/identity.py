@@ -15,7 +15,7 @@ from ..._problem.checks import as_array
 from ..._problem.names import Entry
 from ..._problem.problem import Problem
 from ..._problem.settings import Settings
-from .captured import AccessPath, Code, captured
+from .captured import BYTECODE, THIS_BYTECODE, AccessPath, Code, captured, is_detail
 
 _ROWS_AT_ONCE = 4096
 
@@ -51,14 +51,20 @@ def identify_code(problem: Problem, data_only: bool = False) -> dict[str, str]:
         **{f"constraints[{place}]": tuple(constraint) for place, constraint in enumerate(problem.constraints)},
     }
     named = bool(problem.space.entries)
+    objective = getattr(problem.fun, "__wrapped__", problem.fun) if named or problem.simulation else problem.fun
     groups: dict[AccessPath, list[Any]] = {}
-    for path, value in captured(roots, getattr(problem.fun, "__wrapped__", problem.fun) if named else problem.fun):
+    for path, value in captured(roots, objective, named):
         groups.setdefault(path, []).append(value)
     return {
         f"{root}'s `{'.'.join(names)}`" if names else root: _digest(values)
         for (root, *names), values in groups.items()
         if not (data_only and any(isinstance(value, Code) for value in values))
     }
+
+
+def differs(name: str, then: str, now: dict[str, str]) -> bool:
+    """Whether an entry of `identify_code` has changed. Another version of Python has other bytecode for one source."""
+    return then != now.get(name) and (BYTECODE not in name or THIS_BYTECODE in name)
 
 
 def _described(entry: Entry) -> tuple[Any, ...]:
@@ -69,7 +75,7 @@ def _plain(value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, str | int | float | None):
         return value
-    return _digest(leaf for _, leaf in captured({"": value}))
+    return _digest(leaf for path, leaf in captured({"": value}) if not any(map(is_detail, path)))
 
 
 def _digest(values: Iterable[Any]) -> str:

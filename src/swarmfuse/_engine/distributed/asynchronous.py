@@ -36,6 +36,8 @@ class _Evaluation:
     future: Future[Any] | None = None
     process: Any = None
     """The executor of one process that runs it, unless the user's does."""
+    may_wait: bool = True
+    """Whether its worker may still be starting, or have a queue."""
     is_lost: bool = False
     is_kept: bool = False
 
@@ -83,6 +85,7 @@ class AsynchronousPool(Pool):
 
     def _start(self, evaluation: _Evaluation, with_objective: bool) -> None:
         if self._workers.are_ours and not evaluation.process:
+            evaluation.may_wait = not self._processes
             evaluation.process = self._processes.pop() if self._processes else self._workers.start_one()
         point = evaluation.point
         task = self._tasks.task(self._problem, point.x, point.searches // self._runs, with_objective)
@@ -139,8 +142,9 @@ class AsynchronousPool(Pool):
 
     def _overdue(self) -> Generator[Answer, None, None]:
         """Give up evaluations that take far longer than any before. If most do, that is the objective's way."""
-        patience = max(_LEAST_PATIENCE, _PATIENCE * self._longest) + 2 * self._longest_delay
-        late = [evaluation for evaluation in self._running if time.monotonic() - evaluation.started > patience]
+        patience = max(_LEAST_PATIENCE, _PATIENCE * self._longest)
+        now, delay = time.monotonic(), 2 * self._longest_delay
+        late = [each for each in self._running if now - each.started > patience + delay * each.may_wait]
         if not self._longest or 2 * len(late) > self._workers.count:
             return
         for evaluation in late:

@@ -26,7 +26,8 @@ from .source import Flags, Indices, Points, Source, coordinates, scores_of, spac
 from .spare import parent_count, spare_points
 from .staged import Staged
 
-_ANSWERS_PER_EVALUATION = 4  # beyond its patience, for a method not to count as stuck
+_SMALL_BUDGET = 5000  # or space, up to which it goes to new points alone. That takes the host some time for each.
+_ANSWERS_PER_EVALUATION = 2  # beyond its patience, for a method not to count as stuck
 _MOST_ROUNDS = 8  # of asking a method for points that are new, while workers wait
 _RECENT_ROWS = 4096  # of the archive, among which spare points find their parents
 
@@ -46,9 +47,12 @@ class AskTell:
         self._none = Points.unasked(problem.space)
         self._pending = Pending(self._none, self._archive.width)
         self._step: Points | None = None  # one that needs no sifting, while it is out whole
+        self._step_ids = self._none.ids
         self._in_order = True
         self._unasked = np.zeros(len(self._searches), np.intp)
-        self._refunds = bool(setup.settings.max_evals or setup.scheme.sampler)
+        is_small = setup.settings.max_evals and min(setup.settings.max_evals, problem.space.size) <= _SMALL_BUDGET
+        self._refunds = bool(is_small or setup.scheme.sampler)
+        self._no_spare_at = np.full(len(self._searches), -1)  # `nfev` when none was found
         self._charges_answers = np.full(len(self._searches), not self._refunds)
         if self._tallies["out_of_step"].any():
             self._leave_step()
@@ -111,12 +115,13 @@ class AskTell:
         archive = self._archive
         if count is not None:
             return self._ask_for(count)
-        if self._source.in_step and not (archive.recalls or archive.has_table or archive.replay or self._screen):
+        if self._source.in_step and not (archive.recalls or archive.replay or self._screen):
             self._step = step = self._source.ask(None, self._unasked)
             if not len(step):
                 self._step = None
                 self._source.flush()
-            return Points(self._pending.next_ids(len(step)), step.searches, step.x)
+            self._step_ids = self._pending.next_ids(len(step.ids))
+            return Points(self._step_ids, step.searches, step.x)
         self._apply_stop_rules()
         if self.done:
             return self._none
@@ -151,9 +156,10 @@ class AskTell:
         excess = (self._tallies["answered"] - self._source.patience) // _ANSWERS_PER_EVALUATION - self._evals()
         if not (self._refunds and (excess > 0).any()):
             return self._none
-        wanted = np.clip(excess, 0, np.minimum(self._room(), _RECENT_ROWS)) * self._source.running
-        spare = self._spare(wanted)
+        hopeful = self._source.running & (self._evals() - self._tallies["uncounted"] > self._no_spare_at)
+        spare = self._spare(np.clip(excess, 0, self._room()) * hopeful)
         self._charges_answers = (excess > 0) & (self._count(spare.searches) == 0)
+        self._no_spare_at = np.where(self._charges_answers, self._evals() - self._tallies["uncounted"], -1)
         return spare
 
     def _spare(self, counts: Indices) -> Points:
@@ -222,8 +228,10 @@ class AskTell:
 
     def tell(self, ids: Indices, outputs: Floats) -> None:
         """Take the results of any points that are out."""
-        if (step := self._step) is not None and len(ids) == len(step) and (len(ids) == 1 or (ids[1:] > ids[:-1]).all()):
+        if (step := self._step) is not None and (ids is self._step_ids or np.array_equal(ids, self._step_ids)):
             self._step = None
+            if self._archive.has_table:
+                self._archive.add(self._archive.as_rows(step.searches, step.x, outputs))
             self._source.tell(step, outputs, None)
             return
         self._list_step()

@@ -90,9 +90,10 @@ class Pipeline(Source):
         if not len(self._step):
             return
         self._place_late()
-        if self._replaced:
-            places = np.array(sorted(self._replaced))
-            self._staged.replace_points(self._step.ids[places], np.array([self._replaced[k] for k in places]))
+        for search in {int(self._step.searches[place]) for place in self._replaced}:
+            places = [place for place in self._replaced if self._step.searches[place] == search]
+            stored = coordinates(self.setup, search, np.array([self._replaced[place] for place in places]))
+            self._staged.replace_points(self._step.ids[places], stored)
         self._staged.tell(self._step, self._outputs, np.zeros(len(self._step), bool))
         self._begin(self._step[:0])
 
@@ -113,33 +114,32 @@ class Pipeline(Source):
                 left = []
                 for late in waiting:
                     if (late.slot in free) if own_only else free:
-                        self._take(free.pop(late.slot) if own_only else free.popitem()[1], search, late)
+                        place = free.pop(late.slot) if own_only else free.popitem()[1]
+                        self._replaced[place], self._outputs[place], self._known[place] = late.x, late.outputs, True
                     else:
                         left.append(late)
                 waiting[:] = left if self.setup.problem.objectives or own_only else left[: self._population // 2]
             if not waiting or not self.setup.scheme.adopt:
                 del self._late[search]
 
-    def _take(self, place: int, search: int, late: _Late) -> None:
-        self._replaced[place] = coordinates(self.setup, search, late.x[None])[0]
-        self._outputs[place], self._known[place] = late.outputs, True
-
     def tell(self, points: Points, outputs: Floats, charged: Flags | None) -> None:
         charged = np.ones(len(points), bool) if charged is None else charged
         outputs, swarms = outputs[:, : self._outputs.shape[1]], self.setup.scheme.swarms
-        scores = zip(*scores_of(self.setup, outputs), strict=True)
-        for k, (id_, search, score) in enumerate(
-            zip(points.ids.tolist(), points.searches.tolist(), scores, strict=True)
-        ):
-            heads, slot = self.swarms.heads[search - self.swarms.first], id_ % self._slot_count if id_ >= 0 else UNASKED
-            swarm = slot // self._population % swarms if id_ >= 0 else int(np.argmax(heads["budget"] - heads["evals"]))
-            self.record(search, swarm, points.x[k : k + 1], outputs[k : k + 1], charged[k : k + 1])
-            place = int(np.searchsorted(self._step.ids, slot))
-            if id_ >= self._first_id and len(self._step) and not self._known[place]:
-                self._outputs[place], self._known[place] = outputs[k], True
-            elif score[1] < np.inf:
-                self._late.setdefault(search, []).append(_Late(score, slot, points.x[k], outputs[k]))
+        slots = np.where(points.ids >= 0, points.ids % self._slot_count, UNASKED)
+        heads, local = self.swarms.heads, points.searches - self.swarms.first
+        richest = local * swarms + (heads["budget"] - heads["evals"]).argmax(axis=1)[local]
+        owners = np.where(slots >= 0, slots // self._population, richest)
+        for owner in np.unique(owners).tolist():
+            own, search = owners == owner, self.swarms.first + owner // swarms
+            self.record(search, owner % swarms, points.x[own], outputs[own], charged[own])
         self.push_heads()
+        in_time = (points.ids >= self._first_id) & bool(len(self._step))
+        places = np.searchsorted(self._step.ids, slots[in_time])
+        self._outputs[places], self._known[places] = outputs[in_time], True
+        violations, values = scores_of(self.setup, outputs)
+        for k in np.flatnonzero(~in_time & (values < np.inf)):
+            late = _Late((violations[k], values[k]), int(slots[k]), points.x[k], outputs[k])
+            self._late.setdefault(int(points.searches[k]), []).append(late)
         if self._may_end(early=False):
             self._end_step()
 

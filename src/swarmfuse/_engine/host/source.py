@@ -21,7 +21,7 @@ UNASKED = -1
 """The id of a point that its source did not propose."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Points:
     """Rows of the user's variables, each with an id and the number of its search in the job."""
 
@@ -36,7 +36,9 @@ class Points:
         return Points(self.ids[some], self.searches[some], self.x[some])
 
     def __add__(self, other: Points) -> Points:
-        return Points(*(np.concatenate(pair) for pair in zip(vars(self).values(), vars(other).values(), strict=True)))
+        return Points(
+            np.append(self.ids, other.ids), np.append(self.searches, other.searches), np.vstack([self.x, other.x])
+        )
 
     @staticmethod
     def unasked(space: Space, searches: Any = (), x: Any = ()) -> Points:
@@ -76,7 +78,7 @@ class Source(ABC):
 
     in_step = False
     """Whether it takes only the results of its present step, and only in order."""
-    patience = 20_000
+    patience = 5000
     """How many of a search's points may be answered without an evaluation, before that counts as being stuck."""
 
     def __init__(self, swarms: Swarms, outcome: Outcome) -> None:
@@ -113,18 +115,19 @@ class Source(ABC):
     def record(self, search: int, swarm: int, x: NDArray[Any], outputs: Floats, charged: Flags) -> None:
         """What the driver does with a result: count it, and keep the incumbent and the history."""
         heads, setup = self.swarms.heads[search - self.swarms.first], self.setup
-        head, others = heads[swarm], int(heads["evals"].sum() - heads["evals"][swarm])
-        for place, score in enumerate(zip(*scores_of(setup, outputs), strict=True)):
-            is_first = head["evals"] == 0 and head["incumbent_value"] == np.inf
-            head["evals"] += charged[place]
-            if is_first or score < (
-                head["incumbent_violation"] if setup.problem.constraints else 0,
-                head["incumbent_value"],
-            ):
-                head["incumbent_violation"], head["incumbent_value"] = score
-                head["incumbent_x"] = coordinates(setup, search, x[place : place + 1])[0]
-                head["improved"] = 1
-                if not head["polishing"]:
-                    head["improved_at"] = head["iteration"]
+        head, before, best = heads[swarm], int(heads["evals"].sum()), None
+        incumbent = head["incumbent_violation"] if setup.problem.constraints else 0, head["incumbent_value"]
+        is_first = head["evals"] == 0 and head["incumbent_value"] == np.inf
+        violations, values = scores_of(setup, outputs)
+        for place, score in enumerate(zip(violations.tolist(), values.tolist(), strict=True)):
+            if score < incumbent or (is_first and not place):
+                incumbent, best = score, place
                 if setup.settings.history:
-                    self.outcome.history.append(np.array([[search, others + head["evals"], *score[::-1]]], np.float64))
+                    evals = before + np.count_nonzero(charged[: place + 1])
+                    self.outcome.history.append(np.array([[search, evals, *score[::-1]]], np.float64))
+        head["evals"] += np.count_nonzero(charged)
+        if best is not None:
+            head["incumbent_violation"], head["incumbent_value"] = incumbent
+            head["incumbent_x"], head["improved"] = coordinates(setup, search, x[best : best + 1])[0], 1
+            if not head["polishing"]:
+                head["improved_at"] = head["iteration"]

@@ -10,9 +10,18 @@ from numpy.typing import NDArray
 from ..._problem.space import Floats
 from ..device.swarms import Swarms, blank_outputs
 from ..results.outcome import Outcome
+from ..status import Status
 from .source import Flags, Indices, Points, Source, space_of
 
+_RUNNING = Status.RUNNING.value
 _SIT_OUT = -1  # the count of a swarm that has finished its step while others still wait for values
+
+
+def _wanted(heads: Any, job: Any, synchronises: bool, lesser: Any) -> Any:
+    """The particle before which a swarm's step ends, or 0 if it takes none: `may_step` and `affordable` of `step.h`."""
+    pause = lesser(heads["pause_at"], job["pause"]) if synchronises else job["pause"]
+    steps = (heads["status"] == _RUNNING) & ((heads["iteration"] < pause) | (heads["polishing"] > 0))
+    return lesser(heads["wanted"], heads["budget"] - heads["evals"] + heads["done"]) * steps
 
 
 class Staged(Source):
@@ -44,18 +53,16 @@ class Staged(Source):
     def ask(self, count: int | None, room: Indices) -> Points:
         """The next step, whole. The driver itself keeps to the budget."""
         swarms = self.swarms
-        heads = swarms.heads.reshape(-1)
-        limit = (
-            np.minimum(heads["pause_at"], swarms.job["pause"])
-            if swarms.setup.scheme.synchronises
-            else swarms.job["pause"]
-        )
-        stepping = swarms.running.reshape(-1) & ((heads["iteration"] < limit) | (heads["polishing"] > 0))
+        heads, job = swarms.heads.reshape(-1), swarms.job
         self._filled = heads["done"].copy()
-        upto = np.minimum(heads["wanted"], heads["budget"] - heads["evals"] + self._filled) * stepping
-        self._swarm, self._particle = np.nonzero(
-            (self._particles >= self._filled[:, None]) & (self._particles < upto[:, None])
-        )
+        if swarms.count == 1:  # arithmetic on arrays would take longer than a small step
+            upto = _wanted(heads[0], job[0], self.setup.scheme.synchronises, min)
+            self._particle = self._particles[self._filled[0] : max(upto, 0)]
+            self._swarm = np.zeros(len(self._particle), np.intp)
+        else:
+            upto = _wanted(heads, job, self.setup.scheme.synchronises, np.minimum)
+            wanted = (self._particles >= self._filled[:, None]) & (self._particles < upto[:, None])
+            self._swarm, self._particle = np.nonzero(wanted)
         swarms.kernels["propose_points"]()
         self._needs_flush = True
         return self.remaining()
