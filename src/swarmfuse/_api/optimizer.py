@@ -21,6 +21,7 @@ from .._engine.run.interrupts import uninterrupted
 from .._engine.solve import complete_settings
 from .._engine.status import Status
 from .._problem import checks
+from .._problem.checks import as_array
 from .._problem.names import params_at
 from .._problem.problem import check_calls, parse_problem
 from .._problem.settings import Settings, parse_settings
@@ -195,9 +196,9 @@ class Optimizer:
         elif self._latest is None:
             raise RuntimeError("tell() takes the values of the points from ask(): call ask() first, or pass points")
         else:
-            values = values if hasattr(values, "__len__") or not hasattr(values, "__iter__") else list(values)
+            values = as_array(values)
             waiting = len(runner.waiting)
-            count = waiting if hasattr(values, "__len__") and np.shape(values)[:1] == (waiting,) else self._latest
+            count = waiting if values.shape[:1] == (waiting,) else self._latest
             places = np.arange(waiting - count, waiting)
             x = known.x[places]
         if len(x) == 1 and problem.objectives and np.ndim(values) == 1:

@@ -52,6 +52,10 @@ class Result(Record):
     If the variables have names, the dictionary `params` has their values, and `runs.params` those of each run. `x` is
     then a flat array of the same values, in which a `Choice` of strings is an index.
 
+    With `history=True`, an objective that Python evaluates point by point also gives the table `evaluations`. It has a
+    row for each evaluation in the columns `x`, `fun`, `violation` and `run`. Where they apply, there are also `params`,
+    a batch's `problem`, and the `constraints` that the objective returned.
+
     Attributes:
         x: The best point of all runs.
         fun: Its value.
@@ -70,9 +74,6 @@ class Result(Record):
             method, with a row for each run.
         history: None, or with `history=True` the best run's rows of (evaluations, best value). There is a row for each
             improvement, and one for the end.
-        evaluations (Any): Only with `history=True`, for an objective that runs in Python one point at a time: a row for
-            each evaluation, in the columns `x`, `fun`, `violation` and `run`. Where they apply, there are also
-            `params`, a batch's `problem`, and the `constraints` that the objective returned.
         seed: The seed that repeats the search.
         device: Where the search ran.
         compiled: Whether the objective was compiled.

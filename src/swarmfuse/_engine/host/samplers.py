@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,8 @@ class Samplers(Source):
         starts = np.zeros((0, problem.space.dim))
         if problem.starts is not None:
             starts = problem.starts[search // setup.settings.runs % len(problem.starts)]
-        return setup.scheme.sampler(
+        make: Callable[[Search], Sampler] = setup.scheme.sampler
+        return make(
             Search(
                 space=space_of(setup, search),
                 starts=starts.copy(),
