@@ -115,27 +115,6 @@ int sched_yield(void);
   }                                                                                                  \
   INLINE void name##_group(Job job, char *const *buffers, int GROUP)
 
-typedef struct {
-  void (*kernel)(const void *, char *const *, int);
-  const void *job;
-  char *const *buffers;
-  i64 groups;
-} Stage;
-
-// Run a sequence of kernels `rounds` times. Each thread that calls this draws tickets, one per group, and holds a ticket
-// until all groups of the kernels before it have finished. So threads wake once for a whole slice, and none has to come.
-EXPORTED void run_stages(const Stage *stages, int count, i64 rounds, i64 *counters) {
-  i64 *drawn = counters, *finished = counters + 16;  // in different cache lines
-  i64 ticket = __atomic_fetch_add(drawn, 1, __ATOMIC_RELAXED), first = 0;
-  for (i64 turn = 0; turn < rounds * count; turn++) {
-    const Stage *stage = stages + turn % count;
-    for (; ticket < first + stage->groups; ticket = __atomic_fetch_add(drawn, 1, __ATOMIC_RELAXED)) {
-      for (int spins = 0; __atomic_load_n(finished, __ATOMIC_ACQUIRE) < first;) spins < 20000 ? spins++ : sched_yield();
-      stage->kernel(stage->job, stage->buffers, (int)(ticket - first));
-      __atomic_fetch_add(finished, 1, __ATOMIC_RELEASE);
-    }
-    first += stage->groups;
-  }
-}
+#include "stages.h"
 #define KERNEL_WITH_OCCUPANCY(name, threads, min_groups) KERNEL(name, threads)
 #define BUFFER(k) buffers[k]

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _ALIGNMENT = 64
 _Outcome = TypeVar("_Outcome")
-_Counters = ctypes.c_int64 * 32
+_Offer = ctypes.c_int64 * 32
 
 
 def usable_cores() -> int:
@@ -94,9 +94,12 @@ class HostBuffer(Buffer):
 
 
 class _Stage(ctypes.Structure):
-    """`Stage` in `cpu.h`."""
+    """`Stage` in `stages.h`."""
 
-    _fields_ = (*((name, ctypes.c_void_p) for name in ("kernel", "job", "buffers")), ("groups", ctypes.c_int64))
+    _fields_ = (
+        *((name, ctypes.c_void_p) for name in ("kernel", "job", "buffers")),
+        *((name, ctypes.c_int64) for name in ("groups", "was_long")),
+    )
 
 
 class CpuLaunch:
@@ -110,14 +113,17 @@ class CpuLaunch:
 
 
 def _run(launches: Sequence[CpuLaunch], rounds: int) -> None:
+    library, threads = launches[0].library, max(launch.threads for launch in launches)
     stages = (_Stage * len(launches))(*(launch.stage for launch in launches))
-    work = partial(launches[0].library.run_stages, stages, len(launches), ctypes.c_int64(rounds), _Counters())
-    work.keeps = launches  # type: ignore[attr-defined]  # the memory must outlive every thread that runs it
-    threads = max(launch.threads for launch in launches)
-    others = [_pool(os.getpid()).submit(work) for _ in range(min(threads, usable_cores()) - 1)] if threads > 1 else []
+    helpers = min(threads, usable_cores()) - 1 if threads > 1 else 0
+    offer = _Offer(stages[0].groups) if helpers else None  # with no group left
+    lead, others = partial(library.run_stages, stages, len(launches)), []
     try:
-        work()
+        for _ in range(helpers):
+            others.append(_pool(os.getpid()).submit(library.help_with_stages, stages, offer))
+        lead(ctypes.c_int64(rounds), offer)
     finally:
+        lead(ctypes.c_int64(0), offer)  # lets the helpers go, even if Ctrl-C came first
         for other in others:
             if not other.cancel():
                 other.result()
@@ -136,7 +142,7 @@ class CpuModule(Module):
     ) -> Launch:
         kernel = ctypes.c_void_p.from_buffer(getattr(self._library, name))
         addresses = (ctypes.c_void_p * len(buffers))(*(b.address for b in buffers if isinstance(b, HostBuffer)))
-        stage = _Stage(kernel.value, job.ctypes.data, ctypes.addressof(addresses), groups)
+        stage = _Stage(kernel.value, job.ctypes.data, ctypes.addressof(addresses), groups, True)
         return CpuLaunch(self._library, stage, min(threads, groups), (job, buffers, addresses))
 
 
