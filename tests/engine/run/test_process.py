@@ -54,7 +54,9 @@ if __name__ == "__main__":
         print(*pool.map(search, range(3), 1))
 """
     assert run(code, tmp_path, SWARMFUSE_CACHE=str(tmp_path / "cache")).split() == [repr(expected)] * 3
-    assert [path.suffix for path in (tmp_path / "cache").iterdir()] == [".bin"] * 2
+    assert [path.suffix for path in (tmp_path / "cache").iterdir()] == [
+        ".bin"
+    ] * 4  # the method and the objective of each search
 
 
 def test_a_damaged_or_unwritable_cache_only_costs_a_build(tmp_path, monkeypatch):
