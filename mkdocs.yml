@@ -56,6 +56,7 @@ nav:
       - libraries.md
       - solvers.md
       - long-searches.md
+      - costly.md
       - cli.md
       - plots.md
       - scipy.md

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -128,3 +129,12 @@ def test_two_searches_in_one_process(tmp_path):
     with pytest.raises(ValueError, match="in use"):
         search(lambda result: search(None))
     assert search(None).nfev == 70
+
+
+def test_the_example_is_killed_and_resumes(tmp_path):
+    example = Path(__file__).parents[3] / "examples" / "outside_program.py"
+    subprocess.run([sys.executable, example], cwd=tmp_path, check=True, capture_output=True)
+    with np.load(tmp_path / "truss.npz") as stored:
+        assert stored["outcome.evals"] == 120
+        assert stored["outcome.record_value"] == pytest.approx(2 * 7.85e-6 * 150e3 * 2 * 760 / 400, rel=0.05)
+    assert 120 <= len(list(tmp_path.glob("truss_runs/*/output.json"))) <= 124

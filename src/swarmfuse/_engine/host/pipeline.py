@@ -90,11 +90,16 @@ class Pipeline(Source):
         if not len(self._step):
             return
         self._place_late()
+        heads, proposed = self.swarms.heads.reshape(-1), []
+        steps = heads["steps"].copy()
         for search in {int(self._step.searches[place]) for place in self._replaced}:
             places = [place for place in self._replaced if self._step.searches[place] == search]
             stored = coordinates(self.setup, search, np.array([self._replaced[place] for place in places]))
-            self._staged.replace_points(self._step.ids[places], stored)
+            proposed.append((self._step.ids[places], self._staged.replace_points(self._step.ids[places], stored)))
         self._staged.tell(self._step, self._outputs, np.zeros(len(self._step), bool))
+        for slots, x in proposed:  # a particle that has a velocity flies on from where it was
+            if (has_moved := ((steps > 0) & (heads["steps"] > steps))[slots // self._population]).any():
+                self._staged.replace_points(slots[has_moved], x[has_moved], adopts=False)
         self._begin(self._step[:0])
 
     def _place_late(self) -> None:

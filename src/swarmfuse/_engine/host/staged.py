@@ -114,14 +114,15 @@ class Staged(Source):
     def push_heads(self) -> None:
         self.swarms.head_memory.write(self.swarms.heads.copy())
 
-    def replace_points(self, slots: Indices, stored: NDArray[Any]) -> None:
-        """Put other points, in the swarms' coordinates, in the place of some that this step has proposed."""
+    def replace_points(self, slots: Indices, stored: NDArray[Any], adopts: bool = True) -> NDArray[Any]:
+        """Put other points, in the swarms' coordinates, in the place of some of this step's, and return those."""
         setup, layout = self.setup, self.setup.layout
         bodies = np.empty((self.swarms.count, layout.body_bytes), np.uint8)
         self.swarms.body_memory.read(bodies)
         swarm, particle = np.divmod(slots, len(self._particles))
         j, member = np.divmod(np.arange(layout.key.coords), layout.plan.team)
         block, lane = np.divmod(particle[:, None] * layout.plan.team + member, layout.block)
+        former = stored.copy()
         for index in np.unique(swarm).tolist():
             own, head = swarm == index, self.swarms.heads.reshape(-1)[index]
             state = {
@@ -129,12 +130,14 @@ class Staged(Source):
                 for name, slot in layout.slots.items()
                 if slot.field.place != "run"
             }
-            state["x"].reshape(-1, layout.dims, layout.block)[block[own], j, lane[own]] = stored[own]
-            if setup.scheme.adopt and head["steps"]:
+            x, places = state["x"].reshape(-1, layout.dims, layout.block), (block[own], j, lane[own])
+            former[own], x[places] = x[places], stored[own]
+            if adopts and setup.scheme.adopt and head["steps"]:
                 space = space_of(setup, self.swarms.first + index // setup.scheme.swarms)
                 state |= {name: head[name] for name in head.dtype.names}
                 setup.scheme.adopt(state, particle[own], stored[own], space)
         self.swarms.body_memory.write(bodies)
+        return former
 
     def tell(self, points: Points, outputs: Floats, charged: Flags | None) -> None:
         """The next points in order. A swarm whose points all have their results finishes its step."""
