@@ -171,7 +171,10 @@ def time_solves(system, device, count):
     for solver in system.rivals:
         for how, call in by_diffrax(system, solver, points, device).items():
             rtol = loosest(lambda rtol, call=call: error(call(rtol)) <= ours)
-            seconds, values = common.timed_warm(partial(call, rtol), clock=clock)
+            repeats = 3 if device == "cpu" else 1  # the search for the tolerance has warmed it up
+            seconds, values = min(
+                (common.timed(partial(call, rtol), clock) for _ in range(repeats)), key=lambda r: r[0]
+            )
             yield f"diffrax, `{solver}` under `{how}`, rtol {rtol:.2g}", seconds / count, error(values)
     for name, call in ((f"`solve_ivp`, `{system.method}`", system.value), ("`odeint` (LSODA)", system.by_odeint)):
         seconds, values = common.timed(lambda call=call: [call(x) for x in checked], time.process_time)
@@ -181,7 +184,7 @@ def time_solves(system, device, count):
 def solves(options, title):
     system = SYSTEMS[title]
     for device in options.devices:
-        on_cpu, on_gpu = (1024, 2**20) if system.method == "RK45" else (64, 2**17)
+        on_cpu, on_gpu = (1024, 2**20) if system.method == "RK45" else (64, 2**16)
         count = 64 if options.quick else on_cpu if device == "cpu" else on_gpu
         common.print_table(
             f"{title} on {device}. diffrax gets the loosest tolerance that is as accurate as ours at 1e-6.",
