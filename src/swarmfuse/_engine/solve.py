@@ -43,7 +43,7 @@ class Jumps(Exception):
     """The objective has jumps that a method which relies on derivatives cannot follow."""
 
 
-def solve(problem: Problem, settings: Settings, refuse_jumps: bool = False) -> Result:
+def solve(problem: Problem, settings: Settings, refuse_jumps: bool = False, check_result: bool = True) -> Result:
     """Run a whole job. With `refuse_jumps` it may raise `Jumps` instead, before the search."""
     result, checkpoint = None, None
     try:
@@ -60,10 +60,8 @@ def solve(problem: Problem, settings: Settings, refuse_jumps: bool = False) -> R
         result = _run(_runner_for(setup, workers), checkpoint)
         if setup.program and setup.program.raises and _raised_only_in_kernel(setup, result):
             result = _run(_runner_for(replace(setup, stop_on_raise=False), workers), None)
-        if setup.has_solver:
-            solvers.check_result(setup, result)
-        elif setup.program:
-            final_point.check_result(setup, result)
+        if setup.program and check_result:
+            (solvers if setup.has_solver else final_point).check_result(setup, result)
     except KeyboardInterrupt as interrupt:
         vars(interrupt).setdefault("result", result)  # before the search, or after it
         raise

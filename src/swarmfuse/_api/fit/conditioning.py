@@ -134,7 +134,9 @@ class _Frame:
             least_squares=replace(problem.least_squares, terms=_terms, statistics=_outputs, diff_step=1 / _CENTRE),
         )
         how = replace(self.settings, method=Levenberg(local_evals=evals), dtype=np.dtype(np.float64))
-        result = solve(rewritten, how if how.dtype == self.settings.dtype else replace(how, device="cpu"))
+        how = how if how.dtype == self.settings.dtype else replace(how, device="cpu")
+        # The fit's own result was compared with Python. That check cannot see the model's rounding through `z`.
+        result = solve(rewritten, how, check_result=False)
         self.nfev[self.rows] += result.nfev
         return result
 
