@@ -80,6 +80,18 @@ def test_a_bisection_is_fitted_with_differences_in_the_kernel():
     assert_matches(result, exact, T, y, [5, 1, 0.3], 1e-3)
 
 
+def test_a_derivative_that_is_missing_only_near_the_best_point():
+    def exact(t, height, rate):
+        return height * np.exp(-rate * t)
+
+    def partly_rounded(t, height, rate):
+        return exact(t, height, rate if height > 1 else np.round(rate, 8))
+
+    y = exact(T, 0.5, 1.3) + NOISE
+    result = sf.fit(partly_rounded, T, y, [(0.1, 30), (0.1, 5)], seed=0, evaluate="compiled")
+    assert_matches(result, exact, T, y, [0.5, 1.3], 1e-3)
+
+
 @pytest.mark.parametrize("in_constraint", [False, True])
 def test_a_gradient_that_misses_a_bisection_is_not_offered(in_constraint):
     def root(a):

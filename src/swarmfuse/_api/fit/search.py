@@ -11,8 +11,8 @@ import numpy as np
 from ..._engine.noise import has_unexpected_noise, with_noise
 from ..._engine.result import Result
 from ..._engine.results.report import set_params
-from ..._engine.solve import Jumps, solve
-from ..._engine.verify.probes import jumps_near
+from ..._engine.solve import Jumps, set_up, solve
+from ..._engine.verify.probes import jumps_near, missed_at_start
 from ..._methods.local.levenberg import Levenberg
 from ..._problem.problem import Problem
 from ..._problem.settings import Settings
@@ -74,10 +74,13 @@ def _by_descents(squares: Problem, settings: Settings) -> Result:
     if may_repeat and convergence.is_in_doubt(result):
         onward = replace(settings, seed=result.seed, evaluate=follow_up(settings, result).evaluate)
         best = replace(squares, starts=result.x[None, None].astype(np.float64))
+        again = replace(onward, method=first.method, polish=False)
         if jumps_near(with_noise(best)):
             result = _after(result, _without_derivatives(best, onward))
         elif not result.compiled and has_unexpected_noise(best):
-            result = _after(result, descend(best, replace(onward, method=first.method, polish=False)))
+            result = _after(result, descend(best, again))
+        elif result.compiled and not settings.workers and (missed := missed_at_start(set_up(best, again))):
+            result = _after(result, descend(replace(best, **missed), again))
     convergence.withdraw_unless_earned(result)
     return result
 

@@ -29,7 +29,7 @@ _findings: WeakKeyDictionary[Layout, dict[bytes, dict[str, Any]]] = WeakKeyDicti
 def missed_by_derivatives(setup: Setup, remote: bool) -> dict[str, Any]:
     """Once per build and box: the fields of the problem that say what the kernel's derivatives miss, if anything."""
     spec = setup.layout.key.outputs
-    if not spec.gradient:
+    if not spec.gradient or setup.problem.differences:
         return {}
     known, first = _findings.setdefault(setup.layout, {}), setup.problem.first()
     low, high = first.space.bounds()
@@ -39,11 +39,7 @@ def missed_by_derivatives(setup: Setup, remote: bool) -> dict[str, Any]:
         if remote:
             setup = prepare(setup.problem, replace(setup.settings, device="cpu"), True)
         count = _SAMPLES if spec.gauss_newton and setup.work.serial + setup.work.shared < _CHEAP else _SAMPLES // 2
-        points = start_and_samples(first, count, setup.settings.dtype)
-        tolerance = setup.program.solver_tolerance if setup.program else None
-        epsilon = float(np.finfo(setup.settings.dtype).eps) * (16 if setup.settings.fast_math else 1)
-        epsilon = max(epsilon, setup.program.epsilon if setup.program else 0.0)
-        check = derivatives.Check(first, points, partial(_in_kernel, setup), epsilon, tolerance or 0.0)
+        check = _check(setup, start_and_samples(first, count, setup.settings.dtype))
         found: dict[str, Any] = {}
         if spec.gauss_newton:
             found = check.findings()
@@ -53,6 +49,25 @@ def missed_by_derivatives(setup: Setup, remote: bool) -> dict[str, Any]:
             found["differences"] = tuple(derivatives.differences(setup.problem, *d[:2]) for d in found["differences"])
         known[box if found else free] = found
     return known.get(box, {})
+
+
+def missed_at_start(setup: Setup) -> dict[str, Any]:
+    """The fields of one least-squares problem that add differences for what is missed at its start."""
+    problem = setup.problem
+    assert problem.starts is not None
+    found = _check(setup, problem.starts[0]).findings()
+    known = {each.variable for each in problem.differences}
+    added = tuple(each for each in found.get("differences", ()) if each.variable not in known)
+    if not added or found["jumps"]:
+        return {}
+    return {"differences": problem.differences + added, "noise": max(problem.noise, found["noise"])}
+
+
+def _check(setup: Setup, points: Floats) -> derivatives.Check:
+    tolerance = setup.program.solver_tolerance if setup.program else None
+    epsilon = float(np.finfo(setup.settings.dtype).eps) * (16 if setup.settings.fast_math else 1)
+    epsilon = max(epsilon, setup.program.epsilon if setup.program else 0.0)
+    return derivatives.Check(setup.problem.first(), points, partial(_in_kernel, setup), epsilon, tolerance or 0.0)
 
 
 def _in_kernel(setup: Setup, points: Floats) -> tuple[Floats, Floats]:
