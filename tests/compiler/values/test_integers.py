@@ -122,9 +122,9 @@ def test_an_int_that_outgrows_the_kernel_sets_a_flag_there_and_nowhere_else():
 @pytest.mark.parametrize("double", [True, False])
 def test_indices_and_counters_stay_in_reals_and_sums_stay_shared(double):
     def objective(x):
-        count, seen = 0, np.zeros(8, int)
+        count, seen, steps = 0, np.zeros(8, int), np.array([1, 2], np.int32)
         for value in x:
-            count += 1 if value > 0 else 2
+            count += steps[int(value > 0)]
         for k in range(20):
             seen[(k + int(abs(x[k]))) % 8] += k
         return count * count + seen.max() - seen[count % 8]

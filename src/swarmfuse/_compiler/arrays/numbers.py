@@ -169,6 +169,8 @@ def _as_type(number: Scalar, cls: type) -> tuple[Scalar, Node]:
     if number.kind == "c" and kind != "c":
         plain = Scalar("f", number.node, None, True)
     own = plain if python and kind == plain.kind else cast(plain, kind).as_python(python)
+    if kind == number.kind == "i" and ranges.unmarked(own.node) is ranges.unmarked(number.node):
+        return own, const(True)
     same = apply("equal", own.as_python(), number.retyped(number.kind, True)) if kind != "b" else number.equals(own)
     return own, ops.logical_or(same.node, const(False) if kind in "bi" else ops.isnan(number.node))
 
@@ -191,6 +193,8 @@ def across_types(original: Callable[..., Any], function: Callable[..., Scalar], 
     savepoint.restore()
     chosen, seen = None, const(False)
     for types in outcomes:
+        if seen is const(True) and len(results) == 1:
+            break
         converted, possible = zip(*map(_as_type, operands, types), strict=True)
         here = ops.logical_and(*possible)
         if here is const(False):

@@ -169,6 +169,8 @@ def fits(a: Whole, low: int, high: int) -> Node:
 
 def wrapped(a: Whole, low: int, high: int) -> Whole:
     """The number in a range, whose length is a power of two, that has the same low bits."""
+    if a.is_open and low == -(2**31):  # few sums of int32 are meant to wrap
+        return settled(a, min(-low, ranges.exact_limit()))
     a = a if (low, high) == SIGNED else settled(a)
     if a.span.within(low, high) or (a.is_open and (low, high) == SIGNED):
         return a
@@ -213,7 +215,10 @@ def divide(a: Whole, b: Whole) -> tuple[Whole, Whole]:
         whole = ranges.assumed(whole) if a.span.stored and not GRAPH.wide else ranges.known(whole, *wholes[:2])
         rest = ranges.assumed(rest) if b.span.stored and not GRAPH.wide else ranges.known(rest, *rests[:2])
         return of(whole), of(rest)
-    whole = longs.floor_quotient(a.low_bits, is_negative(a), b.low_bits, is_negative(b))
+    if masks and mask < SIGN:
+        whole = longs.shifted_right(a.low_bits, longs.literal(mask.bit_length()), a.span.low < 0)
+    else:
+        whole = longs.floor_quotient(a.low_bits, is_negative(a), b.low_bits, is_negative(b))
     rest = longs.apply(Op.LONG_SUB, a.low_bits, longs.apply(Op.LONG_MUL, whole, b.low_bits))
     whole, rest = (ops.select(zero, longs.literal(0), each) for each in (whole, rest))
     if masks:

@@ -90,6 +90,12 @@ def _marked(op: Op, node: Node, low: float, high: float) -> Node:
     return make(op, (node,), (low, high))
 
 
+def unmarked(node: Node) -> Node:
+    while node.op in (Op.KNOWN, Op.ASSUMED):
+        node = node.args[0]
+    return node
+
+
 def assumed(node: Node, limit: int | None = None) -> Node:
     """A whole REAL that is taken to be below a size, by default the `exact_limit`."""
     limit = limit or exact_limit()
@@ -218,7 +224,10 @@ def _solve(
 
 
 def span(node: Node) -> Span:
-    """What is known of a number without looking into loops and arrays."""
+    """What is known of a number without looking into arrays and open loops."""
+    if node.op is Op.RESULT and not node.free and node not in GRAPH.spans:
+        (final,) = _through_storage([node])
+        GRAPH.spans[node] = Span(*final[:2]) if final.size < exact_limit() else ANY._replace(stored=True)
     found = GRAPH.spans.get(node) or _solve(node, GRAPH.spans, lambda n: () if n.op in _STORAGE else _sources(n), {})
     return Span(0, 0) if found.low > found.high else found
 
@@ -227,7 +236,13 @@ def assumptions_hold(roots: Sequence[Node]) -> bool:
     """Whether each ASSUMED number that the roots need stays in its range."""
     live = reachable(roots, lambda node: (*inputs(node), *(node.attr.results if node.op is Op.CALL else ())))
     marks = [node for node in live if node.op is Op.ASSUMED]
-    nodes = reachable(marks, _sources)
+    found = _through_storage([mark.args[0] for mark in marks])
+    return all(each.within(*mark.attr) for mark, each in zip(marks, found, strict=True))
+
+
+def _through_storage(roots: Sequence[Node]) -> list[Span]:
+    """The spans of numbers that depend on no open loop."""
+    nodes = reachable(roots, _sources)
     users: dict[Node, list[Node]] = {node: [] for node in nodes}
     for node in nodes:
         for arg in _sources(node):
@@ -238,4 +253,4 @@ def assumptions_hold(roots: Sequence[Node]) -> bool:
             cycle = frozenset(reachable([node], _sources)) & frozenset(reachable([node], users.__getitem__))
             cycles.update(dict.fromkeys(cycle, cycle))
     found: dict[Node, Span] = {}
-    return all(_solve(mark.args[0], found, _sources, cycles).within(*mark.attr) for mark in marks)
+    return [_solve(root, found, _sources, cycles) for root in roots]
