@@ -106,6 +106,17 @@ def test_library_functions_take_and_give_the_types_that_numpy_does():
     agree(of_pixels, dyadic_points(finite=True), rtol=1e-6)
 
 
+def test_assignments_convert_and_raise_as_numpy_does():
+    def assigned(x):
+        wide, narrow = np.zeros(2, np.uint64), PIXELS.copy()
+        wide[0] -= np.uint64(4 * x[0] + 8)
+        narrow[0] = np.int64(400 * x[1])
+        narrow[1] = int(100 * x[2]) + 150  # raises beyond the type's range
+        return *pieces(wide[0]), *narrow[:2]
+
+    agree(assigned, dyadic_points(finite=True))
+
+
 def test_an_int_that_outgrows_the_kernel_sets_a_flag_there_and_nowhere_else():
     def remainder(x):
         return int(4 * x[0]) ** 25 % 1000

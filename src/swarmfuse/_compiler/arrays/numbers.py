@@ -211,14 +211,18 @@ def across_types(original: Callable[..., Any], function: Callable[..., Scalar], 
 
 
 def _where_possible(here: Node, function: Callable[..., Scalar], operands: Sequence[Scalar]) -> Scalar | None:
-    """The result for one choice of types, which raises only where that choice is possible."""
-    path, flow.FLOW.path = flow.FLOW.path, (*flow.FLOW.path, here)
+    """The result for one choice of types. If that raises, Python may not, since it may have another."""
+    state = flow.FLOW
+    path, errors, join_points = state.path, state.errors, state.join_points
+    state.path, state.join_points = (*path, here), []
     try:
         return function(*operands)
     except flow.Unreachable:
         return None
     finally:
-        flow.FLOW.path = path
+        raised = state.errors[0]
+        state.path, state.errors, state.join_points = path, errors, join_points
+        give_up(const(False) if raised is errors[0] else raised, _UNKNOWN_TYPE)
 
 
 def beside_arrays(original: Callable[..., Any], operands: Sequence[Scalar]) -> list[Scalar]:

@@ -39,7 +39,8 @@ class Array:
 
     @property
     def kind(self) -> str:
-        return str(self.box.read().kind)
+        kind: str = self.box.read().kind
+        return kind
 
     def position(self, index: Index) -> Node:
         return ops.linear([(self.offset, 1), *zip(index, self.strides, strict=True)])
