@@ -66,6 +66,7 @@ nav:
       - methods/auto.md
       - methods/discrete.md
       - Local solvers: methods/local.md
+      - methods/model-based.md
       - methods/cmaes.md
       - methods/de.md
       - methods/pso.md

@@ -20,6 +20,7 @@ from ._methods.de.de import DE
 from ._methods.ga.ga import GA
 from ._methods.islands.hybrid import Hybrid
 from ._methods.islands.multiswarm import MultiSwarm
+from ._methods.models.method import ModelBased
 from ._methods.pareto.mopso import MOPSO
 from ._methods.pareto.nsga import NSGA2, NSGA3
 from ._methods.pso.pso import PSO
@@ -51,6 +52,7 @@ __all__ = [
     "Hybrid",
     "Integer",
     "Log",
+    "ModelBased",
     "MultiSwarm",
     "Optimizer",
     "Options",

@@ -3,7 +3,6 @@
 import math
 import pickle
 import re
-import sys
 
 import numpy as np
 import pytest
@@ -86,12 +85,6 @@ def test_unused_and_repeated_names():
         parse_formula("t", ["t"], ["t"])
     with pytest.raises(TypeError, match="parameters a, but got 2"):
         parse_formula("a*t", ["t"], ["a"])(T, 1, 2)
-
-
-def test_a_special_function_without_scipy(monkeypatch):
-    monkeypatch.setitem(sys.modules, "scipy.special", None)
-    with pytest.raises(ValueError, match="erf needs SciPy"):
-        parse_formula("erf(a*t)", ["t"], ["a"])
 
 
 def test_random_text_is_read_as_python_reads_it_or_refused():

@@ -265,8 +265,5 @@ class _Parser:
             close = difflib.get_close_matches(token.text.lower(), known, 1)
             remedy = f"did you mean {close[0]}?" if close else f"the functions are {', '.join(known)}"
             self.fail(token, f"unknown function {token.text!r}: {remedy}")
-        try:
-            function: np.ufunc = getattr(importlib.import_module("scipy.special"), _SCIPY_FUNCTIONS[token.text])
-        except ImportError:
-            self.fail(token, f"{token.text} needs SciPy: run `pip install scipy`")
+        function: np.ufunc = getattr(importlib.import_module("scipy.special"), _SCIPY_FUNCTIONS[token.text])
         return function

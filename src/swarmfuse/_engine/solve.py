@@ -80,6 +80,8 @@ def with_names_checked(settings: Settings) -> Settings:
     method = resolve(settings.method)
     if settings.device != "auto":
         full_name(settings.device)
+    if method.on_host and settings.evaluate == "auto":
+        settings = replace(settings, evaluate="python")
     return settings if method is settings.method else replace(settings, method=method)
 
 

@@ -61,6 +61,8 @@ class Task:
     allows_sampler: bool = False
     """Whether the method may run on the host, as `sampler.py` describes: Python evaluates one point at a time, and
     there is one objective, which is no fit and has no `jac`. It is false in checkpoints of searches that could not."""
+    permutations: bool = False
+    """Whether any of the variables make up a permutation."""
     asynchronous: bool = False
     """Whether points will be asked for while others are still out."""
 
@@ -143,6 +145,8 @@ class Method(ABC):
 
     polishes: ClassVar[bool] = False
     """The default of the `polish` option."""
+    on_host: ClassVar[bool] = False
+    """Whether it can only run on the host, so that `evaluate="auto"` means Python."""
 
     @abstractmethod
     def scheme(self, task: Task) -> Scheme:

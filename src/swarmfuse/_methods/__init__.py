@@ -18,6 +18,7 @@ from .de.de import DE
 from .ga.ga import GA
 from .islands.hybrid import Hybrid
 from .islands.multiswarm import MultiSwarm, mpso_mcs
+from .models.method import ModelBased
 from .pareto.auto import AutoPareto
 from .pareto.mopso import MOPSO
 from .pareto.nsga import NSGA2, NSGA3
@@ -36,6 +37,7 @@ PRESETS: dict[str, Callable[[], Method]] = {
     "cuckoo": Cuckoo,
     "de": DE,
     "cmaes": CMAES,
+    "model-based": ModelBased,
 }
 PARETO_PRESETS: dict[str, Callable[[], ParetoMethod]] = {
     "auto": AutoPareto,

@@ -58,7 +58,7 @@ def test_earlier_results_are_a_warm_start(name):
             seen += list(points := optimizer.ask())
             optimizer.tell(values(points))
         nearest.append(values(seen[:50]).min())
-    assert nearest[0] < nearest[1]
+    assert nearest[0] < max(nearest[1], 1e-16)  # models solve a bowl either way
     assert warm.result.fun <= values(earlier).min()
 
 

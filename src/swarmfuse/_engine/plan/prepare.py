@@ -236,6 +236,7 @@ def _describe(problem: Problem, settings: Settings, program: Program | None, dev
         dim=problem.space.dim,
         family=problem.space.family,
         discrete=int(np.count_nonzero(problem.space.discrete)),
+        permutations=problem.space.family == "permutation" or bool(problem.space.permutations),
         constrained=bool(problem.constraints),
         equalities=any(c.low is not None and c.high is not None for c in problem.constraints),
         constraint_rows=offered_rows(problem, settings, program),

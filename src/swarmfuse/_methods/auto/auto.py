@@ -19,6 +19,7 @@ from ..de.de import DE, de_component
 from ..local.hopping.hopping import uses_hopping
 from ..local.polish import polish_lambda, polish_stages_component
 from ..local.sqp.sqp import uses_sqp
+from ..models.method import ModelBased, has_small_budget
 from ..restarts.sizing import is_large_batch, saves_evaluations
 from .budgets import MANY_VARIABLES, SYNC_INTERVAL, affordable_evals, default_evals, swarm_count
 from .discrete import discrete_scheme
@@ -81,6 +82,8 @@ class Auto(Method):
     polishes: ClassVar[bool] = True
 
     def scheme(self, task: Task) -> Scheme:
+        if has_small_budget(task):
+            return ModelBased().scheme(task)
         swarms = swarm_count(task)
         if task.family != "box":
             return discrete_scheme(task, swarms)
