@@ -22,7 +22,7 @@ def test_enough_points_give_a_quadratic_back():
     models, cubic = fit(S, np.array([7.0, 0]), outputs, np.ones((2, 4, 4)), np.eye(4), (1.0, 1e-8))
     assert cubic == 1e-8
     assert models.g == pytest.approx(np.array([g, g]), abs=1e-5)
-    assert models.H == pytest.approx(np.array([H, 0 * H]), abs=1e-5)
+    np.testing.assert_allclose(models.H, [H, 0 * H], atol=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(12))
