@@ -82,6 +82,8 @@ def _size_nearby(setup: Setup, x: NDArray[Any], index: int) -> float:
     """The objective's size a short way from a point, against which rounding at a zero is judged. The box has no say."""
     space = setup.problem.space.part(slice(index, index + 1))
     centre = space.encode(np.array([x], float), "box")
+    if (space.high - space.low <= 1e-6 * np.abs(centre)).all():
+        return 1.0  # the variables are as good as held, so no other point tells
     step = np.where(space.discrete & (space.family != "permutation"), 1.0, np.minimum(space.high - space.low, 1) / 4)
     step = (step + 1e-3 * np.abs(centre)) * (-1) ** np.arange(len(x))
     sizes = [0.0]
