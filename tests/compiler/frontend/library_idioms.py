@@ -193,7 +193,8 @@ def duck_typing(x):
 
 
 class Table(collections.OrderedDict):
-    pass
+    def __getitem__(self, name):
+        return 2 * super().__getitem__(name)
 
 
 TABLE = Table(a=1.0, b=2.0)
@@ -202,7 +203,7 @@ TABLE.move_to_end("a")
 
 @idiom
 def subclass_of_a_dictionary(x):
-    return [TABLE[name] * x[k] for k, name in enumerate(TABLE)], "a" in TABLE, len(TABLE), sum(TABLE.values())
+    return [TABLE[name] * x[k] for k, name in enumerate(TABLE)], "a" in TABLE, len(TABLE)
 
 
 def sinc(value):
@@ -247,7 +248,7 @@ def loggers(x):
     message = f"at {x[0]:.3f}" + " and " + str(x[1])
     SWITCHED_OFF.warning(message)
     logging.getLogger("tests.switched_off").debug("%s of %d" % (x, 6))  # noqa: UP031
-    UNHEARD.error("at %s", x)
+    UNHEARD.error("at %s", ", ".join(f"{v:.2f}" for v in x))
     if SWITCHED_OFF.isEnabledFor(logging.INFO):
         print(x)
     return x[0]

@@ -27,8 +27,11 @@ from sklearn.pipeline import make_pipeline
 
 import swarmfuse as sf
 from swarmfuse._compiler import Signature, translate
+from tests.backends.cuda.test_nvrtc import kernels_in, nvrtc  # noqa: F401 (a fixture)
 from tests.compiler.harness import agree, team_on, uniform
+from tests.lowering import source_of
 from tests.probe import evaluate
+from tests.registry import Call
 
 X = uniform(3, count=60)
 Y = np.exp(np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] / 3)
@@ -106,6 +109,11 @@ def test_trees(device):
         predictor(ensemble.HistGradientBoostingRegressor(loss="poisson", max_iter=5, min_samples_leaf=3), gaps),
     ]
     agree(functions, np.vstack([POINTS, gaps[:16]]), device=device, team=team_on(device))
+
+
+def test_a_forest_builds_for_cuda(nvrtc):  # noqa: F811
+    call = Call(sf.minimize, (predictor(ensemble.RandomForestRegressor(9, random_state=0)), BOX), {"method": "pso"})
+    assert kernels_in(nvrtc.compile_cubin(source_of(call, "cuda"), 90))
 
 
 def test_a_tree_rounds_its_input_to_float32():

@@ -251,6 +251,8 @@ def _of_inert(owner: Any, name: str) -> Any:
         return native.adopt(value)
     if isinstance(owner, set) and (name in _SET_CHANGES or name.endswith("update")):
         raise Fatal("it changes a set from outside the function", "Change a copy made inside the function")
+    if isinstance(owner, str) and name == "join":
+        return Builtin(lambda parts: calls.text(calls.Text(), value, sequences.to_list(parts)))
     if isinstance(owner, str) and name == "format":
         return Builtin(
             lambda *args, **options: calls.text(calls.Text.filled(owner, r"{[^{}]*}"), value, *args, **options)

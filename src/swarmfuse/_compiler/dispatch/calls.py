@@ -209,6 +209,8 @@ def unsupported_call(function: Any, args: tuple[Any, ...] = ()) -> Unsupported:
         module = "scipy.special"
     qualified = getattr(function, "__qualname__", name).rpartition("<locals>.")[2]
     public = ".".join(
-        part for part in f"{module}.{qualified}".split(".") if part and not part.startswith("_") and part != "builtins"
+        part
+        for part in f"{module}.{qualified}".split(".")
+        if part and (not part.startswith("_") or part.endswith("__")) and part != "builtins"
     )
     return Unsupported(f"{public or name} does not compile", SIMPLER)

@@ -10,7 +10,7 @@ from typing import Any
 from ...arrays import indexing
 from ...control import flow
 from ...dispatch import calls, choices, folding, operators, sequences, subscripts
-from ...dispatch.guards import MISSING
+from ...dispatch.guards import MISSING, entries_of
 from ...dispatch.registry import handles, method
 from ...ir import ops
 from ...ir.nodes import const
@@ -20,6 +20,9 @@ from ...values.objects import Dict, Instance, Iterator, List, PackedList, View
 from ...values.scalars import Scalar
 from ...values.state import Cell
 
+handles(dict.__getitem__, folds=False)(
+    lambda owner, key: subscripts.getitem(owner if isinstance(owner, Dict) else entries_of(owner), key)
+)
 handles(len, folds=False)(sequences.length)
 handles(list, folds=False)(lambda values=(): sequences.to_list(values))
 handles(iter, folds=False)(
