@@ -129,7 +129,7 @@ ENTRY_POINTS = {
     "errors": lambda fun: sf.minimize(fun, BOX, errors=True, **QUICK | {"max_iters": 300}),
     "batch": lambda fun: sf.minimize_batch(fun, BOX, np.zeros(5), **QUICK),
     "fit": lambda fun: sf.fit(lambda t, a, b: a * t + fun(b), T, 2 * T + 1, BOX, seed=0),
-    "scipy": lambda fun: differential_evolution(fun, BOX, seed=0),
+    "scipy": lambda fun: differential_evolution(fun, BOX, seed=0, polish=False),
 }
 
 

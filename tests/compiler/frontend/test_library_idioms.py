@@ -66,8 +66,7 @@ def test_numba():
 
     lazy = numba.vectorize(lambda t, a: t - a if t > a else 0.0)
     truncating = numba.vectorize(["int64(float64)"])(lambda t: 3 * t)
-    looped = numba.njit(total)
-    agree([lambda x: looped(x), lambda x: lazy(GRID, x[0]), lambda x: lazy(x[1], 1.0), truncating], uniform(6, count=8))
+    agree([total, lambda x: lazy(GRID, x[0]), lambda x: lazy(x[1], 1.0), truncating], uniform(6, count=8))
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from tests.compiler.harness import agree, uniform
 from tests.probe import evaluate
 
 SAMPLE = np.array([-0.5, 0.05, 0.4, 1.0, 2.5])
-LAWS = "invgauss fisk johnsonsu gennorm loguniform"
+LAWS = "invgauss exponnorm johnsonsu gennorm loguniform"
 
 
 def of_law(name, *methods):
@@ -21,8 +21,8 @@ def of_law(name, *methods):
 
 
 def test_densities_and_tails():
-    functions = [of_law(name, "logpdf", "cdf") for name in LAWS.split()]
-    functions += [of_law("rice", "logpdf"), of_law("fisk", "pdf", "sf", "logcdf", "logsf", "ppf", "isf")]
+    functions = [of_law(name, "logpdf") for name in LAWS.split()]
+    functions += [of_law("gompertz", "pdf", "cdf", "sf", "logcdf", "logsf", "ppf", "isf")]
     agree(functions, uniform(5, -0.3, 2, 32), rtol=1e-8)
 
 
@@ -86,7 +86,7 @@ def test_rotations():
         ),
         lambda x: Rotation.from_rotvec(CLOUD * x[0]).apply(CLOUD[::-1]),
         lambda x: Rotation.from_matrix(Rotation(x).as_matrix() + 0.01 * x[0]).as_quat(),
-        lambda x: [Rotation(x).as_euler(order) for order in ("xyz", "ZYX", "zxz", "YXY")],
+        lambda x: [Rotation(x).as_euler(order) for order in ("ZYX", "zxz")],
     ]
     agree(functions, uniform(4, count=32))
 

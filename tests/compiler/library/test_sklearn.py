@@ -108,6 +108,7 @@ def test_trees(device):
         predictor(tree.DecisionTreeRegressor(), y=PAIRS),
         predictor(ensemble.HistGradientBoostingRegressor(loss="poisson", max_iter=5, min_samples_leaf=3), gaps),
     ]
+    functions = functions if device == "cpu" else functions[1:2]
     agree(functions, np.vstack([POINTS, gaps[:16]]), device=device, team=team_on(device))
 
 

@@ -208,9 +208,6 @@ def unsupported_call(function: Any, args: tuple[Any, ...] = ()) -> Unsupported:
     if getattr(sys.modules.get("scipy.special"), name, None) is function:
         module = "scipy.special"
     qualified = getattr(function, "__qualname__", name).rpartition("<locals>.")[2]
-    public = ".".join(
-        part
-        for part in f"{module}.{qualified}".split(".")
-        if part and (not part.startswith("_") or part.endswith("__")) and part != "builtins"
-    )
+    parts = (part for part in f"{module}.{qualified}".split(".") if part and part != "builtins")
+    public = ".".join(part for part in parts if not part.startswith("_") or part.endswith("__"))
     return Unsupported(f"{public or name} does not compile", SIMPLER)
