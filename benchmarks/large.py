@@ -58,9 +58,9 @@ def jax_on(device):
     return jax
 
 
-def compare(title, device, *rivals):
+def compare(title, device, *rivals, **options):
     """Each rival is a name, a call that gives its value, and a call that compiles it."""
-    seconds, value = ours(title, device)
+    seconds, value = ours(title, device, **options)
     common.print_table(f"{title} on {device}.", ("Solver", "Seconds", "Value", "Its time over ours"), [])
     common.print_row(("swarmfuse", seconds, f"{value:.9g}", 1))
     for name, call, warm_up in rivals:
@@ -115,7 +115,7 @@ def mixture(options):
         compare("mixture", device, ("8 starts of L-BFGS-B", lambda f=descend: min(map(f, starts)), warm_up))
 
 
-def sep_cma_es(jax):
+def sep_cma_es(jax, evals):
     """evosax's whole search inside `jit(scan)`, compiled before this returns."""
     from evosax.algorithms import Sep_CMA_ES
 
@@ -128,17 +128,18 @@ def sep_cma_es(jax):
         return peer.tell(key, x, many(x), state, params)[0], None
 
     def run(key):
-        keys = jax.random.split(key, EVALS // 2048)
+        keys = jax.random.split(key, evals // 2048)
         return jax.lax.scan(generation, peer.init(key, zeros, params), keys)[0].best_fitness
 
     return functools.partial(jax.jit(run).lower(jax.random.key(0)).compile(), jax.random.key(0))
 
 
 def groups(options):
+    evals = EVALS // 20 if options.quick else EVALS
     for device in options.devices:
-        peer = sep_cma_es(jax_on(device))
+        peer = sep_cma_es(jax_on(device), evals)
         warm_up = list if device == "cpu" else lambda peer=peer: float(peer())
-        compare("groups, CMAES(2048)", device, ("evosax's Sep_CMA_ES", peer, warm_up))
+        compare("groups, CMAES(2048)", device, ("evosax's Sep_CMA_ES", peer, warm_up), max_evals=evals)
 
 
 def swarm(options):

@@ -84,9 +84,9 @@ def candidates(key: KernelKey, work: Work, properties: DeviceProperties) -> Iter
             yield _fused(key, work, properties, team)
         yield (plan := _staged(key, work, properties, team))
         threads = work.searches * key.swarms * round_up(key.population * team, WARP) * work.busy
-        parts = min(key.reductions.cost / (team * _PART_OPERATIONS), _PART_THREADS * properties.units / threads)
+        filling = min(key.reductions.cost / (team * _PART_OPERATIONS), _PART_THREADS * properties.units / threads)
         tile = min(_TILE, round_up(key.population * team, WARP), properties.group_threads // WARP * WARP)
-        yield from _divided(key, replace(plan, tile=tile, in_registers=False, min_groups=1), parts)
+        yield from _divided(key, replace(plan, tile=tile, in_registers=False, min_groups=1), filling)
 
 
 def _divided(key: KernelKey, plan: Plan, parts: float) -> Iterator[Plan]:

@@ -30,6 +30,7 @@ enum {
 #define HOPPING_RADIUS_SHRINKAGE K(0.98)  // after one that found a worse minimum
 #define HOPPING_FEW_SHARE K(0.25)         // of the hops, which move only a few coordinates, but to anywhere
 #define HOPPING_PATIENCE K(4 * DIM)       // failures that end a chain
+#define HOPPING_LEAST_CURVATURE K(1e-6)   // of a variable that matters, across the box, over the gradient at the start
 #define HOPPING_LEAST_PROGRESS K(0.01)    // of a hop in a window, as a share of its gap to the prior
 
 #define HOPPING_INCLUDES_ME (s->me < s->wanted)
@@ -165,10 +166,30 @@ INLINE int hopping_find_end(Swarm *s, i64 allowance) {
   return hopping_end_step(s, allowance);
 }
 
+// Whether every variable matters where this particle's descent has just ended: a bound holds it, or its derivative felt
+// the last step that showed a curvature.
+INLINE bool hopping_is_determined(const Swarm *s, int particle) {
+  int i = (s->hopping_newest + DESCENT_M - 1) % DESCENT_M;
+  for (int k = 1; k < DESCENT_M && NUMBER_OF(DESCENT_RHO + i, particle) == 0; k++) i = (i + DESCENT_M - 1) % DESCENT_M;
+  scalar step = 0;
+  scalar least_change = INF;
+  for (int d = 0; d < DIM; d++) {
+    const scalar x = VECTOR_OF(VECTOR_X, d, particle);
+    const scalar g = VECTOR_OF(VECTOR_G, d, particle);
+    const bool is_held = (x <= s->low[d] && g > 0) || (x >= s->high[d] && g < 0) || width_of(s, d) == 0;
+    step = MAX(step, fabs(VECTOR_OF(VECTOR_S + i, d, particle)));
+    if (!is_held) least_change = MIN(least_change, g == 0 ? 0 : fabs(VECTOR_OF(VECTOR_Y + i, d, particle)));
+  }
+  return least_change > HOPPING_LEAST_CURVATURE * NUMBER_OF(DESCENT_FIRST_GRADIENT, particle) * step;
+}
+
 // Only a vanishing gradient makes a descent evidence, and only two of them at one place show a minimum to be converged.
+// A model of data often has equivalent minima, as when two components swap. They count as one place, but a plateau does not.
 INLINE int hopping_conclude(Swarm *s) {
   const bool is_evidence = NUMBER_OF(CHAIN_ENDED_MOVE, s->hopping_particle) <= MOVE_FIRST && s->restart_verdict == VERDICT_CONVERGED;
-  const bool confirms = is_evidence && s->agreeing_restarts > 0 && restart_is_at_prior(s);
+  const bool is_level = fabs(s->restart_best_value - s->restart_prior_value) <= s->restart_range + s->incumbent_noise_floor + 4 * rounding_near(s->restart_best_value);
+  const bool is_equivalent = is_evidence && s->job.hopping_sums_data && is_level && hopping_is_determined(s, s->hopping_particle);
+  const bool confirms = is_evidence && s->agreeing_restarts > 0 && (is_equivalent || restart_is_at_prior(s));
   const int outcome = restart_conclude(s, is_evidence, confirms);
   s->hopping_at_prior = outcome == OUTCOME_BETTER ? is_evidence : s->hopping_at_prior + confirms;
   s->hopping_outcome = MAX(s->hopping_outcome, outcome);

@@ -66,6 +66,7 @@ def hopping_component(task: Task, population: int) -> Component:
         constants={"HOPPING_STRIDE": stride, "DESCENT_M": m},
         options={
             "hopping_is_continuous": int(task.continuous),
+            "hopping_sums_data": int(task.terms > 0),
             "hopping_chains": _affordable_chains(task, chains),
         },
         team_random=True,
