@@ -27,7 +27,7 @@ def rosenbrock(x):
 
 
 def busy(method, asynchronous, median, seed):
-    """The share of the workers' time that is used, the seconds in all and to each of `LEVELS`, and the best value."""
+    """The share of time used, in all and up to the last start; the seconds in all and to `LEVELS`; the best value."""
     rng, log = np.random.default_rng(seed), []
 
     def simulation(x):
@@ -44,7 +44,15 @@ def busy(method, asynchronous, median, seed):
         )
         wall = time.monotonic() - start
     ends, seconds, values = np.array(log).T
-    return seconds.sum() / WORKERS / wall, wall, *(ends[values <= v].min(initial=np.inf) for v in LEVELS), result.fun
+    last_start = (ends - seconds).max()  # after it the budget is all given out, and workers must fall idle
+    while_there_is_work = (np.minimum(ends, last_start) - (ends - seconds)).sum() / WORKERS / last_start
+    return (
+        seconds.sum() / WORKERS / wall,
+        while_there_is_work,
+        wall,
+        *(ends[values <= v].min(initial=np.inf) for v in LEVELS),
+        result.fun,
+    )
 
 
 def killed_search(folder, method, mode):
@@ -70,7 +78,7 @@ def killed_search(folder, method, mode):
 
 
 def kill(method, mode, kills, rng):
-    """The evaluations that finished, those of them that were repeated, and those that the result lacks."""
+    """The evaluations that finished, those beyond the budget, which were repeated, and those that the result lacks."""
     with tempfile.TemporaryDirectory() as name:
         log = Path(name) / "finished"
         log.touch()
@@ -86,7 +94,7 @@ def kill(method, mode, kills, rng):
                     time.sleep(0.5)  # orphaned workers end, and what they finish meanwhile was under way at the kill
                     log.write_text("".join(log.read_text().splitlines(keepends=True)[:finished]))
         finished, table = list(map(tuple, np.loadtxt(log))), set(map(tuple, np.load(Path(name) / "table.npy")))
-    return len(finished), len(finished) - len(set(finished)), len(set(finished) - table)
+    return len(finished), len(finished) - KILL_BUDGET, len(set(finished) - table)
 
 
 def main():
@@ -106,9 +114,10 @@ def main():
                 print("{:10}{:14}{} finished, {} repeated, {} lost".format(name, mode, *counts), flush=True)
             elif mode != "serial":
                 rows = [busy(METHODS[name], mode != "workers", flags.median, seed) for seed in range(flags.repeats)]
-                share, wall, *times, best = np.median(rows, axis=0)
+                share, early, wall, *times, best = np.median(rows, axis=0)
                 reached = ", ".join(f"{level} after {t:.1f} s" for level, t in zip(LEVELS, times, strict=True))
-                print(f"{name:10}{mode:14}busy {share:.0%}, {wall:.1f} s; {reached}; best {best:.3g}", flush=True)
+                used = f"busy {share:.0%} ({early:.0%} up to the last start)"
+                print(f"{name:10}{mode:14}{used}, {wall:.1f} s; {reached}; best {best:.3g}", flush=True)
     return None
 
 

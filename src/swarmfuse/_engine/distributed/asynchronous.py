@@ -24,6 +24,8 @@ from .workers import POLL_SECONDS, Workers, death_error, submit
 
 _LEAST_PATIENCE = 3.0  # seconds
 _PATIENCE = 10  # times the longest evaluation that has given a value
+_AHEAD = 4  # times the points that finish, on average, while the method chooses
+_RECENT = 0.1  # the weight of the latest time in a running mean
 _TRIES = 2  # of a point whose worker dies
 _DEATHS_PER_WORKER = 4  # in a row, before the search ends
 
@@ -54,15 +56,23 @@ class AsynchronousPool(Pool):
         self._returned: queue.SimpleQueue[_Evaluation] = queue.SimpleQueue()
         self._lock = threading.Lock()  # results are kept in the order in which they are queued
         self._longest = self._longest_delay = 0.0
+        self._usual = self._thinking = 0.0  # running means of the seconds in an evaluation, and between two calls
+        self._left_at: float | None = None
         self._deaths = self._sent = 0
 
     @property
     def idle(self) -> int:
-        return self._workers.count - len(self._running)
+        """An executor with one queue also gets as many points as will be needed while the method chooses the next."""
+        count, ahead = self._workers.count, 0
+        if self._workers.has_one_queue and self._usual:
+            ahead = min(int(_AHEAD * count * self._thinking / self._usual), count // 4)
+        return max(count + ahead - len(self._running), 0)
 
     def evaluate(self, problem: Problem, points: Points, runs: int) -> Generator[Answer, None, None]:
         """Start the points, and give the results that there are, after a short wait for the first."""
         self._problem, self._runs = problem, runs
+        if self._left_at:
+            self._thinking += _RECENT * (time.monotonic() - self._left_at - self._thinking)
         for place in range(len(points)):
             self._running.append(evaluation := _Evaluation(points[place : place + 1]))
             self._start(evaluation, self._sent < self._workers.count)
@@ -71,6 +81,7 @@ class AsynchronousPool(Pool):
             returned.append(self._returned.get(timeout=POLL_SECONDS if self._running else 0))
             while True:
                 returned.append(self._returned.get_nowait())
+        self._left_at = time.monotonic()
         for evaluation in returned:
             try:
                 answer = self._conclude(evaluation)
@@ -118,6 +129,7 @@ class AsynchronousPool(Pool):
         if isinstance(reply := future.result(), Failure):
             reply.repeat()
         (outputs, seconds), self._deaths = reply, 0
+        self._usual += _RECENT * (seconds - self._usual) if self._usual else seconds
         if np.isfinite(outputs[0, 0]):
             self._longest = max(self._longest, seconds)
         self._longest_delay = max(self._longest_delay, time.monotonic() - evaluation.started - seconds)
@@ -144,6 +156,9 @@ class AsynchronousPool(Pool):
         """Give up evaluations that take far longer than any before. If most do, that is the objective's way."""
         patience = max(_LEAST_PATIENCE, _PATIENCE * self._longest)
         now, delay = time.monotonic(), 2 * self._longest_delay
+        for evaluation in self._running if self._workers.has_one_queue else ():
+            if evaluation.future and not evaluation.future.running():
+                evaluation.started = evaluation.started if evaluation.future.done() else now
         late = [each for each in self._running if now - each.started > patience + delay * each.may_wait]
         if not self._longest or 2 * len(late) > self._workers.count:
             return

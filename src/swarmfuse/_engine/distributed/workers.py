@@ -7,7 +7,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
 from functools import partial
 from typing import Any
 
@@ -30,6 +30,11 @@ class Workers:
         self.count: int = (usable_cores() if workers == -1 else workers) if self.are_ours else _size(workers)
         self.executor = self._start() if self.are_ours else workers
         self.share_memory = isinstance(workers, ThreadPoolExecutor)
+
+    @property
+    def has_one_queue(self) -> bool:
+        """Whether a task that finds no worker free goes to the first that is."""
+        return not self.are_ours and isinstance(self.executor, ThreadPoolExecutor | ProcessPoolExecutor)
 
     def _start(self) -> Any:
         import loky

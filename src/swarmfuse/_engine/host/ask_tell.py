@@ -18,18 +18,18 @@ from ..device.swarms import Swarms
 from ..results.archive import keys_of
 from ..results.outcome import Outcome
 from ..status import Status
+from .held import add_held_results, show_true_violations
 from .pending import Pending, Standing
 from .pipeline import Pipeline
 from .samplers import Samplers, shared_out
 from .screen import Screen
-from .source import Flags, Indices, Points, Source, coordinates, scores_of, space_of
-from .spare import parent_count, spare_points
+from .source import Flags, Indices, Points, Source, space_of
+from .spare import parents_of, spare_points
 from .staged import Staged
 
 _SMALL_BUDGET = 5000  # or space, up to which it goes to new points alone. That takes the host some time for each.
 _ANSWERS_PER_EVALUATION = 2  # beyond its patience, for a method not to count as stuck
 _MOST_ROUNDS = 8  # of asking a method for points that are new, while workers wait
-_RECENT_ROWS = 4096  # of the archive, among which spare points find their parents
 
 
 class AskTell:
@@ -167,14 +167,11 @@ class AskTell:
         assert setup.settings.seed is not None
         for place in np.flatnonzero(counts):
             search = int(self._searches[place])
-            searches, x, outputs, _ = archive.parts(archive.rows[-_RECENT_ROWS:])
-            own = (searches == search) & np.isfinite(outputs[:, 0])
-            space, best = space_of(setup, search), np.lexsort(scores_of(setup, outputs[own])[::-1])
             progress = self._evals()[place], self._out()[place], self._tallies["answered"][place]
             rng = np.random.default_rng([*seed_words(setup.settings.seed), search, *progress])
-            parents = x[own][best[: parent_count(space)]]
-            x = spare_points(space, parents, int(counts[place]), partial(self._is_new, search), rng)
-            found += Points.unasked(space, search, x)
+            parents = parents_of(setup, archive, search)
+            x = spare_points(space_of(setup, search), parents, int(counts[place]), partial(self._is_new, search), rng)
+            found += Points.unasked(setup.problem.space, search, x)
         return found
 
     def _is_new(self, search: int, x: NDArray[Any]) -> Flags:
@@ -309,23 +306,10 @@ class AskTell:
 
     def amend_outcome(self) -> None:
         """After `Outcome.collect`: add what the heads do not show."""
-        pending, archive, setup = self._pending, self._archive, self._setup
-        columns = {name: column[self.swarms.first : self.swarms.stop] for name, column in self._outcome.columns.items()}
-        held = pending.standing == Standing.EVALUATED
-        points, outputs = pending.points[held], pending.outputs[held]
-        archive.held = archive.as_rows(points.searches, points.x, outputs)
-        columns["evals"] += self._count(points.searches) - self._tallies["uncounted"]
-        for search, x, violation, value in zip(points.searches, points.x, *scores_of(setup, outputs), strict=True):
-            k = search - self.swarms.first
-            least = columns["incumbent_violation"][k] if setup.problem.constraints else 0
-            if (violation, value) < (least, columns["incumbent_value"][k]):
-                columns["incumbent_violation"][k], columns["incumbent_value"][k] = violation, value
-                columns["incumbent_x"][k] = coordinates(setup, search, x[None])[0]
-        if len(self._pending):
-            columns["status"][np.unique(pending.points.searches[self.awaited(pending.points)]) - self.swarms.first] = 0
-        for k in (
-            np.flatnonzero(columns["incumbent_value"] == np.finfo(setup.settings.dtype).max) if self._screen else ()
-        ):
-            assert self._screen
-            x = space_of(setup, self._searches[k]).decode(columns["incumbent_x"][k : k + 1], setup.scheme.encoding)
-            columns["incumbent_violation"][k] = self._screen.violation(x)[0] or columns["incumbent_violation"][k]
+        columns, points = self._outcome.columns, self._pending.points
+        columns["evals"][self._searches] -= self._tallies["uncounted"]
+        add_held_results(self._outcome, self.swarms, self._pending)
+        if len(points):
+            columns["status"][points.searches[self.awaited(points)]] = Status.RUNNING
+        if self._screen:
+            show_true_violations(self._outcome, self.swarms, self._screen)

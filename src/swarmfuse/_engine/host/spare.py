@@ -9,8 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._problem.space import Floats, Space
-from .source import Flags
+from ..plan.prepare import Setup
+from ..results.archive import Archive
+from .source import Flags, scores_of
 
+_RECENT_ROWS = 4096  # of the archive, among which parents are found
 _RANDOM_SHARE = 0.15
 _BEST_SHARE = 0.2  # of the parents, from which a base is drawn
 _CROSSOVER_RATE = 0.9
@@ -18,14 +21,22 @@ _ATTEMPTS = 5  # each with four times the candidates, and more of them random
 _LEAST_CANDIDATES = 16
 
 
-def parent_count(space: Space) -> int:
+def _parent_count(space: Space) -> int:
     return 10 + 3 * min(space.dim, 30)
+
+
+def parents_of(setup: Setup, archive: Archive, search: int) -> Floats:
+    """A search's best recent points, the best first."""
+    searches, x, outputs, _ = archive.parts(archive.rows[-_RECENT_ROWS:])
+    own = (searches == search) & np.isfinite(outputs[:, 0])
+    parents: Floats = x[own][np.lexsort(scores_of(setup, outputs[own])[::-1])[: _parent_count(setup.problem.space)]]
+    return parents
 
 
 def spare_points(
     space: Space, parents: Floats, count: int, is_new: Callable[[NDArray[Any]], Flags], rng: np.random.Generator
 ) -> NDArray[Any]:
-    """Up to `count` different points that `is_new` accepts. `parents` are points with results, the best first."""
+    """Up to `count` different points that `is_new` accepts."""
     stored, found = space.encode(parents, "box"), space.decode(np.zeros((0, space.dim)), "box")
     for attempt in range(_ATTEMPTS):
         size = max(2 * count, _LEAST_CANDIDATES * 4**attempt // (1 + space.dim // 100))
@@ -40,7 +51,7 @@ def spare_points(
 def _candidates(space: Space, parents: Floats, size: int, random_share: float, rng: np.random.Generator) -> Floats:
     near, shape = space.near_start(), (size, space.dim)
     uniform = near.low + rng.random(shape) * (near.high - near.low)
-    if len(parents) < parent_count(space) // 2:
+    if len(parents) < _parent_count(space) // 2:
         return uniform
     base = parents[rng.integers(int(_BEST_SHARE * len(parents)) + 1, size=size)]
     first, second = parents[rng.integers(len(parents), size=(2, size))]

@@ -161,18 +161,23 @@ class Archive:
         remarks = " Every point of the space was evaluated." * (size <= self._count and self.distinct(search) >= size)
         return remarks + f" {lost:,} of the evaluations never returned, and counted as failed." * bool(lost)
 
-    def table(self, setup: Setup) -> Record:
-        """`result.evaluations`."""
-        problem, runs = setup.problem, setup.settings.runs
-        searches, x, outputs, _ = self.parts(np.concatenate([self.rows, self.unabsorbed()]))
-        place = problem.outputs.slices
-        table = Record(x=x.astype(np.int64 if problem.space.integer else np.float64), fun=outputs[:, 0].copy())
-        table["violation"] = outputs[:, place["violation"]].sum(axis=1)
+    def table(self, setup: Setup, is_final: bool) -> Record:
+        """`result.evaluations`. A callback gets one at every iteration, so until the end it has read-only views."""
+        problem, runs, rows = setup.problem, setup.settings.runs, self.rows
+        if is_final or len(self.held) or self.replay:
+            rows = np.concatenate([rows, self.unabsorbed()])
+        else:
+            rows.flags.writeable = False
+        searches, x, outputs, _ = self.parts(rows)
+        table = Record(x=x.astype(np.int64) if problem.space.integer else x, fun=outputs[:, 0])
+        table["violation"] = outputs[:, 1] if problem.constraints else np.zeros(len(x))
         if problem.simulation:
-            table["constraints"] = outputs[:, problem.outputs.size :].copy()
+            table["constraints"] = outputs[:, problem.outputs.size :]
         if problem.space.entries:
             table["params"] = params_at(problem.space.entries, table.x)
         table["run"] = searches % runs
         if problem.shape is not None:
             table["problem"] = searches // runs
+        if is_final:  # without the rest of each row
+            table.update({name: column.copy() for name, column in table.items() if name != "params"})
         return table

@@ -99,7 +99,7 @@ def make_result(setup: Setup, outcome: Outcome, consume: bool = False, points: N
         **histories,
     }
     archive = outcome.archive
-    if archive and archive.recalls and not problem.space.integer:
+    if archive and not problem.space.integer and (setup.scheme.sampler or archive.tallies["out_of_step"].any()):
         archive.exact_points(each["x"], each["fun"], setup.settings.dtype)
     failure = _failures(setup, each)
     if (inexact := inexact_searches(setup, outcome)) is not None:  # one run's gap is in the objective of all
@@ -136,7 +136,7 @@ def make_result(setup: Setup, outcome: Outcome, consume: bool = False, points: N
     result.update(seed=setup.settings.seed, device=setup.device.name, compiled=setup.program is not None)
     result.setdefault("history", None)
     if archive and archive.has_table:
-        result["evaluations"] = archive.table(setup)
+        result["evaluations"] = archive.table(setup, consume)
     set_params(problem.space, result)
     return result
 
