@@ -59,6 +59,7 @@ _PORTFOLIO_FIELDS = (
     uniform("auto_needs_refining", stored="auto_unfinished"),  # whether DE left an incumbent that is not converged
     # What ends the run
     uniform("auto_has_disagreement", stored="auto_contested"),  # whether any restart has cast doubt on an agreement
+    uniform("auto_has_ties"),  # whether any has reached the incumbent's value at another place
     uniform("auto_found_at", "i64"),  # `evals` at the end of the restart that found the incumbent
     uniform("agreed"),  # the agreeing restarts of all swarms of the run
 )
@@ -192,6 +193,7 @@ def _portfolio(task: Task, population: int, has_free_points: bool) -> Component:
             "auto_sample": min(sample, 2 + task.max_evals // 40 * 2) if task.max_evals else sample,  # in the first step
             "auto_agreement": 3 if saves else 4,  # restarts that must agree
             "auto_patience": float(500 * dim if saves else affordable_evals(task, 4e8, 1000, 50_000)),  # evaluations
+            "auto_tie_patience": (4000.0 if task.compiled else 1000.0) * dim * saves,  # the least, after a tie
             "auto_local_share": local_share,  # of the evaluations
             "auto_wide_share": 0.5,
             "auto_de_share": 0.1 if task.equalities else 0.3,
@@ -207,5 +209,5 @@ def _portfolio(task: Task, population: int, has_free_points: bool) -> Component:
             "auto_de_delay": de_delay,
             "auto_cma_delay": cma_delay,
         },
-        versions=(StateVersion("portfolio"),),
+        versions=(StateVersion("portfolio"), StateVersion("ties", 2, lambda arrays, version: None)),  # none at first
     )

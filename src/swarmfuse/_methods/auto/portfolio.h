@@ -8,6 +8,8 @@
 #define AUTO_LOCAL_TRIALS 3  // restarts for which L-BFGS counts as promising, whatever they find
 #define AUTO_LOCAL_BONUS 4   // multiplies its share while it is promising
 
+#define AUTO_TIE_DISTANCE K(1e-3)  // in box widths
+
 #define AUTO_DIAGONAL_GENERATIONS 50  // of a large diagonal CMA-ES, over the root of DIM, with some to spare
 
 INLINE Score auto_best_local(const Swarm *s) { return make_score(s->auto_best_local_value, s->auto_best_local_violation); }
@@ -154,7 +156,8 @@ INLINE int auto_choose(Swarm *s) {
 // Once restarts have disagreed, more evaluations must pass: a fixed number, and twice those that the incumbent took.
 INLINE bool auto_trusts_agreement(const Swarm *s, int agreed, bool has_disagreement, i64 found_at) {
   const scalar patience = has_disagreement ? s->job.auto_patience + 2 * (scalar)found_at : s->job.auto_patience / 16;
-  return seeks_agreement(s) && agreed >= s->job.auto_agreement && (scalar)s->evals >= patience;
+  const scalar least_evals = MAX(patience, s->auto_has_ties ? s->job.auto_tie_patience : 0);
+  return seeks_agreement(s) && agreed >= s->job.auto_agreement && (scalar)s->evals >= least_evals;
 }
 
 // Update what `auto_share` goes by.
@@ -184,7 +187,9 @@ INLINE int auto_conclude(Swarm *s) {
   const bool differs = outcome == OUTCOME_WORSE ? thorough : outcome == OUTCOME_BETTER && was_converged;
   const bool disagrees = AUTO_HAS_HOPPED ? auto_hopping_disagrees(s) : differs;
   const bool plateau = thorough && s->restart_windows == 1 && s->restart_range == 0;  // agreement there proves nothing
-  s->auto_has_disagreement |= disagrees || plateau || incumbent_of(s).violation > 0;
+  // Equal values at different places may lie on a plateau, which draws many restarts whether or not it is the lowest.
+  s->auto_has_ties |= thorough && outcome == OUTCOME_SAME && !restart_is_near_prior(s, AUTO_TIE_DISTANCE);
+  s->auto_has_disagreement |= disagrees || plateau || s->auto_has_ties || incumbent_of(s).violation > 0;
   s->auto_needs_refining = kind == RESTART_KIND_DE && outcome == OUTCOME_BETTER && !s->incumbent_is_converged;
   if (outcome == OUTCOME_BETTER) s->auto_found_at = s->evals;
   auto_update_statistics(s, kind, outcome);

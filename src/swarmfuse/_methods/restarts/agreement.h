@@ -8,15 +8,18 @@ enum { OUTCOME_WORSE, OUTCOME_SAME, OUTCOME_BETTER };
 // Agreement ends a run that has no budget, unless the user has named a better value as the target.
 INLINE bool seeks_agreement(const Swarm *s) { return s->job.may_converge && !(s->job.target > -INF); }
 
-INLINE bool restart_is_at_prior(const Swarm *s) {
+// The `distance` is in box widths, along each coordinate.
+INLINE bool restart_is_near_prior(const Swarm *s, scalar distance) {
   bool is_near = true;
   for (int d = 0; d < DIM && is_near; d++) {
     const scalar x = s->restart_x[d];
     const scalar prior = s->restart_prior_x[d];
-    is_near = IS_DISCRETE_VARIABLE(d) ? floor(x) == floor(prior) : fabs(x - prior) <= s->job.restart_same_x * width_of(s, d);
+    is_near = IS_DISCRETE_VARIABLE(d) ? floor(x) == floor(prior) : fabs(x - prior) <= distance * width_of(s, d);
   }
   return is_near;
 }
+
+INLINE bool restart_is_at_prior(const Swarm *s) { return restart_is_near_prior(s, s->job.restart_same_x); }
 
 // How many finished restarts agree on the incumbent: none, once the restart under way has outdone them.
 // A macro, because it serves both a Swarm and a Head.
