@@ -39,6 +39,8 @@ def test_groups_shrink_to_what_opencl_allows_the_kernel(monkeypatch):
     need("opencl")
     import pyopencl as cl
 
+    if "NVIDIA" in open_device("opencl").handle.platform.name:
+        pytest.skip("NVIDIA's driver runs any group that a kernel declares")
     sizes, enqueue = set(), cl.enqueue_nd_range_kernel
     monkeypatch.setattr(cl.Kernel, "get_work_group_info", lambda *_: 40)
     monkeypatch.setattr(cl, "enqueue_nd_range_kernel", lambda *words: sizes.add(words[3]) or enqueue(*words))

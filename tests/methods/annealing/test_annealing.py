@@ -8,6 +8,7 @@ import pytest
 from scipy.optimize import LinearConstraint, linear_sum_assignment, milp
 
 import swarmfuse as sf
+from swarmfuse._methods.auto.discrete import DiscreteKind
 from tests.objectives import same_bits
 from tests.state import field, start, step
 
@@ -44,8 +45,11 @@ def moves_seen(bounds, device):
     step(swarms)
     for _ in range(96):
         kind, current = int(field(swarms, "annealing_move")), field(swarms, "annealing_x")
+        anneals = field(swarms, "discrete_steps") and field(swarms, "discrete_kind") != DiscreteKind.GA
+        count = min(field(swarms, "wanted"), 8)
         step(swarms)
-        seen.setdefault(kind, []).extend((current, x) for x in field(swarms, "x")[:8])
+        if anneals:
+            seen.setdefault(kind, []).extend((current, x) for x in field(swarms, "x")[:count])
     return seen
 
 
