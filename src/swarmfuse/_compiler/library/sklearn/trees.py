@@ -89,7 +89,7 @@ def _read_takes_nan(tree: Any, _: None) -> bool:
     return bool(tree._support_missing_values(np.zeros((1, 1))))
 
 
-def _entry(table: Array, position: Any) -> Any:
+def _entry(table: Any, position: Any) -> Any:
     """`table[position]`, with no check of a position that is known to be in range."""
     return indexing.get(table, sequences.integer(ops.clamp(indexing.as_index(position), 0, table.shape[0] - 1)))
 
