@@ -45,6 +45,8 @@ def expected():
 
 @pytest.mark.parametrize("pool", ["get_context('fork').Pool", "get_context('spawn').Pool", "pool.ThreadPool"])
 def test_pools_share_a_cold_cache(pool, tmp_path, expected):
+    if "fork" in pool and not hasattr(os, "fork"):
+        pytest.skip("this system cannot fork")
     code = f"""
 if __name__ == "__main__":
     import multiprocessing.pool, warnings

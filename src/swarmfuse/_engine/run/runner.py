@@ -6,6 +6,7 @@ import contextlib
 import time
 from collections.abc import Callable, Generator, Iterator
 from functools import partial
+from time import perf_counter
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -217,7 +218,7 @@ class Runner:
         steps = max(1, int(min(seconds, deadline - time.monotonic()) / step_times.get(shape, expected_seconds)))
         taken, expected, unfinished = 0, self.setup.expected_steps, swarms.unfinished
         while unfinished:
-            start, count = time.monotonic(), steps
+            start, count = perf_counter(), steps  # on Windows, `monotonic` may tick only every 16 ms
             if (
                 scheme.synchronises or not fused
             ):  # launches that are queued beyond the end still cost their microseconds
@@ -229,12 +230,12 @@ class Runner:
             else:
                 with self._whole():
                     count = self._advance(swarms, count)
-            now, unfinished = time.monotonic(), swarms.unfinished
+            elapsed, unfinished = max(perf_counter() - start, 1e-6), swarms.unfinished
             if unfinished and not taken:
-                step_times[shape] = (now - start) / count
+                step_times[shape] = elapsed / count
             taken += count
-            if 2 * count > steps or now - start > seconds:
-                wanted = min(seconds, max(deadline - now, 0.002)) / max(now - start, 1e-6)
+            if 2 * count > steps or elapsed > seconds:
+                wanted = min(seconds, max(deadline - time.monotonic(), 0.002)) / elapsed
                 steps = min(max(1, int(count * min(wanted, growth))), 1 << 24)
             yield True
 
