@@ -73,3 +73,10 @@ def test_the_surrogate_ranks_new_points_through_noise_and_failures():
     values = np.where(Z[:, 0] > 0.9, np.inf, np.sum(Z**2, axis=1) + 0.03 * rng.normal(size=80))
     order = Surrogate(Z, values[:, None]).ranking(new)
     assert stats.kendalltau(np.arange(50), np.sum(new[order] ** 2, axis=1)).statistic > 0.7
+
+
+@pytest.mark.parametrize(
+    ("A", "b", "expected"), [([[1, 0]], [2], [0, 0]), ([[0, 0]], [-1], None), ([[1, 0]], [np.nan], None)]
+)
+def test_the_least_distance_of_degenerate_systems(A, b, expected):
+    np.testing.assert_equal(least_distance(np.array(A, float), np.array(b, float)), expected)

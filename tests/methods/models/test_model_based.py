@@ -211,6 +211,7 @@ def test_a_checkpoint_goes_on_with_the_same_points(tmp_path):
         (BOX, {"max_evals": 800}, True),
         (BOX, {"max_evals": 801}, False),
         (BOX, {}, False),
+        (BOX, {"max_evals": 800, "max_iters": 50}, False),
         (BOX, {"max_evals": 800, "runs": 100}, False),
         (BOX, {"max_evals": 100, "constraints": np.sum}, True),
         (BOX, {"max_evals": 800, "constraints": np.sum}, False),

@@ -13,6 +13,7 @@ _OPEN_WIDTH = 0.5  # of the coordinates at which an open variable is about the s
 _OPEN_LOGARITHMIC_WIDTH = 2.0
 _MOST_PROJECTIONS = 12
 _MOST_DISCRETE_MOVES = 50
+_FEASIBILITY_STARTS = 30
 
 
 class Domain:
@@ -117,20 +118,31 @@ class Domain:
 
     def admit(self, point: Floats) -> Floats | None:
         """A point near this one that meets the bounds and the linear constraints; None if none is found."""
+        if np.isnan(point).any():
+            return None
         point = self.snap(point)
-        if not self.has_linear or self.excess(point) == 0:
+        if not self.has_linear or self._excess(point) == 0:
             return point
         point = self._project(point, np.ones(self.dim, bool))
         for _ in range(_MOST_DISCRETE_MOVES if self.counts else 0):  # to undo what rounding has broken
             point = self._project(point, ~self.discrete)
             moves = self.snap(point + np.vstack([np.diag(self.cell), -np.diag(self.cell)]))
-            excesses = self.excess(moves)
-            if not excesses.min() < self.excess(point):
+            excesses = self._excess(moves)
+            if not excesses.min(initial=np.inf) < self._excess(point):
                 break
             point = moves[excesses.argmin()]
-        return point if self.excess(point) == 0 else None
+        return point if self._excess(point) == 0 else None
 
-    def excess(self, points: Floats) -> Floats:
+    def unless_feasible(self, rng: np.random.Generator) -> Floats | None:
+        """None if some point meets the linear constraints, and otherwise the least violating of a few."""
+        if not self.has_linear:
+            return None
+        samples = self.sample(rng, _FEASIBILITY_STARTS)
+        with np.errstate(all="ignore"):
+            is_feasible = any(self.admit(sample) is not None for sample in samples)
+            return None if is_feasible else samples[self._excess(samples).argmin()]
+
+    def _excess(self, points: Floats) -> Floats:
         """The total violation of the linear constraints."""
         return np.asarray(np.maximum(self.variables(points) @ self._A.T - self._b, 0).sum(axis=-1))
 
@@ -143,7 +155,7 @@ class Domain:
     def _project(self, point: Floats, moving: np.typing.NDArray[np.bool_]) -> Floats:
         """Newton's method, since a constraint on a logarithmic variable is not linear in its coordinate."""
         for _ in range(_MOST_PROJECTIONS):
-            if not moving.any() or self.excess(point) == 0:
+            if not moving.any() or self._excess(point) == 0:
                 break
             A, b = self.inequalities(point)
             step = least_distance(A[:, moving], b)

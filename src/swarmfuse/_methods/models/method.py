@@ -51,5 +51,7 @@ def has_small_budget(task: Task) -> bool:
     """Whether the models are worth their time: they find more within such a budget, and add seconds at most."""
     if not (task.allows_sampler and task.max_evals) or task.family != "box" or task.permutations:
         return False
+    if task.max_iters is not None and task.max_iters < task.max_evals:  # here an iteration is one evaluation
+        return False
     per_variable = 25 if task.constrained else 200
     return task.dim <= 30 and task.max_evals <= min(per_variable * (task.dim + 1), 3000, 20_000 // task.searches)

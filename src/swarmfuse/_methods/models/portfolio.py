@@ -54,6 +54,7 @@ class Portfolio(Sampler):
         self._favourite: Kind | None = None
         self._newcomer: int | None = None  # an incumbent that no restart has found
         self._listed = self._all_points()
+        self._least_violating = self._domain.unless_feasible(self._rng)
 
     def ask(self, count: int | None) -> Floats:
         with np.errstate(all="ignore"):
@@ -86,6 +87,10 @@ class Portfolio(Sampler):
                 yield x
             elif point is not None:
                 yield self._send(point)
+        if self._least_violating is not None and self._known.best is None:
+            if not (self._known.count or self._out):
+                yield self._send(self._least_violating)  # it is not evaluated, but gives the result its violation
+            return
         while len(self._known.claimed) < self._domain.size and (asked := self._next()) is not None:
             yield asked
 
@@ -108,14 +113,10 @@ class Portfolio(Sampler):
                 return self._send(point, chain)
             waiting.append(chain.restart)
             self._review()
-        samples = domain.sample(self._rng, 100)
-        for candidate in itertools.chain(samples, self._listed):
+        for candidate in itertools.chain(domain.sample(self._rng, 100), self._listed):
             if (point := known.claim(candidate)) is not None:
                 return self._send(point)
-        if known.claimed or self._out:
-            return None
-        # The linear constraints cannot be met. This point is not evaluated, but gives the result its violation.
-        return self._send(samples[domain.excess(samples).argmin()])
+        return None
 
     def _all_points(self) -> Iterator[Floats]:
         domain = self._domain

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import Enum, auto
 
 import numpy as np
@@ -45,7 +47,10 @@ class Restart(ABC):
 
     def ask(self) -> Floats | None:
         """A point, which has been claimed; None if it has ended or must wait for results."""
-        point = None if self.verdict or len(self.out) >= self.capacity else self._propose()
+        point = None
+        if not self.verdict and len(self.out) < self.capacity:
+            with self._ending_on_breakdown():
+                point = self._propose()
         if point is not None:
             self.out[point.tobytes()] = point
         elif not (self.out or self.verdict):
@@ -59,7 +64,16 @@ class Restart(ABC):
         if self.known.score(index) < self.known.score(self.best):
             self.best = index
         if not self.verdict:
-            self._observe(index)
+            with self._ending_on_breakdown():
+                self._observe(index)
+
+    @contextmanager
+    def _ending_on_breakdown(self) -> Iterator[None]:
+        """Values at the limits of floating point can spoil a model. That must not cost the whole search."""
+        try:
+            yield
+        except np.linalg.LinAlgError:
+            self.verdict = Verdict.ABANDONED
 
     @abstractmethod
     def _propose(self) -> Floats | None: ...

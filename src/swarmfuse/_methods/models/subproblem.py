@@ -37,9 +37,13 @@ def ball_step(g: Floats, H: Floats) -> Floats:
 def least_distance(A: Floats, b: Floats) -> Floats | None:
     """The shortest `s` with `A @ s <= b`, by Lawson and Hanson's reduction to non-negative least squares."""
     norms = np.linalg.norm(A, axis=1)
+    if not (np.isfinite(norms).all() and (b[norms == 0] >= 0).all()):
+        return None
     A, b = A[norms > 0] / norms[norms > 0, None], b[norms > 0] / norms[norms > 0]
-    size = max(-b.min(), 1e-300)
-    near = b < 1e6 * size
+    size = -b.min(initial=0)
+    if not 0 < size < np.inf:  # SciPy must not be given a matrix without columns
+        return np.zeros(A.shape[1]) if size == 0 else None
+    near = b / size < 1e6
     E = -np.vstack([A[near].T, b[near] / size])
     unit = np.eye(len(E))[-1]
     try:
