@@ -12,8 +12,8 @@ import pytest
 
 import swarmfuse as sf
 from swarmfuse._engine.checkpoint import checkpoint
-from swarmfuse._engine.host import evaluators
-from swarmfuse._engine.run import host_runner
+from swarmfuse._engine.distributed import parallel_pool
+from swarmfuse._engine.host import evaluators, pools
 from tests.engine.host.hill_climber import HillClimber
 from tests.objectives import BOX, same_bits
 
@@ -25,7 +25,9 @@ PSO = {"method": sf.PSO(20), "seed": 0, "device": "cpu"}
 def costly(monkeypatch):
     """Every evaluation counts as slow, and no save follows the first."""
     monkeypatch.setattr(evaluators, "REPORT_SECONDS", 0)
-    monkeypatch.setattr(host_runner, "_COSTLY_SECONDS", 0)
+    for module in (pools, parallel_pool):
+        monkeypatch.setattr(module, "COSTLY_SECONDS", 0)
+    monkeypatch.setattr(parallel_pool, "_TASK_SECONDS", 0)
     monkeypatch.setattr(checkpoint, "_LEAST_SECONDS", np.inf)
 
 
@@ -42,12 +44,12 @@ class Simulator:
         return x @ x
 
 
-@pytest.mark.parametrize("asynchronous", [False, True])
+@pytest.mark.parametrize("asynchronous", [None, False, True], ids=["alone", "worker", "asynchronous"])
 @pytest.mark.parametrize("method", [sf.PSO(20), HillClimber()], ids=["pso", "host"])
 def test_what_a_kill_leaves_repeats_and_loses_nothing(method, asynchronous, tmp_path):
     def search(fun, folder):
         with ThreadPoolExecutor(1) as pool:
-            more = {"workers": pool, "asynchronous": True} if asynchronous else {}
+            more = {"workers": pool, "asynchronous": asynchronous} if asynchronous is not None else {}
             path = tmp_path / folder / "state"
             return sf.minimize(fun, BOX, method=method, checkpoint=path, trust_checkpoint=True, **OPTIONS, **more)
 

@@ -73,6 +73,25 @@ def test_the_order_and_rounding_within_a_step_change_nothing(method):
     same_bits(plain.result, shuffled.result)
 
 
+@pytest.mark.parametrize(
+    "method", [sf.PSO(20), sf.MultiSwarm(10, swarms=3), HillClimber()], ids=["pso", "mpso", "host"]
+)
+def test_each_run_spends_its_budget_in_whatever_order(method):
+    for seed in range(12):
+        optimizer, rng, running = (
+            sf.Optimizer(BOX, method, runs=2, max_evals=50, **CPU),
+            np.random.default_rng(seed),
+            [],
+        )
+        told = 0
+        while not optimizer.done:
+            running = rng.permutation([*running, *optimizer.ask(3 + seed - len(running))])
+            some, running = np.split(running, [rng.integers(1, 4)])
+            optimizer.tell(values(some), some)
+            told += len(some)
+        assert (optimizer.result.runs.nfev.tolist(), told) == ([50, 50], 100)
+
+
 def test_a_result_counts_at_once_and_ask_gives_the_rest():
     optimizer = sf.Optimizer(BOX, **PSO)
     first, second = optimizer.ask(3), optimizer.ask(2)

@@ -109,7 +109,8 @@ class AsynchronousPool(Pool):
         with self._lock:
             reply = None if future.cancelled() or future.exception() else future.result()
             if self.keep and isinstance(reply, tuple) and not evaluation.is_lost and returned is self._returned:
-                evaluation.is_kept = bool(self.keep(evaluation.point, reply[0]))
+                self.keep(evaluation.point, reply[0])
+                evaluation.is_kept = True
             returned.put(evaluation)
 
     def _conclude(self, evaluation: _Evaluation) -> Answer | None:

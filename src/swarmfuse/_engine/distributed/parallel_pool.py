@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import time
 from collections.abc import Generator, Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from ..._problem.problem import Problem
 from ..._problem.space import Floats
 from ..host.evaluators import Evaluator, one_by_one, report_seconds
-from ..host.pools import Answer, Pool
+from ..host.pools import COSTLY_SECONDS, Answer, Pool
 from ..host.source import Points
 from .tasks import Failure, Tasks
 from .workers import Workers
@@ -35,10 +37,18 @@ class ParallelPool(Pool):
         done: dict[int, Floats] = {}
         due = time.monotonic() + report_seconds(len(points))
 
+        kept: set[int] = set()
+
+        def keep(sent: list[int], place: int, reply: Any) -> None:
+            if self.keep and isinstance(reply, tuple) and reply[1] >= COSTLY_SECONDS:
+                self.keep(points[blocks[sent[place]]], reply[0])
+                kept.add(sent[place])
+
         def finished() -> Iterator[Answer]:
             if numbers := sorted(done):
                 places = np.concatenate([blocks[number] for number in numbers])
-                yield Answer(points[places], np.concatenate([done.pop(number) for number in numbers]))
+                stored = sum(len(blocks[number]) for number in numbers if number in kept)
+                yield Answer(points[places], np.concatenate([done.pop(number) for number in numbers]), stored)
 
         numbers = list(range(len(blocks)))
         try:
@@ -46,7 +56,7 @@ class ParallelPool(Pool):
                 sent, numbers = numbers, []
                 parts = (points[blocks[number]] for number in sent)
                 tasks = (self._tasks.task(problem, part.x, part.searches // runs, with_objective) for part in parts)
-                for place, reply in self._workers.run_all(tasks):
+                for place, reply in self._workers.run_all(tasks, partial(keep, sent)):
                     if reply is None:
                         numbers.append(sent[place])
                         continue

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import itertools
 import os
+import queue
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -16,6 +17,8 @@ from ..warnings import warn
 
 Call = tuple[Any, ...]
 """A function, then its arguments."""
+Arrival = Callable[[int, Any], None]
+"""Gets a task's number and result at once, in the executor's thread, and in the order in which they will be yielded."""
 
 _TRIES = 4
 _IDLE_SECONDS = 60
@@ -29,6 +32,7 @@ class Workers:
         self.are_ours = isinstance(workers, int)
         self.count: int = (usable_cores() if workers == -1 else workers) if self.are_ours else _size(workers)
         self.executor = self._start() if self.are_ours else workers
+        self._replacements = 0
         self.share_memory = isinstance(workers, ThreadPoolExecutor)
 
     @property
@@ -58,33 +62,51 @@ class Workers:
         ((_, result),) = self.run_all([(function, *arguments)])
         return result
 
-    def run_all(self, tasks: Iterable[Call]) -> Iterator[tuple[int, Any]]:
+    def run_all(self, tasks: Iterable[Call], on_arrival: Arrival | None = None) -> Iterator[tuple[int, Any]]:
         """Each task's number and result, as they finish. Tasks may be large, so they are drawn as needed."""
-        return self.run(partial(next, iter(tasks), None))
+        return self.run(partial(next, iter(tasks), None), on_arrival)
 
-    def run(self, next_task: Callable[[], Call | None]) -> Iterator[tuple[int, Any]]:
+    def run(self, next_task: Callable[[], Call | None], on_arrival: Arrival | None = None) -> Iterator[tuple[int, Any]]:
         """The same where a result may give rise to more tasks. `next_task` gives None while it has none."""
-        numbers = itertools.count()
-        running: dict[Future[Any], tuple[int, Call]] = {}
-        deaths = 0
+        numbers, deaths, lock = itertools.count(), 0, threading.Lock()
+        running: dict[Future[Any], tuple[int, Call, int]] = {}  # with the number of executors that had broken by then
+        finished: queue.SimpleQueue[Future[Any]] = queue.SimpleQueue()
+
+        def receive(number: int, future: Future[Any]) -> None:
+            with lock:
+                try:
+                    if on_arrival and not (future.cancelled() or future.exception()):
+                        on_arrival(number, future.result())
+                finally:
+                    finished.put(future)
+
+        def start(number: int, task: Call) -> None:
+            running[future := submit(self.executor, task)] = number, task, self._replacements
+            future.add_done_callback(partial(receive, number))
+
         try:
             while True:
                 while len(running) < 2 * self.count and (task := next_task()):
-                    running[submit(self.executor, task)] = (next(numbers), task)
+                    start(next(numbers), task)
                 if not running:
                     return
-                finished = wait(running, POLL_SECONDS, FIRST_COMPLETED).done  # a timeout lets Ctrl-C in on Windows
-                broken = [error for future in finished if isinstance(error := future.exception(), BrokenExecutor)]
-                for future in sorted(finished, key=lambda future: running[future][0]):
-                    if not isinstance(future.exception(), BrokenExecutor):
-                        deaths = 0
-                        yield running.pop(future)[0], future.result()
-                if broken:
+                try:
+                    future = finished.get(timeout=POLL_SECONDS)  # a timeout lets Ctrl-C in on Windows
+                except queue.Empty:
+                    continue
+                number, task, replacements = running.pop(future)
+                if not isinstance(error := future.exception(), BrokenExecutor):
+                    deaths = 0
+                    yield number, future.result()
+                    continue
+                if replacements == self._replacements:
                     if (deaths := deaths + 1) == _TRIES:
-                        raise death_error(deaths) from broken[0]
+                        raise death_error(deaths) from error
                     self.replace_executor()
-                    running = {submit(self.executor, entry[1]): entry for entry in running.values()}
+                start(number, task)
         finally:
+            with lock:
+                on_arrival = None
             if not all([future.cancel() or future.done() for future in running]) and self.are_ours:  # noqa: C419
                 self.executor.shutdown(wait=False, kill_workers=True)
 
@@ -93,6 +115,7 @@ class Workers:
         if not self.are_ours:
             warn(f"A worker died and broke the executor: going on with {self.count} new processes.", RuntimeWarning)
         self.are_ours, self.executor = True, self._start()
+        self._replacements += 1
 
 
 def submit(executor: Any, task: Call) -> Future[Any]:

@@ -33,6 +33,6 @@ def show_true_violations(outcome: Outcome, swarms: Swarms, screen: Screen) -> No
     """A best point that was never evaluated has the violation by which the screen ranked it."""
     setup, columns = swarms.setup, outcome.columns
     is_infinite = columns["incumbent_value"][swarms.first : swarms.stop] == np.finfo(setup.settings.dtype).max
-    for k in swarms.first + np.flatnonzero(is_infinite):
+    for k in (swarms.first + np.flatnonzero(is_infinite)).tolist():
         x = space_of(setup, k).decode(columns["incumbent_x"][k : k + 1], setup.scheme.encoding)
         columns["incumbent_violation"][k] = screen.violation(x)[0] or columns["incumbent_violation"][k]

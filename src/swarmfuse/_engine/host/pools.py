@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Generator
 from typing import NamedTuple
 
@@ -10,12 +11,15 @@ from ..._problem.space import Floats
 from .evaluators import Evaluator
 from .source import Points
 
+COSTLY_SECONDS = 1e-3
+"""For a point. Cheaper results can wait for the next save."""
+
 
 class Answer(NamedTuple):
     points: Points
     outputs: Floats
-    is_kept: bool = False
-    """Whether the pool has passed it to `keep`."""
+    kept: int = 0
+    """How many of the points the pool has passed to `keep`."""
     lost: int = 0
     """1 if its evaluation was given up, and counts as failed; -1 if one that was given up has returned after all."""
 
@@ -23,8 +27,8 @@ class Answer(NamedTuple):
 class Pool:
     """Evaluates in the calling thread."""
 
-    keep: Callable[[Points, Floats], object] | None = None
-    """For a pool whose results come while the caller is busy: what stores them meanwhile."""
+    keep: Callable[[Points, Floats], None] | None = None
+    """What stores costly results as soon as they return. They are answered in that order."""
 
     def __init__(self, evaluator: Evaluator) -> None:
         self.evaluator = evaluator
@@ -36,10 +40,14 @@ class Pool:
 
     def evaluate(self, problem: Problem, points: Points, runs: int) -> Generator[Answer, None, None]:
         """Results, as they come. Those that are done come before any error."""
-        first = 0
+        first, start = 0, time.monotonic()
         for outputs in self.evaluator(problem, points.x, points.searches // runs) if len(points) else ():
-            yield Answer(points if len(outputs) == len(points) else points[first : first + len(outputs)], outputs)
-            first += len(outputs)
+            some, kept = points if len(outputs) == len(points) else points[first : first + len(outputs)], 0
+            if self.keep and time.monotonic() - start >= COSTLY_SECONDS * len(outputs):
+                self.keep(some, outputs)
+                kept = len(outputs)
+            yield Answer(some, outputs, kept)
+            first, start = first + len(outputs), time.monotonic()
 
     def close(self) -> None:
         """Drop the evaluations under way."""

@@ -148,6 +148,7 @@ class Staged(Source):
         # for the start, and drop its incumbent: `lent` keeps the count above that for the launch.
         heads = self.swarms.heads.reshape(-1)
         free = np.bincount(self._swarm[: len(outputs)][~charged], minlength=len(heads))
+        free *= heads["status"] == _RUNNING  # the host may have ended a swarm in the middle of its step
         lent = np.maximum(1 - heads["evals"] + free, 0) * ((heads["incumbent_value"] < np.inf) & (free > 0))
         heads["evals"] += lent - free
         heads["budget"] += lent

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import time
 from collections.abc import Callable, Generator
 from dataclasses import replace
 
@@ -17,8 +16,6 @@ from ..host.source import Points
 from ..plan.prepare import Setup
 from ..results.outcome import Outcome
 from .runner import Runner
-
-_COSTLY_SECONDS = 1e-3  # for a point; cheaper ones can wait for the next save
 
 
 class HostRunner(Runner):
@@ -72,11 +69,11 @@ class HostRunner(Runner):
                 with self._whole():
                     points = ask_tell.ask(pool.idle)
                 problem = full if full.derivatives and swarms.heads["wants_derivatives"].any() else plain
-                remaining, start = len(points), time.monotonic()
+                remaining = len(points)
                 with contextlib.closing(pool.evaluate(problem, points, self.setup.settings.runs)) as answers:
                     for answer in answers:
                         with self._whole():
-                            self._take(ask_tell, answer, time.monotonic() - start)
+                            self._take(ask_tell, answer)
                         if pool.idle is None and (remaining := remaining - len(answer.points)):
                             yield False
                 yield True
@@ -85,23 +82,18 @@ class HostRunner(Runner):
             with self._whole():
                 ask_tell.close()
 
-    def _take(self, ask_tell: AskTell, answer: Answer, seconds: float) -> None:
+    def _take(self, ask_tell: AskTell, answer: Answer) -> None:
         points, archive = answer.points, self.outcome.archive
-        assert self._pool
         assert archive
-        is_kept = answer.is_kept
-        if self._pool.keep and self._pool.idle is None and seconds >= _COSTLY_SECONDS * len(points):
-            is_kept = self._keep(points, answer.outputs)
         if answer.lost:
             archive.tallies["lost"][points.searches] += answer.lost
         if answer.lost < 0:
             ask_tell.tell_unasked(points, answer.outputs, counted=False)
         else:
             ask_tell.tell(points.ids, answer.outputs)
-        self.journal_taken += is_kept * len(points)
+        self.journal_taken += answer.kept
 
-    def _keep(self, points: Points, outputs: Floats) -> bool:
+    def _keep(self, points: Points, outputs: Floats) -> None:
         assert self.journal
         assert self.outcome.archive
         self.journal(self.outcome.archive.as_rows(points.searches, points.x, outputs))
-        return True
