@@ -141,15 +141,14 @@ def is_solved(number, per_variable, is_model_based, seed):
     if is_model_based:
         result = sf.minimize(fun, bounds, constraints=constraints, method=sf.ModelBased(), **given)
     else:
-        by_rows = [sf.Equal(for_rows(c.h), c.tol) if isinstance(c, sf.Equal) else for_rows(c) for c in constraints]
-        result = sf.minimize(for_rows(fun), bounds, constraints=by_rows, evaluate="vectorized", **given)
+        result = sf.minimize(for_rows(fun), bounds, constraints=constraints, evaluate="vectorized", **given)
     return result.status == "target"
 
 
 def constrained(options):
     if not installed("pymoo"):
         return
-    seeds, numbers, budgets = range(1 if options.quick else 3), (0, *CEC_BEST), (10, 25, 50)
+    seeds, numbers, budgets = range(1 if options.quick else 3), (0, *CEC_BEST), (10, 15, 25)
     jobs = itertools.product(numbers, budgets, (True, False), seeds)
     solved = np.reshape(on_all_cores(is_solved, jobs), (len(numbers), len(budgets), 2, -1)).sum(axis=-1)
     rows = [(budget, *solved[1:, k].sum(axis=0).tolist(), *solved[0, k].tolist()) for k, budget in enumerate(budgets)]
