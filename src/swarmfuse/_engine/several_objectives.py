@@ -26,8 +26,11 @@ def as_vector(returned: Any, count: int | None) -> Floats:
     """What an objective returned for one point. `count` is the length that it must have, if that is known."""
     try:
         vector = as_array(returned)
-    except ValueError:
-        vector = np.array(None)
+    except ValueError:  # ragged, as where one of the numbers is an array of length 1
+        is_flat = all(
+            isinstance(item, int | float | np.generic | np.ndarray) and np.size(item) == 1 for item in returned
+        )
+        vector = np.hstack([np.ravel(item) for item in returned]) if is_flat else np.array(None)
     if vector.dtype.kind not in "fiub":
         raise TypeError(f"the objective returned {quote(returned)}: it must return a sequence of real numbers")
     vector = vector.astype(np.float64).ravel()

@@ -40,6 +40,8 @@ def test_a_bad_row_fails_alone():
     assert np.flatnonzero(~result.success).tolist() == [0, 1, 2]
     assert np.isnan(result.stderr[:3]).all()
     assert np.isnan(result.rss[:3]).all()
+    assert np.isnan(result.x[:3]).all()
+    assert result.status[:3].tolist() == ["skipped", "failed", "failed"]
     assert "fewer points than parameters" in result.message[1]
     np.testing.assert_array_equal(result.x[3:], fit().x[3:])
 

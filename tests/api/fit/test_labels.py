@@ -124,3 +124,24 @@ def test_plain_arrays_and_single_curves():
     assert one.to_xarray().slope.item() == pytest.approx(4)
     grid = fit(T, SQUARE.values.T.reshape(2, 2, 4))
     assert grid.to_pandas().slope[1, 0] == grid.to_xarray().slope.sel(dim_0=1, dim_1=0) == pytest.approx(4)
+
+
+def test_a_series_per_curve_is_matched_by_label():
+    starts = pd.Series([1.0, 2, 3, 4], SITES)
+    table, turned = TABLE + starts, starts.iloc[::-1]
+    bounds = {"start": sf.PerProblem(turned + 3), "slope": (-20, 20)}
+    held = sf.fit(line, table.index, table, bounds, seed=0, device="cpu", evaluate="python")
+    np.testing.assert_allclose(held.x, np.column_stack([starts + 3, SLOPES]))
+    for sigma in (turned, sf.PerProblem(turned)):
+        errors = fit(table.index, table, sigma=sigma, absolute_sigma=True).stderr[:, 1]
+        np.testing.assert_allclose(errors, starts / np.sqrt(5), rtol=1e-5)
+    times = sf.PerProblem((0 * table + T[:, None] * starts.values).iloc[::-1, ::-1])
+    np.testing.assert_allclose(fit(times, table, dim="time").params["slope"], SLOPES / starts)
+
+
+def test_a_series_along_the_curve_in_another_order_brings_a_warning():
+    y = TABLE["a"]
+    with pytest.warns(UserWarning, match="xdata has the labels of ydata in another order"):
+        np.testing.assert_allclose(fit(pd.Series(T, y.index[::-1]), y).x, [3, 2])
+    with pytest.warns(UserWarning, match="sigma has the labels of ydata in another order"):
+        fit(T, y, sigma=y[::-1])

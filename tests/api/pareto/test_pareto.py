@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import swarmfuse as sf
+from swarmfuse._api.pareto.front import columns
 from swarmfuse._api.pareto.selection import evenly_spread, non_dominated
 from tests.devices import need_quick_builds
 from tests.methods.pareto import twin
@@ -94,6 +95,7 @@ def test_points_with_a_nan_are_left_out():
     nothing = search(nan_above=-9, max_iters=3)
     assert (nothing.success, nothing.x.shape, nothing.fun.shape) == (False, (0, 3), (0, 2))
     assert "No point had a usable value" in nothing.message
+    assert [len(values) for _, values in columns(nothing)] == [0] * 6
 
 
 def at_least(x, least):

@@ -112,7 +112,10 @@ def _completed(result: Result, parsed: ParsedFit, interrupted: bool = False) -> 
 def _explain_failed_rows(result: Result, parsed: ParsedFit) -> None:
     """Nothing checks a batch's rows beforehand, and the kernel fits whatever points a row has, however few."""
     if not result.success.all():
-        result.message[~(result.fun < np.inf) & ~(result.violation > 0) & (result.nfev > 0)] = _UNUSABLE
+        unusable = ~(result.fun < np.inf) & ~(result.violation > 0) & (result.nfev > 0)
+        result.message[unusable] = _UNUSABLE
+        if (hopeless := unusable & ~np.isin(result.status, ("max_time", "callback", "interrupted"))).any():
+            _leave_out(result, hopeless, "failed", _UNUSABLE)
     if (short := (result.dof < 0) & (result.fun < np.inf)).any():
         result.success[short] = result.converged[short] = False
         result.fun[short] = result.rss[short] = np.nan

@@ -73,6 +73,8 @@ def parse_fit(
             UserWarning,
         )
 
+    axes.warn_of_other_order("xdata", data.xdata)
+    axes.warn_of_other_order("sigma", data.sigma)
     mask = None if data.mask is None else axes.over_batch("mask", data.mask, batch_axes)
     curves = Curves(axes.values, batch_axes, xdata, axes.sigma(data.sigma, batch_axes), mask, loss)
     flat_model = parameters.model

@@ -126,6 +126,9 @@ class Axes:
             each = _is_frame(array) or any(name in self.names[:batch_axes] for name in array.dims)
             array = self._arranged("sigma", array, self.names if each else self.names[batch_axes:])
             return PerProblem(array) if each and batch_axes else array
+        is_per_curve = isinstance(sigma, PerProblem) or not self._labels_axis(array, self.names[batch_axes:])
+        if is_per_curve and _is_series(array) and self._labels_axis(array, self.names[:batch_axes]):
+            return PerProblem(self.over_batch("sigma", array, batch_axes))
         if isinstance(sigma, PerProblem) and self.names != list(self._sizes):
             return self._moved(sigma)
         return _values(sigma)
@@ -137,7 +140,30 @@ class Axes:
         if self._shares_axes(value.array) and is_data_array(value.array):
             known = [name for name in self.names[batch_axes:] if name in value.array.dims]
             return PerProblem(self._arranged("PerProblem", value.array, [*self.names[:batch_axes], ..., *known]))
+        if self._shares_axes(value.array) and self._is_relabelled(value.array):
+            return PerProblem(self._arranged("PerProblem", value.array, self.names))
+        if self._labels_axis(value.array, batch := self.names[:batch_axes]):
+            return PerProblem(
+                _values(value.array.iloc[_order("PerProblem", value.array.index, self._indexes[batch[0]])])
+            )
         return self._moved(value)
+
+    def warn_of_other_order(self, name: str, value: Any) -> None:
+        """Along a curve a Series is read by position, since one whose index was reset looks like one that was not."""
+        labels = self._given.index if _is_series(self._given) else self._indexes.get(self.names[-1])
+        if _is_series(value) and _are_same_labels(value.index, labels) and not value.index.equals(labels):
+            warn(
+                f"{name} has the labels of ydata in another order, but the points are paired by position. Reindex"
+                f" {name} to pair them by label, or pass a plain array to silence this.",
+                UserWarning,
+            )
+
+    def _labels_axis(self, value: Any, axes: list[Hashable]) -> bool:
+        """Whether `axes` is one axis, and this is a pandas object whose rows have its labels, in any order."""
+        return hasattr(value, "iloc") and len(axes) == 1 and _are_same_labels(value.index, self._indexes.get(axes[0]))
+
+    def _is_relabelled(self, table: Any) -> bool:
+        return all(map(_are_same_labels, table.axes, self._given.axes))
 
     def over_batch(self, name: str, value: Any, batch_axes: int) -> NDArray[Any]:
         """An array with a value for each curve, matched by its labels if it has any."""
@@ -201,6 +227,11 @@ def _are_labels(clue: Any, index: Any) -> bool:
     if index is None or (hasattr(index, "step") and not hasattr(clue, "nlevels")):
         return False
     return np.array_equal(index, clue)
+
+
+def _are_same_labels(index: Any, other: Any) -> bool:
+    """Whether two pandas indexes hold the same labels, each once."""
+    return other is not None and len(index) == len(other) and index.is_unique and bool(index.isin(other).all())
 
 
 def _data_arrays(xdata: Any) -> list[Any]:

@@ -313,3 +313,7 @@ class AskTell:
             columns["status"][points.searches[self.awaited(points)]] = Status.RUNNING
         if self._screen:
             show_true_violations(self._outcome, self.swarms, self._screen)
+        if self._setup.problem.objectives:
+            archive = self._archive
+            told = (archive.as_rows(some.searches, some.x, results) for some, results in self._source.unranked())
+            archive.unranked = np.vstack([archive.held, *told])

@@ -148,6 +148,18 @@ class Pipeline(Source):
         if self._may_end(early=False):
             self._end_step()
 
+    def unranked(self) -> list[tuple[Points, Floats]]:
+        x = np.array(self._step.x, np.float64)
+        for place, point in self._replaced.items():
+            x[place] = point
+        known = Points(self._step.ids, self._step.searches, x)[self._known], self._outputs[self._known]
+        late = [
+            (Points.unasked(self.setup.problem.space, search, one.x[None]), one.outputs[None])
+            for search, waiting in self._late.items()
+            for one in waiting
+        ]
+        return [*self._staged.unranked(), known, *late]
+
     def stop(self, searches: Flags, status: Status) -> None:
         self.close()
         super().stop(searches, status)

@@ -100,6 +100,10 @@ class Source(ABC):
     def flush(self) -> None:  # noqa: B027
         """Make the swarms' state whole, so that it can be saved."""
 
+    def unranked(self) -> list[tuple[Points, Floats]]:
+        """With several objectives: the results of an unfinished generation, which the method's front lacks."""
+        return []
+
     def close(self) -> None:  # noqa: B027
         """No more results will come."""
 

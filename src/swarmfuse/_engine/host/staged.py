@@ -45,6 +45,7 @@ class Staged(Source):
         self._swarm = self._particle = np.zeros(0, np.intp)
         self._filled = np.zeros(swarms.count, np.int32)
         self._needs_flush = False
+        self._told: list[tuple[Points, Floats]] = []  # of this step, if there are several objectives
         swarms.initialise()
         swarms.fetch_heads()
         if swarms.heads["done"].any():  # a resumed search, part of whose step has its values already
@@ -141,6 +142,8 @@ class Staged(Source):
 
     def tell(self, points: Points, outputs: Floats, charged: Flags | None) -> None:
         """The next points in order. A swarm whose points all have their results finishes its step."""
+        if self.setup.problem.objectives:
+            self._told.append((points, outputs))
         if charged is None or charged.all():
             self._accept(outputs)
             return
@@ -175,5 +178,9 @@ class Staged(Source):
         if len(self._swarm):
             self._filled[np.bincount(self._swarm, minlength=swarms.count) == 0] = _SIT_OUT
         else:
+            self._told.clear()
             swarms.launch_sync()
         swarms.fetch_heads()
+
+    def unranked(self) -> list[tuple[Points, Floats]]:
+        return self._told

@@ -46,6 +46,8 @@ class Archive:
         self._distinct: Counter[int] = Counter()
         self.held = self._rows
         """Results that wait for earlier ones, before the method can take them."""
+        self.unranked = self._rows
+        """With several objectives: those, and the results of a generation that the method has not sorted yet."""
         self.replay: dict[bytes, deque[Floats]] = {}
         """Results from a checkpoint that its state does not include yet, by key."""
         self.replay_is_exact = True

@@ -137,6 +137,8 @@ def make_result(setup: Setup, outcome: Outcome, consume: bool = False, points: N
     result.setdefault("history", None)
     if archive and archive.has_table:
         result["evaluations"] = archive.table(setup, consume)
+    if archive and len(archive.unranked):
+        result["unranked"] = archive.parts(archive.unranked)[:3]
     set_params(problem.space, result)
     return result
 
@@ -150,6 +152,22 @@ def withdraw(result: Result, index: int) -> None:
                 result[name].flat[index] = value
     elif result.converged:
         result.update(changes)
+
+
+def judge_front(result: Result, space: Space) -> None:
+    """Settle `success` by a front's own rows, since the incumbent of a search need not be among them."""
+    usable = (result.violation == 0) & (result.fun < np.inf).all(axis=1)
+    diverged = space.is_open and has_diverged(space, result.x[usable]).any()
+    settled = result.status in ("converged", "stall", "diverged")
+    result["success"] = bool(usable.any() and not diverged and result.status != "inexact")
+    if diverged:
+        result.update(status="diverged" if settled else result.status, message=_MESSAGES[_DIVERGED])
+    elif result.success and settled:
+        result.update(status="stall", message="The front stopped improving.")
+    elif result.success and result.message == _MESSAGES[_DIVERGED]:
+        result["message"] = _MESSAGES[Status[result.status.upper()]]
+    elif (result.violation == 0).any() and not usable.any():
+        result.update(status="failed" if settled else result.status, message=_MESSAGES[_UNUSABLE])
 
 
 def set_params(space: Space, result: Result) -> None:
