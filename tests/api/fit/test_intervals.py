@@ -145,6 +145,8 @@ def test_a_profile_that_finds_a_better_minimum():
     result = fit(noisy(), x0=(3, 1.2, 0.4), max_evals=1)
     with pytest.warns(RuntimeWarning, match=r"better minimum: fit again from x0=\[3\.0"):
         assert np.isnan(result.interval()).all()
+    with pytest.warns(RuntimeWarning, match="the fit stopped short of the minimum"):
+        result.interval(method="bootstrap", samples=200)
 
 
 def test_a_discrete_parameter_has_no_interval_but_widens_the_others():

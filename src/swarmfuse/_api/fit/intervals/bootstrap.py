@@ -10,7 +10,7 @@ import numpy as np
 from ...._problem.space import Floats
 from ...curvature.bases import Flags
 from .. import losses
-from .fitted import Fitted
+from .fitted import BETTER, Fitted
 from .student import critical_value
 
 _MOST_FAILURES = 0.1  # as a share of the samples that lie outside the interval
@@ -18,7 +18,7 @@ _MOST_FAILURES = 0.1  # as a share of the samples that lie outside the interval
 
 def bootstrap(fitted: Fitted, level: float, samples: int) -> tuple[Floats, dict[str, Flags]]:
     """The ends, and the parameters to which each warning applies."""
-    fitted.checked_loss()
+    loss, descended = fitted.checked_loss()
     x, curve, count = fitted["x"].astype(np.float64), fitted.parsed.curve, len(fitted.curves)
     parts = [fitted.part([row]) for row in range(count)]
     # Curves that share parameters have one noise level, and a short one has hardly any residuals of its own.
@@ -37,7 +37,13 @@ def bootstrap(fitted: Fitted, level: float, samples: int) -> tuple[Floats, dict[
     ends[fitted["stderr"] == np.inf] = (-np.inf, np.inf)
     failures = 1 - refits.converged.reshape(count, samples).mean(axis=1, keepdims=True)
     unsure = (failures > _MOST_FAILURES * (1 - level)) & (fitted["stderr"] > 0)
-    return ends, {"the interval may be wrong, because many refits did not converge": unsure}
+    # A descent ignores constraints, so with those it may well go lower.
+    unfinished = (descended.fun < loss - BETTER * fitted.variance) & (not fitted.parsed.problem.constraints)
+    return ends, {
+        "the interval may be wrong, because many refits did not converge": unsure,
+        "the interval may be wrong, because the fit stopped short of the minimum": unfinished[:, None]
+        & (fitted["stderr"] > 0),
+    }
 
 
 def _residuals(fitted: Fitted) -> tuple[dict[str, Any], Flags, Floats]:

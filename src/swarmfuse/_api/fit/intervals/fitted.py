@@ -24,6 +24,7 @@ from ..search import follow_up, search
 from ..statistics import for_refits
 from .student import critical_value
 
+BETTER = 0.01  # a fall of the loss that counts, in units of its rise at one standard error
 _DESCENT_EVALS = 1000
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ...._problem.space import Floats
 from ...curvature.bases import Flags
-from .fitted import Fitted, Refits
+from .fitted import BETTER, Fitted, Refits
 
 Indices = NDArray[np.intp]
 
@@ -23,7 +23,6 @@ _MOST_ROUNDS = 80
 _TOLERANCE = 2e-3  # of the last step, whose own error is far smaller
 _GROWTH = 4.0
 _FURTHEST, _FURTHEST_LOGARITHM = 1e8, 50.0  # the first is a multiple of the parameter's size or error
-_BETTER = 0.01  # a fall of the loss that counts, in units of its rise at one standard error
 _PATIENCE = 3
 _FEW_ENDS = 100
 _LADDER = np.array([0.7, 0.85, 1.0, 1.15, 1.35, 1.65])  # multiples of the distance at which a linear model has its end
@@ -78,7 +77,7 @@ def _profile(fitted: Fitted, level: float) -> _Found:
         lowest, best = fitted.checked_loss()
     doubtful = np.zeros(best.x.shape, bool)
     for _ in range(_MOST_ROUNDS):
-        improved = best.fun < lowest - _BETTER * variance
+        improved = best.fun < lowest - BETTER * variance
         if not len(ends := np.flatnonzero(search.pending & ~improved[search.row])):
             break
         refits = fitted.holding(*search.trials(ends, search.trial[ends]))
