@@ -46,6 +46,8 @@ class Task:
     """How many small groups can be counted on to run at the same time."""
     equalities: bool = False
     """Whether a constraint is limited on both sides, as an equality is."""
+    is_screened: bool = False
+    """Whether the host leaves out the points that break a linear constraint, which then have no value."""
     terms: int = 0
     """The length of the objective's longest reduction over data, if the whole device can share one evaluation."""
     has_solver: bool = False

@@ -78,12 +78,37 @@ def test_linear_constraints_come_first(method, sign):
     assert sign * result.fun == pytest.approx(3, abs=1e-5 if method == "auto" else 0.3)
 
 
-def test_a_linear_equality():
+def test_a_linear_equality_in_whole_numbers():
     recorder = Recorder(lambda x: x @ x)
-    result = sf.minimize(recorder, BOX, constraints=LinearConstraint([1, 1, 1], 3, 3), **PYTHON)
-    np.testing.assert_allclose(np.sum(recorder.points, axis=1), 3, atol=1.001e-6)
-    np.testing.assert_allclose(result.x, 1, atol=1e-3)
-    assert result.converged
+    result = sf.minimize(recorder, [sf.Integer(0, 5)] * 3, constraints=LinearConstraint([1, 1, 1], 3, 3), **PYTHON)
+    assert set(np.sum(recorder.points, axis=1)) == {3}
+    assert (result.x.tolist(), result.converged) == ([1, 1, 1], True)
+
+
+def test_a_minimum_at_a_vertex_of_linear_constraints_is_found_from_inside():
+    """A heat exchanger, problem 106 of Hock and Schittkowski."""
+    matrix = (
+        np.array([[0, 0, 0, 2.5, 0, 2.5, 0, 0], [0, 0, 0, -2.5, 2.5, 0, 2.5, 0], [0, 0, 0, 0, -10, 0, 0, 10]]) / 1000
+    )
+
+    def curved(x):
+        return [
+            833.33252 * x[3] + 100 * x[0] - x[0] * x[5] - 83333.333,
+            1250 * (x[4] - x[3]) + x[1] * (x[3] - x[6]),
+            1250000 - 2500 * x[4] + x[2] * (x[4] - x[7]),
+        ]
+
+    recorder, bounds = Recorder(lambda x: x[:3].sum()), [(100, 1e4), *[(1e3, 1e4)] * 2, *[(10, 1e3)] * 5]
+    limits = [LinearConstraint(matrix, ub=1), curved]
+    result = sf.minimize(recorder, bounds, constraints=limits, max_evals=3000, **PYTHON)
+    assert (result.fun, result.violation) == (pytest.approx(7049.248, abs=0.01), 0)
+    assert (recorder.points @ matrix.T).max() <= 1 + 1e-14
+
+
+def test_a_linear_equality_of_large_numbers():
+    weights, budget = np.arange(1.0, 9), LinearConstraint(np.ones(8), 4000, 4000)
+    result = sf.minimize(lambda x: weights @ x**2, [(0, 4000)] * 8, constraints=budget, max_evals=3000, **PYTHON)
+    assert (result.fun, result.violation) == (pytest.approx(4000**2 / np.sum(1 / weights), rel=1e-6), 0)
 
 
 @METHODS

@@ -100,8 +100,9 @@ INLINE int sqp_take_derivatives(Swarm *s) {
       const scalar one_way = SQP_LISTED(i, 1 + d) - s->sqp_values[i];
       const scalar other_way = SQP_LISTED(i, 1 + DIM + d) - s->sqp_values[i];
       const scalar found = SQP_IS_EXACT ? SQP_LISTED(i, 1 + d) : difference_parabola(s, d, one_way, other_way).slope;
-      const scalar derivative = fabs(found) < INF && !IS_DISCRETE_VARIABLE(d) ? found : 0;
       GLOBAL scalar *entry = MATRIX_ROW(s->sqp_jacobian, i) + d;
+      const scalar unknown = s->job.sqp_margin > 0 && s->sqp_iterations ? *entry : 0;  // a probe was not evaluated
+      const scalar derivative = IS_DISCRETE_VARIABLE(d) ? 0 : fabs(found) < INF ? found : unknown;
       y += (i == SQP_OBJECTIVE ? 1 : s->sqp_multipliers[i]) * (derivative - *entry);
       *entry = derivative;
     }

@@ -9,6 +9,8 @@ from ...._kernel.fields import array, uniform
 from ...._kernel.scheme import Task
 from ...restarts.sizing import WIDEST_REGISTER, row_stride, saves_evaluations
 
+_MARGIN = 2e-8  # in box widths: steps keep this far inside the constraints, so that forward differences do too
+
 
 def uses_sqp(task: Task) -> bool:
     """Whether there is a constraint vector, and few enough variables for dense algebra on one thread."""
@@ -63,6 +65,7 @@ def sqp_component(task: Task) -> Component:
         constants={"SQP_ROWS": m, "SQP_LIST_CAPACITY": listed},
         options={
             "sqp_tol_x": 1e-7 if not task.double else 1e-9 if saves else 1e-12,  # in box widths: a step that ends it
+            "sqp_margin": _MARGIN * task.is_screened,
             "sqp_refines": int(not saves),  # whether central differences follow where forward ones have converged
         },
         requests=("constraints", "gradient", "jacobian") if task.derivatives else ("constraints",),

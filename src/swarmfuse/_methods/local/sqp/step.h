@@ -27,6 +27,7 @@ enum {
 #define SQP_LEAST_SCALING K(0.5)        // and before later ones
 #define SQP_DAMPING K(0.2)              // Powell's: an update leaves at least this share of the curvature along s
 #define SQP_PENALTY_MARGIN K(1.2)       // of a constraint's penalty over its multiplier
+#define SQP_MARGIN_IN_BAND K(2e-7)      // the most that steps keep inside, where the two edges of an equality must leave room
 #define SQP_RELAXATIONS 5               // tries: inconsistent constraints are relaxed to 1/3, 1/9 and so on, and last to 0
 
 INLINE void sqp_reset_hessian(Swarm *s) {
@@ -92,7 +93,8 @@ INLINE scalar sqp_offset(const Swarm *s, int i, scalar relaxation) {
     const scalar margin = s->sqp_restorations * s->sqp_restorations * (sqp_rounding(s, i) + K(0.01) * MAX(c, 0));
     return c + margin;
   }
-  const scalar relaxed = c > 0 ? relaxation * c : c;
+  const scalar aimed = c + MIN(s->job.sqp_margin * s->sqp_norms[i], s->job.cma_has_equalities ? SQP_MARGIN_IN_BAND : LARGEST);
+  const scalar relaxed = aimed > 0 ? relaxation * aimed : aimed;
   if (s->sqp_trial == SQP_TRIAL_STEP) return relaxed;
   return relaxed + (SQP_LISTED(i, 0) - c - qp_along_normal(s, i, s->sqp_direction));  // what the full step met beyond it
 }
