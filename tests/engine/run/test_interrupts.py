@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import swarmfuse as sf
+from swarmfuse._backends import open_device
 from swarmfuse._engine.run import runner
 from swarmfuse._engine.status import Signal
 from tests.objectives import same_bits
@@ -39,6 +40,8 @@ def search(driver, device="cpu", **options):
 
 @pytest.mark.parametrize(("driver", "limit"), [("fused", "max_time"), ("staged", "timeout")])
 def test_a_time_limit_ends_nested_loops(device, driver, limit):
+    if device.startswith("opencl") and open_device(device).is_gpu:
+        pytest.skip("OpenCL does not promise that a signal reaches a running kernel, and this one would never end")
     result = search(driver, device, x0=STARTS, **{limit: 0.2})
     assert (result.status, result.compiled, result.nit) == ("max_time", True, 0)
     assert 0 < result.nfev < 64
