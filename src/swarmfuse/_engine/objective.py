@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._compiler import Program, Signature, translate
+from .._compiler import CompileError, Program, Signature, translate
 from .._problem.checks import as_array, quote
 from .._problem.constraints import constraint_vector, excesses, total_violation, violation
 from .._problem.gradients import as_gradient
@@ -49,7 +49,10 @@ def translate_problem(
         fun, args = _with_violation, (fun, problem.constraints, parts, args, most_rows, derivatives)
     if space.permutations:
         fun, args = _with_permutations, (fun, space.permutations, args)
-    return translate(fun, args, signature)
+    program = translate(fun, args, signature)
+    if program.outputs != 1 and not (derivatives or problem.objectives or problem.constraints):
+        raise CompileError(f"The objective returns {program.outputs} values. Reduce them to one number.")
+    return program
 
 
 def _bound(size: int) -> int:
@@ -176,7 +179,7 @@ def as_number(value: Any) -> float:
         if count != 1:
             raise ValueError(
                 f"the objective returned {count} values, {quote(value)}: reduce them to one number,"
-                " or call swarmfuse.pareto to find the trade-offs between them"
+                " declare constraints=Returned(...), or call swarmfuse.pareto to find the trade-offs between them"
             )
     raise TypeError(f"the objective returned {quote(value)}, a {type(value).__name__}: it must return a real number")
 
