@@ -1,5 +1,7 @@
 """What a front holds, and whether it is a success, when the search does not end well."""
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -50,6 +52,15 @@ def test_every_told_point_counts_at_once():
         points = optimizer.ask(7)
         optimizer.tell([two_wells(x) for x in points], points=points)
         seen += list(points)
+
+
+def test_a_stored_search_keeps_results_that_no_generation_has_taken(tmp_path):
+    options = {"objectives": 2, "checkpoint": tmp_path / "front.npz", **OPTIONS}
+    optimizer = sf.Optimizer(BOX, **options)
+    seen = np.random.default_rng(0).uniform(-2, 2, (15, 3))
+    optimizer.tell([two_wells(x) for x in seen], points=seen)
+    for resumed in (copy.deepcopy(optimizer), sf.Optimizer(BOX, **options)):
+        assert_is_front_of(resumed.result, seen)
 
 
 @pytest.mark.parametrize("values", [(np.inf, np.inf), (1.0, np.inf)])

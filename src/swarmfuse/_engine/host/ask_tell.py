@@ -54,7 +54,9 @@ class AskTell:
         self._refunds = bool(is_small or setup.scheme.sampler)
         self._no_spare_at = np.full(len(self._searches), -1)  # `nfev` when none was found
         self._charges_answers = np.full(len(self._searches), not self._refunds)
+        self._before_resuming = self._archive.rows[:0]  # a stored state lacks the results that `Pipeline` was holding
         if self._tallies["out_of_step"].any():
+            self._before_resuming = self._archive.rows
             self._leave_step()
             self._tell_rows(self._archive.take_replay(self._searches))
 
@@ -316,4 +318,4 @@ class AskTell:
         if self._setup.problem.objectives:
             archive = self._archive
             told = (archive.as_rows(some.searches, some.x, results) for some, results in self._source.unranked())
-            archive.unranked = np.vstack([archive.held, *told])
+            archive.unranked = np.vstack([self._before_resuming, archive.held, *told])
