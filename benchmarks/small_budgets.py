@@ -82,11 +82,13 @@ def run_peer(solver, fun, bounds, rng):
 
 
 def best_values(solver, fun, bounds, budgets, seed):
-    """The least value within each budget. Only the portfolio plans for its budget, so the others run once."""
+    """The least value within each budget. The peers do not plan for a budget, so they run once."""
     warnings.simplefilter("ignore")
     search = functools.partial(sf.minimize, bounds=bounds, seed=seed, progress=False)
     if solver == "portfolio":
         return [search(for_rows(fun), evaluate="vectorized", max_evals=budget).fun for budget in budgets]
+    if solver == "auto":
+        return [search(fun, evaluate="python", max_evals=budget).fun for budget in budgets]
     values, rng = [], np.random.default_rng(seed)
 
     def counted(x):
@@ -95,10 +97,8 @@ def best_values(solver, fun, bounds, budgets, seed):
         values.append(float(fun(np.asarray(x, float))))
         return values[-1]
 
-    if solver == "auto":
-        search(counted, evaluate="python", max_evals=budgets[-1])
     with contextlib.suppress(Spent):
-        while solver != "auto":
+        while True:
             run_peer(solver, counted, bounds, rng)
     return [min(values[:budget]) for budget in budgets]
 

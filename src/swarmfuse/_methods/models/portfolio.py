@@ -31,6 +31,12 @@ _MOSTLY_KNOWN = 0.7  # the share of a finite space after which the rest is taken
 _MOST_LISTED = 200_000  # points of a finite space that are gone through in order, once random ones are all known
 
 
+def _step_size(search: Search) -> int:
+    """The points that workers can share. Their number must not change the result, so only the budget decides."""
+    per_variable = (search.max_evals or 0) / (search.space.dim + 1) if search.budgeted else 0
+    return 4 if per_variable >= 128 else 2 if per_variable >= 32 else 1  # each doubling costs some progress
+
+
 class Portfolio(Sampler):
     """Descents take turns with CMA-ES. If workers are waiting, several restarts run at once.
 
@@ -58,7 +64,7 @@ class Portfolio(Sampler):
 
     def ask(self, count: int | None) -> Floats:
         with np.errstate(all="ignore"):
-            asked = list(itertools.islice(self._points(), count or max(len(self._starts), 1)))
+            asked = list(itertools.islice(self._points(), count or max(len(self._starts), _step_size(self._search))))
         return np.reshape(asked, (-1, self._search.space.dim))
 
     def tell(self, points: Floats, values: Floats, constraints: Floats) -> None:
