@@ -49,11 +49,21 @@ def test_ctrl_c_in_a_first_launch_invents_no_value(launched, monkeypatch):
 
 
 def test_ctrl_c_has_a_result_before_and_after_the_search(monkeypatch):
-    for stage, success in (("_report_python_value", True), ("set_up", None)):
-        monkeypatch.setattr(solve, stage, interrupt)
+    for module, stage, success in ((solve.final_point, "check_result", True), (solve, "set_up", None)):
+        monkeypatch.setattr(module, stage, interrupt)
         with pytest.raises(KeyboardInterrupt) as caught:
             search(max_iters=1)
         assert (caught.value.result and caught.value.result.success) is success
+
+
+def test_searches_that_pause_for_a_callback_do_not_lengthen_the_slices_of_later_ones(monkeypatch):
+    monkeypatch.setattr(runner, "_step_times", runner.WeakKeyDictionary())
+    for _ in range(4):
+        search(max_iters=3, callback=lambda result: False, callback_every=1)
+    asked, advance = [], Swarms.advance
+    monkeypatch.setattr(Swarms, "advance", lambda swarms, steps: asked.append(steps) or advance(swarms, 1))
+    search(max_iters=3)
+    assert asked[0] < 10**7
 
 
 def test_many_runs_of_a_costly_objective_take_their_steps_in_chunks():

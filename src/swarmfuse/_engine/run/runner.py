@@ -231,7 +231,7 @@ class Runner:
                 with self._whole():
                     count = self._advance(swarms, count)
             elapsed, unfinished = max(perf_counter() - start, 1e-6), swarms.unfinished
-            if unfinished and not taken:
+            if unfinished and not (taken or self._every):  # swarms that pause for a callback take fewer steps
                 step_times[shape] = elapsed / count
             taken += count
             if 2 * count > steps or elapsed > seconds:
