@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import swarmfuse as sf
+from swarmfuse._backends import open_device
 
 SAMPLE = np.random.default_rng(0).normal(size=200)
 QUICK = {"evaluate": "python", "errors": True, "seed": 0, "device": "cpu"}
@@ -39,6 +40,8 @@ def test_names_open_bounds_and_a_maximum():
 def test_a_batch(device):
     samples = np.random.default_rng(1).normal(3, 2, (600, 30))
     samples[5] = np.nan
+    if device.startswith("opencl") and not open_device(device).is_gpu:  # the same kernels, which PoCL runs slowly
+        samples = samples[:4]
     result = sf.minimize_batch(normal, [(-9, 9), sf.Log(1e-3, 99)], samples, errors=True, seed=0, device=device)
     np.testing.assert_allclose(result.stderr, samples.std(axis=1, keepdims=True) / np.sqrt([30, 60]), rtol=1e-4)
 
