@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import optimize
 
+import swarmfuse as sf
 from swarmfuse.scipy import curve_fit
 
 T = np.linspace(0, 6, 60) ** 1.2
@@ -74,3 +75,12 @@ def test_it_goes_on_where_scipy_gives_up():
 def test_a_function_as_loss_says_that_there_is_no_search():
     with pytest.warns(optimize.OptimizeWarning, match="cannot search"):
         curve_fit(wave, T, Y, (2, 5), method="trf", loss=lambda z: np.array([z, np.ones_like(z), 0 * z]))
+
+
+def test_nfev_counts_the_search_too():
+    own, ours = (
+        each(wave, T, Y, [1, 1], bounds=(0, 10), full_output=True)[2]["nfev"]
+        for each in (optimize.curve_fit, curve_fit)
+    )
+    searched = sf.fit(wave, T, Y, [(0, 10), (0, 10)], x0=[1, 1], seed=0).nfev
+    assert own + searched < ours < own + searched + 20

@@ -28,7 +28,7 @@ from .run.host_runner import HostRunner
 from .run.progress import Bar, showing_long_build
 from .run.runner import Runner
 from .status import Status
-from .verify import final_point, probes, solvers
+from .verify import answers, final_point, probes, solvers
 from .verify.samples import sample_points, verify
 from .warnings import warn
 
@@ -43,8 +43,18 @@ class Jumps(Exception):
     """The objective has jumps that a method which relies on derivatives cannot follow."""
 
 
-def solve(problem: Problem, settings: Settings, refuse_jumps: bool = False, check_result: bool = True) -> Result:
-    """Run a whole job. With `refuse_jumps` it may raise `Jumps` instead, before the search."""
+def solve(
+    problem: Problem,
+    settings: Settings,
+    refuse_jumps: bool = False,
+    check_result: bool = True,
+    check_derivatives: bool = False,
+) -> Result:
+    """Run a whole job. With `refuse_jumps` it may raise `Jumps` instead, before the search.
+
+    With `check_derivatives` the result of a fit has the field `missed`, if its derivatives miss a change at an answer.
+    It holds the fields of a problem that makes up for that.
+    """
     result, checkpoint = None, None
     try:
         settings, checkpoint = complete_settings(problem, settings)
@@ -62,6 +72,8 @@ def solve(problem: Problem, settings: Settings, refuse_jumps: bool = False, chec
             result = _run(_runner_for(replace(setup, stop_on_raise=False), workers), None)
         if setup.program and check_result:
             (solvers if setup.has_solver else final_point).check_result(setup, result)
+        if setup.program and check_derivatives and (missed := answers.missed_at(setup, result)):
+            result["missed"] = missed
     except KeyboardInterrupt as interrupt:
         vars(interrupt).setdefault("result", result)  # before the search, or after it
         raise

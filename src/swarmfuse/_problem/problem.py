@@ -142,6 +142,12 @@ class Problem:
         space = self.space.part(some)
         return replace(self, space=space, starts=starts, rows=rows, shape=(stop - first,), skipped=skipped)
 
+    def selected(self, problems: NDArray[np.intp]) -> Problem:
+        """A batch of these problems, numbered in C order. One may come several times, and a single one is 0."""
+        starts = self.starts if self.starts is None or len(self.starts) == 1 else self.starts[problems]
+        space, rows = self.space.part(problems), self.rows_at(problems)
+        return replace(self, space=space, starts=starts, rows=rows, shape=(len(problems),), skipped=None)
+
     def first(self) -> Problem:
         """The first problem that is not skipped, on which checks are made."""
         place = 0 if self.skipped is None else int(self.skipped.argmin())

@@ -30,6 +30,7 @@ class _Local(NamedTuple):
     outcome: tuple[Any, ...] | Exception
     loss: float
     warnings: list[warnings.WarningMessage]
+    nfev: int = 0
 
 
 def curve_fit(
@@ -51,7 +52,7 @@ def curve_fit(
     """SciPy's `curve_fit`, with the same arguments and return values, which also searches beyond `p0`.
 
     It returns SciPy's own fit from `p0`, unless `swarmfuse.fit` finds a clearly lower loss within `bounds`. Then it
-    returns SciPy's fit from that point.
+    returns SciPy's fit from that point. With `full_output`, `nfev` counts the evaluations of all these searches.
     """
     loss = {"loss": kwargs.get("loss", "linear"), "f_scale": kwargs.get("f_scale", 1.0)}
     shared = {"check_finite": check_finite, "bounds": bounds, "method": method, "jac": jac, "nan_policy": nan_policy}
@@ -66,21 +67,25 @@ def curve_fit(
                 if not str(error).startswith(_CURABLE):
                     raise
                 return _Local(error, math.inf, told)
-        return _Local(found, _loss(found[2]["fvec"], **loss), told)
+        return _Local(found, _loss(found[2]["fvec"], **loss), told, found[2]["nfev"])
 
     best = from_start(p0)
+    nfev = best.nfev
     if callable(loss["loss"]):
         warn("With a function as loss, curve_fit cannot search beyond p0.", optimize.OptimizeWarning)
     else:
         x, y, errors = _points(xdata, ydata, sigma, nan_policy == "omit")
         found = _search(f, x, y, errors, *_box_and_start(f, bounds, p0), loss)
         enough = best.loss * (1 - _CLEARLY) - _EXACT * _scatter(y, errors)
-        if found and found.success and found.fun < enough and (other := from_start(found.x)).loss < enough:
-            best = other
+        nfev += found.nfev if found else 0
+        if found and found.success and found.fun < enough:
+            other = from_start(found.x)
+            best, nfev = other if other.loss < enough else best, nfev + other.nfev
     for told in best.warnings:
         warnings.warn(told.message, stacklevel=2)
     if isinstance(best.outcome, Exception):
         raise best.outcome
+    best.outcome[2]["nfev"] = nfev
     return best.outcome if full_output else best.outcome[:2]
 
 

@@ -170,3 +170,23 @@ def test_of_many_curves_only_the_shared_parameters_are_profiled():
     linear = result.interval(method="linear") - result.x[..., None]
     np.testing.assert_allclose(found, linear, rtol=0.01)
     assert (found[:, 1] != linear[:, 1]).all()
+
+
+@pytest.mark.parametrize("calls", [400, 1500])
+def test_an_early_interrupt_has_a_result(calls):
+    t, left = np.linspace(0, 4, 12), [calls]
+
+    def decay(t, amplitude, rate):
+        left[0] -= 1
+        if not left[0]:
+            raise KeyboardInterrupt
+        return amplitude * np.exp(-rate * t)
+
+    curves = np.array([[1.0], [2], [3]]) * np.exp(-1.3 * t) + np.random.default_rng(0).normal(0, 0.01, (3, 12))
+    with pytest.raises(KeyboardInterrupt) as caught:
+        sf.fit(decay, t, curves, [(0, 5), (0, 5)], shared="rate", evaluate="python", seed=0)
+    result = caught.value.result
+    assert set(result.status) == {"interrupted"}
+    assert np.ptp(result.params["rate"]) == 0
+    assert result.rss == pytest.approx([np.sum((decay(t, *x) - y) ** 2) for x, y in zip(result.x, curves, strict=True)])
+    assert abs(result.params["rate"][0] - 1.3) < 0.2

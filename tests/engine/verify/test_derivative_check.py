@@ -92,6 +92,39 @@ def test_a_derivative_that_is_missing_only_near_the_best_point():
     assert_matches(result, exact, T, y, [0.5, 1.3], 1e-3)
 
 
+def tilted(t, height, rate):
+    return height * np.exp(-rate * t) + 0.3 * rate
+
+
+def half_blind(t, height, rate):
+    """Near a rate of 1.3, the derivative lacks one of its two terms."""
+    return height * np.exp(-rate * t) + 0.3 * (np.round(rate, 9) if abs(rate - 1.3) < 0.1 else rate)
+
+
+def test_a_derivative_that_is_wrong_only_near_the_best_point_is_replaced_in_the_fit_and_its_intervals():
+    y = tilted(T, 2, 1.3) + NOISE
+    result = sf.fit(half_blind, T, y, [(0.1, 30), (0.1, 50)], seed=0)
+    assert result.converged
+    assert "missed" not in result
+    assert_matches(result, tilted, T, y, [2, 1.3], 1e-4)
+    value, low, _ = result.predict(np.array([40.0]), level=0.6827)
+    assert value - low == pytest.approx(0.3 * result.stderr[1], rel=0.03)
+
+
+def test_under_a_budget_the_errors_are_corrected_with_a_warning():
+    y = tilted(T, 2, 1.3) + NOISE
+    with pytest.warns(RuntimeWarning, match="derivatives miss how the model changes with 'rate'"):
+        result = sf.fit(half_blind, T, y, [(0.1, 30), (0.1, 50)], seed=0, max_evals=3000)
+    assert (result.nfev, result.converged) == (3000, False)
+    assert result.stderr == pytest.approx(np.sqrt(np.diag(curve_fit(tilted, T, y, [2, 1.3])[1])), rel=0.01)
+
+
+def test_one_curve_of_a_batch_shows_a_wrong_derivative():
+    curves = tilted(T, 2, np.where(np.arange(100) == 37, 1.3, np.linspace(2, 3, 100))[:, None]) + NOISE
+    result = sf.fit(half_blind, T, curves, [(0.1, 30), (0.1, 50)], seed=0)
+    assert_matches(sf.Result(x=result.x[37], stderr=result.stderr[37]), tilted, T, curves[37], [2, 1.3], 1e-4)
+
+
 @pytest.mark.parametrize("in_constraint", [False, True])
 def test_a_gradient_that_misses_a_bisection_is_not_offered(in_constraint):
     def root(a):

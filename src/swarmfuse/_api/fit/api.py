@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -18,7 +20,7 @@ from .inputs import parse_fit
 from .labels import Data
 from .parsed import ParsedFit
 from .result import FitResult
-from .search import search
+from .search import search, search_again
 from .shared import search_shared
 
 _TOO_FEW = "There are fewer points than parameters."
@@ -90,14 +92,26 @@ def fit(
         shared=shared,
         diff_step=diff_step,
     )
-    result = None
+    result, deadline = None, time.monotonic() + settings.time_limit
     try:
         result = search_shared(parsed) if parsed.shared else search(parsed.problem, settings, parsed.curve_shape)
+        while missed := result.pop("missed", None):  # intervals need the differences too
+            parsed = replace(parsed, problem=replace(parsed.problem, **missed))
+            result = _again(result, parsed, deadline)
         return _completed(result, parsed)
     except KeyboardInterrupt as interrupt:
         if (so_far := result or getattr(interrupt, "result", None)) and "dof" in so_far:
             vars(interrupt)["result"] = _completed(so_far, parsed, interrupted=True)
         raise
+
+
+def _again(result: Result, parsed: ParsedFit, deadline: float) -> Result:
+    """A second search, in the time that is left."""
+    left = max(deadline - time.monotonic(), 1e-6) if deadline < np.inf else None
+    settings = replace(parsed.settings, timeout=left)
+    if parsed.shared:
+        return search_shared(replace(parsed, settings=settings), result)
+    return search_again(result, parsed.problem, settings)
 
 
 def _completed(result: Result, parsed: ParsedFit, interrupted: bool = False) -> FitResult:

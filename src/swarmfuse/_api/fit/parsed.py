@@ -51,15 +51,7 @@ class ParsedFit:
 
     def selected(self, curves: NDArray[np.intp]) -> Problem:
         """A batch of these curves, numbered in C order. A curve may come several times, and a single one is 0."""
-        problem, starts = self.problem, self.problem.starts
-        return replace(
-            problem,
-            space=problem.space.part(curves),
-            starts=starts if starts is None or len(starts) == 1 else starts[curves],
-            rows=problem.rows_at(curves),
-            shape=(len(curves),),
-            skipped=None,
-        )
+        return self.problem.selected(curves)
 
 
 def holding(space: Space, held: Marks, x: Floats) -> Space:

@@ -11,23 +11,31 @@ import numpy as np
 from ..._engine.noise import has_unexpected_noise, with_noise
 from ..._engine.result import Result
 from ..._engine.results.report import set_params
-from ..._engine.solve import Jumps, set_up, solve
-from ..._engine.verify.probes import jumps_near, missed_at_start
+from ..._engine.solve import Jumps, solve
+from ..._engine.verify.probes import jumps_near
+from ..._engine.warnings import warn
 from ..._methods.local.levenberg import Levenberg
 from ..._problem.problem import Problem
 from ..._problem.settings import Settings
-from . import convergence, losses, screening
+from . import convergence, losses, plateaus, screening
 
 _LAST_DESCENT_EVALS = 500
 _DESCENT_AFTER_SCREENING = 20
 STATISTICS = ("rss", "stderr", "cov", "at_bound", "dof", "ill_conditioned")
+_JUMPS = " The model has jumps, so the standard errors may be far too small."
+_MISSED = (
+    "Near the best point, the derivatives miss how the model changes with {}. The errors now come from differences,"
+    " but x may be short of the minimum. Without a budget the fit would go on from there."
+)
 
 
 def search(squares: Problem, settings: Settings, curve_shape: tuple[int, ...] = ()) -> Result:
-    """Fit each curve of a least-squares problem by itself. With `curve_shape`, a long one may be screened."""
+    """Fit each curve of a least-squares problem by itself. With `curve_shape`, a long one may be screened.
+
+    The result may have the field `missed` that `solve` describes, for `search_again` to act on.
+    """
     plain = replace(squares, least_squares=None)
-    automatic = isinstance(settings.method, str) and settings.method.lower() == "auto"
-    if automatic and not plain.constraints and not plain.space.discrete.all():
+    if _suits_descents(squares, settings):
         try:
             return _by_screening(squares, settings, curve_shape) or _by_descents(squares, settings)
         except Jumps:
@@ -37,6 +45,30 @@ def search(squares: Problem, settings: Settings, curve_shape: tuple[int, ...] = 
     return _in_two_stages(plain, settings if plain.constraints else replace(settings, polish=False), squares, settings)
 
 
+def _suits_descents(squares: Problem, settings: Settings) -> bool:
+    automatic = isinstance(settings.method, str) and settings.method.lower() == "auto"
+    return automatic and not squares.constraints and not squares.space.discrete.all()
+
+
+def search_again(found: Result, squares: Problem, settings: Settings) -> Result:
+    """Go on from answers at which the derivatives were wrong, with a problem that makes up for that."""
+    is_cut_short = settings.budgeted or np.isin(found.status, ("callback", "max_time", "target")).any()
+    if _suits_descents(squares, settings) and not is_cut_short:
+        return _after(found, search(_starting_at(squares, found), _onward(settings, found)))
+    if settings.max_evals or (is_cut_short and squares.jumps):
+        warn(_MISSED.format(squares.space.describe(squares.differences[-1].variable)), RuntimeWarning)
+    return _with_last_descent(found, squares, settings, 0 if settings.max_evals else _LAST_DESCENT_EVALS)
+
+
+def _starting_at(squares: Problem, found: Result) -> Problem:
+    return replace(squares, starts=np.reshape(found.x, (squares.count, 1, -1)).astype(np.float64))
+
+
+def _onward(settings: Settings, found: Result) -> Settings:
+    """The user's options, for a second search. The checkpoint belongs to the first."""
+    return replace(settings, seed=found.seed, evaluate=follow_up(settings, found).evaluate, checkpoint=None)
+
+
 def _by_screening(squares: Problem, settings: Settings, shape: tuple[int, ...]) -> Result | None:
     """Many starts on a subsample and one descent on all the data, if that proves to be enough."""
     if not (shape and screening.applies(squares, settings, shape)):
@@ -44,9 +76,9 @@ def _by_screening(squares: Problem, settings: Settings, shape: tuple[int, ...]) 
     if not (found := screening.screen(squares, settings, shape)):
         return None
     method = Levenberg(coded=squares.space.codes is not None, local_evals=_DESCENT_AFTER_SCREENING)
-    start = replace(squares, starts=found.x[None, None].astype(np.float64))
     watching = {name: getattr(settings, name) for name in ("callback", "callback_every", "progress")}
-    final = solve(start, replace(follow_up(settings, found), method=method, **watching))
+    last = replace(follow_up(settings, found), method=method, **watching)
+    final = solve(_starting_at(squares, found), last, check_derivatives=True)
     if final.status == "callback":
         return _after(found, final)
     if not screening.bears_out(squares, found, final):
@@ -65,31 +97,32 @@ def _by_descents(squares: Problem, settings: Settings) -> Result:
 
     def descend(problem: Problem, first: Settings) -> Result:
         run = partial(solve, refuse_jumps=not begun)
-        robust = problem.args[0].loss in losses.ROBUST
-        return _in_two_stages(problem, first, problem, settings, run) if robust else run(problem, first)
+        if problem.args[0].loss in losses.ROBUST:
+            return _in_two_stages(problem, first, problem, settings, run)
+        return run(problem, first, check_derivatives=True)
 
     # One curve with no budget or checkpoint can be searched again, so it need not pay for precautions beforehand.
     may_repeat = not (squares.shape or settings.budgeted or settings.checkpoint)
     result = descend(convergence.hoping_for_no_noise(squares) if may_repeat else squares, first)
-    if may_repeat and convergence.is_in_doubt(result):
-        onward = replace(settings, seed=result.seed, evaluate=follow_up(settings, result).evaluate)
-        best = replace(squares, starts=result.x[None, None].astype(np.float64))
-        again = replace(onward, method=first.method, polish=False)
+    if may_repeat and "missed" not in result and convergence.is_in_doubt(result):
+        best, onward = _starting_at(squares, result), _onward(settings, result)
         if jumps_near(with_noise(best)):
             result = _after(result, _without_derivatives(best, onward))
         elif not result.compiled and has_unexpected_noise(best):
-            result = _after(result, descend(best, again))
-        elif result.compiled and not settings.workers and (missed := missed_at_start(set_up(best, again))):
-            result = _after(result, descend(replace(best, **missed), again))
+            result = _after(result, descend(best, replace(onward, method=first.method, polish=False)))
     convergence.withdraw_unless_earned(result)
     return result
 
 
 def _without_derivatives(squares: Problem, settings: Settings) -> Result:
     """The default method of `minimize`, for a model with jumps."""
-    result = _in_two_stages(replace(squares, least_squares=None), replace(settings, polish=False), squares, settings)
-    if not squares.shape:
-        result["message"] += " The model has jumps, so the standard errors may be far too small."
+    plain, first = replace(squares, least_squares=None), replace(settings, polish=False)
+    result = _in_two_stages(plain, first, squares, settings, plateaus.solve_and_search_misfits)
+    if squares.shape:
+        for message in set(result.message[result.success].tolist()):
+            result.message[result.success & (result.message == message)] = message + _JUMPS
+    else:
+        result["message"] += _JUMPS
     return result
 
 
@@ -108,19 +141,21 @@ def _in_two_stages(
     if settings.max_evals:
         steps = min(steps, settings.max_evals // 10)
         first = replace(first, max_evals=settings.max_evals - steps)
-    found = run(searched, first)
+    return _with_last_descent(run(searched, first), squares, settings, steps)
+
+
+def _with_last_descent(found: Result, squares: Problem, settings: Settings, steps: int) -> Result:
     # A compiled descent is over in a moment, so it may follow even a time limit.
     stopped = np.isin(found.status, ("callback",) if found.compiled else ("callback", "max_time"))
-    if stopped.any() or np.all(found.status == "target"):
+    if stopped.any() or np.all(found.status == "target") or settings.polish is False:
         steps = 0
-    starts = np.reshape(found.x, (squares.count, 1, -1)).astype(np.float64)
     last = replace(
         follow_up(settings, found), method=Levenberg(coded=squares.space.codes is not None, local_evals=1 + steps)
     )
     left_out = np.ravel(found.nfev) == 0 if squares.shape and not found.nfev.all() else None
-    descents = replace(squares, args=(squares.args[0]._replace(bend=1.0),), starts=starts, skipped=left_out)
+    descents = replace(_starting_at(squares, found), args=(squares.args[0]._replace(bend=1.0),), skipped=left_out)
     try:
-        refined = solve(descents, last)
+        refined = solve(descents, last, check_derivatives=True)
     except KeyboardInterrupt as interrupt:
         vars(interrupt)["result"] = found  # the descents have not reached every curve, as the search had
         raise
@@ -144,7 +179,7 @@ def combined(found: Result, refined: Result) -> Result:
     winner = np.expand_dims(np.lexsort((runs.fun, runs.violation))[..., 0], -1)
     is_winner = np.arange(runs.fun.shape[-1]) == winner
     runs["nfev"] = runs.nfev + is_winner * np.expand_dims(added, -1)
-    for name in (name for name in ("x", "fun", "violation", *STATISTICS) if name in refined):
+    for name in (name for name in ("x", "fun", "violation", "missed", *STATISTICS) if name in refined):
         if name in runs:
             runs[name][is_winner] = np.reshape(refined[name], (-1, *runs[name].shape[is_winner.ndim :]))
         found[name] = refined[name]

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._problem.problem import Differences, Problem
-from ..._problem.space import Floats
+from ..._problem.space import Floats, Space
 
 Probe = Callable[[Floats], tuple[Floats, Floats]]
 """From points to their values (points, outputs) and derivatives (points, outputs, variables)."""
@@ -23,8 +23,8 @@ Probe = Callable[[Floats], tuple[Floats, Floats]]
 _GROUPS = 8  # more variables than this are first tried in as many groups
 _SEGMENT = 1 / 16  # of the box
 _WIDEST = 100.0  # a wider box counts only as far as the variable is large
-_MATCH = 3e-3  # of the change along a segment
-_ROUNDING = 200  # units in the last place
+MATCH = 3e-3  # of the change along a segment
+ROUNDING = 200  # units in the last place
 _GROWTH = 100  # of a solver's tolerance
 _LEAST_HALVINGS, _STEADY_HALVINGS, _MOST_HALVINGS = 4, 12, 50
 _COARSE = 1e-3  # of the change along a whole segment: differences cannot span many jumps larger than this
@@ -40,16 +40,26 @@ class _End(NamedTuple):
 
 
 class Check:
-    """Segments from a few points of a problem. `tolerance` is that of its solvers, or its noise."""
+    """Segments from a few points of a problem. `tolerance` is that of its solvers, or its noise.
 
-    def __init__(self, problem: Problem, points: Floats, probe: Probe, epsilon: float, tolerance: float) -> None:
+    The `lengths` of the segments may be shorter than the `usual_lengths`. `noise` is then the error of the values.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        points: Floats,
+        probe: Probe,
+        epsilon: float,
+        tolerance: float,
+        lengths: Floats | None = None,
+        noise: float = 0.0,
+    ) -> None:
         self._problem, self._points, self._probe = problem, points, probe
-        self._epsilon, self._tolerance = epsilon, tolerance
-        space = problem.space.near_start()
-        low, high = (side.reshape(-1, space.dim)[0] for side in space.bounds())
-        self._free = np.flatnonzero((low < high) & ~space.discrete)
-        size = np.minimum(np.maximum(4 * np.abs(points), np.where(space.logarithmic, 0.0, _WIDEST)), high - low)
-        self._lengths = np.where(high - points >= points - low, _SEGMENT, -_SEGMENT) * size
+        self._epsilon, self._tolerance, self._noise = epsilon, tolerance, noise
+        self._usual = usual_lengths(problem.space, points)
+        self._lengths = self._usual if lengths is None else lengths
+        self._free = np.flatnonzero(self._lengths.any(axis=0))
         self._values, self._derivatives = probe(points)
 
     def _of_groups(self, count: int) -> Floats:
@@ -77,7 +87,7 @@ class Check:
             # Any objective may have a stray jump, and a solver may be lost in a far corner of the box.
             enough = max(tried, min(len(missed), 2)) if self._tolerance else max(tried / 2, 1)
             if int(np.count_nonzero(missed >= 0)) >= enough:
-                share = float(np.median(missed[missed >= 0]))
+                share = float(np.median((missed * np.abs(self._lengths[:, d] / self._usual[:, d]))[missed >= 0]))
                 step = min(max(share * _SEGMENT, self._tolerance, self._epsilon) ** (1 / 3), _LONGEST_STEP)
                 found.append(differences(self._problem, d, step))
                 noise, coarse = max(noise, share * _SEGMENT), coarse or share > _COARSE
@@ -105,8 +115,19 @@ class Check:
             finest = 16 * self._epsilon * np.fmin.reduce(np.abs(starts / moves), axis=1)
             a = _End(np.zeros(len(moves)), values, slopes(derivatives, moves))
             b = ends(np.arange(len(moves)), np.ones(len(moves)))
-            known, jumps = _follow(a, b, ends, _ROUNDING * self._epsilon * sizes, _GROWTH * self._tolerance, finest)
+            rounding = ROUNDING * self._epsilon * sizes + self._noise
+            known, jumps = _follow(a, b, ends, rounding, _GROWTH * self._tolerance, finest)
         return known.reshape(shape), jumps.reshape(shape)
+
+
+def usual_lengths(space: Space, points: Floats) -> Floats:
+    """For each point and variable, a segment towards the farther bound. It is 0 where the variable cannot move."""
+    low, high = space.bounds()
+    width = np.ptp(space.near_start().bounds(), axis=0)
+    width = np.maximum(width, np.where(space.open, np.minimum(np.abs(points), high - low), 0.0))
+    size = np.minimum(np.maximum(4 * np.abs(points), np.where(space.logarithmic, 0.0, _WIDEST)), width)
+    lengths: Floats = np.where(high - points >= points - low, _SEGMENT, -_SEGMENT) * size * ~space.discrete
+    return lengths
 
 
 def differences(problem: Problem, d: int, step: float) -> Differences:
@@ -138,7 +159,7 @@ def _follow(
         error, size, kink = _errors(a, b)
         blind = (a.slopes == 0) & (b.slopes == 0)  # a solver's noise cannot excuse that
         floor = rounding[chosen] + np.where(blind, 0.0, noise * np.abs(a.values))
-        explained = (error <= _MATCH * size) | ((error <= 1.1 * kink) & (depth >= _LEAST_HALVINGS))
+        explained = (error <= MATCH * size) | ((error <= 1.1 * kink) & (depth >= _LEAST_HALVINGS))
         suspect = ~explained & (error > floor)
         row, output = np.arange(len(chosen)), np.argmax(np.where(suspect, error / size, -1.0), axis=1)
         history[depth, chosen] = error[row, output]

@@ -1,4 +1,4 @@
-"""Apply the check of derivatives to a build, or to a fit's best point."""
+"""Apply the check of derivatives to a build, or to the best point of a fit that runs in Python."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..._problem.outputs import OutputSpec
 from ..._problem.problem import Problem
@@ -39,7 +40,8 @@ def missed_by_derivatives(setup: Setup, remote: bool) -> dict[str, Any]:
         if remote:
             setup = prepare(setup.problem, replace(setup.settings, device="cpu"), True)
         count = _SAMPLES if spec.gauss_newton and setup.work.serial + setup.work.shared < _CHEAP else _SAMPLES // 2
-        check = _check(setup, start_and_samples(first, count, setup.settings.dtype))
+        points = start_and_samples(first, count, setup.settings.dtype)
+        check = derivatives.Check(first, points, partial(in_kernel, setup), *accuracy(setup))
         found: dict[str, Any] = {}
         if spec.gauss_newton:
             found = check.findings()
@@ -51,39 +53,33 @@ def missed_by_derivatives(setup: Setup, remote: bool) -> dict[str, Any]:
     return known.get(box, {})
 
 
-def missed_at_start(setup: Setup) -> dict[str, Any]:
-    """The fields of one least-squares problem that add differences for what is missed at its start."""
-    problem = setup.problem
-    assert problem.starts is not None
-    found = _check(setup, problem.starts[0]).findings()
-    known = {each.variable for each in problem.differences}
-    added = tuple(each for each in found.get("differences", ()) if each.variable not in known)
-    if not added or found["jumps"]:
-        return {}
-    return {"differences": problem.differences + added, "noise": max(problem.noise, found["noise"])}
-
-
-def _check(setup: Setup, points: Floats) -> derivatives.Check:
-    tolerance = setup.program.solver_tolerance if setup.program else None
+def accuracy(setup: Setup) -> tuple[float, float]:
+    """The kernel's relative rounding error, and the tolerance of its solvers, which is 0 if it has none."""
+    assert setup.program
     epsilon = float(np.finfo(setup.settings.dtype).eps) * (16 if setup.settings.fast_math else 1)
-    epsilon = max(epsilon, setup.program.epsilon if setup.program else 0.0)
-    return derivatives.Check(setup.problem.first(), points, partial(_in_kernel, setup), epsilon, tolerance or 0.0)
+    return max(epsilon, setup.program.epsilon), setup.program.solver_tolerance or 0.0
 
 
-def _in_kernel(setup: Setup, points: Floats) -> tuple[Floats, Floats]:
+def in_kernel(setup: Setup, points: Floats) -> tuple[Floats, Floats]:
+    """A `Probe` of the first problem."""
+    return values_and_derivatives(setup.layout.key.outputs, kernel_rows(setup, points))
+
+
+def kernel_rows(setup: Setup, points: Floats, owners: NDArray[np.intp] | None = None) -> Floats:
+    """All the outputs at each point. `owners` is as for `trial_at`."""
     size, rows = max(_MOST_BYTES // setup.search_bytes, 1), []
-    for start in range(0, len(points), size):
-        trial = trial_at(setup, points[start : start + size])
+    for some in (slice(start, start + size) for start in range(0, len(points), size)):
+        trial = trial_at(setup, points[some], None if owners is None else owners[some])
         runner = Runner(replace(trial, settings=replace(trial.settings, chunk_size=size), checks_derivatives=True))
         runner.run()
         assert runner.swarms
         heads = runner.swarms.heads[:, 0]
         score = [user_values(heads[name]) for name in ("incumbent_value", "incumbent_violation")]
         rows.append(np.column_stack([*score[: setup.layout.key.outputs.score_size], heads["incumbent_outputs"]]))
-    return _values_and_derivatives(setup.layout.key.outputs, np.concatenate(rows))
+    return np.concatenate(rows)
 
 
-def _values_and_derivatives(spec: OutputSpec, rows: Floats) -> tuple[Floats, Floats]:
+def values_and_derivatives(spec: OutputSpec, rows: Floats) -> tuple[Floats, Floats]:
     values, slopes = rows[:, spec.slices["value"]], rows[:, spec.slices["gradient"]] * (2 if spec.gauss_newton else 1)
     if spec.jacobian:
         values = np.hstack([values, rows[:, spec.slices["constraints"]]])
@@ -100,7 +96,7 @@ def jumps_near(problem: Problem) -> bool:
 
     def probe(points: Floats) -> tuple[Floats, Floats]:
         blocks = evaluators.one_by_one(problem, points, np.zeros(len(points), np.intp))
-        return _values_and_derivatives(problem.outputs, np.concatenate(list(blocks)))
+        return values_and_derivatives(problem.outputs, np.concatenate(list(blocks)))
 
     check = derivatives.Check(problem, start, probe, float(np.finfo(float).eps), problem.noise)
     return bool(check.findings().get("jumps"))

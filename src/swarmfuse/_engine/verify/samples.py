@@ -85,16 +85,23 @@ def verify(setup: Setup, runner_for: Callable[[Setup], Runner]) -> None:
     _verified.setdefault(setup.layout, {})[setup.device.name] = count
 
 
-def trial_at(setup: Setup, points: NDArray[Any]) -> Setup:
-    """A batch of searches of the first problem, each of which evaluates one of the points and no other."""
-    count, first = len(points), setup.problem.first()
+def trial_at(setup: Setup, points: NDArray[Any], owners: NDArray[np.intp] | None = None) -> Setup:
+    """A batch of searches, each of which evaluates one of the points and no other.
+
+    `owners` has the number of each point's problem. Without it, all belong to the first.
+    """
+    whole = setup.problem.first() if owners is None else setup.problem
+    owners = np.zeros(len(points), np.intp) if owners is None else owners
     problem = replace(
-        first,
-        space=first.space.part(np.zeros(count, np.intp)),
+        whole,
+        space=whole.space.part(owners),
         starts=points[:, None].astype(np.float64),
-        rows=tuple(np.repeat(np.asarray(row), count, axis=0) for row in first.rows),
-        shape=(count,),
+        # By slices, which bring no more than one row from a GPU.
+        rows=tuple(np.concatenate([np.asarray(row[k : k + 1]) for k in owners.tolist()]) for row in whole.rows),
+        shape=(len(points),),
         sign=1.0,
+        skipped=None,
+        least_squares=whole.least_squares and replace(whole.least_squares, statistics=lambda *_: {}),
     )
     shaping = {name: getattr(setup.settings, name) for name in ("method", "polish", "dtype", "fast_math", "rng")}
     return replace(setup, problem=problem, settings=Settings(max_evals=1, seed=0, **shaping))

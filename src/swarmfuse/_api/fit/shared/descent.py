@@ -57,7 +57,7 @@ class Descent:
         """A descent has converged when it can gain only this share of the loss."""
         self.nfev, self.nit = np.zeros(shape[0], np.int64), 0
 
-    def solve(self, problem: Problem, evals: int | None) -> Result:
+    def solve(self, problem: Problem, evals: int | None, check_derivatives: bool = False) -> Result:
         """A descent of at most so many evaluations, or for None a global search. One evaluation is never cut short."""
         settings: Settings = replace(
             self.settings,
@@ -66,7 +66,7 @@ class Descent:
             runs=1 if evals else self.settings.runs,
             timeout=None if evals == 1 or self.deadline == np.inf else max(self.deadline - time.monotonic(), 1e-6),
         )
-        result = solve(problem, settings)
+        result = solve(problem, settings, check_derivatives=check_derivatives)
         evaluate = self.settings.evaluate if result.compiled or self.settings.evaluate != "auto" else "python"
         self.settings = replace(self.settings, device=result.device, evaluate=evaluate)
         return result

@@ -48,16 +48,21 @@ _MESSAGES = {
 }
 
 
-def search_shared(parsed: ParsedFit) -> Result:
-    """Fit a batch whose curves have the parameters `parsed.shared` in common."""
+def search_shared(parsed: ParsedFit, earlier: Result | None = None) -> Result:
+    """Fit a batch whose curves have the parameters `parsed.shared` in common. It may go on from an `earlier` result."""
     _check(parsed)
+    if earlier:
+        starts = np.reshape(earlier.x, (parsed.problem.count, 1, -1)).astype(np.float64)
+        parsed = replace(parsed, problem=replace(parsed.problem, starts=starts))
+        parsed = replace(parsed, settings=replace(parsed.settings, seed=earlier.seed))
     search = _Search(parsed)
+    search.descent.nfev += np.ravel(earlier.nfev) if earlier else 0
     try:
         return search.result(search.run())
     except OutOfTime:
         return search.result("max_time")
     except KeyboardInterrupt as interrupt:
-        vars(interrupt)["result"] = search.result("interrupted") if search.best else None
+        vars(interrupt)["result"] = search.result("interrupted") if search.descent.nfev.any() else None
         raise
 
 
@@ -111,13 +116,25 @@ class _Search:
         descent, curves = self.descent, self.curves
         if not len(curves):
             return False
-        found = descent.separately(curves)
+        try:
+            found = descent.separately(curves)
+        except KeyboardInterrupt as interrupt:
+            if so_far := getattr(interrupt, "result", None):
+                descent.nfev[curves] += so_far.nfev
+                self._take_separate_fits(so_far)
+            raise
+        self._take_separate_fits(found)
+        return bool(len(self.curves))
+
+    def _take_separate_fits(self, found: Result) -> None:
+        """A curve that the search did not reach keeps its place, and starts where one that it reached has ended."""
+        descent, curves, reached = self.descent, self.curves, found.nfev > 0
         self.effort = _COMPILED if found.compiled else _IN_PYTHON
-        self.alone[curves], self.alone_loss[curves] = found.x, found.fun
+        x = np.where(reached[:, None], found.x, found.x[np.argmax(found.fun < np.inf)])
+        self.alone[curves], self.alone_loss[curves] = np.clip(x, descent.low[curves], descent.high[curves]), found.fun
         own = ((descent.low < descent.high) & ~descent.shared)[curves].sum(axis=1)
         self.short[curves] = (found.points < np.maximum(own, 1)) & (found.fun < np.inf)
-        self.curves = curves[((found.fun < np.inf) | (found.nfev == 0)) & ~self.short[curves]]
-        return bool(len(self.curves))
+        self.curves = curves[((found.fun < np.inf) | ~reached) & ~self.short[curves]]
 
     def _with_shared(self, curves: Indices, points: Floats) -> Floats:
         """Candidates that take their shared parameters from `points`."""
@@ -202,7 +219,7 @@ class _Search:
         x = self._with_shared(np.arange(problem.count), point[None])[0]
         if self.best:
             x[curves] = self.best.x[0]
-        result = descent.solve(replace(problem, starts=x[:, None]), 1)
+        result = descent.solve(replace(problem, starts=x[:, None]), 1, status not in ("max_time", "interrupted"))
         result["seed"], result["shared"] = descent.seed, descent.shared.copy()
         result["varied"] = np.zeros_like(result.dof)
         flat = {name: _flat(result, name) for name in (*_JOINT, "x", "fun", "success")}
