@@ -58,6 +58,9 @@ SAME_TABLE = {
     "fortran": CLEAN.replace("3e-05", "+3.0D-05"),
     "label before the names": "Data columns:  t  signal\n" + BODY.replace(",", " "),
     "units apart from the names": "t (s) signal [V] load (N)\n" + BODY.replace(",", " ").replace("\n", " 7\n"),
+    "a title in brackets": "t signal (error)\n" + BODY.replace(",", " ").replace("\n", " 7\n"),
+    "joined files with other columns": "t,signal,a\n0,1234.5,x\nt,Signal,b\n0.5,-0.25,y\n2,3e-05,z\n",
+    "control characters": "\x02\n" + CLEAN + "\x03\x0c",
     "a column that nobody filled": "t,signal,error\n" + BODY,
     "remarks that nobody made": "t,signal,id,Comment\n" + BODY.replace("\n", ",a\n"),
     "a remark without a title": "t;signal;\n0;1234.5;odd\n0.5;-0.25;\n2;3e-05;\n",
@@ -151,7 +154,7 @@ def test_the_file_or_an_option_settles_a_doubt(read, content, options, value):
 
 
 @pytest.mark.parametrize(
-    "form", [name for name in SAME_TABLE if name not in ("other columns", "subtotals", "markdown")]
+    "form", [name for name in SAME_TABLE if name not in ("subtotals", "markdown") and "other columns" not in name]
 )
 def test_each_form_gives_the_same_numbers_by_position(read, form):
     assert list(columns(read(SAME_TABLE[form], ["1", "2"])).values()) == list(EXPECTED.values())
@@ -193,7 +196,20 @@ def test_a_curve_may_be_called_total(read):
     table = read(content, text=["kind"])
     assert table.texts["kind"].count("Total") == 3
     assert "may be a summary" in table.notes[0]
-    assert read("kind,t,signal\nTotal,0,1\nTotal,1,2\nFree,0,1\n").notes == []
+    assert read("kind,t,signal\nTotal,0,1\nTotal,1,2\nFree,0,1\n").rows.tolist() == [2, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("content", "note"),
+    [
+        ("id,t,signal,error\n" + "".join(f"7,{line}\n" for line in BODY.split()), "no row has a cell for 'error'"),
+        ("t;signal;;\n" + BODY.replace(",", ";").replace("\n", ";7;8\n"), "column 3 has numbers, but no title"),
+    ],
+)
+def test_a_header_that_probably_suits_its_rows_gets_a_note(read, content, note):
+    table = read(content)
+    assert columns(table) == EXPECTED
+    assert [note in text for text in table.notes] == [True]
 
 
 def test_a_long_footer_gets_few_notes(read):

@@ -3,44 +3,32 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import numerals, sheets
+from . import numerals
 from .body import Body
-from .headers import Header, count_columns, find_header, label, no_header, position
-from .sheets import Row
+from .headers import Header, count_columns, find_header, label, position, read_header, why_no_header
+from .sheets import WIDE_GAP, Row, Sheet, text_sheets, workbook_sheets
 
 _SEARCH_ROWS = 2000  # in which the header is sought: at the top, and around the first row of a range
-_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-_MARK_NAMES = {".": ".", ",": ",", "point": ".", "comma": ","}
+_MARKS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "point": "."}
 
 
 @dataclass(frozen=True)
 class Table:
     """Columns of equal length, keyed by the names that were asked for."""
 
-    numbers: dict[str, NDArray[np.float64]]
-    """NaN marks a missing value."""
+    numbers: dict[str, NDArray[np.float64]]  # NaN marks a missing value
     texts: dict[str, list[str]]
-    rows: NDArray[np.int64]
-    """Each entry's row in the file, counting from 1."""
-    titles: dict[str, str]
-    """The names as the file spells them."""
-    notes: list[str]
-    """What was skipped or assumed. Show these to the user."""
-
-
-class _Wanted(NamedTuple):
-    names: list[str]
-    numeric: Sequence[str]
-    first: int
+    rows: NDArray[np.int64]  # each entry's row in the file, counting from 1
+    titles: dict[str, str]  # the names as the file spells them
+    notes: list[str]  # what was skipped or assumed, for the user to read
 
 
 def read_table(
@@ -58,28 +46,32 @@ def read_table(
 
     The options are found from the file where it leaves no doubt. Every fault is a ValueError for the user to read.
     """
-    if decimal is not None and decimal not in _MARK_NAMES:
+    decimal, delimiter = _MARKS.get(decimal or "", decimal), _MARKS.get(delimiter or "", delimiter)
+    if decimal not in (None, *numerals.MARKS):
         raise ValueError(f"--decimal must be '.' or ',', not {decimal!r}")
-    if delimiter is not None:
-        delimiter = _DELIMITER_NAMES.get(delimiter, delimiter)
-        if len(delimiter) != 1 or delimiter in '"\r\n':
-            raise ValueError(f"--delimiter must be one character, 'tab' or 'space', not {delimiter!r}")
+    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+        raise ValueError(f"--delimiter must be one character, 'tab' or 'space', not {delimiter!r}")
     span = _parse_rows(rows)
-    wanted = _Wanted(list(dict.fromkeys([*numeric, *text])), numeric, span.start)
     notes: list[str] = []
     try:
         data = Path(path).read_bytes()
         if data.startswith(b"PK\x03\x04"):  # a zip archive, as .xlsx is. File names are often wrong.
-            header, below = _from_workbook(data, sheet, wanted)
+            sheets = workbook_sheets(data, sheet)
         elif sheet is not None:
             raise ValueError(f"it is not an .xlsx workbook, so it has no sheet {sheet!r}: leave out --sheet")
         else:
-            header, below = _from_text(sheets.text_lines(data, encoding, notes), delimiter, wanted)
+            sheets = text_sheets(data, encoding, delimiter, notes)
+        header, chosen = _choose(sheets, numeric, text, span.start)
+        _check_places(header)
+        below = islice(chosen.rows(slice(header.number - 1, None)), 0 if header.is_implied else 1, None)
         body = Body(header, (row for row in below if row.number in span), numeric, notes)
-        numbers = {name: _numbers(body, name, _MARK_NAMES.get(decimal or "")) for name in numeric}
-        titles = {name: header.titles[place] or f"column {place + 1}" for name, place in body.columns.items()}
-        numbered = np.array([row.number for row in body.rows], np.int64)
-        return Table(numbers, {name: _texts(body, name) for name in text}, numbered, titles, notes)
+        return Table(
+            numbers={name: _numbers(body, name, decimal) for name in numeric},
+            texts={name: _texts(body, name) for name in text},
+            rows=np.array([row.number for row in body.rows], np.int64),
+            titles={name: header.titles[place] or f"column {place + 1}" for name, place in body.columns.items()},
+            notes=body.notes,
+        )
     except OSError as error:
         raise ValueError(f"cannot read {os.fspath(path)}: {error.strerror}") from error
     except ValueError as error:
@@ -93,50 +85,51 @@ def _parse_rows(text: str | None) -> range:
     return span
 
 
-def _searched(count: int, first: int) -> list[int]:
-    return sorted({*range(count)[:_SEARCH_ROWS], *range(count)[max(first - _SEARCH_ROWS, 0) : first + _SEARCH_ROWS]})
+def _searched_rows(sheet: Sheet, first: int) -> Iterator[Row]:
+    """A row from each line, read afresh so that a stray quote in a title hides nothing."""
+    starts = sorted({*range(_SEARCH_ROWS), *range(max(first - _SEARCH_ROWS, 0), first + _SEARCH_ROWS)})
+    firsts = (list(islice(sheet.rows(slice(start, start + 4)), 1)) for start in starts)
+    return (row for (row,) in takewhile(bool, firsts) if any(row.cells))
 
 
-def _find(rows: Iterable[Row], delimiter: str | None, wanted: _Wanted) -> Header | None:
-    names, numeric, first = wanted
-    if delimiter != sheets.WIDE_GAP and all(position(name) is not None for name in names):
-        return count_columns(list(rows), names, numeric, delimiter, first)
-    return find_header(rows, names, delimiter, first)
-
-
-def _from_workbook(data: bytes, sheet: str | int | None, wanted: _Wanted) -> tuple[Header, Iterable[Row]]:
-    pages = sheets.workbook_sheets(data, sheet)
-    early = {title: [rows[k] for k in _searched(len(rows), wanted.first)] for title, rows in pages.items()}
-    headers = {title: header for title, rows in early.items() if (header := _find(rows, None, wanted))}
-    # A sheet of notes may name the columns too, but has no numbers under them.
-    headers = {title: header for title, header in headers.items() if header.evidence} or headers
-    if not headers:
-        raise no_header(((rows, None) for rows in early.values()), wanted.names)
-    if len(headers) > 1:
-        raise ValueError(f"the sheets {', '.join(map(repr, headers))} all have those columns: choose one with --sheet")
-    title, header = headers.popitem()
-    return header, pages[title][header.number :]
-
-
-def _from_text(lines: list[str], delimiter: str | None, wanted: _Wanted) -> tuple[Header, Iterable[Row]]:
-    def early(candidate: str) -> Iterator[Row]:
-        """A row from each line, read afresh so that a stray quote in a title hides nothing."""
-        for start in _searched(len(lines), wanted.first):
-            yield next(sheets.split_lines(lines[start : start + 4], candidate))._replace(number=start + 1)
-
-    if lines and (declared := re.match(r'"?sep=([^"\r\n])', lines[0], re.IGNORECASE)):  # Excel's convention
-        delimiter = delimiter or declared[1]
-    delimiters, headers = [delimiter] if delimiter else sheets.DELIMITERS, []
-    for candidate in delimiters:
-        if header := _find(early(candidate), candidate, wanted):
-            headers.append(header)
-            if header.evidence and len(header.titles) > 1 and any(position(name) is None for name in wanted.names):
+def _choose(sheets: list[Sheet], numeric: Sequence[str], text: Sequence[str], first: int) -> tuple[Header, Sheet]:
+    """The one sheet of a workbook that has the columns, or the delimiter that suits the most rows of a text."""
+    names = list(dict.fromkeys([*numeric, *text]))
+    by_number = all(position(name) is not None for name in names)
+    found = []
+    for sheet in sheets:
+        rows = _searched_rows(sheet, first)
+        if by_number and sheet.delimiter != WIDE_GAP:
+            header = count_columns(list(rows), names, set(numeric), sheet.delimiter, first)
+        else:
+            header = find_header(rows, names, sheet.delimiter, first)
+        if header:
+            found.append((header, sheet))
+            if sheet.delimiter and not by_number and header.evidence and len(header.titles) > 1:
                 break
-    if not headers:
-        raise no_header(((early(candidate), candidate) for candidate in delimiters), wanted.names)
-    header = max(headers, key=lambda header: header.evidence * (len(header.titles) > 1))
-    own_rows = int(not header.is_counted)
-    return header, islice(sheets.split_lines(lines, str(header.delimiter), header.number - own_rows), own_rows, None)
+    if not found:
+        tops = ((row, sheet.delimiter) for sheet in sheets for row in islice(_searched_rows(sheet, first), 100))
+        raise ValueError(why_no_header(read_header(row, names, delimiter) for row, delimiter in tops))
+    if sheets[0].delimiter:
+        return max(found, key=lambda pair: pair[0].evidence * (len(pair[0].titles) > 1))
+    # A sheet of notes may name the columns too, but has no numbers under them.
+    found = [(header, sheet) for header, sheet in found if header.evidence] or found
+    if len(found) > 1:
+        titles = ", ".join(repr(sheet.title) for _, sheet in found)
+        raise ValueError(f"the sheets {titles} all have those columns: choose one with --sheet")
+    return found[0]
+
+
+def _check_places(header: Header) -> None:
+    """Each name must have one column, and each column at most one name."""
+    owners: dict[int, str] = {}
+    for name, places in header.places.items():
+        if len(places) > 1:
+            found = " and ".join(f"column {place + 1} ({header.titles[place]!r})" for place in places)
+            raise ValueError(f"in row {header.number}, {name!r} matches {found}: give its exact name or its number")
+        if owners.setdefault(places[0], name) != name:
+            both = f"{owners[places[0]]!r} and {name!r} both match the column {header.titles[places[0]]!r}"
+            raise ValueError(f"in row {header.number}, {both}: name two different columns")
 
 
 def _fault(body: Body, index: int, name: str, problem: str) -> ValueError:
@@ -149,12 +142,11 @@ def _numbers(body: Body, name: str, decimal: str | None) -> NDArray[np.float64]:
     cells = body.column(body.columns[name])
     wanted = chain.from_iterable(map(body.number_cells, body.rows))
     everything = chain.from_iterable(row.cells for row in body.rows)
-    mark = decimal or numerals.choose_mark(cells, (wanted, everything), body.header.delimiter)
-    if isinstance(mark, int):
-        point, comma = (numerals.read_number(cells[mark], either) for either in numerals.MARKS)
-        raise _fault(body, mark, name, f"is {point:g} with --decimal . and {comma:g} with --decimal , so give one")
-    if mark == "." and (plain := numerals.read_plain_column(cells)) is not None:
-        return plain
+    mark = decimal or numerals.choose_mark(cells, wanted, everything, body.header.delimiter)
+    if mark is None:
+        index = next(index for index, cell in enumerate(cells) if numerals.possible_marks(cell))
+        point, comma = (numerals.read_number(cells[index], either) for either in numerals.MARKS)
+        raise _fault(body, index, name, f"is {point:g} with --decimal . and {comma:g} with --decimal , so give one")
     values = [numerals.read_number(cell, mark) for cell in cells]
     if None in values:
         index = values.index(None)
