@@ -1,10 +1,11 @@
-"""What a constraint may return."""
+"""What a constraint may return, and which are checked before an evaluation."""
 
 import numpy as np
 import pytest
-from scipy.optimize import NonlinearConstraint
+from scipy.optimize import LinearConstraint, NonlinearConstraint
 
 import swarmfuse as sf
+from swarmfuse._problem.constraints import parse_constraints, screened_inequalities
 
 
 def search(constraint, evaluate="python"):
@@ -31,3 +32,12 @@ def test_truth_values_need_limits_that_say_which_is_wanted():
 def test_values_and_limits_must_be_as_many():
     with pytest.raises(ValueError, match="gives 2 values, but its lb and ub have 3"):
         search(NonlinearConstraint(abs, [0, 0, 0], [1, 1, 1]))
+
+
+def test_only_equalities_in_continuous_variables_escape_the_screen():
+    rows = [[1, 1, 0], [0, 0, 2], [1, 0, 1]]
+    constraints = parse_constraints(LinearConstraint(rows, [1, 4, -np.inf], [1, 4, 3]), 3)
+    A, b = screened_inequalities(constraints, np.array([False, False, True]))
+    np.testing.assert_array_equal(A, [[0, 0, 2], [1, 0, 1], [0, 0, -2]])
+    np.testing.assert_allclose(b, [4, 3, -4], atol=2e-6)
+    assert not len(screened_inequalities(parse_constraints(LinearConstraint(rows, 1, 1), 3), np.zeros(3, bool))[1])

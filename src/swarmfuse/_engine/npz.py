@@ -20,7 +20,7 @@ from .._problem import checks
 
 FORMAT = 1
 Arrays = dict[str, NDArray[Any]]
-Record = Callable[[dict[str, Any]], Any]
+_MakeRecord = Callable[[dict[str, Any]], Any]
 _UNREADABLE = (zipfile.BadZipFile, AttributeError, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError)
 
 
@@ -90,7 +90,7 @@ def _holds_checkpoint(path: Path) -> bool:
     return False
 
 
-def load_result(path: str | os.PathLike[str], record: Record) -> Any:
+def load_result(path: str | os.PathLike[str], record: _MakeRecord) -> Any:
     """`record` makes the result, and each dictionary inside it, from its entries."""
     metadata, arrays = read(os.path.expanduser(path), "result")
     return _unpack(metadata["fields"], "result", arrays, record)
@@ -124,7 +124,7 @@ def _holds_tuple(value: Any) -> bool:
     return type(value) is tuple or (type(value) is list and any(map(_holds_tuple, value)))
 
 
-def _unpack(packed: dict[str, Any], name: str, arrays: Arrays, record: Record) -> Any:
+def _unpack(packed: dict[str, Any], name: str, arrays: Arrays, record: _MakeRecord) -> Any:
     ((form, content),) = packed.items()
     if form == "record":
         fields = {key: _unpack(item, f"{name}.{key}", arrays, record) for key, item in content.items()}

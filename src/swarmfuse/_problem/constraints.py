@@ -151,6 +151,29 @@ def is_linear(constraint: Constraint) -> bool:
     return constraint.fun is _linear
 
 
+def is_equality(constraint: Constraint) -> Any:
+    """Whether each value has only a tolerance between its limits. Only those of `Equal` are Python's own floats."""
+    low, high = constraint.low, constraint.high
+    if low is None or high is None:
+        return False
+    return type(low) is float or (high - low <= 2 * (EQUALITY_TOLERANCE + np.spacing(np.abs(high))))
+
+
+def screened_inequalities(constraints: tuple[Constraint, ...], discrete: Any) -> tuple[Any, Any]:
+    """Those of the `linear_inequalities` that a point must meet before the host evaluates it.
+
+    An equality in continuous variables is not among them: a search needs values beside it, to reach and follow it.
+    """
+    screened = []
+    for constraint in filter(is_linear, constraints):
+        assert constraint.args
+        (matrix,) = constraint.args
+        kept = ~(is_equality(constraint) & matrix[:, ~discrete].any(axis=1))
+        sides = (None if side is None else np.broadcast_to(side, len(kept))[kept] for side in constraint[2:])
+        screened.append(Constraint(_linear, (matrix[kept],), *sides))
+    return linear_inequalities(tuple(screened), len(discrete))
+
+
 def linear_inequalities(constraints: tuple[Constraint, ...], dim: int) -> tuple[Any, Any]:
     """The linear constraints as `(A, b)`, for `A @ x <= b`."""
     rows = [np.zeros((0, dim + 1))]

@@ -64,6 +64,14 @@ class Settings:
         """The seconds after which the search ends, by `max_time` or by `timeout`."""
         return min(self.max_time or np.inf, self.timeout or np.inf)
 
+    @property
+    def has_default_method(self) -> bool:
+        return isinstance(self.method, str) and self.method.lower() == "auto"
+
+    def evaluate_after(self, compiled: bool) -> str:
+        """`evaluate` for a further search, which need not try to compile what the first could not."""
+        return "python" if self.evaluate == "auto" and not compiled else self.evaluate
+
 
 def parse_settings(options: Mapping[str, Any]) -> Settings:
     """Check a call's keyword arguments. None stands for an option's default."""

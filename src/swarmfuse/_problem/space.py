@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from .names import Entry, label
 
 Floats = NDArray[np.float64]
+Bools = NDArray[np.bool_]
+Indices = NDArray[np.intp]
 Encoding = Literal["box", "bits", "order"]
 """How a method stores a point: as coordinates in the box, as packed bits, or as a permutation itself."""
 

@@ -7,7 +7,6 @@ import pytest
 from scipy import optimize, stats
 
 import swarmfuse as sf
-from swarmfuse._api.fit.intervals.student import critical_value
 from tests.api.fit.curves import BOX, TRUTH, T, decay, noisy
 from tests.corpus.models import CASES, differences, michaelis_menten
 
@@ -21,13 +20,6 @@ def fit(y, bounds=BOX, model=decay, **options):
 
 def parabola(t, a, b, c):
     return a + b * t + c * t**2
-
-
-@pytest.mark.parametrize("dof", [1, 2, 3, 7, 30, 1000, 10**6, np.inf])
-def test_students_t(dof):
-    levels = np.array([0.01, 0.6827, 0.95, 0.9973, 0.999999])
-    found = [critical_value(level, dof) for level in levels]
-    np.testing.assert_allclose(found, stats.t.isf((1 - levels) / 2, dof), rtol=1e-3 if dof > 1000 else 1e-6)
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -6,11 +6,8 @@ A basis is an array `(problems, variables, directions)`. A direction that is all
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..._problem.space import Floats
-
-Flags = NDArray[np.bool_]
+from ..._problem.space import Bools, Floats
 
 _LEAST_SLOPE = 1e-6  # of a constraint, relative to what it was before others were eliminated
 _LEAST_PART = 1e-3  # of a variable in a direction, relative to the largest
@@ -22,10 +19,10 @@ def along_axes(lengths: Floats) -> Floats:
 
 
 def diagonal(matrices: Floats) -> Floats:
-    return np.diagonal(matrices, axis1=1, axis2=2)
+    return np.diagonal(matrices, axis1=-2, axis2=-1)
 
 
-def in_use(basis: Floats) -> Flags:
+def in_use(basis: Floats) -> Bools:
     return np.asarray(basis.any(axis=1))
 
 
@@ -34,7 +31,7 @@ def _subtracted(matrices: Floats, pivots: Floats, shares: Floats) -> Floats:
     return matrices - pivots[:, :, None] * shares[:, None, :]
 
 
-def tangent(basis: Floats, normals: Floats, preferred: Flags) -> Floats:
+def tangent(basis: Floats, normals: Floats, preferred: Bools) -> Floats:
     """Give up a direction for each independent row of `normals`, and turn the others at right angles to that row.
 
     The directions that are given up are `preferred` ones where possible.
@@ -50,7 +47,7 @@ def tangent(basis: Floats, normals: Floats, preferred: Flags) -> Floats:
     return basis
 
 
-def conjugated(basis: Floats, matrix: Floats, pivots: Flags, noise: Floats) -> tuple[Floats, Floats]:
+def conjugated(basis: Floats, matrix: Floats, pivots: Bools, noise: Floats) -> tuple[Floats, Floats]:
     """Gram-Schmidt in the inner product `matrix`. Gives the new basis, and the matrix in it.
 
     Each of `pivots` in turn is taken out of all remaining directions, unless its curvature is within its `noise` of 0.
@@ -74,13 +71,13 @@ def reach(basis: Floats, room: Floats) -> Floats:
     return least
 
 
-def involved(basis: Floats, directions: Flags, units: Floats) -> Flags:
+def involved(basis: Floats, directions: Bools, units: Floats) -> Bools:
     """The variables that move along any of some directions, each measured in its own unit."""
     parts = np.divide(np.abs(basis), units[:, :, None], out=np.zeros_like(basis), where=basis != 0)
-    moving: Flags = ((parts > _LEAST_PART * parts.max(axis=1, keepdims=True)) & directions[:, None, :]).any(axis=2)
+    moving: Bools = ((parts > _LEAST_PART * parts.max(axis=1, keepdims=True)) & directions[:, None, :]).any(axis=2)
     return moving
 
 
-def fill(cov: Floats, variables: Flags, value: float) -> None:
+def fill(cov: Floats, variables: Bools, value: float) -> None:
     """Set the rows and columns of some variables."""
     np.copyto(cov, value, where=variables[..., :, None] | variables[..., None, :])

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..._problem.constraints import EQUALITY_TOLERANCE, Constraint
+from ..._problem.constraints import is_equality
 from ..._problem.problem import Problem
-from ..._problem.space import Floats
-from .bases import Flags
+from ..._problem.space import Bools, Floats, Indices
 
 
 class Planes(NamedTuple):
@@ -20,16 +18,8 @@ class Planes(NamedTuple):
     """The gradients, along a further axis."""
     slack: Floats
     """The distance from the nearer limit."""
-    equal: Flags
+    equal: Bools
     """Which values are equalities. This is the same for all problems, and lacks their axis."""
-
-
-def is_equality(constraint: Constraint) -> Any:
-    """Whether each value has only a tolerance between its limits. Only those of `Equal` are Python's own floats."""
-    low, high = constraint.low, constraint.high
-    if low is None or high is None:
-        return False
-    return type(low) is float or (high - low <= 2 * (EQUALITY_TOLERANCE + np.spacing(np.abs(high))))
 
 
 def _parts(problem: Problem, x: Floats, index: int) -> list[Floats]:
@@ -42,7 +32,7 @@ def values(problem: Problem, x: Floats, index: int) -> Floats:
     return np.concatenate([part.ravel() for part in _parts(problem, x, index)])
 
 
-def planes(problem: Problem, owners: NDArray[np.intp], x: Floats, steps: Floats) -> Planes:
+def planes(problem: Problem, owners: Indices, x: Floats, steps: Floats) -> Planes:
     """From central differences, which stay within the bounds. A variable whose step is 0 gets slopes of 0."""
     columns = []
     for constraint, part in zip(problem.constraints, _parts(problem, x[0], int(owners[0])), strict=True):

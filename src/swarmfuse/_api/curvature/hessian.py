@@ -11,13 +11,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..._problem.space import Floats
+from ..._problem.space import Bools, Floats, Indices
 from . import bases
-from .bases import Flags, diagonal, in_use
+from .bases import diagonal, in_use
 
-Objective = Callable[[NDArray[np.intp], Floats], Floats]
+Objective = Callable[[Indices, Floats], Floats]
 """From some problems' numbers, and points `(problems, points, variables)`, to the values there."""
 
 _RISES = (1e-2, 1.0, 1e-5, 1e-9, 1e-13, 1e-17)  # the first is that of a step of a tenth of a standard error
@@ -32,7 +31,7 @@ class Errors(NamedTuple):
     """Infinite for a variable that the objective does not determine. All NaN where there is no smooth minimum."""
     distance: Floats
     """From the point to the minimum of the quadratic, in standard errors."""
-    found: NDArray[np.intp]
+    found: Indices
     """How many directions have a curvature that can be trusted."""
 
 
@@ -41,13 +40,13 @@ class Probe:
     """The objective around the best points of some problems."""
 
     objective: Objective
-    owners: NDArray[np.intp]
+    owners: Indices
     x: Floats
     value: Floats
     room: Floats
     """How far one step may move each variable, such that two steps stay within the bounds."""
 
-    def part(self, rows: Flags) -> Probe:
+    def part(self, rows: Bools) -> Probe:
         return replace(self, **{name: getattr(self, name)[rows] for name in ("owners", "x", "value", "room")})
 
     def differences(self, steps: Floats) -> tuple[Floats, Floats, Floats]:
@@ -119,9 +118,8 @@ def _attempt(probe: Probe, basis: Floats, units: Floats, rise: float) -> Errors:
     failed |= _is_coupled(np.where(flat[:, :, None] != flat[:, None], 0, whole), noise)
     sound[failed] = False
 
-    matrix = np.where(
-        sound[:, :, None] & sound[:, None], (4 * halved - whole) / 3, np.eye(basis.shape[2])
-    )  # Richardson
+    extrapolated = (4 * halved - whole) / 3  # Richardson
+    matrix = np.where(sound[:, :, None] & sound[:, None], extrapolated, np.eye(basis.shape[2]))
     inverse, steps, gradient = np.linalg.inv(matrix), basis * sound[:, None], np.where(sound, gradient, 0)
     cov = steps @ inverse @ steps.swapaxes(1, 2)
     bases.fill(cov, bases.involved(basis, flat, units), np.inf)
@@ -129,9 +127,9 @@ def _attempt(probe: Probe, basis: Floats, units: Floats, rise: float) -> Errors:
     return Errors(cov, np.sqrt(np.einsum("ni,nik,nk->n", gradient, inverse, gradient)), sound.sum(axis=1))
 
 
-def _is_coupled(matrix: Floats, noise: Floats) -> Flags:
+def _is_coupled(matrix: Floats, noise: Floats) -> Bools:
     """Whether some row's other entries outweigh half of its diagonal, if the diagonal is scaled to 1."""
     sizes = np.sqrt(np.abs(diagonal(matrix)) + _CLEAR * noise + np.finfo(np.float64).tiny)
     others = np.abs(matrix) / sizes[:, :, None] / sizes[:, None] * (1 - np.eye(matrix.shape[1]))
-    coupled: Flags = (others.sum(axis=2) > 0.5).any(axis=1)
+    coupled: Bools = (others.sum(axis=2) > 0.5).any(axis=1)
     return coupled

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..._engine.effects import with_effects
 from ..._engine.objective import score
@@ -17,9 +16,8 @@ from ..._methods.pso.pso import PSO
 from ..._problem import checks
 from ..._problem.problem import Problem
 from ..._problem.settings import Settings
-from ..._problem.space import Floats
+from ..._problem.space import Bools, Floats, Indices
 from . import bases, constraints
-from .bases import Flags
 from .hessian import Errors, Objective, Probe, inverse_hessian
 
 _MOST_VARIABLES = 200
@@ -72,7 +70,7 @@ def _add_errors(problem: Problem, settings: Settings, result: Result) -> None:
             warn(f"In {number:,} of {count:,} problems {remark}." if shape else f"Here {remark}.", RuntimeWarning)
 
 
-def _errors(problem: Problem, objective: Objective, owners: NDArray[np.intp], x: Floats) -> tuple[Errors, Flags]:
+def _errors(problem: Problem, objective: Objective, owners: Indices, x: Floats) -> tuple[Errors, Bools]:
     """The errors of some problems, and which variables are at a bound. Those are held where they are."""
     low, high = problem.space.part(owners).bounds()
     free = (low < high) & ~problem.space.discrete
@@ -103,9 +101,7 @@ def _errors(problem: Problem, objective: Objective, owners: NDArray[np.intp], x:
     return inverse_hessian(probe, basis, steps), at_bound
 
 
-def _lagrangian(
-    problem: Problem, objective: Objective, multipliers: Floats, owners: NDArray[np.intp], points: Floats
-) -> Floats:
+def _lagrangian(problem: Problem, objective: Objective, multipliers: Floats, owners: Indices, points: Floats) -> Floats:
     values = [[constraints.values(problem, x, int(k)) for x in some] for k, some in zip(owners, points, strict=True)]
     weights = multipliers[owners, None]
     lagrangian: Floats = objective(owners, points) - np.where(weights == 0, 0, weights * values).sum(axis=2)
@@ -127,7 +123,7 @@ def _how_to_evaluate(settings: Settings, result: Result, in_kernel: bool) -> Set
     )
 
 
-def _objective(problem: Problem, how: Settings | None, owners: NDArray[np.intp], points: Floats) -> Floats:
+def _objective(problem: Problem, how: Settings | None, owners: Indices, points: Floats) -> Floats:
     each, flat = np.repeat(owners, points.shape[1]), points.reshape(-1, points.shape[2])
     flat = np.clip(flat, *problem.space.part(each).bounds())  # against rounding
     plain, values = replace(problem, constraints=(), simulation=None), np.full(len(flat), np.nan)

@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 from ..._backends import adopt
 from ..._problem import checks
 from ..._problem.batch import as_rows
-from ..._problem.space import Floats
+from ..._problem.space import Bools, Floats
 
 Shape = tuple[int, ...]
-Marks = NDArray[np.bool_]
 
 _BLOCK_VALUES = 1 << 17
 _UNITS = {"Y": "years", "M": "months", "W": "weeks", "D": "days", "h": "hours", "m": "minutes", "s": "seconds"} | {
@@ -115,7 +114,7 @@ def flat_curves(curves: Any, axes: int, paired: bool) -> Any:
     return (np.stack([np.real(curves), np.imag(curves)], axis=-1) if paired else curves).reshape(shape)
 
 
-def flat_data(ydata: NDArray[Any], axes: int, gaps: Marks | None) -> Any:
+def flat_data(ydata: NDArray[Any], axes: int, gaps: Bools | None) -> Any:
     """`flat_curves` for data. A point is missing where `gaps` says so, and where either of its parts is NaN."""
     if paired := ydata.dtype.kind == "c":
         gaps = np.isnan(ydata) if gaps is None else np.isnan(ydata) | gaps
@@ -129,7 +128,7 @@ def flat_errors(sigma: NDArray[Any], axes: int, paired: bool) -> Any:
     return flat_curves(sigma * (1 + 1j) if paired and sigma.dtype.kind != "c" else sigma, axes, paired)
 
 
-def gaps_in(xdata: NDArray[Any], curve_shape: Shape) -> Marks | None:
+def gaps_in(xdata: NDArray[Any], curve_shape: Shape) -> Bools | None:
     """For rows of xdata, the points of each curve that lack an x. None if the values belong to no single points."""
     unknown, shape = np.isnan(xdata), xdata.shape[1:]
     for axes in range(len(curve_shape), 0, -1):
@@ -175,7 +174,7 @@ def blocks(rows: Any) -> Iterator[slice]:
     return (slice(first, first + step) for first in range(0, len(rows), step))
 
 
-def empty_curves(ydata: Any) -> Marks | None:
+def empty_curves(ydata: Any) -> Bools | None:
     """Which rows have no point, or None if each has one. Of most rows it reads only the first value."""
     empty = None
     for some in blocks(ydata) if ydata.dtype.kind == "f" else ():

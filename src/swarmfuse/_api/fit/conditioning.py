@@ -21,9 +21,9 @@ from ..._problem.constraints import Constraint, violation
 from ..._problem.outputs import OutputSpec
 from ..._problem.problem import Problem
 from ..._problem.settings import Settings
-from ..._problem.space import Floats, Space
+from ..._problem.space import Bools, Floats, Indices, Space
 from ..curvature import bases, constraints
-from ..curvature.bases import Flags, diagonal
+from ..curvature.bases import diagonal
 from . import losses
 from .statistics import symmetric
 
@@ -31,9 +31,7 @@ _EPSILON = float(np.finfo(np.float64).eps)
 _CENTRE = 1e6  # `z` is stored around this value, so that a relative step of its inverse is one direction's length
 _STEP = 0.05  # the length of a direction, in standard errors
 _CLEAR = 30  # a change of the model counts if it is this many times the rounding error
-_NEAR = (
-    1e-3  # of a direction's length: a descent starts on a bound that is this near, since rounding hides the way there
-)
+_NEAR = 1e-3  # of a direction's length: a descent starts on a bound this near, since rounding hides the way there
 _MOST_PASSES, _MOST_DESCENTS, _DESCENT_EVALS = 5, 8, 200
 
 
@@ -44,10 +42,10 @@ class Refined(NamedTuple):
     fun: Floats
     rss: Floats
     nfev: NDArray[np.int64]
-    converged: Flags
+    converged: Bools
     factor: Floats
     """Times its transpose, this is the inverse of the Gauss-Newton matrix in the directions that the data determine."""
-    undetermined: Flags
+    undetermined: Bools
     equalities: NDArray[np.int64]
     """How many independent equalities there are."""
     resolution: Floats
@@ -58,7 +56,7 @@ class _Examined(NamedTuple):
     basis: Floats
     """The directions in which to descend."""
     factor: Floats
-    undetermined: Flags
+    undetermined: Bools
     equalities: NDArray[np.int64]
     fun: Floats
     rss: Floats
@@ -101,7 +99,7 @@ class _Frame:
 
     problem: Problem
     settings: Settings
-    rows: NDArray[np.intp]
+    rows: Indices
     x: Floats
     low: Floats
     high: Floats
@@ -111,7 +109,7 @@ class _Frame:
     """The count of evaluations for all the problem's curves, to which `search` adds."""
 
     @property
-    def bounded(self) -> Flags:
+    def bounded(self) -> Bools:
         return np.minimum(self.x - self.low, self.high - self.x) <= np.maximum(self.margin, 1e-9 * np.abs(self.x))
 
     def search(self, basis: Floats, evals: int = 1) -> Result:

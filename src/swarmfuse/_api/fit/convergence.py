@@ -12,7 +12,7 @@ from ..._problem.problem import Problem
 from ..._problem.settings import Settings
 
 _CONVINCING = 8  # agreeing starts, the fewest that end a search early
-_SAME_LOSS = 1e-6
+SAME_LOSS = 1e-6  # relative
 _STALLED = (
     "Further starts found nothing better, but no two independent ones agree on a point at which every parameter"
     " matters. There may be a better fit: narrow the bounds, or give x0."
@@ -59,7 +59,7 @@ def withdraw_unless_earned(result: Result) -> None:
     unearned = np.array(result.agreed < 2)
     values, agreed = runs.fun[unearned], runs.agreed[unearned]
     least = np.fmin.reduce(values, axis=-1, keepdims=True)
-    few = np.sum(agreed * (values <= least + _SAME_LOSS * np.abs(least)), axis=-1) < 2
+    few = np.sum(agreed * (values <= least + SAME_LOSS * np.abs(least)), axis=-1) < 2
     unearned[unearned.copy()] = few & (np.asarray(result.status)[unearned] == "converged")
     if unearned.ndim:
         result.status[unearned], result.converged[unearned], result.message[unearned] = "stall", False, _STALLED

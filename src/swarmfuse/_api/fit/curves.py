@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from ..._backends import adopt
 from ..._problem import checks
-from ..._problem.space import Floats
+from ..._problem.space import Bools, Floats, Indices
 from ..._problem.variables import PerProblem
 from . import arrays
-from .arrays import Marks, Rows, Shape
+from .arrays import Rows, Shape
 
 
 class Curves:
@@ -75,7 +75,7 @@ class Curves:
         self.numeric = numbers is not None
         self.common["xdata"] = numbers if self.numeric else xdata
 
-    def _common_gaps(self) -> Marks | None:
+    def _common_gaps(self) -> Bools | None:
         xdata = self.common["xdata"]
         if xdata is None or not self.numeric or not np.isnan(xdata).any():
             return None
@@ -91,7 +91,7 @@ class Curves:
                 return rows.reshape((len(rows), self.points))
         shape, xdata = self.shape, own if uneven else None
 
-        def read(some: NDArray[np.intp]) -> Any:
+        def read(some: Indices) -> Any:
             missing = gaps if xdata is None else arrays.gaps_in(xdata[some], shape)
             return arrays.flat_data(np.asarray(rows[some]), len(shape), missing)
 
@@ -105,7 +105,7 @@ class Curves:
             raise ValueError(f"loss='poisson' needs counts, but ydata[{self._first(wrong)}] is {values[wrong][0]}")
         self.common["ydata"], self.points = values, int((~np.isnan(values)).sum())
 
-    def _first(self, marks: Marks) -> str:
+    def _first(self, marks: Bools) -> str:
         """The index of the first marked point, in the user's shape."""
         return ", ".join(map(str, np.unravel_index(marks.argmax() // (1 + self.is_complex), self.shape)))
 
@@ -153,7 +153,7 @@ class Curves:
             raise ValueError(f"sigma must be above 0, but is {errors[wrong][0]} at point {self._first(wrong)}")
         self.common["sigma"] = errors
 
-    def _skipped(self, mask: NDArray[Any] | None) -> Marks | None:
+    def _skipped(self, mask: NDArray[Any] | None) -> Bools | None:
         if mask is not None:
             if not self.batch:
                 raise ValueError("mask chooses the curves of a batch, but ydata is one curve: make a missing point NaN")
@@ -164,11 +164,11 @@ class Curves:
         empty = arrays.empty_curves(self.rows["ydata"]) if self.batch else None
         if mask is None or mask.all():
             return empty
-        masked: Marks = ~mask.astype(bool).ravel()
+        masked: Bools = ~mask.astype(bool).ravel()
         return masked if empty is None else masked | empty
 
 
-def _whitening(covariance: Floats, present: Marks) -> Floats:
+def _whitening(covariance: Floats, present: Bools) -> Floats:
     used = np.ix_(present, present)
     whitening = np.zeros_like(covariance)
     try:

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from ..._engine.result import Result
 from ..._engine.results.report import set_params
+from ..._problem.constraints import is_equality
 from ..._problem.space import Floats
-from ..curvature import bases, constraints
+from ..curvature import bases
 from .conditioning import Refined, refine
 from .convergence import lacks_agreement
 from .parsed import ParsedFit
@@ -35,7 +36,7 @@ def complete_errors(result: Result, parsed: ParsedFit, interrupted: bool = False
     space, count = problem.space, problem.count
     held = np.equal(*space.bounds())
     varied = np.broadcast_to((~held).sum(axis=-1), count)
-    has_equalities = any(np.any(constraints.is_equality(constraint)) for constraint in problem.constraints)
+    has_equalities = any(np.any(is_equality(constraint)) for constraint in problem.constraints)
     wanted = (result.pop("ill_conditioned", False) & (result.dof >= 0)) | has_equalities
     result.runs.pop("ill_conditioned", None)
     curves = np.flatnonzero(wanted & result.success & (not interrupted and not parsed.shared))
@@ -48,7 +49,7 @@ def complete_errors(result: Result, parsed: ParsedFit, interrupted: bool = False
         # A budget is a hard cap, and any other early end is the user's wish: those get only their errors.
         descend = settings.polish is not False and not settings.budgeted
         descend = descend and not np.isin(result.status, ("callback", "max_time", "target")).any()
-        found = refine(parsed.selected(curves), new.x[curves].astype(np.float64), follow_up(settings, result), descend)
+        found = refine(problem.selected(curves), new.x[curves].astype(np.float64), follow_up(settings, result), descend)
         new.nfev = np.zeros(count, np.int64)
         if descend:
             _seek_agreement(result, parsed, curves, found)
@@ -87,7 +88,7 @@ def _seek_agreement(result: Result, parsed: ParsedFit, curves: NDArray[np.intp],
     rows = np.flatnonzero(lacks_agreement(result)[curves] & found.converged & ~found.undetermined.any(axis=1))
     if not len(rows):
         return
-    problem, settings = replace(parsed.selected(curves[rows]), starts=None), follow_up(parsed.settings, result)
+    problem, settings = replace(parsed.problem.selected(curves[rows]), starts=None), follow_up(parsed.settings, result)
     again = search(problem, replace(settings, seed=result.seed ^ 1, max_evals=_SECOND_SEARCH_EVALS))
     other = refine(problem, again.x.astype(np.float64), settings)
     found.nfev[rows] += again.nfev + other.nfev

@@ -7,12 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..._problem.problem import Problem
 from ..._problem.settings import Settings
-from ..._problem.space import Floats, Space
-from .arrays import Marks, as_numbers
+from ..._problem.space import Bools, Floats, Space
+from .arrays import as_numbers
 from .losses import Curve
 
 
@@ -49,12 +48,8 @@ class ParsedFit:
         numbers = as_numbers(xdata, self.time_unit) if self.curve.numeric else None
         return xdata if numbers is None else numbers
 
-    def selected(self, curves: NDArray[np.intp]) -> Problem:
-        """A batch of these curves, numbered in C order. A curve may come several times, and a single one is 0."""
-        return self.problem.selected(curves)
 
-
-def holding(space: Space, held: Marks, x: Floats) -> Space:
+def holding(space: Space, held: Bools, x: Floats) -> Space:
     """A space for each row of `x`, in which its `held` variables cannot move."""
     point = np.clip(space.encode(x, "box"), space.low, space.high)
     codes = None

@@ -16,12 +16,11 @@ from ..._engine.result import Result
 from ..._engine.solve import solve
 from ..._problem.problem import Problem
 from ..._problem.settings import Settings
-from ..._problem.space import Floats
-from .arrays import Marks
+from ..._problem.space import Bools, Floats
+from .convergence import SAME_LOSS
 
 _MISFIT = 2.0  # times the variance of the noise
 _MOST_ROUNDS = 4
-_SAME_LOSS = 1e-6
 _BLOCK = 1 << 20  # values
 _MEDIAN_SQUARE = 0.455  # of a standard normal number
 
@@ -33,7 +32,7 @@ def solve_and_search_misfits(plain: Problem, settings: Settings) -> Result:
     if not plain.shape or settings.budgeted or np.isin(found.status, ("callback", "max_time")).any():
         return found
     again = replace(settings, checkpoint=None, callback=None, callback_every=None, history=False, profile=False, runs=1)
-    again = replace(again, evaluate=settings.evaluate if found.compiled or settings.evaluate != "auto" else "python")
+    again = replace(again, evaluate=settings.evaluate_after(found.compiled))
     try:
         with np.errstate(all="ignore"):
             curves = np.flatnonzero(_fits_badly(plain, np.ravel(found.fun)) & np.ravel(found.status == "converged"))
@@ -44,7 +43,7 @@ def solve_and_search_misfits(plain: Problem, settings: Settings) -> Result:
             other, places = solve(plain.selected(curves), again), np.unravel_index(curves, plain.shape)
             found.nfev[places] += other.nfev
             found.runs.nfev[(*places, 0)] += other.nfev
-            better = other.fun < found.fun[places] * (1 - _SAME_LOSS)
+            better = other.fun < found.fun[places] * (1 - SAME_LOSS)
             curves, places = curves[better], tuple(axis[better] for axis in places)
             for name in ("x", "fun", "agreed", "status", "converged", "message"):
                 found[name][places] = other[name][better]
@@ -56,7 +55,7 @@ def solve_and_search_misfits(plain: Problem, settings: Settings) -> Result:
     return found
 
 
-def _fits_badly(plain: Problem, loss: Floats) -> Marks:
+def _fits_badly(plain: Problem, loss: Floats) -> Bools:
     """Whether each curve's loss is far above what is usual in the batch, or what its own scatter would give."""
     curve, (ydata, *others) = plain.args[0], plain.rows
     size, counts, noise = max(_BLOCK // ydata.shape[1], 1), [], []

@@ -52,8 +52,7 @@ def screen(squares: Problem, settings: Settings, shape: tuple[int, ...]) -> Resu
     xdata = curve.xdata.reshape(*leading, -1)[..., chosen].reshape(*leading, -1, *[1] * (len(shape) - 1))
     sigma = None if curve.sigma is None else np.broadcast_to(curve.sigma, curve.ydata.shape)[chosen]
     subsample = replace(squares, args=(curve._replace(xdata=xdata, ydata=curve.ydata[chosen], sigma=sigma),))
-    method = Screening(coded=squares.space.codes is not None)
-    quick = replace(settings, method=method, polish=False, evaluate="compiled", callback=None, callback_every=None)
+    quick = replace(settings, method=Screening(), polish=False, evaluate="compiled", callback=None, callback_every=None)
     try:
         found = solve(subsample, quick, refuse_jumps=True)
     except Exception:  # the model may need all its points; whatever else is wrong, the whole search will report

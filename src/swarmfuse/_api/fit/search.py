@@ -46,8 +46,7 @@ def search(squares: Problem, settings: Settings, curve_shape: tuple[int, ...] = 
 
 
 def _suits_descents(squares: Problem, settings: Settings) -> bool:
-    automatic = isinstance(settings.method, str) and settings.method.lower() == "auto"
-    return automatic and not squares.constraints and not squares.space.discrete.all()
+    return settings.has_default_method and not squares.constraints and not squares.space.discrete.all()
 
 
 def search_again(found: Result, squares: Problem, settings: Settings) -> Result:
@@ -66,7 +65,7 @@ def _starting_at(squares: Problem, found: Result) -> Problem:
 
 def _onward(settings: Settings, found: Result) -> Settings:
     """The user's options, for a second search. The checkpoint belongs to the first."""
-    return replace(settings, seed=found.seed, evaluate=follow_up(settings, found).evaluate, checkpoint=None)
+    return replace(settings, seed=found.seed, evaluate=settings.evaluate_after(found.compiled), checkpoint=None)
 
 
 def _by_screening(squares: Problem, settings: Settings, shape: tuple[int, ...]) -> Result | None:
@@ -75,7 +74,7 @@ def _by_screening(squares: Problem, settings: Settings, shape: tuple[int, ...]) 
         return None
     if not (found := screening.screen(squares, settings, shape)):
         return None
-    method = Levenberg(coded=squares.space.codes is not None, local_evals=_DESCENT_AFTER_SCREENING)
+    method = Levenberg(local_evals=_DESCENT_AFTER_SCREENING)
     watching = {name: getattr(settings, name) for name in ("callback", "callback_every", "progress")}
     last = replace(follow_up(settings, found), method=method, **watching)
     final = solve(_starting_at(squares, found), last, check_derivatives=True)
@@ -149,9 +148,7 @@ def _with_last_descent(found: Result, squares: Problem, settings: Settings, step
     stopped = np.isin(found.status, ("callback",) if found.compiled else ("callback", "max_time"))
     if stopped.any() or np.all(found.status == "target") or settings.polish is False:
         steps = 0
-    last = replace(
-        follow_up(settings, found), method=Levenberg(coded=squares.space.codes is not None, local_evals=1 + steps)
-    )
+    last = replace(follow_up(settings, found), method=Levenberg(local_evals=1 + steps))
     left_out = np.ravel(found.nfev) == 0 if squares.shape and not found.nfev.all() else None
     descents = replace(_starting_at(squares, found), args=(squares.args[0]._replace(bend=1.0),), skipped=left_out)
     try:
@@ -167,7 +164,7 @@ def _with_last_descent(found: Result, squares: Problem, settings: Settings, step
 def follow_up(settings: Settings, found: Result) -> Settings:
     """The options of a further search, which evaluates the model as the first did."""
     return Settings(
-        evaluate=settings.evaluate if found.compiled or settings.evaluate != "auto" else "python",
+        evaluate=settings.evaluate_after(found.compiled),
         **{name: getattr(settings, name) for name in ("dtype", "fast_math", "workers", "chunk_size")},
         **{name: found[name] for name in ("seed", "device")},
     )

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..._engine.objective import outputs_at, quiet_arithmetic
+from ..._engine.results.report import message_of
 from ..._engine.solve import solve
+from ..._engine.status import Status
 from ..._methods.cmaes.cmaes import CMAES
 from ..._problem.problem import Problem
 from ..._problem.returned import as_pair
@@ -76,7 +78,7 @@ def refine(front: Front, problem: Problem, settings: Settings, evals: int) -> No
         "runs": 1,
     }
     kept = {name: getattr(settings, name) for name in ("dtype", "fast_math", "workers", "rng", "timeout")}
-    evaluate = "auto" if front.compiled else settings.evaluate.replace("auto", "python")
+    evaluate = "auto" if front.compiled else settings.evaluate_after(False)
     found = solve(searches, Settings(**local, **kept, seed=front.seed, device=front.device, evaluate=evaluate))
 
     x, f, moved = front.x.copy(), front.fun.copy(), np.flatnonzero(found.success & (found.fun < 0))
@@ -96,6 +98,6 @@ def refine(front: Front, problem: Problem, settings: Settings, evals: int) -> No
     if front.converged:
         front.update(status="converged", message=_CONVERGED)
     if (found.status == "max_time").any():
-        front.update(status="max_time", message="The time limit was reached.")
+        front.update(status="max_time", message=message_of(Status.MAX_TIME))
     best = non_dominated(f)
     set_points(front, problem, x[best], f[best], front.violation[best])

@@ -94,7 +94,7 @@ class Checkpoint:
         if not self._metadata:
             return settings
         device = self._metadata["device"] if settings.device == "auto" else settings.device
-        evaluate = "compiled" if self._metadata["task"]["compiled"] else settings.evaluate.replace("auto", "python")
+        evaluate = "compiled" if self._metadata["task"]["compiled"] else settings.evaluate_after(False)
         return replace(settings, seed=self._metadata["seed"], device=device, evaluate=evaluate, driver="auto")
 
     def _compare(self, settings: Settings) -> None:

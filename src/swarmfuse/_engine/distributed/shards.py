@@ -124,9 +124,7 @@ class ShardedRunner(Runner):
         assert setup.program
         first = span.start // runs
         part = setup.problem.part(first, -(-span.stop // runs))
-        constraints = tuple(
-            c._replace(fun=abs, args=None) for c in part.constraints
-        )  # the program has them compiled in
+        constraints = tuple(c._replace(fun=abs, args=None) for c in part.constraints)  # the program has them built in
         fitted = part.least_squares and replace(part.least_squares, terms=None)
         problem = replace(
             part,
@@ -141,20 +139,18 @@ class ShardedRunner(Runner):
         local: dict[str, Any] = dict.fromkeys(("workers", "callback", "checkpoint", "constraints", "x0", "jac"))
         seconds = min(seconds_left, _SLICE_SECONDS * max(1, len(span) * setup.search_bytes / _SLICE_BYTES))
         settings = replace(setup.settings, device=setup.device.name, **local)
-        state = self.swapped_out.get(span)
-        span = range(span.start - first * runs, span.stop - first * runs)
         return Shard(
-            problem,
-            settings,
-            setup.program,
-            setup.choices,
-            span,
-            first,
-            setup.stop_on_raise,
-            seconds,
-            seconds_left,
-            state,
-            self.keeps_all,
+            problem=problem,
+            settings=settings,
+            program=setup.program,
+            choices=setup.choices,
+            span=range(span.start - first * runs, span.stop - first * runs),
+            first_problem=first,
+            stop_on_raise=setup.stop_on_raise,
+            seconds=seconds,
+            seconds_left=seconds_left,
+            state=self.swapped_out.get(span),
+            keep_state=self.keeps_all,
         )
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._problem.settings import seed_words
-from ..._problem.space import Floats
+from ..._problem.space import Bools, Floats, Indices
 from ..device.swarms import Swarms
 from ..results.archive import keys_of
 from ..results.outcome import Outcome
@@ -23,7 +23,7 @@ from .pending import Pending, Standing
 from .pipeline import Pipeline
 from .samplers import Samplers, shared_out
 from .screen import Screen
-from .source import Flags, Indices, Points, Source, space_of
+from .source import Points, Source, space_of
 from .spare import parents_of, spare_points
 from .staged import Staged
 
@@ -69,11 +69,11 @@ class AskTell:
         """Whether the same results would make the method ask for the same points again."""
         return not self._tallies["out_of_step"].any()
 
-    def awaited(self, points: Points) -> Flags:
+    def awaited(self, points: Points) -> Bools:
         """Whether results still matter to their searches. One that has run out of iterations waits for them."""
         status = self.swarms.heads["status"]
         waits = (status.min(axis=1) >= Status.MAX_ITERS) & (self._evals() < self._setup.max_evals)
-        found: Flags = (self._source.running | waits)[points.searches - self.swarms.first]
+        found: Bools = (self._source.running | waits)[points.searches - self.swarms.first]
         return found
 
     def _evals(self) -> Indices:
@@ -176,12 +176,12 @@ class AskTell:
             found += Points.unasked(setup.problem.space, search, x)
         return found
 
-    def _is_new(self, search: int, x: NDArray[Any]) -> Flags:
+    def _is_new(self, search: int, x: NDArray[Any]) -> Bools:
         keys = keys_of(np.full(len(x), search), x)
-        new: Flags = (self._archive.find(keys) < 0) & ~np.array([self._pending.has(key) for key in keys], bool)
+        new: Bools = (self._archive.find(keys) < 0) & ~np.array([self._pending.has(key) for key in keys], bool)
         return new & ~self._breaks(Points.unasked(self._setup.problem.space, search, x), keys)[0]
 
-    def _breaks(self, points: Points, keys: list[bytes]) -> tuple[Flags, Floats]:
+    def _breaks(self, points: Points, keys: list[bytes]) -> tuple[Bools, Floats]:
         """Which points break a linear constraint, and by how much. They count towards exhausting a finite space."""
         violation = self._screen.violation(points.x) if self._screen else np.zeros(len(points))
         if self._screen and self._setup.problem.space.size < np.inf:

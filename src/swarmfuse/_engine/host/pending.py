@@ -6,9 +6,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from ..._problem.space import Floats
+from ..._problem.space import Floats, Indices
 from ..results.archive import keys_of
-from .source import Indices, Points
+from .source import Points
 
 
 class Standing(IntEnum):

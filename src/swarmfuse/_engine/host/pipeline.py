@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._problem.space import Floats
+from ..._problem.space import Bools, Floats, Indices
 from ..status import Status
-from .source import UNASKED, Flags, Indices, Points, Source, coordinates, scores_of
+from .source import UNASKED, Points, Source, coordinates, scores_of
 from .staged import Staged
 
 _LEAST_SHARE = 0.5  # of a step's points that have results, for it to end early
@@ -80,10 +80,10 @@ class Pipeline(Source):
         results = np.count_nonzero(self._known) + sum(map(len, self._late.values()))
         return bool(early and self._adopts(missing).all() and results >= _LEAST_SHARE * len(self._step))
 
-    def _adopts(self, some: Any) -> Flags:
+    def _adopts(self, some: Any) -> Bools:
         """Whether the method can take another point in these places of the step."""
         heads = self.swarms.heads.reshape(-1)[self._step.ids[some] // self._population]
-        able: Flags = (heads["polishing"] == 0) & (self.setup.scheme.adopt is not None)
+        able: Bools = (heads["polishing"] == 0) & (self.setup.scheme.adopt is not None)
         return able
 
     def _end_step(self) -> None:
@@ -127,7 +127,7 @@ class Pipeline(Source):
             if not waiting or not self.setup.scheme.adopt:
                 del self._late[search]
 
-    def tell(self, points: Points, outputs: Floats, charged: Flags | None) -> None:
+    def tell(self, points: Points, outputs: Floats, charged: Bools | None) -> None:
         charged = np.ones(len(points), bool) if charged is None else charged
         outputs, swarms = outputs[:, : self._outputs.shape[1]], self.setup.scheme.swarms
         slots = np.where(points.ids >= 0, points.ids % self._slot_count, UNASKED)
@@ -160,7 +160,7 @@ class Pipeline(Source):
         ]
         return [*self._staged.unranked(), known, *late]
 
-    def stop(self, searches: Flags, status: Status) -> None:
+    def stop(self, searches: Bools, status: Status) -> None:
         self.close()
         super().stop(searches, status)
 

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from ..._kernel.sampler import Sampler, Search
 from ..._problem.constraints import linear_inequalities
 from ..._problem.settings import UNLIMITED, seed_words
-from ..._problem.space import Floats
+from ..._problem.space import Bools, Floats, Indices
 from ..device.arguments import describe_job
 from ..device.swarms import Swarms
 from ..plan.prepare import Setup
 from ..results.outcome import Outcome
 from ..status import Status
-from .source import Flags, Indices, Points, Source, space_of
+from .source import Points, Source, space_of
 
 
 class HostSwarms(Swarms):
@@ -43,9 +43,8 @@ class Samplers(Source):
         self._out, self._most_out, self._told = np.zeros((3, swarms.count), np.intp)
         # A search that is told all its stored results at once has made these iterations, and that counts as its last.
         swarms.heads["iteration"][:, 0] = np.maximum(outcome.columns["iteration"][swarms.first : swarms.stop] - 1, 0)
-        self._columns: dict[
-            int, Flags
-        ] = {}  # for each search, the entries of the constraint vector that are no padding
+        self._columns: dict[int, Bools] = {}
+        """For each search, the entries of the constraint vector that are no padding."""
 
     def _start(self, search: int) -> Sampler:
         setup, problem = self.setup, self.setup.problem
@@ -79,7 +78,7 @@ class Samplers(Source):
         searches, x = (np.concatenate([getattr(some, name) for some in found]) for name in ("searches", "x"))
         return Points(np.zeros_like(searches), searches, x)
 
-    def tell(self, points: Points, outputs: Floats, charged: Flags | None) -> None:
+    def tell(self, points: Points, outputs: Floats, charged: Bools | None) -> None:
         charged = np.ones(len(points), bool) if charged is None else charged
         for search in np.unique(points.searches).tolist():
             own, place = points.searches == search, search - self.swarms.first

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._problem.constraints import is_linear, linear_inequalities
+from ..._problem.constraints import is_linear, linear_inequalities, screened_inequalities
 from ..._problem.problem import Problem
 from ..._problem.space import Floats
 
-_NARROW = 1e-5  # the widest band that stands for an equality
 _PRIORITY = 2.0**50
 """Multiplies the violation of a point that was not evaluated, if it may break other constraints too. Otherwise a search
 that has no feasible point yet would prefer such points to those whose violations it knows."""
@@ -22,13 +21,9 @@ class Screen:
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
-        matrix, limits = linear_inequalities(problem.constraints, problem.space.dim)
-        # A search needs values beside an equality in continuous variables, to reach it and to move along it.
-        opposed = np.array([(matrix == -row).all(axis=1) for row in matrix], bool).reshape(len(matrix), len(matrix))
-        is_equality = (opposed & (limits[:, None] + limits <= _NARROW)).any(axis=1)
-        kept = ~(is_equality & matrix[:, ~problem.space.discrete].any(axis=1))
-        self._matrix, self._limits = matrix[kept], limits[kept]
-        self._weight = 1.0 if kept.all() and all(map(is_linear, problem.constraints)) else _PRIORITY
+        self._matrix, self._limits = screened_inequalities(problem.constraints, problem.space.discrete)
+        has_all_rows = len(self._limits) == len(linear_inequalities(problem.constraints, problem.space.dim)[1])
+        self._weight = 1.0 if has_all_rows and all(map(is_linear, problem.constraints)) else _PRIORITY
 
     def __bool__(self) -> bool:
         return bool(len(self._limits))

@@ -9,14 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._problem.space import Floats, Space
+from ..._problem.space import Bools, Floats, Indices, Space
 from ..device.swarms import Swarms
 from ..plan.prepare import Setup
 from ..results.outcome import Outcome
 from ..status import Status
 
-Flags = NDArray[np.bool_]
-Indices = NDArray[np.intp]
 UNASKED = -1
 """The id of a point that its source did not propose."""
 
@@ -85,7 +83,7 @@ class Source(ABC):
         self.swarms, self.setup, self.outcome = swarms, swarms.setup, outcome
 
     @property
-    def running(self) -> Flags:
+    def running(self) -> Bools:
         """Which of the chunk's searches have not ended."""
         return np.asarray(self.swarms.running.any(axis=1))
 
@@ -94,7 +92,7 @@ class Source(ABC):
         """At most `count` points, or with None those of a usual step. No search gets more than its `room`."""
 
     @abstractmethod
-    def tell(self, points: Points, outputs: Floats, charged: Flags | None) -> None:
+    def tell(self, points: Points, outputs: Floats, charged: Bools | None) -> None:
         """Take results. Those that are `charged` count towards the budget; None stands for all."""
 
     def flush(self) -> None:  # noqa: B027
@@ -110,13 +108,13 @@ class Source(ABC):
     def push_heads(self) -> None:  # noqa: B027
         """Hand the host's changes to the heads over to the method."""
 
-    def stop(self, searches: Flags, status: Status) -> None:
+    def stop(self, searches: Bools, status: Status) -> None:
         """End some of the chunk's searches."""
         heads = self.swarms.heads
         heads["status"][searches], heads["run_ended"][searches] = status, 1
         self.push_heads()
 
-    def record(self, search: int, swarm: int, x: NDArray[Any], outputs: Floats, charged: Flags) -> None:
+    def record(self, search: int, swarm: int, x: NDArray[Any], outputs: Floats, charged: Bools) -> None:
         """What the driver does with a result: count it, and keep the incumbent and the history."""
         heads, setup = self.swarms.heads[search - self.swarms.first], self.setup
         head, before, best = heads[swarm], int(heads["evals"].sum()), None

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._problem.space import Floats, Space
+from ..._problem.space import Bools, Floats, Space
 from ..plan.prepare import Setup
 from ..results.archive import Archive
-from .source import Flags, scores_of
+from .source import scores_of
 
 _RECENT_ROWS = 4096  # of the archive, among which parents are found
 _RANDOM_SHARE = 0.15
@@ -34,7 +34,7 @@ def parents_of(setup: Setup, archive: Archive, search: int) -> Floats:
 
 
 def spare_points(
-    space: Space, parents: Floats, count: int, is_new: Callable[[NDArray[Any]], Flags], rng: np.random.Generator
+    space: Space, parents: Floats, count: int, is_new: Callable[[NDArray[Any]], Bools], rng: np.random.Generator
 ) -> NDArray[Any]:
     """Up to `count` different points that `is_new` accepts."""
     stored, found = space.encode(parents, "box"), space.decode(np.zeros((0, space.dim)), "box")

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._problem.space import Floats
+from ..._problem.space import Bools, Floats, Indices
 from ..device.swarms import Swarms, blank_outputs
 from ..results.outcome import Outcome
 from ..status import Status
-from .source import Flags, Indices, Points, Source, space_of
+from .source import Points, Source, space_of
 
 _RUNNING = Status.RUNNING.value
 _SIT_OUT = -1  # the count of a swarm that has finished its step while others still wait for values
@@ -77,7 +77,7 @@ class Staged(Source):
         return Points(self._swarm * len(self._particles) + self._particle, searches, x)
 
     @staticmethod
-    def _used_part(rows: NDArray[Any], particles: NDArray[np.intp]) -> NDArray[Any]:
+    def _used_part(rows: NDArray[Any], particles: Indices) -> NDArray[Any]:
         """What must be copied for these particles. A lone swarm's descent may use one row of several hundred."""
         return rows[0, : particles[-1] + 1] if len(rows) == 1 and len(particles) else rows
 
@@ -140,7 +140,7 @@ class Staged(Source):
         self.swarms.body_memory.write(bodies)
         return former
 
-    def tell(self, points: Points, outputs: Floats, charged: Flags | None) -> None:
+    def tell(self, points: Points, outputs: Floats, charged: Bools | None) -> None:
         """The next points in order. A swarm whose points all have their results finishes its step."""
         if self.setup.problem.objectives:
             self._told.append((points, outputs))

@@ -11,7 +11,7 @@ from ..._backends import Device, DeviceError, DeviceProperties, UnusableDevice, 
 from ..._compiler import Program
 from ..._kernel.scheme import Scheme, Task
 from ..._methods import resolve
-from ..._problem.constraints import is_linear
+from ..._problem.constraints import screened_inequalities
 from ..._problem.problem import Problem
 from ..._problem.settings import UNLIMITED, Settings
 from ..derivatives import differentiated, is_continuous
@@ -245,7 +245,7 @@ def _describe(problem: Problem, settings: Settings, program: Program | None, dev
         continuous=derivatives and (program is None or is_continuous(program)),
         compiled=program is not None,
         cost=float(program.serial_cost + program.shared_cost) if program else 0.0,
-        is_screened=program is None and any(map(is_linear, problem.constraints)),
+        is_screened=program is None and len(screened_inequalities(problem.constraints, problem.space.discrete)[1]) > 0,
         terms=program.reductions.terms if program and 2 * program.reductions.cost > program.serial_cost else 0,
         has_solver=program is not None and program.solver_tolerance is not None,
         double=settings.dtype.itemsize == 8,

@@ -44,6 +44,10 @@ _ALLOCATED_VALUES = range(1 << 14, 1 << 23)
 _BLOCK = 1 << 13  # values; larger temporaries come from the kernel as new pages, which costs more than the work
 
 
+def message_of(status: Status) -> str:
+    return str(_MESSAGES[status])
+
+
 def user_values(scores: NDArray[Any], sign: float = 1.0, copy: bool = True) -> Floats:
     """Undo the kernel's way of holding NaN and infinity."""
     values = scores.astype(np.float64, copy=copy)
@@ -165,7 +169,7 @@ def judge_front(result: Result, space: Space) -> None:
     elif result.success and settled:
         result.update(status="stall", message="The front stopped improving.")
     elif result.success and result.message == _MESSAGES[_DIVERGED]:
-        result["message"] = _MESSAGES[Status[result.status.upper()]]
+        result["message"] = message_of(Status[result.status.upper()])
     elif (result.violation == 0).any() and not usable.any():
         result.update(status="failed" if settled else result.status, message=_MESSAGES[_UNUSABLE])
 

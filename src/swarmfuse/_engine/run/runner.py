@@ -65,9 +65,8 @@ class Runner:
         """Chunks that have begun, and are not on the device."""
         self._ended = False
         """Whether `outcome` has the last word on the chunk on the device, whose swarms may not have ended."""
-        self._uncollected: Swarms | None = (
-            None  # a finished chunk, whose results are taken while the device runs the next
-        )
+        self._uncollected: Swarms | None = None
+        """A finished chunk, whose results are taken while the device runs the next."""
         self.points_buffer: NDArray[Any] | None = None
         """For the result's points. It is made while a GPU works."""
         self._wants_buffer = False  # a worker that runs one chunk makes no result
@@ -82,7 +81,7 @@ class Runner:
 
     @property
     def keeps_all(self) -> bool:
-        """Whether ended chunks are swapped_out too, so that a later call can take them further."""
+        """Whether ended chunks are swapped out too, so that a later call can take them further."""
         setup = self.setup
         return bool(setup.settings.checkpoint) and setup.searches * setup.search_bytes <= _KEPT_BYTES
 
@@ -139,7 +138,7 @@ class Runner:
             yield from (range(first, min(first + size, end)) for first in range(start, end, size))
 
     def swapped_out_rows(self) -> NDArray[np.bool_]:
-        """Which searches are swapped_out."""
+        """Which searches are swapped out."""
         marks = np.zeros(self.setup.searches, bool)
         for chunk in self.swapped_out:
             marks[chunk.start : chunk.stop] = True
@@ -219,9 +218,7 @@ class Runner:
         taken, expected, unfinished = 0, self.setup.expected_steps, swarms.unfinished
         while unfinished:
             start, count = perf_counter(), steps  # on Windows, `monotonic` may tick only every 16 ms
-            if (
-                scheme.synchronises or not fused
-            ):  # launches that are queued beyond the end still cost their microseconds
+            if scheme.synchronises or not fused:  # launches queued beyond the end still cost their microseconds
                 least = scheme.sync_interval if fused else 1
                 due = self._every * scheme.steps_per_iteration if self._every else steps
                 count = min(steps, due, expected - taken + 2 * least if taken < expected else max(taken // 4, least))

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..._problem.space import Floats
+from ..._problem.space import Bools, Floats, Indices
 from .domain import Domain
 
-Indices = NDArray[np.intp]
 _LARGEST = 1e140  # a larger number counts as a failure, since the models square it
 _SINGLE_PENALTY = 1e7  # how far above all other values one must be to count as a penalty, over their range
 _RECURRING_PENALTY = 100.0
@@ -56,7 +54,7 @@ class Evaluations:
         column = self.violations if self.violations[worse] > 0 else self.values
         return float(column[worse] - column[better])
 
-    def works(self) -> NDArray[np.bool_]:
+    def works(self) -> Bools:
         """Which points a model can follow. Many objectives mark a failure with one large number, so the highest value
         counts as one if it stands far above the rest."""
         works = self.violations < np.inf
@@ -95,9 +93,8 @@ class Evaluations:
     def add(self, x: Floats, point: Floats, value: float, constraints: Floats) -> int:
         """Store a result, and return its index."""
         index, dim = self.count, self.domain.dim
-        self.claimed[key_of(x)] = self.claimed[key_of(self.domain.variables(point))] = (
-            index  # they may differ by rounding
-        )
+        for row in (x, self.domain.variables(point)):  # they may differ by rounding
+            self.claimed[key_of(row)] = index
         outputs = np.append(value, np.maximum(constraints, -_LARGEST))
         works = bool((np.abs(outputs) <= _LARGEST).all())
         if index == len(self._table):

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy.linalg import null_space
 
-from ..._problem.space import Floats
-from .evaluations import Evaluations, Indices
+from ..._problem.space import Bools, Floats, Indices
+from .evaluations import Evaluations
 from .quadratic import Quadratics, fit
 
 _NEIGHBOURS = 1.5  # in a fit, over the coefficients of a quadratic
@@ -90,7 +90,7 @@ class Region:
         logs = np.clip(logs - logs.mean(), -3, 3)
         self._transform(V * np.exp(-_LEARNING / max(self.dim, 3) * (logs - logs.mean())))
 
-    def freeze(self, variables: np.typing.NDArray[np.bool_]) -> None:
+    def freeze(self, variables: Bools) -> None:
         """Hold some variables from now on."""
         self._restrict(np.eye(self.domain.dim)[variables & ~self.frozen])
         self.frozen = self.frozen | variables

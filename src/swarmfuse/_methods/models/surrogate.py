@@ -6,8 +6,8 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
 from scipy.spatial.distance import cdist
 
-from ..._problem.space import Floats
-from .evaluations import Evaluations, Indices
+from ..._problem.space import Floats, Indices
+from .evaluations import Evaluations
 
 _NUGGETS = (1e-8, 1e-4, 1e-2, 0.3, 10.0)  # the variances of noise, of which the likeliest is taken
 _TREND = 3.0  # the variance of the quadratic trend, beside 1 for the Matérn process

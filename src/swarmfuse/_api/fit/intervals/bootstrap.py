@@ -7,16 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ...._problem.space import Floats
-from ...curvature.bases import Flags
+from ...._problem.space import Bools, Floats
 from .. import losses
-from .fitted import BETTER, Fitted
-from .student import critical_value
+from .fitted import BETTER, Fitted, critical_value
 
 _MOST_FAILURES = 0.1  # as a share of the samples that lie outside the interval
 
 
-def bootstrap(fitted: Fitted, level: float, samples: int) -> tuple[Floats, dict[str, Flags]]:
+def bootstrap(fitted: Fitted, level: float, samples: int) -> tuple[Floats, dict[str, Bools]]:
     """The ends, and the parameters to which each warning applies."""
     loss, descended = fitted.checked_loss()
     x, curve, count = fitted["x"].astype(np.float64), fitted.parsed.curve, len(fitted.curves)
@@ -24,7 +22,7 @@ def bootstrap(fitted: Fitted, level: float, samples: int) -> tuple[Floats, dict[
     # Curves that share parameters have one noise level, and a short one has hardly any residuals of its own.
     pool = np.concatenate([np.compress(*_residuals(part)[1:]) for part in parts]) if fitted.parsed.shared else None
     ydata = np.concatenate([_simulated(part, level, samples, pool) for part in parts])
-    problem = fitted.parsed.selected(np.repeat(fitted.curves, samples))
+    problem = fitted.parsed.problem.selected(np.repeat(fitted.curves, samples))
     own = {**dict(zip(curve.own, problem.rows, strict=True)), "ydata": ydata}
     names = ("ydata", *(name for name in curve.own if name != "ydata"))
     problem = replace(problem, args=(curve._replace(own=names, ydata=None),), rows=tuple(own[name] for name in names))
@@ -39,14 +37,14 @@ def bootstrap(fitted: Fitted, level: float, samples: int) -> tuple[Floats, dict[
     unsure = (failures > _MOST_FAILURES * (1 - level)) & (fitted["stderr"] > 0)
     # A descent ignores constraints, so with those it may well go lower.
     unfinished = (descended.fun < loss - BETTER * fitted.variance) & (not fitted.parsed.problem.constraints)
+    unfinished = unfinished[:, None] & (fitted["stderr"] > 0)
     return ends, {
         "the interval may be wrong, because many refits did not converge": unsure,
-        "the interval may be wrong, because the fit stopped short of the minimum": unfinished[:, None]
-        & (fitted["stderr"] > 0),
+        "the interval may be wrong, because the fit stopped short of the minimum": unfinished,
     }
 
 
-def _residuals(fitted: Fitted) -> tuple[dict[str, Any], Flags, Floats]:
+def _residuals(fitted: Fitted) -> tuple[dict[str, Any], Bools, Floats]:
     """One curve's data, which of its points are present, and their residuals."""
     curve, (number,) = fitted.parsed.curve, fitted.curves
     rows = fitted.parsed.problem.rows_at(number)

@@ -7,14 +7,12 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...._engine.result import Result
 from ...._engine.solve import solve
 from ...._methods.local.levenberg import Levenberg
 from ...._problem.problem import Problem
-from ...._problem.space import Floats
-from ...curvature.bases import Flags
+from ...._problem.space import Bools, Floats, Indices
 from .. import losses
 from ..conditioning import refine
 from ..errors import Factors
@@ -22,10 +20,16 @@ from ..parsed import ParsedFit, holding
 from ..report import of_whole_fit
 from ..search import follow_up, search
 from ..statistics import for_refits
-from .student import critical_value
 
 BETTER = 0.01  # a fall of the loss that counts, in units of its rise at one standard error
 _DESCENT_EVALS = 1000
+
+
+def critical_value(level: float, dof: Any) -> Floats:
+    """The `t` for which a share `level` of Student's distribution lies between `-t` and `t`."""
+    from scipy.special import stdtrit  # which is slow to import
+
+    return np.where(dof > 0, -stdtrit(dof, (1 - level) / 2), np.inf)
 
 
 class Refits(NamedTuple):
@@ -33,7 +37,7 @@ class Refits(NamedTuple):
     fun: Floats
     """Infinite where no usable, feasible point was found."""
     rss: Floats
-    converged: Flags
+    converged: Bools
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +47,7 @@ class Fitted:
     parsed: ParsedFit
     result: Result
     factors: Factors
-    curves: NDArray[np.intp]
+    curves: Indices
     thorough: bool = False
     """Whether every refit is to be a whole search."""
 
@@ -105,8 +109,7 @@ class Fitted:
 
     def critical(self, level: float) -> Floats:
         """How many standard errors an interval reaches to either side."""
-        dof = [np.inf] * len(self.curves) if self.parsed.absolute_sigma else self["dof"].tolist()
-        return np.array([critical_value(level, value) for value in dof])
+        return critical_value(level, np.full(len(self.curves), np.inf) if self.parsed.absolute_sigma else self["dof"])
 
     @property
     def searches(self) -> bool:
@@ -126,20 +129,18 @@ class Fitted:
             assert problem.least_squares
             squares = replace(problem.least_squares, statistics=for_refits)
             problem = replace(problem, args=(problem.args[0]._replace(bend=1.0),), least_squares=squares)
-            found = solve(
-                problem, replace(how, method=Levenberg(coded=space.codes is not None, local_evals=_DESCENT_EVALS))
-            )
+            found = solve(problem, replace(how, method=Levenberg(local_evals=_DESCENT_EVALS)))
             converged = found.converged
         refits = Refits(found.x.astype(np.float64), np.where(found.success, found.fun, np.inf), found.rss, converged)
         if len(rows := np.flatnonzero(found.ill_conditioned & found.success)):
-            refined = refine(replace(self.parsed, problem=problem).selected(rows), refits.x[rows], how)
+            refined = refine(problem.selected(rows), refits.x[rows], how)
             for name, column in refits._asdict().items():
                 column[rows] = getattr(refined, name)
         return refits
 
-    def holding(self, rows: NDArray[np.intp], held: Flags, starts: Floats, locally: bool = False) -> Refits:
+    def holding(self, rows: Indices, held: Bools, starts: Floats, locally: bool = False) -> Refits:
         """Refit the curves of `rows`, with the `held` parameters of each at their starts."""
-        problem = self.parsed.selected(self.curves[rows])
+        problem = self.parsed.problem.selected(self.curves[rows])
         return self.refit(replace(problem, space=holding(problem.space, held, starts)), starts, locally)
 
     def checked_loss(self) -> tuple[Floats, Refits]:
@@ -147,7 +148,7 @@ class Fitted:
         nothing = np.zeros((0, self.parsed.problem.space.dim))
         return self.checked_and_holding(np.zeros(0, np.intp), nothing > 0, nothing)[:2]
 
-    def checked_and_holding(self, rows: NDArray[np.intp], held: Flags, starts: Floats) -> tuple[Floats, Refits, Refits]:
+    def checked_and_holding(self, rows: Indices, held: Bools, starts: Floats) -> tuple[Floats, Refits, Refits]:
         """`checked_loss`, and the descents of `holding`, from one batch."""
         x, count = self["x"].astype(np.float64), len(self.curves)
         each, everything = np.arange(count), np.ones(x.shape, bool)

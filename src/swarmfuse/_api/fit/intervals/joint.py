@@ -7,11 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...._problem.problem import Problem
-from ...._problem.space import Floats
-from ...curvature.bases import Flags
+from ...._problem.space import Bools, Floats, Indices
 from ..parsed import holding
 from ..search import follow_up
 from ..shared.descent import OWN_DESCENT_EVALS, Descent
@@ -29,14 +27,14 @@ _STEPS = 200
 class JointFit(Fitted):
     """`curves` are all that took part. Each row of a `Refits` has one curve's point, and the whole batch's loss."""
 
-    sought: Flags | None = None
+    sought: Bools | None = None
     """Which parameters to profile. The others are shown to `profile` as having no error."""
 
     def __getitem__(self, field: str) -> Any:
         values = super().__getitem__(field)
         return np.where(self.sought, values, 0.0) if field == "stderr" and self.sought is not None else values
 
-    def interval(self, linear: Floats, level: float, method: str, samples: int) -> tuple[Floats, dict[str, Flags]]:
+    def interval(self, linear: Floats, level: float, method: str, samples: int) -> tuple[Floats, dict[str, Bools]]:
         """The ends, with `linear` where there are no others, and the parameters to which each warning applies."""
         uncertain, shared = self["stderr"] > 0, self.result.shared
         if method == "bootstrap":
@@ -58,14 +56,14 @@ class JointFit(Fitted):
         remark = f"the interval is linear, because with over {_MOST_PROFILED} curves only shared ones are profiled"
         return ends, doubts | {remark: uncertain & ~shared & many}
 
-    def _descend(self, problem: Problem, curves: NDArray[np.intp], x: Floats) -> tuple[Floats, Floats, Flags]:
+    def _descend(self, problem: Problem, curves: Indices, x: Floats) -> tuple[Floats, Floats, Bools]:
         """From each candidate of `x`, on its row of `curves`: the points, their total losses, and which converged."""
         descent = Descent(replace(self.parsed, problem=problem, settings=follow_up(self.parsed.settings, self.result)))
         fits = descent.fit_own(curves, x, None if problem.space.discrete.any() else OWN_DESCENT_EVALS)
         converged = descent.descend(curves, fits, _STEPS)
         return fits.x, fits.total, converged
 
-    def _blocks(self, candidates: int) -> list[NDArray[np.intp]]:
+    def _blocks(self, candidates: int) -> list[Indices]:
         count = math.ceil(candidates * len(self.curves) / _BLOCK)
         return np.array_split(np.arange(candidates), min(count, candidates))
 
@@ -78,7 +76,7 @@ class JointFit(Fitted):
             refits.fun[curves], refits.converged[curves] = total[:, None], converged[:, None]
         return refits
 
-    def holding(self, rows: NDArray[np.intp], held: Flags, starts: Floats, locally: bool = False) -> Refits:
+    def holding(self, rows: Indices, held: Bools, starts: Floats, locally: bool = False) -> Refits:
         shared = self.result.shared
         refits = _blank(starts)
         for some in self._blocks(len(rows)):
@@ -86,7 +84,7 @@ class JointFit(Fitted):
             x = np.where(shared, starts[some, None], self["x"])
             fixed = np.broadcast_to(held[some, None] & shared, x.shape).copy()
             x[chosen], fixed[chosen] = starts[some], held[some]
-            problem = self.parsed.selected(np.tile(self.curves, len(some)))
+            problem = self.parsed.problem.selected(np.tile(self.curves, len(some)))
             space = holding(problem.space, *(array.reshape(problem.count, -1) for array in (fixed, x)))
             curves = np.arange(problem.count).reshape(len(some), -1)
             x, refits.fun[some], refits.converged[some] = self._descend(replace(problem, space=space), curves, x)

@@ -11,13 +11,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...._problem.space import Floats
-from ...curvature.bases import Flags
+from ...._problem.space import Bools, Floats, Indices
 from .fitted import BETTER, Fitted, Refits
-
-Indices = NDArray[np.intp]
 
 _MOST_ROUNDS = 80
 _TOLERANCE = 2e-3  # of the last step, whose own error is far smaller
@@ -29,7 +25,7 @@ _LADDER = np.array([0.7, 0.85, 1.0, 1.15, 1.35, 1.65])  # multiples of the dista
 _FLAT = 5.0  # the multiple beyond which the loss counts as level
 
 
-def profile(fitted: Fitted, level: float) -> tuple[Floats, dict[str, Flags]]:
+def profile(fitted: Fitted, level: float) -> tuple[Floats, dict[str, Bools]]:
     """The ends, and the parameters to which each warning applies."""
     uncertain = fitted["stderr"] > 0
     found = _profile(fitted, level)
@@ -50,10 +46,10 @@ class _Found(NamedTuple):
     """Each array has a row for each curve."""
 
     ends: Floats
-    doubtful: Flags
-    flat: Flags
+    doubtful: Bools
+    flat: Bools
     """Whether the loss levels out towards some end. Valleys branch there, and a descent may take the wrong one."""
-    improved: Flags
+    improved: Bools
     best_x: Floats
 
 
@@ -126,17 +122,17 @@ class _Ends:
         return np.where(self._logarithmic[ends], np.exp(signed), signed)
 
     @property
-    def is_flat(self) -> Flags:
+    def is_flat(self) -> Bools:
         return np.asarray(self._inner - self._origin > _FLAT * self._first)
 
-    def _has_escaped(self, ends: Indices, x: Floats) -> Flags:
+    def _has_escaped(self, ends: Indices, x: Floats) -> Bools:
         """The search of an open parameter has a last value too, beyond which it cannot follow a valley."""
         box = self._space.part(ends)
         low, high = (box.decode(side, "box") for side in (box.low, box.high))
         beyond = np.isinf(self._bounds[ends]) & np.stack([x < low / 2, x > high / 2], axis=-1)
         return np.asarray(beyond.any(axis=(1, 2)))
 
-    def trials(self, ends: Indices, positions: Floats) -> tuple[Indices, Flags, Floats]:
+    def trials(self, ends: Indices, positions: Floats) -> tuple[Indices, Bools, Floats]:
         """The rows, held parameters and starts of refits. Each carries on from the last one inside the interval."""
         value, inner_x = self._value(ends, positions)[:, None], self._inner_x[ends]
         low, high = self._bounds[ends].transpose(2, 0, 1)

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...._problem.space import Floats
-from ..arrays import Marks
+from ...._problem.space import Bools, Floats
+from ...curvature.bases import diagonal
 
 _RIDGE = 16  # in rounding errors: what is added to a unit diagonal, so that a singular matrix has an inverse
 
@@ -42,33 +42,29 @@ class Fits(NamedTuple):
 
     def rounding(self, epsilon: float) -> Floats:
         """How much each total changes when the parameters are rounded. Smaller differences mean nothing."""
-        square = (_diagonal(self.matrix) * (epsilon * self.x) ** 2).sum(axis=(1, 2))
+        square = (diagonal(self.matrix) * (epsilon * self.x) ** 2).sum(axis=(1, 2))
         noise: Floats = square + np.sqrt(square * np.abs(self.total) / self.loss.shape[1])
         return noise
 
 
-def _diagonal(matrix: Floats) -> Floats:
-    return np.diagonal(matrix, axis1=-2, axis2=-1)
-
-
-def _inverse(matrix: Floats, free: Marks, added: Floats) -> Floats:
+def _inverse(matrix: Floats, free: Bools, added: Floats) -> Floats:
     """The inverse of `matrix + diag(added)` in the free parameters, and 0 for the rest."""
-    diagonal = _diagonal(matrix) + added
-    scale = np.where(free & (diagonal > 0), diagonal**-0.5, 0.0)
+    sizes = diagonal(matrix) + added
+    scale = np.where(free & (sizes > 0), sizes**-0.5, 0.0)
     unit = matrix * scale[..., :, None] * scale[..., None, :]
     unit[..., np.eye(matrix.shape[-1], dtype=bool)] = 1
     inverse: Floats = np.linalg.inv(unit) * scale[..., :, None] * scale[..., None, :]
     return inverse
 
 
-def _eliminate(matrix: Floats, own: Marks, ridge: float) -> tuple[Floats, Floats, Floats]:
+def _eliminate(matrix: Floats, own: Bools, ridge: float) -> tuple[Floats, Floats, Floats]:
     """A^-1; V = [-A^-1 B, I], which moves a curve's parameters with the shared ones; and S = sum(V^T matrix V)."""
-    a_inverse = _inverse(matrix, own, ridge * _diagonal(matrix))
+    a_inverse = _inverse(matrix, own, ridge * diagonal(matrix))
     v = np.eye(matrix.shape[-1]) - a_inverse @ matrix
     return a_inverse, v, (matrix @ v).sum(axis=-3)
 
 
-def step(fits: Fits, shared: Marks, low: Floats, high: Floats, mu: Floats, epsilon: float) -> tuple[Floats, Floats]:
+def step(fits: Fits, shared: Bools, low: Floats, high: Floats, mu: Floats, epsilon: float) -> tuple[Floats, Floats]:
     """Each candidate's next point by Levenberg-Marquardt with the damping `mu`, and the decrease that it predicts.
 
     A parameter that presses against a bound is held there.
@@ -78,7 +74,7 @@ def step(fits: Fits, shared: Marks, low: Floats, high: Floats, mu: Floats, epsil
     _, v, s = _eliminate(fits.matrix, own, ridge)
     r = np.einsum("knij,kni->kj", v, g)
     pressed = np.where(r > 0, (x <= low).any(axis=1), (x >= high).any(axis=1))
-    added = mu[:, None] * np.abs(_diagonal(s)) + ridge * _diagonal(fits.matrix).sum(axis=1)
+    added = mu[:, None] * np.abs(diagonal(s)) + ridge * diagonal(fits.matrix).sum(axis=1)
     delta = -np.einsum("kij,kj->ki", _inverse(s, shared & ~pressed, added), r)
     predicted = -np.einsum("ki,ki->k", delta, 2 * r + np.einsum("kij,kj->ki", s, delta))
     ends = np.clip(x[:, 0] + delta, low.max(axis=1), high.min(axis=1))
@@ -87,7 +83,7 @@ def step(fits: Fits, shared: Marks, low: Floats, high: Floats, mu: Floats, epsil
     return np.where(shared, ends[:, None], moved), predicted
 
 
-def covariance(matrix: Floats, shared: Marks, free: Marks, epsilon: float) -> Floats:
+def covariance(matrix: Floats, shared: Bools, free: Bools, epsilon: float) -> Floats:
     """For each curve, its part of the inverse of the whole Gauss-Newton matrix: A^-1 + V S^-1 V^T.
 
     A variance that the ridge decides is one that the data do not. It is infinite, and so are its covariances.
@@ -95,10 +91,10 @@ def covariance(matrix: Floats, shared: Marks, free: Marks, epsilon: float) -> Fl
 
     def with_ridge(ridge: float) -> NDArray[Any]:
         a_inverse, v, s = _eliminate(matrix, free & ~shared, ridge)
-        s_inverse = _inverse(s, free.all(axis=0) & shared, ridge * _diagonal(matrix).sum(axis=0))
+        s_inverse = _inverse(s, free.all(axis=0) & shared, ridge * diagonal(matrix).sum(axis=0))
         cov: Floats = a_inverse + v @ s_inverse @ v.swapaxes(-1, -2)
         return (cov + cov.swapaxes(-1, -2)) / 2
 
-    cov, stiffer = with_ridge(_RIDGE * epsilon), _diagonal(with_ridge(10 * _RIDGE * epsilon))
-    lost = free & ~((_diagonal(cov) > 0) & (_diagonal(cov) < 1.5 * stiffer))
+    cov, stiffer = with_ridge(_RIDGE * epsilon), diagonal(with_ridge(10 * _RIDGE * epsilon))
+    lost = free & ~((diagonal(cov) > 0) & (diagonal(cov) < 1.5 * stiffer))
     return np.where(lost[:, :, None] | lost[:, None, :], np.inf, cov)

@@ -19,13 +19,11 @@ from ...._methods.local.levenberg import Levenberg
 from ...._problem.outputs import OutputSpec
 from ...._problem.problem import Problem
 from ...._problem.settings import Settings, fresh_seed
-from ...._problem.space import Floats, Space
-from ..arrays import Marks
+from ...._problem.space import Bools, Floats, Indices, Space
 from ..parsed import ParsedFit, holding
+from ..statistics import symmetric
 from . import blocks
 from .blocks import Fits
-
-Indices = NDArray[np.intp]
 
 OWN_DESCENT_EVALS = 100
 _MOST_SEARCHES = 6
@@ -39,7 +37,7 @@ class OutOfTime(Exception):
 class Descent:
     """Runs the kernel on candidates, and counts what that costs.
 
-    `curves` are numbered as in `ParsedFit.selected`. Except in `settle`, each candidate may have a row of its own.
+    `curves` are numbered as in `Problem.selected`. Except in `settle`, each candidate may have a row of its own.
     """
 
     def __init__(self, parsed: ParsedFit) -> None:
@@ -61,20 +59,20 @@ class Descent:
         """A descent of at most so many evaluations, or for None a global search. One evaluation is never cut short."""
         settings: Settings = replace(
             self.settings,
-            method=Levenberg(coded=problem.space.codes is not None, local_evals=evals),
+            method=Levenberg(local_evals=evals),
             seed=int(self.rng.integers(2**62)),
             runs=1 if evals else self.settings.runs,
             timeout=None if evals == 1 or self.deadline == np.inf else max(self.deadline - time.monotonic(), 1e-6),
         )
         result = solve(problem, settings, check_derivatives=check_derivatives)
-        evaluate = self.settings.evaluate if result.compiled or self.settings.evaluate != "auto" else "python"
+        evaluate = self.settings.evaluate_after(result.compiled)
         self.settings = replace(self.settings, device=result.device, evaluate=evaluate)
         return result
 
     def _run(self, curves: Indices, x: Floats | None, evals: int | None, bend: float = 0.0) -> Result:
         """From each candidate of `x`. A search holds the shared parameters, so only one evaluation has their slopes."""
         numbers = curves if x is None else np.broadcast_to(curves, x.shape[:2]).ravel()
-        problem = self.parsed.selected(numbers)
+        problem = self.parsed.problem.selected(numbers)
         assert problem.least_squares
         least_squares = replace(problem.least_squares, statistics=_derivatives)
         problem = replace(problem, least_squares=least_squares, args=(self.parsed.curve._replace(bend=bend),))
@@ -104,7 +102,7 @@ class Descent:
         """The best own parameters for each candidate's shared ones: in the whole box, or with `evals` near to `x`."""
         return self.measure(curves, np.where(self.shared, x, self._run(curves, x, evals).x.reshape(x.shape)))
 
-    def descend(self, curves: Indices, fits: Fits, steps: int) -> Marks:
+    def descend(self, curves: Indices, fits: Fits, steps: int) -> Bools:
         """Improve the candidates in place. Returns which of them have converged."""
         mu, active = np.full(len(fits.x), _FIRST_MU), np.flatnonzero(fits.total < np.inf)
         converged, curves = np.zeros(len(fits.x), bool), np.broadcast_to(curves, fits.loss.shape)
@@ -125,7 +123,7 @@ class Descent:
             mu[active] = np.where(rho > 0, gentler, np.maximum(10 * mu[active], 0.01))
         return converged
 
-    def settle(self, curves: Indices, fits: Fits, steps: int) -> Marks:
+    def settle(self, curves: Indices, fits: Fits, steps: int) -> Bools:
         """Descend, and again while a global search of the own parameters finds a better valley for some curve."""
         converged, active = self.descend(curves, fits, steps), np.flatnonzero(fits.total < np.inf)
         for _ in range(_MOST_SEARCHES if len(active) else 0):
@@ -151,8 +149,7 @@ class Descent:
 def _derivatives(space: Space, spec: OutputSpec, points: Any, losses: Any, outputs: Any) -> dict[str, NDArray[Any]]:
     """A `LeastSquares.statistics`. A parameter that is discrete, or has no finite derivative, has no effect."""
     outputs = outputs.astype(np.float64)
-    matrix, lower = np.zeros((len(outputs), space.dim, space.dim)), np.tri(space.dim, dtype=bool)
-    matrix[:, lower] = matrix.swapaxes(1, 2)[:, lower] = outputs[:, spec.among_extras("gauss_newton")]
+    matrix = symmetric(outputs[:, spec.among_extras("gauss_newton")].T, space.dim).transpose(2, 0, 1).copy()
     gradient = outputs[:, spec.among_extras("gradient")]
     sound = np.isfinite(gradient) & np.isfinite(matrix.diagonal(axis1=1, axis2=2)) & ~space.discrete
     return {

@@ -13,14 +13,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...._engine.result import Result
-from ...._engine.results.report import set_params
+from ...._engine.results.report import message_of, set_params
+from ...._engine.status import Status
 from ...._problem.settings import Settings
-from ...._problem.space import Floats
-from ..arrays import Marks
+from ...._problem.space import Bools, Floats, Indices
+from ...curvature import bases
 from ..parsed import ParsedFit
 from . import blocks
 from .blocks import Fits
-from .descent import Descent, Indices, OutOfTime
+from .descent import Descent, OutOfTime
 
 
 class _Effort(NamedTuple):
@@ -41,10 +42,8 @@ _REFUSED = (
 )
 _JOINT = ("cov", "stderr", "dof", "varied", "nit", "nfev", "agreed", "status", "message", "converged")
 _MESSAGES = {
-    "converged": "The search converged.",
+    **{status.name.lower(): message_of(status) for status in Status},
     "max_iters": "The search ended at its limit of iterations, before independent searches agreed on the best value.",
-    "max_time": "The time limit was reached.",
-    "interrupted": "The search was interrupted.",
 }
 
 
@@ -69,7 +68,7 @@ def search_shared(parsed: ParsedFit, earlier: Result | None = None) -> Result:
 def _check(parsed: ParsedFit) -> None:
     settings, space = parsed.settings, parsed.problem.space
     refused = [name for name in _REFUSED if getattr(settings, name) is not getattr(Settings(), name)]
-    if not (isinstance(settings.method, str) and settings.method.lower() == "auto"):
+    if not settings.has_default_method:
         refused.append("method")
     if refused:
         raise ValueError(f"a fit with shared parameters has a search of its own, and cannot take {', '.join(refused)}")
@@ -187,7 +186,7 @@ class _Search:
             order = np.r_[worst, order[~np.isin(order, worst)]]
         return self.curves[np.sort(order[:size])]
 
-    def _candidates(self, sample: Indices) -> tuple[Floats, Marks]:
+    def _candidates(self, sample: Indices) -> tuple[Floats, Bools]:
         """Points, with the known minima first, and whether each was found without the incumbent's help."""
         rng, problem, count = self.descent.rng, self.parsed.problem, self.effort.candidates
         space = problem.space.part(self.curves[:1])
@@ -252,8 +251,8 @@ class _Search:
             cov = blocks.covariance(fits.matrix, descent.shared, free & ~discrete, descent.epsilon)
             if not self.parsed.absolute_sigma:
                 cov = np.where(np.isinf(cov) | (dof <= 0), np.inf, cov * max(fits.loss.sum(), 0) / max(dof, 1))
-        for chosen, value in ((np.broadcast_to(discrete, free.shape), np.nan), (~free, 0.0)):
-            cov[chosen[:, :, None] | chosen[:, None, :]] = value
+        bases.fill(cov, discrete, np.nan)
+        bases.fill(cov, ~free, 0.0)
         return np.where(dof < 0 or fits.loss.sum() == np.inf, np.nan, cov), dof
 
 
