@@ -16,6 +16,7 @@ import numpy as np
 
 import swarmfuse as sf
 
+BASELINES = Path(__file__).with_name("baselines")
 C_COMPILER = os.environ.get("CC", "cc")
 C_FLAGS = ("-O3", "-march=native")
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -2,7 +2,6 @@
 
 import functools
 import time
-from pathlib import Path
 
 import common
 import numpy as np
@@ -81,7 +80,7 @@ def annealer_row(name, seeds):
     search(max_evals=100)
     runs = [common.timed(functools.partial(search, max_evals=budget, seed=s), time.process_time) for s in range(seeds)]
     seconds, ours = np.mean([seconds for seconds, _ in runs]), [result.fun for _, result in runs]
-    source = Path(__file__).with_name("plain_annealer.c")
+    source = common.BASELINES / "plain_annealer.c"
     library = common.build_c(source, COST=fun.__name__, N=a.shape[1], ROWS=len(a))
     anneal = functools.partial(common.call_c, library.anneal, a, b)
     evals = int(seconds * 100_000 / common.timed(lambda: anneal(100_000, 0), time.process_time)[0])

@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import sequential
-from common import figure, fill_cache, main, print_table, timed_warm
 
 import swarmfuse as sf
+from benchmarks.common import figure, fill_cache, main, print_table, timed_warm
+from benchmarks.papers import sequential
 from swarmfuse.functions import ackley, griewank, rastrigin, rosenbrock, sphere
 
 PULL = 0.5 + math.log(2)

@@ -4,12 +4,21 @@ import importlib.util
 import itertools
 import time
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-from common import build_c, call_c, fill_cache, main, print_table, timed, timed_in_parallel, timed_warm
 
 import swarmfuse as sf
+from benchmarks.common import (
+    BASELINES,
+    build_c,
+    call_c,
+    fill_cache,
+    main,
+    print_table,
+    timed,
+    timed_in_parallel,
+    timed_warm,
+)
 
 POPULATION, BITS = 512, 256  # the paper's largest size
 
@@ -37,7 +46,7 @@ def sizes(options):
     fill_cache(onemax(*case, device) for case in cases for device in options.devices)
     in_c = []
     for packed in (0, 1):
-        run = build_c(Path(__file__).with_name("sequential_ga.c"), real="float", PACKED=packed).onemax
+        run = build_c(BASELINES / "sequential_ga.c", real="float", PACKED=packed).onemax
         in_c.append(timed_in_parallel([partial(call_c, run, *case, 1000, 0) for case in cases]))
     rows = []
     for case, (by_byte, best_by_byte), (by_word, best_by_word) in zip(cases, *in_c, strict=True):

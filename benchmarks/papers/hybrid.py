@@ -1,12 +1,21 @@
 """Franz and Thulasiraman's hybrids on CEC 2010: their Tables II to V, and the suite at its own size."""
 
 from functools import cache, partial
-from pathlib import Path
 
 import numpy as np
-from common import build_c, call_c, fill_cache, in_parallel, main, print_table, timed, timed_in_parallel
 
 import swarmfuse as sf
+from benchmarks.common import (
+    BASELINES,
+    build_c,
+    call_c,
+    fill_cache,
+    in_parallel,
+    main,
+    print_table,
+    timed,
+    timed_in_parallel,
+)
 
 DIM, GROUP, PARTICLES = 16, 4, 128
 # Table II's average value and solve count, then Table III's GA phases, MPSO phases and seconds. It omits F11 to F13.
@@ -66,7 +75,7 @@ def search(name, number, swarms, runs, device):
 
 @cache
 def baseline(name):
-    return getattr(build_c(Path(__file__).with_name(f"sequential_{name}.c"), real="float"), name)
+    return getattr(build_c(BASELINES / f"sequential_{name}.c", real="float"), name)
 
 
 def sequential(name, number, swarms, iterations, runs):

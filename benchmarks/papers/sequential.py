@@ -1,15 +1,15 @@
 """The plain C baselines of the PSO and cuckoo papers, as Python calls."""
 
 from functools import cache, partial
-from pathlib import Path
 
 import numpy as np
-from common import build_c, call_c, timed_in_parallel
+
+from benchmarks.common import BASELINES, build_c, call_c, timed_in_parallel
 
 
 @cache
 def _library(name, function, real):
-    return build_c(Path(__file__).with_name(f"sequential_{name}.c"), FUNCTION=function.__name__, real=real)
+    return build_c(BASELINES / f"sequential_{name}.c", FUNCTION=function.__name__, real=real)
 
 
 def pso(function, dim, method, population, iterations, real="float"):

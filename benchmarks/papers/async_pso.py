@@ -4,11 +4,11 @@ import itertools
 from functools import partial
 
 import numpy as np
-import sequential
-from common import figure, fill_cache, main, print_table, timed, timed_warm
 from scipy.stats import mannwhitneyu
 
 import swarmfuse as sf
+from benchmarks.common import figure, fill_cache, main, print_table, timed, timed_warm
+from benchmarks.papers import sequential
 from swarmfuse.functions import elliptic, griewank, rastrigin, rosenbrock, sphere
 
 FUNCTIONS = (sphere, elliptic, rastrigin, rosenbrock, griewank)

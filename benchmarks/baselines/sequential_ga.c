@@ -1,4 +1,4 @@
-// The GA of paper_ga.py as plain sequential C: binary tournaments, two-point crossover and bit flips, on OneMax.
+// The GA of papers/ga.py as plain sequential C: binary tournaments, two-point crossover and bit flips, on OneMax.
 #include "sequential.h"
 
 #define CROSSOVER_RATE 0.9f

@@ -5,10 +5,10 @@ import time
 from functools import partial
 
 import numpy as np
-import sequential
-from common import figure, fill_cache, main, print_table, timed_warm
 
 import swarmfuse as sf
+from benchmarks.common import figure, fill_cache, main, print_table, timed_warm
+from benchmarks.papers import sequential
 from swarmfuse.functions import ackley, elliptic, griewank, rastrigin, rosenbrock, schwefel, schwefel_1_2, sphere
 
 HALF_WIDTH = {sphere: 5.12, rastrigin: 5.12, schwefel: 500.0}
