@@ -29,6 +29,7 @@ def edge(x): return 2 - x[0]
 def nowhere(x): return np.nan
 def broken(x): return x[7]
 def decay(t, a, k, c): return a * np.exp(-k * t) + c
+def ripple(x): return np.sum(np.sin(x[0] * np.arange(40_000.0)) * np.exp(np.cos(x[1] * np.arange(40_000.0))))
 def beam(width, metal, order): return (width - 30) ** 2 + (metal == "steel") + order[0] + order[1] / 4
 if __name__ == "__main__": raise SystemExit("ran as a script")
 """
@@ -263,10 +264,10 @@ def test_names_only_label_the_array_of_a_function_that_takes_one(run):
 
 
 def test_profile_shows_both_drivers(run):
-    command = ["profile", "problem.py:bowl", "--method", "pso", "--max-iters", "9", "--device", "cpu"]
+    command = ["profile", "problem.py:ripple", "--method", "pso", "--max-iters", "9", "--device", "cpu"]
     code, output, _ = run(*command)
     assert code == 0
-    assert all(words in output for words in ("fused on cpu", "whole steps", "propose and evaluate"))
+    assert all(words in output for words in ("fused on cpu", "whole steps", "propose and evaluate", "whole device"))
     profiles = json.loads(run(*command, "--json")[1])
     assert profiles["staged"]["kernels"]["move"]["launches"] >= profiles["staged"]["iterations"] == 10
 

@@ -2,16 +2,16 @@
 
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import redirect_stdout
 from typing import Any, NamedTuple
 
 import typer
 
 from .. import Equal, Result
-from . import flags
 from .loading import load_function
 from .output import note
+from .variables import find_bounds, parse_starts
 
 
 class Searched(NamedTuple):
@@ -33,21 +33,28 @@ class Searched(NamedTuple):
             raise typer.Exit(1)
 
 
-def search(call: Callable[..., Result], given: Mapping[str, Any]) -> Searched:
+def search(
+    call: Callable[..., Result],
+    objective: str,
+    bound: list[str] | None,
+    dim: int | None,
+    inequalities: list[str] | None,
+    equalities: list[str] | None,
+    x0: list[str] | None,
+) -> Searched:
     """Load the function and its constraints, and search. After Ctrl-C the result is the best so far."""
-    options = flags.search_options(dict(given))
     with redirect_stdout(sys.stderr):  # what the user's code prints is no part of the result
-        function, module = load_function(given["objective"])
-        bounds, names = flags.find_bounds(given["bound"], given["dim"], function, module)
-        starts = flags.parse_starts(given["x0"])
-        options["x0"] = [_in_order(start, names) for start in starts] if starts and names else starts
-        options["constraints"] = [
-            *(load_function(name)[0] for name in given["constraint"] or ()),
-            *(Equal(load_function(name)[0]) for name in given["equal"] or ()),
+        function, module = load_function(objective)
+        bounds, names = find_bounds(bound, dim, function, module)
+        starts = parse_starts(x0)
+        starts = [_in_order(start, names) for start in starts] if starts and names else starts
+        constraints = [
+            *(load_function(name)[0] for name in inequalities or ()),
+            *(Equal(load_function(name)[0]) for name in equalities or ()),
         ]
         started = time.perf_counter()
         try:
-            result = call(function, bounds, **options)
+            result = call(function, bounds, x0=starts, constraints=constraints)
         except KeyboardInterrupt as interrupt:
             if getattr(interrupt, "result", None) is None:  # the search had not begun
                 raise

@@ -22,6 +22,7 @@ from .. import flags
 from ..csv_output import write_csv
 from ..loading import load_function
 from ..output import check_destination, note, print_json, print_table
+from ..variables import find_bounds
 
 _CLASSIC = [name for name in functions.__all__ if name != "cec2010"]
 _CEC = re.compile(r"(?:f|cec2010[:_-]?f?)(\d+)(?:-f?(\d+))?")
@@ -35,6 +36,9 @@ class _Case(NamedTuple):
     minimum: float
 
 
+@flags.with_search_options(
+    without=("method", "asynchronous", "checkpoint", "trust_checkpoint", "chunk_size"), runs=20, seed=0
+)
 def bench(
     methods: Annotated[
         list[str] | None,
@@ -55,26 +59,10 @@ def bench(
         int | None, typer.Option("--m", min=1, help="The size of CEC 2010's groups.  [default: dim / 4, at most 50]")
     ] = None,
     bound: flags.Bounds = None,
-    runs: flags.Runs = 20,
     tolerance: Annotated[float, typer.Option(min=0, help="A run within this of the minimum counts as solved.")] = 1e-8,
-    max_iters: flags.MaxIters = None,
-    max_evals: flags.MaxEvals = None,
-    max_time: flags.MaxTime = None,
-    timeout: flags.Timeout = None,
-    target: flags.Target = None,
-    stall: flags.Stall = None,
-    seed: flags.Seed = 0,
-    polish: flags.Polish = None,
-    device: flags.Device = "auto",
-    dtype: flags.Dtype = "float64",
-    fast_math: flags.FastMath = False,
-    evaluate: flags.Evaluate = "auto",
-    driver: flags.Driver = "auto",
-    rng: flags.Rng = None,
-    workers: flags.Workers = None,
-    progress: flags.Progress = True,
     csv: flags.Csv = None,
     json: flags.Json = False,
+    **options: Any,
 ) -> None:
     """Compare methods on test functions, over many runs.
 
@@ -82,7 +70,7 @@ def bench(
 
     Example: swarmfuse bench --methods pso,de --functions rastrigin,f4-f8 --max-evals 1e5
     """
-    options = flags.search_options(locals()) | {"progress": False}
+    progress, options["progress"] = options["progress"], False
     asked = _split(names or ["sphere,rastrigin,rosenbrock"])
     check_destination("--csv", csv, *(Path(name.rpartition(":")[0]) for name in asked if ".py:" in name))
     presets = _split(methods or ["auto"])
@@ -94,7 +82,7 @@ def bench(
     bar = Progress(*columns, console=console, transient=True, disable=not (progress and console.is_terminal))
     with redirect_stdout(sys.stderr), bar:
         group_size = m or min(max(dim // 4, 1), 50)
-        cases = [case for name in asked for case in _cases(name, dim, group_size, bound, dtype)]
+        cases = [case for name in asked for case in _cases(name, dim, group_size, bound, options["dtype"])]
         task = bar.add_task("", total=len(cases) * len(presets))
         try:
             for case, preset in product(cases, presets):
@@ -105,7 +93,7 @@ def bench(
             interrupted = True
     table = [[row[name] for name in _COLUMNS] for row in rows]
     if json:
-        print_json({"seed": seed, "tolerance": tolerance, "results": rows})
+        print_json({"seed": options["seed"], "tolerance": tolerance, "results": rows})
     else:
         print_table(_COLUMNS, table, digits=3)
     if csv:
@@ -125,7 +113,7 @@ def _cases(name: str, dim: int, m: int, bound: list[str] | None, dtype: str) -> 
         first, last = sorted((int(numbers[1]), int(numbers[2] or numbers[1])))
         for k in range(first, last + 1):
             instance = functions.cec2010(k, dim, m, dtype=dtype)
-            yield _Case(f"F{k}", instance, flags.find_bounds(bound, dim, instance, None)[0], 0.0)
+            yield _Case(f"F{k}", instance, find_bounds(bound, dim, instance, None)[0], 0.0)
         return
     if ":" in name:
         function, module = load_function(name)
@@ -133,7 +121,7 @@ def _cases(name: str, dim: int, m: int, bound: list[str] | None, dtype: str) -> 
         function, module = getattr(functions, name.lower()), None
     else:
         raise ValueError(f"unknown function {name!r}: {checks.suggest(name, _CLASSIC)}, f1 to f20, or FILE.py:FUNCTION")
-    bounds, _ = flags.find_bounds(bound, None if bound and len(bound) > 1 else dim, function, module)
+    bounds, _ = find_bounds(bound, None if bound and len(bound) > 1 else dim, function, module)
     minimum = getattr(function, "minimum", 0.0)
     yield _Case(name, function, bounds, minimum(len(bounds)) if callable(minimum) else minimum)
 

@@ -1,6 +1,5 @@
 """`swarmfuse fit`."""
 
-import inspect
 import re
 import sys
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from typer import Option
 
 from ..._api import fit as _fit
 from ..._api.fit import FitResult
+from ..._api.fit.intervals.api import METHODS, checked_level
 from ..._api.fit.parameters import signature_of
 from ..._problem import checks
 from ..._tables.tables import read_table
@@ -21,12 +21,14 @@ from .. import flags
 from ..formula import parse_formula
 from ..loading import load_function
 from ..output import check_destination, check_picture, note, print_json
+from ..variables import parse_bounds, parse_starts
 from . import fit_report
 from .curves import Curve, as_arguments, check_counts, in_batches, split_curves
 
 _REFERENCE = re.compile(r".*\.py(:\w*)?|[\w.]+:\w+")
 
 
+@flags.with_search_options(without=("asynchronous",), seed=0)
 def fit(
     data: Annotated[Path, typer.Argument(metavar="FILE", help="A table: delimited text or .xlsx.")],
     model: Annotated[
@@ -52,42 +54,20 @@ def fit(
     delimiter: Annotated[str | None, Option(metavar="MARK", help="A character, tab or space.")] = None,
     encoding: Annotated[str | None, Option(metavar="NAME", help="The text's encoding, such as cp1252.")] = None,
     x0: flags.Starts = None,
-    method: flags.Method = "auto",
-    runs: flags.Runs = 1,
-    max_iters: flags.MaxIters = None,
-    max_evals: flags.MaxEvals = None,
-    max_time: flags.MaxTime = None,
-    timeout: flags.Timeout = None,
-    target: flags.Target = None,
-    stall: flags.Stall = None,
-    seed: flags.Seed = 0,
-    polish: flags.Polish = None,
-    device: flags.Device = "auto",
-    dtype: flags.Dtype = "float64",
-    fast_math: flags.FastMath = False,
-    evaluate: flags.Evaluate = "auto",
-    driver: flags.Driver = "auto",
-    rng: flags.Rng = None,
-    workers: flags.Workers = None,
-    checkpoint: flags.Checkpoint = None,
-    trust_checkpoint: flags.TrustCheckpoint = False,
-    chunk_size: flags.ChunkSize = None,
-    progress: flags.Progress = True,
+    **options: Any,
 ) -> None:
     """Fit a model to the columns of a table, from bounds or from a start.
 
     Example: swarmfuse fit data.csv --model "a*exp(-k*t)+c" --x t --y signal --bound a=0:10 --bound k=0:5 --bound c=-1:1
     """
-    options = flags.search_options(locals())
     options.update(absolute_sigma=absolute_sigma, loss=loss, f_scale=f_scale)
-    group, sigma = group or [], sigma or []
+    group, sigma, checkpoint = group or [], sigma or [], options["checkpoint"]
     if len(sigma) not in (0, 1, len(y)):
         raise ValueError(f"there are {len(sigma)} --sigma columns for {len(y)} --y columns: give one, or one for each")
     if interval is not None:
-        checks.choice("--interval", interval, ("profile", "bootstrap", "linear"))
-    if not 0 < level < 1:
-        raise ValueError(f"--level is a probability between 0 and 1, such as 0.95, not {level:g}")
-    starts = flags.parse_starts(x0)
+        checks.choice("--interval", interval, METHODS)
+    checked_level(level, "--level")
+    starts = parse_starts(x0)
     source = Path(model.rpartition(":")[0]) if _REFERENCE.fullmatch(model) else None
     check_destination("--csv", csv, data, source, checkpoint)
     check_destination("--plot", plot, data, source, checkpoint, csv)
@@ -158,7 +138,7 @@ def _with_open_bounds(bound: list[str], starts: list[Any] | None) -> list[str]:
         return bound or [":"] * len(starts[0])
     if not all("=" in entry for entry in bound):
         return bound
-    known = flags.parse_bounds(bound)
+    known = parse_bounds(bound)
     return bound + [f"{name}=:" for name in starts[0] if name not in known]
 
 
@@ -183,19 +163,19 @@ def _from_formula(text: str, variables: list[str], bound: list[str]) -> tuple[Ca
         if unnamed[0] == ":":
             raise ValueError("a formula needs its parameters' names, as in --x0 a=1,k=2 or --bound a=0:10")
         raise ValueError(f"--bound {unnamed[0]} needs its parameter's name, as in --bound a={unnamed[0]}")
-    bounds = flags.parse_bounds(bound)
+    bounds = parse_bounds(bound)
     return parse_formula(text, variables, list(bounds)), bounds
 
 
 def _from_file(reference: str, bound: list[str]) -> tuple[Callable[..., Any], dict[str, Any]]:
     """The function, and its bounds in the order of its parameters. Bounds without names are in that order already."""
     function, _ = load_function(reference)
-    bounds = flags.parse_bounds(bound)
-    parameters = [p for p in inspect.signature(function).parameters.values() if p.kind <= p.VAR_POSITIONAL]
-    if any(p.kind == p.VAR_POSITIONAL for p in parameters):
+    bounds = parse_bounds(bound)
+    signature = signature_of(function)
+    if signature.rest is not None:
         return function, bounds
-    needed = sum(p.default is p.empty for p in parameters[1:])
-    names = [p.name for p in parameters[1:]][: max(needed, len(bounds))]
+    needed = sum(name in signature.required for name in signature.positional)
+    names = signature.positional[: max(needed, len(bounds))]
     if not any("=" in entry for entry in bound) and len(bounds) == len(names):
         return function, dict(zip(names, bounds.values(), strict=True))
     if set(bounds) != set(names):

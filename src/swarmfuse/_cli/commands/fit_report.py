@@ -14,27 +14,14 @@ from .curves import Curve
 
 Fit = dict[str, Any]
 
+_FIELDS = ("x", "stderr", "at_bound", "cov", "rss", "fun", "dof", "success", "converged", "status", "message", "nfev")
 _MOST_PANELS = 12
 _MOST_REMARKS = 10
 
 
 def describe(result: Result, curves: list[Curve], names: list[str], intervals: Any = None) -> list[Fit]:
     """An item of the JSON list `fits` for each curve. A failed fit has no parameters."""
-    fields = (
-        "x",
-        "stderr",
-        "at_bound",
-        "cov",
-        "rss",
-        "fun",
-        "dof",
-        "success",
-        "converged",
-        "status",
-        "message",
-        "nfev",
-    )
-    columns = {name: np.asarray(result[name] if len(curves) > 1 else [result[name]]).tolist() for name in fields}
+    columns = {name: np.asarray(result[name] if len(curves) > 1 else [result[name]]).tolist() for name in _FIELDS}
     fits = []
     for place, curve in enumerate(curves):
         row = {name: column[place] for name, column in columns.items()}

@@ -1,6 +1,7 @@
 """`swarmfuse minimize`."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from ..output import print_json, print_table
 _FIELDS = ("x", "fun", "success", "converged", "status", "message", "violation", "nfev", "nit", "seed", "device")
 
 
+@flags.with_search_options()
 def minimize(
     objective: flags.Objective,
     bound: flags.Bounds = None,
@@ -21,34 +23,15 @@ def minimize(
     constraint: flags.Constraints = None,
     equal: flags.Equalities = None,
     x0: flags.Starts = None,
-    method: flags.Method = "auto",
-    runs: flags.Runs = 1,
-    max_iters: flags.MaxIters = None,
-    max_evals: flags.MaxEvals = None,
-    max_time: flags.MaxTime = None,
-    timeout: flags.Timeout = None,
-    target: flags.Target = None,
-    stall: flags.Stall = None,
-    seed: flags.Seed = None,
-    polish: flags.Polish = None,
-    device: flags.Device = "auto",
-    dtype: flags.Dtype = "float64",
-    fast_math: flags.FastMath = False,
-    evaluate: flags.Evaluate = "auto",
-    driver: flags.Driver = "auto",
-    rng: flags.Rng = None,
-    workers: flags.Workers = None,
-    checkpoint: flags.Checkpoint = None,
-    trust_checkpoint: flags.TrustCheckpoint = False,
-    chunk_size: flags.ChunkSize = None,
-    progress: flags.Progress = True,
     json: flags.Json = False,
+    **options: Any,
 ) -> None:
     """Find the global minimum of a Python function.
 
     Example: swarmfuse minimize problem.py:objective --bound -5:5 --dim 10
     """
-    searched = problems.search(_api.maximize if maximize else _api.minimize, locals())
+    call = partial(_api.maximize if maximize else _api.minimize, **options)
+    searched = problems.search(call, objective, bound, dim, constraint, equal, x0)
     _show(searched, json)
     searched.exit_unless_successful()
 

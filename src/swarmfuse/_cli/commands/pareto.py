@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,6 +15,7 @@ from ..output import check_destination, check_picture, print_json, print_table
 _FIELDS = ("x", "fun", "violation", "success", "converged", "status", "message", "nfev", "nit", "seed", "device")
 
 
+@flags.with_search_options(without=("method", "target"))
 def pareto(
     objective: flags.Objective,
     bound: flags.Bounds = None,
@@ -26,37 +27,20 @@ def pareto(
     equal: flags.Equalities = None,
     x0: flags.Starts = None,
     method: Annotated[str, typer.Option(help="auto, nsga2, nsga3 or mopso.")] = "auto",
-    runs: flags.Runs = 1,
-    max_iters: flags.MaxIters = None,
-    max_evals: flags.MaxEvals = None,
-    max_time: flags.MaxTime = None,
-    timeout: flags.Timeout = None,
-    stall: flags.Stall = None,
-    seed: flags.Seed = None,
-    polish: flags.Polish = None,
-    device: flags.Device = "auto",
-    dtype: flags.Dtype = "float64",
-    fast_math: flags.FastMath = False,
-    evaluate: flags.Evaluate = "auto",
-    driver: flags.Driver = "auto",
-    rng: flags.Rng = None,
-    workers: flags.Workers = None,
-    checkpoint: flags.Checkpoint = None,
-    trust_checkpoint: flags.TrustCheckpoint = False,
-    chunk_size: flags.ChunkSize = None,
-    progress: flags.Progress = True,
     json: flags.Json = False,
+    **options: Any,
 ) -> None:
     """Find the trade-offs between the values that a Python function returns, all of which are minimised.
 
     Example: swarmfuse pareto beam.py:cost_and_sag --bound width=1:5 --bound height=1:9 --output front.csv
     """
-    given, source = dict(locals()), Path(objective.rpartition(":")[0])
+    source, checkpoint = Path(objective.rpartition(":")[0]), options["checkpoint"]
     check_destination("--output", output, source, checkpoint)
     check_destination("--plot", plot, source, checkpoint, output)
     if plot:
         check_picture(plot)
-    searched = problems.search(partial(api.pareto, points=points), given)
+    call = partial(api.pareto, points=points, method=method, **options)
+    searched = problems.search(call, objective, bound, dim, constraint, equal, x0)
     front = searched.result
     titles, values = (list(part) for part in zip(*columns(front), strict=True))
     titles[: len(searched.names or ())] = searched.names or ()

@@ -14,21 +14,21 @@ from .fitted import Fitted
 from .joint import JointFit
 from .profile import profile
 
-_METHODS = ("profile", "bootstrap", "linear")
+METHODS = ("profile", "bootstrap", "linear")
 _MOST_SAMPLES = 10**6
 _BLOCK = 1 << 22  # values in the data and covariances of one batch of refits
 
 
-def checked_level(level: Any) -> float:
-    if not 0 < (share := checks.number("level", level)) < 1:
-        raise ValueError(f"level is a probability between 0 and 1, such as 0.95, not {checks.quote(level)}")
+def checked_level(level: Any, name: str = "level") -> float:
+    if not 0 < (share := checks.number(name, level)) < 1:
+        raise ValueError(f"{name} is a probability between 0 and 1, such as 0.95, not {checks.quote(level)}")
     return share
 
 
 def interval(fitted: Fitted, level: Any, method: Any, samples: Any) -> Floats:
     """The ends for each of the fitted curves, as `(curves, parameters, 2)`."""
     level, samples = checked_level(level), checks.whole("samples", samples, 1, _MOST_SAMPLES)
-    if checks.choice("method", method, _METHODS) == "bootstrap" and samples * (1 - level) < 9.999:
+    if checks.choice("method", method, METHODS) == "bootstrap" and samples * (1 - level) < 9.999:
         raise ValueError(f"a bootstrap at the level {level} needs samples={10 / (1 - level):.0f} or more")
     parsed, bounds = fitted.parsed, fitted.bounds
     with np.errstate(all="ignore"):
