@@ -67,6 +67,7 @@ nav:
       - methods/discrete.md
       - Local solvers: methods/local.md
       - methods/model-based.md
+      - methods/fit.md
       - methods/cmaes.md
       - methods/de.md
       - methods/pso.md
