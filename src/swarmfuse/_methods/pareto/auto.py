@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ..._kernel.component import Component, StateVersion
 from ..._kernel.fields import array, own, uniform
 from ..._kernel.scheme import Scheme, Task
-from .pool import HERE, ParetoMethod, mutation_rate, place_of_lists, stride_of
+from .pool import HERE, ParetoMethod, mutation_rate, place_of_lists, pool_scheme, stride_of
 
 _MOST_THREADS = 64
 
@@ -17,7 +17,7 @@ class AutoPareto(ParetoMethod):
     """The method behind the name "auto" in `pareto`."""
 
     def scheme(self, task: Task) -> Scheme:
-        scheme = self.pool_scheme(task, "adaptive", needs_ranges=True)
+        scheme = pool_scheme(self, task, "adaptive", needs_ranges=True)
         return scheme | truncation_component(task, scheme.population) | adaptive_component(task, scheme.population)
 
 
@@ -27,9 +27,7 @@ def adaptive_component(task: Task, population: int) -> Component:
         sources=(HERE / "adaptive.h",),
         fields=(
             own("adaptive_operator", type="int"),  # the operator that bred this particle's point
-            array(
-                "adaptive_origin", 2 * population, "int", "bulk"
-            ),  # by place: 1 + that operator for a new point, or 0
+            array("adaptive_origin", 2 * population, "int", "bulk"),  # by place: 1 + a new point's operator, or 0
             array("adaptive_success", 4),  # each operator's recent share of points that reached the first front
         ),
         options={"adaptive_mutation_rate": mutation_rate(None, task)},

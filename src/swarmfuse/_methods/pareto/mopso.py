@@ -13,7 +13,7 @@ from ..._kernel.component import Component, StateVersion
 from ..._kernel.fields import own, own_vector
 from ..._kernel.scheme import Scheme, Task
 from ..._problem import checks
-from .pool import HERE, ParetoMethod, mutation_rate
+from .pool import HERE, ParetoMethod, mutation_rate, pool_scheme
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class MOPSO(ParetoMethod):
             checks.number("mutation_rate", self.mutation_rate, 0, 1)
 
     def scheme(self, task: Task) -> Scheme:
-        return self.pool_scheme(task, "mopso") | Component(
+        return pool_scheme(self, task, "mopso") | Component(
             sources=(HERE / "mopso.h",),
             fields=(
                 own_vector("mopso_velocity"),

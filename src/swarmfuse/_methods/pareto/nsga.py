@@ -22,7 +22,7 @@ from ..._kernel.component import Component, StateVersion
 from ..._kernel.fields import array, uniform
 from ..._kernel.scheme import Scheme, Task
 from ..._problem import checks
-from .pool import HERE, ParetoMethod, mutation_rate, stride_of
+from .pool import HERE, ParetoMethod, mutation_rate, pool_scheme, stride_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class NSGA2(ParetoMethod):
 
     def scheme(self, task: Task) -> Scheme:
         crowding = Component(sources=(HERE / "crowding.h",))
-        return self.pool_scheme(task, "nsga") | crowding | nsga_component(self, task, mates_by_key=True)
+        return pool_scheme(self, task, "nsga") | crowding | nsga_component(self, task, mates_by_key=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ class NSGA3(ParetoMethod):
             object.__setattr__(self, "directions", _checked_directions(self.directions))
 
     def scheme(self, task: Task) -> Scheme:
-        scheme = self.pool_scheme(task, "nsga")
+        scheme = pool_scheme(self, task, "nsga")
         given = self.directions
         directions = even_directions(task.objectives, scheme.population) if given is None else np.asarray(given)
         if directions.shape[1] != task.objectives:

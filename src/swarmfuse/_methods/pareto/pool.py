@@ -32,26 +32,27 @@ class ParetoMethod(Method):
         if self.population is not None:
             checks.whole("population", self.population, 2, _MOST_POINTS)
 
-    def pool_scheme(self, task: Task, prefix: str, needs_ranges: bool = False) -> Scheme:
-        """The scheme without a measure of diversity and without phases, which a subclass adds."""
-        if not task.objectives:
-            raise ValueError(f"{type(self).__name__} is for several objectives: pass it to swarmfuse.pareto")
-        population = int(self.population or USUAL_POPULATION)
-        generations = 20 * (100 + 10 * task.dim) if task.compiled else 100 + 15 * task.dim
-        scheme = Scheme(
-            prefix=prefix,
-            adopt=adopt_as_they_are,
-            sources=(),
-            population=population,
-            default_evals=population * generations,
-            max_team=2,  # a thread for each place of the pool
-            cost=200.0 + _PAIR_OPERATIONS * task.objectives * 4 * population / task.dim,
-            wide_items=(2 * population * _pair_threads(task, population),),
-            wide_steps=7,
-            converges=True,
-            reports=dict.fromkeys(("front_size", "pool_order", "pool_x", "pool_f", "pool_violation"), "best"),
-        )
-        return scheme | pool_component(task, population, needs_ranges)
+
+def pool_scheme(method: ParetoMethod, task: Task, prefix: str, needs_ranges: bool = False) -> Scheme:
+    """The scheme without a measure of diversity and without phases, which each method adds."""
+    if not task.objectives:
+        raise ValueError(f"{type(method).__name__} is for several objectives: pass it to swarmfuse.pareto")
+    population = int(method.population or USUAL_POPULATION)
+    generations = 20 * (100 + 10 * task.dim) if task.compiled else 100 + 15 * task.dim
+    scheme = Scheme(
+        prefix=prefix,
+        adopt=adopt_as_they_are,
+        sources=(),
+        population=population,
+        default_evals=population * generations,
+        max_team=2,  # a thread for each place of the pool
+        cost=200.0 + _PAIR_OPERATIONS * task.objectives * 4 * population / task.dim,
+        wide_items=(2 * population * _pair_threads(task, population),),
+        wide_steps=7,
+        converges=True,
+        reports=dict.fromkeys(("front_size", "pool_order", "pool_x", "pool_f", "pool_violation"), "best"),
+    )
+    return scheme | pool_component(task, population, needs_ranges)
 
 
 def _pair_threads(task: Task, population: int) -> int:
