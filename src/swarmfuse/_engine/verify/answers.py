@@ -27,6 +27,7 @@ _CLEAR = 300  # times the loss's own error, which the loss rises at the least
 _SHORTEST = 1e-4  # of the usual length of a segment
 _SHORTER = 1 / 8
 _SOLVER_ERROR = 10  # times its tolerance
+_OF_ODE = 3e-6  # the least tolerance to assume, since a kink in the right-hand side leaves errors far above `rtol`
 
 
 class _Segments(NamedTuple):
@@ -49,6 +50,7 @@ def missed_at(setup: Setup, result: Result) -> dict[str, Any]:
     if setup.settings.workers:
         setup = prepare(problem, replace(setup.settings, device="cpu"), True)
     x = np.reshape(result.x, (problem.count, -1))[owners].astype(np.float64)
+    epsilon, tolerance = accuracy(setup)
     with np.errstate(all="ignore"):
         around = _segments(setup, x, owners)
         suspects = np.flatnonzero(around.excess > 1)
@@ -57,10 +59,11 @@ def missed_at(setup: Setup, result: Result) -> dict[str, Any]:
     for row in suspects[:_MOST_FOLLOWED]:
         one = replace(setup, problem=problem.part(owners[row], owners[row] + 1))
         points, lengths = around.centre[[row, row]], around.reach[row] * [[1], [-1]]
-        check = derivatives.Check(
-            one.problem, points, partial(in_kernel, one), *accuracy(setup), lengths, around.noise[row]
-        )
-        if found := check.findings():
+        check = partial(derivatives.Check, one.problem, probe=partial(in_kernel, one), epsilon=epsilon)
+        found = check(points, tolerance=tolerance, lengths=lengths, noise=around.noise[row]).findings()
+        if found and found["noise"] + found["jumps"] and tolerance:  # on a short segment, a solver's error jumps too
+            found = check(points[:1], tolerance=tolerance, noise=around.noise[row]).findings()
+        if found:
             added = tuple(derivatives.differences(problem, *each[:2]) for each in found["differences"])
             noise = 0.0 if found["jumps"] else max(problem.noise, found["noise"])
             return {"differences": problem.differences + added, "noise": noise, "jumps": found["jumps"]}
@@ -84,7 +87,7 @@ def _chosen(setup: Setup, result: Result) -> NDArray[np.intp]:
 def _segments(setup: Setup, x: Floats, owners: NDArray[np.intp], share: float = 1.0) -> _Segments:
     problem, spec = setup.problem, setup.layout.key.outputs
     epsilon, tolerance = accuracy(setup)
-    tolerance = max(tolerance, problem.noise)
+    tolerance = max(tolerance, problem.noise, _OF_ODE * bool(setup.program and setup.program.has_ode))
     rows = kernel_rows(setup, x, owners)
     loss, count = np.abs(rows[:, :1]), rows[:, spec.slices["sums"]][:, :1]
     on_diagonal = np.cumsum(np.arange(1, spec.dim + 1)) - 1
