@@ -59,11 +59,9 @@ def missed_at(setup: Setup, result: Result) -> dict[str, Any]:
     for row in suspects[:_MOST_FOLLOWED]:
         one = replace(setup, problem=problem.part(owners[row], owners[row] + 1))
         points, lengths = around.centre[[row, row]], around.reach[row] * [[1], [-1]]
-        check = partial(derivatives.Check, one.problem, probe=partial(in_kernel, one), epsilon=epsilon)
-        found = check(points, tolerance=tolerance, lengths=lengths, noise=around.noise[row]).findings()
-        if found and found["noise"] + found["jumps"] and tolerance:  # on a short segment, a solver's error jumps too
-            found = check(points[:1], tolerance=tolerance, noise=around.noise[row]).findings()
-        if found:
+        probe, noise = partial(in_kernel, one), around.noise[row]
+        found = derivatives.Check(one.problem, points, probe, epsilon, tolerance, lengths, noise).findings()
+        if found and not (found["jumps"] and tolerance):  # this near to a minimum, a solver's own error jumps as much
             added = tuple(derivatives.differences(problem, *each[:2]) for each in found["differences"])
             noise = 0.0 if found["jumps"] else max(problem.noise, found["noise"])
             return {"differences": problem.differences + added, "noise": noise, "jumps": found["jumps"]}
