@@ -10,6 +10,7 @@ from . import (  # noqa: F401
     linalg,
     mathematical,
     polynomial,
+    products,
     random,
     reductions,
     searching,
