@@ -17,6 +17,7 @@ from ..ir.nodes import GRAPH
 from ..values.conversions import as_scalar
 from ..values.scalars import Scalar
 from ..values.state import mark_literal
+from ..values.tensors import Tensor
 
 _UNKNOWN_TOLERANCE = 1e-3  # for one that depends on the point
 
@@ -26,6 +27,7 @@ class Solvers(context.TraceLocal):
 
     def __init__(self) -> None:
         self.tolerance: float | None = None  # the loosest, or None if there is no solver
+        self.searches: list[tuple[Tensor, Scalar]] | None = None  # while an ODE's rates are examined: tables and values
 
 
 SOLVERS = context.register(Solvers())

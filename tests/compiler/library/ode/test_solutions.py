@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import integrate
 from scipy.integrate import odeint, solve_ivp
+from scipy.interpolate import interp1d
 
 from swarmfuse._compiler import CompileError, Signature, translate
 from tests.compiler.harness import agree, flattened, uniform
@@ -196,6 +197,29 @@ def test_pulses_that_recur_or_come_from_an_array():
         )
 
     np.testing.assert_allclose(values(counts, POINTS), 6, rtol=1e-9)
+
+
+def test_steps_end_at_the_knots_of_a_table():
+    """A loose tolerance then integrates straight pieces exactly, however narrow their spikes are."""
+    rng = np.random.default_rng(0)
+    knots, heights = np.r_[0, np.sort(rng.uniform(0, 4, 38)), 4], np.r_[0, rng.uniform(0, 1, 38) ** 8, 0]
+    straight, area = interp1d(knots, heights, bounds_error=False, fill_value=0.0), np.trapezoid(heights, knots)
+    even = np.linspace(0, 6, 60_001)
+    dense = np.cos(even)
+
+    def total(forcing, span=(0, 6)):
+        return solve_ivp(lambda t, y: forcing(t), span, [0.0]).y[0, -1]
+
+    def shares(x):
+        return (
+            total(lambda t: straight(t - x[0])) / area,
+            total(lambda t: np.interp(t * x[1], knots, heights), (8, 0)) * -x[1] / area,
+            total(lambda t: np.interp((t + x[0]) % 4, knots, heights), (0, 12)) / 3 / area,
+            total(lambda t: heights[np.searchsorted(knots, t)], (0, 4)) / (heights[1:] @ np.diff(knots)),
+            np.round(total(lambda t: np.interp(t, even, dense)) / np.sin(6), 1),  # too many to stop at
+        )
+
+    np.testing.assert_allclose(values(shares, POINTS), 1, rtol=1e-9)
 
 
 def test_jumps_that_depend_on_a_state():

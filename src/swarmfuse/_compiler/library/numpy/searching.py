@@ -19,7 +19,11 @@ from ...values.conversions import as_array, as_result, as_tensor
 from ...values.objects import Array, MaskedArray
 from ...values.scalars import Scalar, apply, cast, fn, literal, where
 from ...values.tensors import Constant, Index, Lazy, Tensor, Unrolled
+from ..intrinsics import stop_gradient
+from ..solver_status import SOLVERS
 from .sorting import last_axis, precedes
+
+_MOST_EVEN_KNOTS = 10_000  # at each of which a step of an ODE solver ends
 
 
 def _arg_extreme(
@@ -61,7 +65,7 @@ handles(np.argmin)(functools.partial(_arg_extreme, Scalar.__lt__))
 handles(np.argmax)(functools.partial(_arg_extreme, Scalar.__gt__))
 
 
-def _count_below(table: Tensor, value: Scalar, right: bool) -> Node:
+def count_below(table: Tensor, value: Scalar, right: bool) -> Node:
     """How many entries of a sorted table come before a value."""
     n = table.size
 
@@ -70,6 +74,8 @@ def _count_below(table: Tensor, value: Scalar, right: bool) -> Node:
 
     if n <= 8:
         return sum((cast(passes(const(k)), "i") for k in range(n)), literal(0)).node
+    if SOLVERS.searches is not None:
+        SOLVERS.searches.append((table, value))
     count = const(0)
     for bit in reversed(range(n.bit_length())):
         further = ops.add(count, const(1 << bit))
@@ -89,7 +95,7 @@ def _table(values: Any) -> Tensor:
 @handles(np.searchsorted)
 def _searchsorted(a: Any, v: Any, side: str = "left") -> Any:
     table = _table(a)
-    return ufuncs.pointwise(lambda value: Scalar("i", _count_below(table, value, side == "right")), v, work=30)
+    return ufuncs.pointwise(lambda value: Scalar("i", count_below(table, value, side == "right")), v, work=30)
 
 
 def _interval(knots: Tensor, value: Scalar) -> Node:
@@ -100,8 +106,9 @@ def _interval(knots: Tensor, value: Scalar) -> Node:
         step = even[1] - even[0]
         if step > 0 and np.abs(knots.values - even).max() <= 1e-12 * step * n:
             first, scale = (Constant(np.array([even[0], 1 / step]), False).flat(const(k)) for k in (0, 1))
+            value = stop_gradient(value) if n > _MOST_EVEN_KNOTS else value  # which hides them from an ODE solver
             return ops.clamp(fn("floor", (value - first) * scale).node, 0, n - 2)
-    return ops.clamp(ops.sub(_count_below(knots, value, True), const(1)), 0, n - 2)
+    return ops.clamp(ops.sub(count_below(knots, value, True), const(1)), 0, n - 2)
 
 
 @handles(np.interp)

@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from ..intrinsics import stop_gradient
+
 
 def piecewise_polynomial(knots: Any, coefficients: Any, extrapolate: Any, x: Any, nu: int = 0) -> Any:
     """A call of `CubicSpline` or another `PPoly`."""
     x = np.asarray(x, float)
     if extrapolate == "periodic":
         x = knots[0] + (x - knots[0]) % (knots[-1] - knots[0])
-    piece = np.clip(np.searchsorted(knots, x, "right") - 1, 0, len(knots) - 2)
+    place = stop_gradient(x) if len(coefficients) - nu > 2 else x  # an ODE solver need not stop at smooth joints
+    piece = np.clip(np.searchsorted(knots, place, "right") - 1, 0, len(knots) - 2)
     offset, value = x - knots[piece], 0.0
     for k in range(len(coefficients) - nu):
         value = value * offset + coefficients[k][piece] * math.perm(len(coefficients) - 1 - k, nu)

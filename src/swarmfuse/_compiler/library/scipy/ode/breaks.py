@@ -8,19 +8,35 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ....ir.nodes import Node
+from ....ir import ops
+from ....ir.nodes import Node, const
 from ....values import tensors
 from ....values.scalars import Scalar, fn, literal, where
-from ....values.tensors import Tensor
+from ....values.tensors import Tensor, Unrolled
+from ...numpy.searching import count_below
 from ...solver_status import machine_epsilon
 from .derivatives import held
+from .switches import Knots
 from .vectors import real
+
+_NEAR = 3  # knots to each side, since rounding may miscount one, and a step of a table repeats one
 
 
 class Breaks(NamedTuple):
     times: Tensor
     periods: Tensor | None
     """If given, each time recurs with its period, in both directions."""
+
+
+def knots_near(knots: Knots, t: Scalar) -> Breaks:
+    """The times at which a table's next few knots are reached, in both directions."""
+    slope, intercept, period = (Scalar("f", node) for node in knots.line)
+    value, recurs = held(slope * t + intercept), period.node is not const(0.0)
+    count = count_below(knots.table, value % abs(slope * period) if recurs else value, True)
+    places = [ops.clamp(ops.add(count, const(k)), 0, knots.table.size - 1) for k in range(-_NEAR, _NEAR)]
+    times = [(knots.table.flat(place) - intercept) / slope for place in places]
+    shape = (len(times),)
+    return Breaks(Unrolled(shape, times, "f"), Unrolled(shape, [period] * len(times), "f") if recurs else None)
 
 
 def next_goal(

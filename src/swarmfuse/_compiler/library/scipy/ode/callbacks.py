@@ -16,6 +16,7 @@ from ....values.objects import Array
 from ....values.scalars import Scalar, from_parts, where
 from ....values.state import STATE, Changes, as_of, changes_since, reading
 from ....values.tensors import Tensor
+from ...solver_status import SOLVERS
 from . import vectors
 from .switches import switches
 
@@ -56,14 +57,21 @@ class Callback:
             y = vectors.rebuilt(zeros, map(loops.carry, vectors.nodes_of(zeros)))
             with counter(0, 1) as index:
                 t = loops.carry(const(0.0))
-                value = self(Scalar("f", t), y)
+                value, searches = self._with_searches(Scalar("f", t), y)
         self.captured = {cell: cell.value for cell in cells if cell.created < created}
         self.size = value.size
         self.work = GRAPH.requests - requests
         self.reads_time = any(node.free & index.free for node in vectors.nodes_of(value))
         inside = reachable(vectors.nodes_of(value), lambda node: node.args if node.free >= outer.free else ())
         self.compares = any(node.op in (Op.LT, Op.LE) and node.free & outer.free for node in inside)
-        self.switches = switches(vectors.nodes_of(value), t, outer)
+        self.switches, self.knots = switches(vectors.nodes_of(value), t, outer, searches)
+
+    def _with_searches(self, t: Scalar, y: Tensor) -> tuple[Tensor, list[tuple[Tensor, Scalar]]]:
+        outer, SOLVERS.searches = SOLVERS.searches, []
+        try:
+            return self(t, y), SOLVERS.searches
+        finally:
+            SOLVERS.searches = outer
 
     def __call__(self, t: Scalar, y: Tensor) -> Tensor:
         return vectors.computed(self.lazily(t, y))

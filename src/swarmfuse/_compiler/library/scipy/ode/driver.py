@@ -13,7 +13,7 @@ from ....values.scalars import Scalar, fn, literal, where
 from ....values.tensors import Tensor
 from ...solver_status import machine_epsilon
 from . import crossings, errors, events, vectors
-from .breaks import Breaks, next_goal
+from .breaks import Breaks, knots_near, next_goal
 from .callbacks import Callback
 from .derivatives import held
 from .events import Event, Occurrences
@@ -155,7 +155,8 @@ def _attempt(
     t = now.t
     shortest = most(5 * machine_epsilon() * abs(held(t)), tiny)
     h = most(now.h if p.max_step is None else least(now.h, held(p.max_step)), shortest)
-    goal, is_break, is_hop = next_goal(p.breaks, t, p.t1, p.direction, tiny)
+    breaks = [*p.breaks, *(knots_near(knots, t) for knots in p.f.knots)]
+    goal, is_break, is_hop = next_goal(breaks, t, p.t1, p.direction, tiny)
     is_cut = p.direction * (t + p.direction * h - goal) >= 0.0
     is_last, is_break = is_cut & ~is_break, is_cut & is_break
     end = where(is_cut, goal, t + p.direction * h)

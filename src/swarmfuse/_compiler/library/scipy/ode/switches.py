@@ -6,8 +6,11 @@ from ....ir import ops
 from ....ir.nodes import Node, const, inputs, reachable
 from ....ir.operations import REAL, Op
 from ....ir.rewrite import substitute
+from ....values.scalars import Scalar
+from ....values.tensors import Tensor
 
 MOST_SWITCHES = 64
+_MOST_KNOTS, _MOST_TABLES = 1000, 8
 
 
 class Switch(NamedTuple):
@@ -16,7 +19,7 @@ class Switch(NamedTuple):
     """After which it happens again, or the constant 0."""
 
 
-class _Line(NamedTuple):
+class Line(NamedTuple):
     """One piece of a function of the time. A piece with a period recurs, shifted in time by that much."""
 
     slope: Node
@@ -27,36 +30,46 @@ class _Line(NamedTuple):
         return Switch(ops.div(self.intercept, ops.neg(self.slope)), self.period)
 
 
-def switches(roots: list[Node], t: Node, y: Node) -> list[Switch]:
-    """Where the roots compare or round something that is piecewise linear in `t`, and depends on no state.
+class Knots(NamedTuple):
+    """A sorted table in which a line in the time is looked up."""
 
-    `t` is a carry, and `y` the index of the loop around its own, which carries the states.
+    table: Tensor
+    line: Line
+
+
+def switches(
+    roots: list[Node], t: Node, y: Node, searches: list[tuple[Tensor, Scalar]]
+) -> tuple[list[Switch], list[Knots]]:
+    """Where the roots compare, round or look up something that is piecewise linear in `t`, and depends on no state.
+
+    `t` is a carry, and `y` the index of the loop around its own, which carries the states. `searches` has the tables
+    that were searched, each with the value.
     """
     zero = const(0.0)
-    lines = {t: [_Line(const(1.0), zero, zero)]}
+    lines = {t: [Line(const(1.0), zero, zero)]}
     found: list[Switch] = []
 
     def is_fixed(node: Node) -> bool:
         return not node.free & (t.free | y.free)
 
-    def of(node: Node) -> list[_Line]:
-        return [_Line(zero, node, zero)] if is_fixed(node) and node.kind is REAL else lines.get(node, [])
+    def of(node: Node) -> list[Line]:
+        return [Line(zero, node, zero)] if is_fixed(node) and node.kind is REAL else lines.get(node, [])
 
-    def combined(op: Op, a: Node, b: Node) -> list[_Line]:
+    def combined(op: Op, a: Node, b: Node) -> list[Line]:
         join = ops.add if op is Op.ADD else ops.sub
         pairs = [(p, q) for p in of(a) for q in of(b) if zero in (p.slope, q.slope) or p.period is q.period is zero]
         return [
-            _Line(join(p.slope, q.slope), join(p.intercept, q.intercept), ops.add(p.period, q.period))
+            Line(join(p.slope, q.slope), join(p.intercept, q.intercept), ops.add(p.period, q.period))
             for p, q in pairs[:MOST_SWITCHES]
         ]
 
-    def scaled(op: Op, a: Node, factor: Node) -> list[_Line]:
+    def scaled(op: Op, a: Node, factor: Node) -> list[Line]:
         def scale(value: Node) -> Node:
             return value if value is zero else (ops.mul if op is Op.MUL else ops.div)(value, factor)
 
-        return [_Line(scale(line.slope), scale(line.intercept), line.period) for line in of(a)]
+        return [Line(scale(line.slope), scale(line.intercept), line.period) for line in of(a)]
 
-    def wrapped(a: Node, modulus: Node) -> list[_Line]:
+    def wrapped(a: Node, modulus: Node) -> list[Line]:
         plain = [line for line in of(a) if line.period is zero and line.slope is not zero]
         return [line._replace(period=ops.call(Op.ABS, ops.div(modulus, line.slope))) for line in plain]
 
@@ -81,7 +94,15 @@ def switches(roots: list[Node], t: Node, y: Node) -> list[Switch]:
         elif op in (Op.LT, Op.LE):
             jumps = combined(Op.SUB, *args)
         found += [line.zero() for line in jumps if line.slope is not zero]
-    return list(dict.fromkeys(each for switch in found for each in _spelt_out(switch, t)))[:MOST_SWITCHES]
+    knots = {
+        (table.flat(const(0)).node, table.size, line): Knots(table, line)
+        for table, value in searches
+        for line in lines.get(value.node, [])
+        if line.slope is not zero and table.size <= _MOST_KNOTS and all(node.free < y.free for node in line)
+        if all(table.flat(const(k)).node.free < y.free for k in range(table.size))
+    }
+    single = dict.fromkeys(each for switch in found for each in _spelt_out(switch, t))
+    return list(single)[:MOST_SWITCHES], list(knots.values())[:_MOST_TABLES]
 
 
 def _spelt_out(switch: Switch, t: Node) -> list[Switch]:
