@@ -4,6 +4,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import optimize
 
@@ -204,3 +205,21 @@ def test_workers_and_ask_and_tell_visit_the_same_points():
 def test_an_error_names_the_variable(bounds, options, words):
     with pytest.raises((TypeError, ValueError), match=words):
         sf.minimize(lambda a, b: a, bounds, **options)
+
+
+@pytest.mark.parametrize(
+    ("bounds", "table", "x"),
+    [
+        ({"a": (0, 9), "b": (0, 9)}, pd.DataFrame({"b": [2.0], "a": [1.0]}), [1, 2]),
+        ({"a": (0, 9), "b": (0, 9)}, pd.Series({"b": 2.0, "a": 1.0}), [1, 2]),
+        ({"a": (0, 9), "b": (0, 9)}, [pd.Series({"b": 2.0, "a": 1.0})], [1, 2]),
+        ({"a": (0, 9), "b": (0, 9)}, pd.DataFrame([[1.0, 2.0]]), [1, 2]),
+        ({"a": sf.Choice(["u", "v"]), "b": (0, 9)}, pd.DataFrame({"b": [2.0], "a": ["v"]}), [1, 2]),
+        ({"a": (0, 9), "w": [(0, 9)] * 2}, pd.DataFrame({"w[1]": [3.0], "w[0]": [2.0], "a": [1.0]}), [1, 2, 3]),
+    ],
+)
+def test_tables_of_points_are_read_by_their_labels(bounds, table, x):
+    optimizer = sf.Optimizer(bounds, max_evals=5)
+    optimizer.tell([0.0], table)
+    assert optimizer.result.x.tolist() == x
+    assert sf.minimize(lambda **_: 0.0, bounds, x0=table, max_evals=1, evaluate="python").x.tolist() == x

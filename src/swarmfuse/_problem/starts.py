@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import checks
-from .names import Entry
+from .names import Entry, label
 from .space import Floats, Kind, Space
 from .variables import PerProblem
 
@@ -20,6 +20,7 @@ def parse_starts(x0: Any, space: Space, shape: tuple[int, ...] | None) -> Floats
         if space.is_open:
             raise _no_start(space, int(space.open.argmax()))
         return None
+    x0 = by_labels(x0, space)
     given = x0.array if isinstance(x0, PerProblem) else x0
     if isinstance(given, Mapping):
         starts = _named(given if given is x0 else {name: PerProblem(v) for name, v in given.items()}, space, shape)
@@ -29,6 +30,21 @@ def parse_starts(x0: Any, space: Space, shape: tuple[int, ...] | None) -> Floats
         starts = _flat(given, space, _leading_axes(x0, shape))
     _check(starts, space)
     return starts
+
+
+def by_labels(points: Any, space: Space) -> Any:
+    """A Series or a DataFrame whose labels name variables, as dictionaries. Anything else stays as it is."""
+    if space.entries and isinstance(points, list | tuple):
+        return [by_labels(point, space) for point in points]
+    table = points.array if isinstance(points, PerProblem) else points
+    if not (space.entries and hasattr(table, "iloc")):
+        return points
+    labels, places = list(table.keys()), [label(space.entries, place) for place in range(space.dim)]
+    if set(labels) == set(places) != set(space.names):  # a column for each entry of an array
+        table = table[places]
+    elif not set(labels).isdisjoint(space.names):
+        table = table.to_dict("records") if table.ndim == 2 and table is points else dict(table)
+    return PerProblem(table) if isinstance(points, PerProblem) else table
 
 
 def _no_start(space: Space, place: int) -> ValueError:

@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .space import Floats, Space
-from .starts import parse_starts
+from .starts import by_labels, parse_starts
 
 _ROUNDING = 1e-6  # of a variable's size and range: what float32 or a text file may have done to it
 
 
 def parse_points(points: Any, space: Space) -> Floats:
     """Rows of variables, from any form of `x0` that leaves none out."""
+    points = by_labels(points, space)
     listed: Any = [points] if isinstance(points, Mapping) else points if hasattr(points, "__array__") else list(points)
     if np.ndim(listed) and not len(listed):
         return np.zeros((0, space.dim))

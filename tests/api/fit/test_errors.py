@@ -114,3 +114,14 @@ def test_a_curved_equality():
     errors = np.sqrt(np.diag(cov))
     np.testing.assert_allclose(result.x, [a, 3.9 / a, c], rtol=1e-4)
     np.testing.assert_allclose(result.stderr, [errors[0], errors[0] * 3.9 / a**2, errors[1]], rtol=1e-3)
+
+
+def test_huge_terms_that_cancel_are_no_convergence():
+    """Picoamperes over milliseconds, from the start that SciPy would take."""
+    t, y = T * 1e-3, noisy() * 1e-12
+    best = sf.fit(decay, t, y, x0=[3e-12, 1e3, 4e-13], seed=0, device="cpu")
+    lost = [sf.fit(decay, t, y, x0=[1, 1, 1], seed=seed, device="cpu") for seed in range(6)]
+    lost = [result for result in lost if result.rss > 2 * best.rss]
+    assert best.converged
+    assert not any(result.converged for result in lost)
+    assert any("order of magnitude" in result.message for result in lost)

@@ -3,6 +3,7 @@
 import functools
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import swarmfuse as sf
@@ -141,3 +142,11 @@ def test_lmfit_parameters():
 def test_bad_arguments(bounds, x0, message):
     with pytest.raises((TypeError, ValueError), match=message):
         fit(decay, bounds, x0=x0)
+
+
+@pytest.mark.parametrize("bounds", [pd.Series(NAMED), pd.DataFrame(NAMED), pd.DataFrame(NAMED).T])
+def test_tables_are_read_by_their_labels(bounds):
+    starts = pd.DataFrame({"k": [1.0, 2.0], "c": [0.1, 0.2], "a": [7.0, 8.0]})
+    result = fit(decay, bounds, noisy(2), x0=sf.PerProblem(starts), max_evals=1)
+    assert result.x.tolist() == [[7, 1, 0.1], [8, 2, 0.2]]
+    assert fit(decay, bounds, x0=starts[1:], max_evals=1).x.tolist() == [8, 2, 0.2]

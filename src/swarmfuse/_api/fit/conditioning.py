@@ -50,6 +50,8 @@ class Refined(NamedTuple):
     """How many independent equalities there are."""
     resolution: Floats
     """The least change of the loss that matters."""
+    rounding: Floats
+    """The norm of the change in the residuals when the parameters are rounded."""
 
 
 class _Examined(NamedTuple):
@@ -61,21 +63,22 @@ class _Examined(NamedTuple):
     fun: Floats
     rss: Floats
     resolution: Floats
+    rounding: Floats
 
 
 def refine(problem: Problem, x: Floats, settings: Settings, descend: bool = True) -> Refined:
     """Improve a point for each curve of a batch with one axis, and find its errors. `settings` say how to evaluate."""
     count, dim = x.shape
     low, high = (np.broadcast_to(side, x.shape) for side in problem.space.bounds())
-    (fun, rss, resolution), (nfev, equalities) = np.zeros((3, count)), np.zeros((2, count), np.int64)
+    (fun, rss, *accuracy), (nfev, equalities) = np.zeros((4, count)), np.zeros((2, count), np.int64)
     factor, undetermined = np.zeros((count, dim, dim)), np.zeros((count, dim), bool)
-    found = Refined(x.copy(), fun, rss, nfev, np.ones(count, bool), factor, undetermined, equalities, resolution)
+    found = Refined(x.copy(), fun, rss, nfev, np.ones(count, bool), factor, undetermined, equalities, *accuracy)
     rows, margin = np.arange(count), np.zeros(x.shape)
     with np.errstate(all="ignore"):
         for _ in range(_MOST_DESCENTS):
             frame = _Frame(problem, settings, rows, found.x[rows], low[rows], high[rows], margin[rows], found.nfev)
             examined = _examine(frame)
-            for name in ("factor", "undetermined", "equalities", "fun", "rss", "resolution"):
+            for name in ("factor", "undetermined", "equalities", "fun", "rss", "resolution", "rounding"):
                 getattr(found, name)[rows] = getattr(examined, name)
             if not descend:
                 return found
@@ -195,6 +198,7 @@ def _examine(frame: _Frame) -> _Examined:
         fun=here.fun,
         rss=here.rss,
         resolution=(1e-6 * scatter**2 + _CLEAR * rounding * (scatter + rounding))[:, 0],
+        rounding=rounding[:, 0],
     )
 
 

@@ -15,12 +15,18 @@ from ..._problem.space import Floats
 from ..curvature import bases
 from .conditioning import Refined, refine
 from .convergence import lacks_agreement
+from .losses import observations
 from .parsed import ParsedFit
 from .search import STATISTICS, combined, follow_up, search
 
 _UNFINISHED = "The parameters are so nearly dependent that the fit did not converge: count x from its middle."
 _AGREED = "The search converged: two searches agree once they are finished in uncorrelated coordinates."
+_CANCELS = (
+    "The fit ended where terms far larger than the data cancel. There may be a better fit: give bounds, or x0, of the"
+    " parameters' own order of magnitude."
+)
 _SECOND_SEARCH_EVALS = 2000
+_MOST_ROUNDING = 1e-9  # of the data, if a parameter is undetermined as well
 
 
 class Factors(NamedTuple):
@@ -75,9 +81,19 @@ def complete_errors(result: Result, parsed: ParsedFit, interrupted: bool = False
         combined(result, Result({name: _shaped(values, shape) for name, values in new.items()}))
         set_params(space, result)
         _mark(result, curves[~found.converged], converged=False, status="max_iters", message=_UNFINISHED)
+        _mark(result, _cancelling(result, parsed, curves, found), converged=False, status="stall", message=_CANCELS)
     if not parsed.shared:
         result.varied = _shaped(varied, shape)
     return Factors(curves, factors)
+
+
+def _cancelling(result: Result, parsed: ParsedFit, curves: NDArray[np.intp], found: Refined) -> NDArray[np.intp]:
+    """The curves whose starts agree only because huge terms cancel, so that rounding hides the way down."""
+    rows = np.flatnonzero(found.undetermined.any(axis=1) & (np.ravel(result.status)[curves] == "converged"))
+    y, sigma = observations(parsed.curve, parsed.problem.rows_at(curves[rows]))
+    with np.errstate(all="ignore"):
+        size = np.sqrt(np.nansum((y / sigma) ** 2, axis=1))
+    return np.asarray(curves[rows[(found.rounding[rows] > _MOST_ROUNDING * size) & (size > 0)]])
 
 
 def _seek_agreement(result: Result, parsed: ParsedFit, curves: NDArray[np.intp], found: Refined) -> None:

@@ -6,7 +6,7 @@ loss near a point is loss + 2 g.d + d.H d, and for plain least squares H is the 
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,6 +72,13 @@ def terms(params: Any, *data: Any) -> tuple[Any, ...]:
     rho, weight, bending = robust(curve.loss, square / scale)
     curvature = np.maximum(weight + curve.bend * bending, _EPSILON)
     return residual, scale * rho, weight * residual, curvature, present, square
+
+
+def observations(curve: Curve, rows: Sequence[Any]) -> tuple[Any, Any]:
+    """On the host: the `ydata` of the curves with these rows, a row each, and their `sigma` in the same shape."""
+    data = curve._replace(**dict(zip(curve.own, rows, strict=True)))
+    y = np.atleast_2d(np.asarray(data.ydata, np.float64))
+    return y, np.broadcast_to(1.0 if data.sigma is None else np.asarray(data.sigma), y.shape)
 
 
 def predict(curve: Curve, xdata: Any, params: Any) -> Any:

@@ -160,8 +160,9 @@ def parse_parameters(model: Callable[..., Any], bounds: Any, x0: Any) -> Paramet
     signature = signature_of(model)
     if isinstance(x0, PerProblem) and isinstance(x0.array, Mapping):
         x0 = {name: PerProblem(value) for name, value in x0.array.items()}
-    if hasattr(x0, "iloc") and np.ndim(x0) == 1 and set(x0.index) <= {*signature.positional, *signature.keywords}:
-        x0 = dict(x0)
+    bounds, x0 = _by_labels(bounds, signature), _by_labels(x0, signature)
+    if hasattr(bounds, "iloc") and bounds.ndim == 2:  # it may have a column for each parameter
+        bounds = turned if isinstance(turned := _by_labels(bounds.T, signature), dict) else bounds
     if _is_lmfit(x0):
         x0 = {name: parameter.value for name, parameter in x0.items()}
     if _is_lmfit(bounds):
@@ -187,6 +188,20 @@ def parse_parameters(model: Callable[..., Any], bounds: Any, x0: Any) -> Paramet
     if len(names) < count:  # the call will fail, unless the signature does not tell the truth
         entries = tuple(Entry(name, place) for place, name in enumerate(Signature().names(count)))
     return Parameters(model, entries, bounds, x0)
+
+
+def _by_labels(given: Any, signature: Signature) -> Any:
+    """A Series or a DataFrame whose labels are names of parameters, as a dictionary."""
+    names, table = {*signature.positional, *signature.keywords}, given.array if isinstance(given, PerProblem) else given
+    if not hasattr(table, "iloc"):
+        return given
+    if table is not given:
+        return {name: PerProblem(table[name]) for name in table} if set(table.keys()) <= names else given
+    if table.ndim == 2 and set(table.index) <= names:
+        return dict(zip(table.index, map(tuple, table.to_numpy()), strict=True))
+    if table.ndim == 1 and set(table.index) <= names:
+        return dict(table)
+    return given
 
 
 def _named_starts(x0: Any) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from ..._problem.problem import Problem
 from ..._problem.settings import Settings
 from ..._problem.space import Bools, Floats
 from .convergence import SAME_LOSS
+from .losses import observations
 
 _MISFIT = 2.0  # times the variance of the noise
 _MOST_ROUNDS = 4
@@ -57,12 +58,11 @@ def solve_and_search_misfits(plain: Problem, settings: Settings) -> Result:
 
 def _fits_badly(plain: Problem, loss: Floats) -> Bools:
     """Whether each curve's loss is far above what is usual in the batch, or what its own scatter would give."""
-    curve, (ydata, *others) = plain.args[0], plain.rows
-    size, counts, noise = max(_BLOCK // ydata.shape[1], 1), [], []
-    for some in (slice(first, first + size) for first in range(0, plain.count, size)):
-        y = np.asarray(ydata[some], np.float64)
-        sigma = np.asarray(others[-1][some]) if "sigma" in curve.own else 1.0 if curve.sigma is None else curve.sigma
-        sigma = np.sqrt(np.maximum(y, 1)) if curve.loss == "poisson" else np.broadcast_to(sigma, y.shape)
+    curve = plain.args[0]
+    size, counts, noise = max(_BLOCK // plain.rows[0].shape[1], 1), [], []
+    for first in range(0, plain.count, size):
+        y, sigma = observations(curve, [row[first : first + size] for row in plain.rows])
+        sigma = np.sqrt(np.maximum(y, 1)) if curve.loss == "poisson" else sigma
         # Next neighbours but one, since the two parts of a complex point alternate.
         noise.append(_median((y[:, 2:] - y[:, :-2]) ** 2 / (sigma[:, 2:] ** 2 + sigma[:, :-2] ** 2)) / _MEDIAN_SQUARE)
         counts.append(np.isfinite(y).sum(axis=1))
