@@ -190,3 +190,20 @@ def test_an_early_interrupt_has_a_result(calls):
     assert np.ptp(result.params["rate"]) == 0
     assert result.rss == pytest.approx([np.sum((decay(t, *x) - y) ** 2) for x, y in zip(result.x, curves, strict=True)])
     assert abs(result.params["rate"][0] - 1.3) < 0.2
+
+
+def test_an_early_end_in_python_leaves_out_the_curves_that_were_not_reached():
+    t, calls = np.linspace(0, 4, 12), []
+
+    def decay(t, amplitude, rate):
+        calls.append(rate)
+        if len(calls) == 300:
+            raise KeyboardInterrupt
+        return amplitude * np.exp(-rate * t)
+
+    with pytest.raises(KeyboardInterrupt) as caught:
+        sf.fit(decay, t, np.tile(np.exp(-t), (2000, 1)), [(0, 5), (0, 5)], shared="rate", evaluate="python", seed=0)
+    result = caught.value.result
+    assert len(calls) < 600
+    assert set(result.status) == {"interrupted"}
+    assert (result.success[0], result.success[-1], result.nfev[-1]) == (True, False, 0)

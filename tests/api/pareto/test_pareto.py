@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import swarmfuse as sf
+from swarmfuse._api.pareto import api
 from swarmfuse._api.pareto.front import columns
 from swarmfuse._api.pareto.selection import evenly_spread, non_dominated
 from tests.devices import need_quick_builds
@@ -258,3 +259,11 @@ def test_the_hosts_filter_and_thinning():
     gaps = np.sort(np.diff(t[evenly_spread(np.column_stack([t, -1e6 * t]), 20)]))
     assert len(gaps) == 19
     np.testing.assert_allclose(gaps[:-1], 0.8 / 18, rtol=0.2)
+
+
+def test_a_front_that_python_does_not_bear_out_has_not_converged(monkeypatch):
+    right = api.outputs_at
+    monkeypatch.setattr(api, "outputs_at", lambda *point: np.array(right(*point)) + 0.1)
+    with pytest.warns(sf.CompileWarning, match="but Python gives"):
+        front = search()
+    assert (front.status, front.converged) == ("inexact", False)

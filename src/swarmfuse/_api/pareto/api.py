@@ -12,6 +12,7 @@ import numpy as np
 from ..._compiler import CompileError
 from ..._engine.effects import with_effects
 from ..._engine.objective import outputs_at, quiet_arithmetic, translate_problem
+from ..._engine.results.report import withdraw
 from ..._engine.several_objectives import as_vector
 from ..._engine.solve import solve
 from ..._engine.verify.samples import sample_points
@@ -76,11 +77,12 @@ def pareto(
     try:
         front = front_of(solve(problem, settings), problem, points)
         front.nfev += spent
-        if front.compiled:
-            _compare_with_python(front, problem, settings)
+        differs = front.compiled and _differs_from_python(front, problem, settings)
         if each and front.success and front.status not in ("callback", "max_time"):
             left = settings.timeout and max(started + settings.timeout - time.monotonic(), 1e-3)
             refine(front, problem, replace(settings, timeout=left), each)
+        if differs:
+            withdraw(front, 0)
     except (Exception, KeyboardInterrupt) as error:
         if front is None and (so_far := vars(error).get("result")) is not None:
             front = front_of(so_far, problem, points)
@@ -89,8 +91,8 @@ def pareto(
     return front
 
 
-def _compare_with_python(front: Front, problem: Problem, settings: Settings) -> None:
-    """Warn if, at some points of the front, Python's objectives differ from the kernel's by more than rounding."""
+def _differs_from_python(front: Front, problem: Problem, settings: Settings) -> bool:
+    """Whether Python's objectives differ from the kernel's by more than rounding at some points. If so, it warns."""
     program = translate_problem(problem, settings.dtype.itemsize == 8)
     share = max(1e-6 if settings.dtype.itemsize == 8 else 1e-2, _SOLVER_SLACK * (program.solver_tolerance or 0))
     for row in evenly_spread(front.fun, _CHECKED_POINTS):
@@ -98,7 +100,8 @@ def _compare_with_python(front: Front, problem: Problem, settings: Settings) -> 
             python = np.array(outputs_at(problem, front.x[row], 0))[problem.outputs.slices["objectives"]]
             if not np.isclose(front.fun[row], python, share, share * ranges(front.fun)).all():
                 warn(f"At x = {front.x[row]} the compiled objective gives {front.fun[row]}, but Python gives {python}.")
-                return
+                return True
+    return False
 
 
 def for_several_objectives(settings: Settings, points: int) -> Settings:

@@ -92,6 +92,7 @@ class _Search:
         self.alone_loss = np.zeros(len(self.alone))
         self.short = np.zeros(len(self.alone), bool)
         """The curves that have fewer points than parameters of their own."""
+        self.effort = _COMPILED
         self.best: Fits | None = None
         self.minima: list[Floats] = []
         """A point of each minimum that was followed on the whole batch, with the incumbent's first."""
@@ -214,6 +215,10 @@ class _Search:
     def result(self, status: str) -> Result:
         """Each curve's own fields come from one more evaluation, and the rest from the whole batch."""
         descent, problem, curves = self.descent, self.parsed.problem, self.curves
+        unreached = curves[(descent.nfev[curves] == 0) & (not self.best and self.effort is _IN_PYTHON)]
+        if len(unreached):  # in Python, even one evaluation of each would delay an early end
+            curves = self.curves = np.setdiff1d(curves, unreached)
+            problem = replace(problem, skipped=descent.nfev == 0)
         point = self.best.x[0, 0] if self.best else self.alone[curves[0] if len(curves) else 0]
         x = self._with_shared(np.arange(problem.count), point[None])[0]
         if self.best:
@@ -235,6 +240,8 @@ class _Search:
                 flat["status"][curves], flat["success"][curves] = "failed", False
             else:
                 flat["status"][curves], flat["message"][curves] = status, _MESSAGES[status]
+        if len(unreached):
+            flat["status"][unreached], flat["message"][unreached] = status, _MESSAGES[status]
         flat["nfev"] += descent.nfev
         flat["converged"][...] = flat["success"] & (flat["status"] == "converged")
         for name in result.runs.keys() & flat.keys():
