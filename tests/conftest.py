@@ -1,6 +1,20 @@
+import gc
+import os
+
 import pytest
 
 from tests.devices import DEVICES, need, need_quick_builds
+
+
+def pytest_configure():
+    """The environment of xdist's workers, and of the hundreds of processes that the tests start."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # there is a worker for each core already
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each would compile the package again
+
+
+def pytest_collection_finish():
+    """What has been imported stays to the end, so the garbage collector need not search it again and again."""
+    gc.freeze()
 
 
 @pytest.fixture(params=DEVICES)

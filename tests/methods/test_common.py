@@ -191,13 +191,13 @@ def test_the_result_is_the_best_point_evaluated(name, quick_device):
 @pytest.mark.parametrize(
     ("fun", "bounds", "best"),
     [
-        (lambda x: np.sum(np.sqrt(x)), [(0, 1)] * 3, 0.0),
-        (lambda x: np.sum((x * 1e19 - 3) ** 2), [(1e-20, 1e-18)] * 3, 3e-19),
+        (lambda x: np.sum(np.sqrt(x)), [(0, 1)] * 7, 0.0),
+        (lambda x: np.sum((x * 1e19 - 3) ** 2), [(1e-20, 1e-18)] * 7, 3e-19),
     ],
     ids=["edge", "tiny"],
 )
 def test_the_polish_stays_inside(name, fun, bounds, best):
-    result, points, _ = recorded(name, "cpu", fun, bounds, polish=True, max_evals=3000)
+    result, points, _ = recorded(name, "cpu", fun, bounds, 33, polish=True, max_evals=3000)
     assert np.all((points >= bounds[0][0]) & (points <= bounds[0][1]))
     np.testing.assert_allclose(result.x, best, atol=1e-5 * bounds[0][1])
 
@@ -208,8 +208,8 @@ def test_odd_shapes(name, quick_device, population, dim):
     weights = np.arange(1.0, dim + 1)
     result = sf.minimize(lambda x: np.sum(weights * x * np.roll(x, 1)), [(-1, 2)] * dim, **options)
     assert result.runs.fun[0] == pytest.approx(result.fun, rel=1e-9, abs=1e-9)
-    if population == 33:
-        result, _, values = recorded(name, quick_device, np.sum, [(-1, 2)] * 7, population, max_iters=3)
+    if population == 33:  # the build of `test_the_polish_stays_inside`
+        result, _, values = recorded(name, quick_device, np.sum, [(-1, 2)] * 7, population, max_iters=3, polish=True)
         assert result.fun == values.min()
 
 

@@ -4,7 +4,7 @@ Each stage declares its own part (`GRAPH`, `STATE`, `FLOW`, `CAPTURES`), so this
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ class TraceLocal(threading.local):
 
 
 Part = TypeVar("Part", bound=TraceLocal)
+Outcome = TypeVar("Outcome")
 _PARTS: list[TraceLocal] = []  # in the order of import, so a part may use those of the stages below it
 
 
@@ -34,3 +35,14 @@ def new_trace() -> Iterator[None]:
         for part, state in zip(_PARTS, outer, strict=True):
             vars(part).clear()
             vars(part).update(state)
+
+
+def with_room_to_recurse(work: Callable[[], Outcome]) -> Outcome:
+    """CPython keeps frames in chunks of 16 kB, and maps and unmaps one each time that the depth crosses their edge.
+
+    That would take a sixth of a trace's time. This frame is so large that it gets a chunk with room to spare.
+    """
+    return work()
+
+
+with_room_to_recurse.__code__ = with_room_to_recurse.__code__.replace(co_stacksize=1 << 15)

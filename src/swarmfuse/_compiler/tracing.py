@@ -45,7 +45,7 @@ def trace(root: tuple[Any, ...], signature: Signature) -> tuple[Program | Compil
             register_imported()
             try:
                 outside.follow(known)
-                if program := _program(root, signature):
+                if program := context.with_room_to_recurse(lambda: _program(root, signature)):
                     return program, CAPTURES.guards
                 wide = True
             except (Exception, flow.Unreachable) as failure:

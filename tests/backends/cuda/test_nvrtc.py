@@ -25,6 +25,12 @@ def kernels_in(cubin):
     return {name for name in ("run_steps", "update_swarms") if f".text.{name}\0".encode() in cubin}
 
 
+def compiles(nvrtc, call):
+    """Whether a long objective is valid CUDA. The optimiser would take most of the time, and is left out."""
+    quickly = ("--Ofast-compile=max",) if nvrtc.version() >= (12, 9) else ()
+    return bool(kernels_in(nvrtc.compile_cubin(source_of(call, "cuda"), 90, more_options=quickly)))
+
+
 def built(nvrtc, call, architecture):
     """As a GPU's device would build it: linked if the plan says so."""
     from swarmfuse._backends.cuda import linker

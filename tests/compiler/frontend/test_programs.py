@@ -9,13 +9,12 @@ import pytest
 
 import swarmfuse as sf
 from swarmfuse._compiler import CompileError, Signature, translate
-from tests.backends.cuda.test_nvrtc import kernels_in, nvrtc  # noqa: F401 (a fixture)
+from tests.backends.cuda.test_nvrtc import compiles, nvrtc  # noqa: F401 (a fixture)
 from tests.compiler import problems
 from tests.compiler.frontend import idioms, long_run, programs, typed_programs
 from tests.compiler.frontend.long_run import dyadic_points
 from tests.compiler.harness import agree, in_python, team_on, uniform
 from tests.corpus.objectives_open import CASES
-from tests.lowering import source_of
 from tests.probe import evaluate
 from tests.registry import Call
 
@@ -83,7 +82,7 @@ def test_the_generated_code_builds_for_cuda(nvrtc, dtype):  # noqa: F811
     functions = [in_unit_box(case) for case in COMPILABLE]
     arguments = lambda u: sum(all_cases(u, functions)), [(0, 1)] * DIM
     call = Call(sf.minimize, arguments, {"method": "pso", "dtype": dtype})
-    assert kernels_in(nvrtc.compile_cubin(source_of(call, "cuda"), 90))
+    assert compiles(nvrtc, call)
 
 
 def without_source(text):
@@ -95,8 +94,8 @@ def without_source(text):
 def test_idioms_without_source():
     need_source = ("caught_errors", "raised_in_a_long_loop", "matches")
     functions = without_source(Path(idioms.__file__).read_text())["IDIOMS"]
-    for group in groups([function for function in functions if function.__name__ not in need_source], 12):
-        agree(group, uniform(6, count=16))
+    for group in groups(functions, 8):  # those of `test_idioms`, whose builds serve if the C is the same
+        agree([function for function in group if function.__name__ not in need_source], uniform(6, count=16))
 
 
 def load(path, text):

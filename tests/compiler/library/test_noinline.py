@@ -8,10 +8,9 @@ from swarmfuse._compiler import Signature, translate
 from swarmfuse._compiler.library.intrinsics import jacobian, noinline
 from swarmfuse._compiler.transforms import jacobians
 from swarmfuse._problem.outputs import OutputSpec
-from tests.backends.cuda.test_nvrtc import kernels_in, nvrtc  # noqa: F401 (a fixture)
+from tests.backends.cuda.test_nvrtc import compiles, nvrtc  # noqa: F401 (a fixture)
 from tests.compiler.harness import uniform
 from tests.compiler.transforms.test_modes import in_every_mode
-from tests.lowering import source_of
 from tests.probe import evaluate
 from tests.registry import Call
 
@@ -117,4 +116,4 @@ def test_it_builds_for_cuda(nvrtc):  # noqa: F811
     """In float32 the kernel holds two copies of the objective."""
     arguments = lambda x: arrays_and_the_point(x, noinline), [(0, 1)] * 5
     call = Call(sf.minimize, arguments, {"dtype": "float32", "method": "pso"})
-    assert kernels_in(nvrtc.compile_cubin(source_of(call, "cuda"), 90))
+    assert compiles(nvrtc, call)

@@ -27,9 +27,8 @@ from sklearn.pipeline import make_pipeline
 
 import swarmfuse as sf
 from swarmfuse._compiler import Signature, translate
-from tests.backends.cuda.test_nvrtc import kernels_in, nvrtc  # noqa: F401 (a fixture)
+from tests.backends.cuda.test_nvrtc import compiles, nvrtc  # noqa: F401 (a fixture)
 from tests.compiler.harness import agree, team_on, uniform
-from tests.lowering import source_of
 from tests.probe import evaluate
 from tests.registry import Call
 
@@ -114,7 +113,7 @@ def test_trees(device):
 
 def test_a_forest_builds_for_cuda(nvrtc):  # noqa: F811
     call = Call(sf.minimize, (predictor(ensemble.RandomForestRegressor(9, random_state=0)), BOX), {"method": "pso"})
-    assert kernels_in(nvrtc.compile_cubin(source_of(call, "cuda"), 90))
+    assert compiles(nvrtc, call)
 
 
 def test_a_tree_rounds_its_input_to_float32():

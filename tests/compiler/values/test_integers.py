@@ -8,11 +8,10 @@ from scipy import special
 
 import swarmfuse as sf
 from swarmfuse._compiler import CompileError, Signature, translate
-from tests.backends.cuda.test_nvrtc import kernels_in, nvrtc  # noqa: F401 (a fixture)
+from tests.backends.cuda.test_nvrtc import compiles, nvrtc  # noqa: F401 (a fixture)
 from tests.compiler.frontend.long_run import dyadic_points, joined
 from tests.compiler.frontend.typed_programs import pieces
 from tests.compiler.harness import agree, in_python
-from tests.lowering import source_of
 from tests.probe import flags_at, written
 from tests.registry import Call
 
@@ -79,7 +78,7 @@ def test_values_are_exact(device, double):
 def test_they_build_for_cuda(nvrtc, dtype):  # noqa: F811
     arguments = lambda x: sum(sum(map(float, f(x))) for f in (mixed_bits, cubes)) + np.float32(x[0]), [(-2, 2)] * 6
     call = Call(sf.minimize, arguments, {"method": "pso", "dtype": dtype})
-    assert kernels_in(nvrtc.compile_cubin(source_of(call, "cuda"), 90))
+    assert compiles(nvrtc, call)
 
 
 def taylor(x):

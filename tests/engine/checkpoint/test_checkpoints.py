@@ -59,7 +59,7 @@ def test_a_budget_that_ended_inside_a_generation_goes_on_from_there(path):
 @pytest.mark.parametrize("method", ["auto", sf.MultiSwarm(10, swarms=3)], ids=["auto", "mpso"])
 def test_no_evaluation_is_lost_to_an_error(error, method, path, monkeypatch):
     monkeypatch.setattr(evaluators, "REPORT_SECONDS", 0)  # so that every value is handed over by itself
-    seen, failures = [], {5, 47, 48, 200}
+    seen, failures = [], {5, 47, 48, 130}
 
     def flaky(x):
         if len(seen) in failures:
@@ -68,7 +68,7 @@ def test_no_evaluation_is_lost_to_an_error(error, method, path, monkeypatch):
         seen.append(x)
         return x @ x
 
-    options = {"method": method, "max_evals": 300, "runs": 2, "evaluate": "python"}
+    options = {"method": method, "max_evals": 100, "runs": 2, "evaluate": "python"}
     for _ in range(4):
         with pytest.raises(error):
             sf.minimize(flaky, BOX, checkpoint=path, **options)
@@ -79,18 +79,20 @@ def test_no_evaluation_is_lost_to_an_error(error, method, path, monkeypatch):
 
 KILLED = """
 from swarmfuse._engine.checkpoint import checkpoint
+from swarmfuse._engine.run import runner
 checkpoint._LEAST_SECONDS, checkpoint._SAVING_SHARE = 0, 1  # so that many kills fall on a write
-print(flush=True)
+runner._SLICE_SECONDS = 0.005
 sf.minimize(bowl, BOX, shape(), checkpoint={path!r}, **{options})
 """
 
 
 @pytest.mark.parametrize(
     "options",
-    [{"max_iters": 40_000, "runs": 24, "chunk_size": 10}, {"max_iters": 400, "evaluate": "python"}],
+    [{"max_iters": 2000, "runs": 24, "chunk_size": 10}, {"max_iters": 100, "evaluate": "python"}],
     ids=["compiled", "python"],
 )
-def test_kill_9_at_random_moments(options, path):
+def test_kill_9_at_random_moments(options, path, monkeypatch):
+    monkeypatch.setenv("SWARMFUSE_THREADS", "1")  # so that it lasts about as long on any machine
     options = {"method": "pso", "seed": 0, "device": "cpu", **options}
     sf.minimize(bowl, BOX, shape(), **{**options, "max_iters": 1})
     start = time.perf_counter()
