@@ -8,9 +8,10 @@ INLINE void probe_propose(Swarm *s) {
 #else
   EACH_DIM(j, d) OWN(s->x, j) = READ_AT(s->samples, first + d);
 #endif
-  real out[WRITTEN + 1];
+  real out[PROBE_ROOM + 1];
   evaluate(s, out);
-  for (int k = 0; k < WRITTEN; k++) PUT(s->answers + (s->steps * WRITTEN + k) * POPULATION, out[k]);
+  const int count = IS_CPU ? s->job.answer_count : PROBE_ROOM;
+  for (int k = 0; k < count; k++) PUT(s->answers + (s->steps * count + k) * POPULATION, out[k]);
 }
 
 INLINE void probe_accept(Swarm *s) {}

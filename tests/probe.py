@@ -1,5 +1,6 @@
 """Evaluate a translated objective at given points, through the search kernel's own machinery."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,10 +21,20 @@ from swarmfuse._problem.settings import Settings
 SOURCE = Path(__file__).with_suffix(".h")
 POPULATION = 32
 STEPS = 32  # the same for any number of points, so that one build serves them all
+ROOM = 256  # outputs, for the same reason
 
 
 def prepare(program, signature, points, device="cpu", team=1, row=None, source=SOURCE):
-    """The setup of a search that evaluates up to POPULATION * STEPS points."""
+    """The setup of a search that evaluates up to POPULATION * STEPS points.
+
+    On the CPU the objective is a unit of its own, as in any search. The probe's unit is told of a single output, and
+    gets their number as an option, so that it serves many objectives.
+    """
+    device, count = open_device(device), program.written
+    linked = source == SOURCE and not device.properties.threaded
+    room = max(count, ROOM) if linked else count
+    if linked:
+        program = replace(program, outputs=1, raises=False, flags=())
     space = parse_bounds(sf.Bits(signature.dim) if signature.packed else [(0, 1)] * signature.dim)
     table = np.resize(points, (POPULATION * STEPS, signature.dim)).astype(float)
     probe = scheme.Scheme(
@@ -31,7 +42,9 @@ def prepare(program, signature, points, device="cpu", team=1, row=None, source=S
         sources=(source,),
         population=POPULATION,
         default_evals=1,
-        fields=(state.array("answers", POPULATION * STEPS * program.written, place="bulk"),),
+        fields=(state.array("answers", POPULATION * STEPS * room, place="bulk"),),
+        constants={"PROBE_ROOM": room},
+        options={"answer_count": count},
         tables={"samples": space.encode(table, "bits").view(np.int32) if signature.packed else table},
         encoding="bits" if signature.packed else "box",
     )
@@ -40,10 +53,9 @@ def prepare(program, signature, points, device="cpu", team=1, row=None, source=S
     settings = Settings(
         max_iters=(len(points) - 1) // POPULATION, seed=0, dtype=np.dtype("f8" if signature.double else "f4")
     )
-    device = open_device(device)
     key = kernel_key(problem, settings, probe, program, device.properties.threaded)
     work = Work(1, 1, 1, 64, 1, team)
-    plan = [plan for plan in candidates(key, work, device.properties) if plan.fused][-1]
+    plan = replace([plan for plan in candidates(key, work, device.properties) if plan.fused][-1], linked=linked)
     return Setup(problem, settings, None, probe, program, device, lay_out(key, plan), work, stop_on_raise=False)
 
 

@@ -1,6 +1,7 @@
 """The package's parts depend on one another only as the manual's architecture page says, in Python and in C."""
 
 import ast
+import functools
 import graphlib
 import re
 from collections import Counter
@@ -44,30 +45,32 @@ def dependencies(path):
                 yield from (module_file(base / alias.name) or module_file(base) for alias in node.names)
 
 
-EDGES = {
-    (path.relative_to(ROOT).parts, used.relative_to(ROOT).parts)
-    for path in SOURCES
-    for used in dependencies(path)
-    if used != path
-}
+@functools.cache
+def edges():
+    return {
+        (path.relative_to(ROOT).parts, used.relative_to(ROOT).parts)
+        for path in SOURCES
+        for used in dependencies(path)
+        if used != path
+    }
 
 
 @pytest.mark.parametrize("package", ALLOWED)
 def test_the_layers(package):
-    assert {used[0] for user, used in EDGES if user[0] == package} - {package} == ALLOWED[package]
+    assert {used[0] for user, used in edges() if user[0] == package} - {package} == ALLOWED[package]
 
 
 @pytest.mark.parametrize("folder", sorted({path.parent.relative_to(ROOT).parts for path in SOURCES}), ids="/".join)
 def test_the_files_and_subfolders_of_a_folder_form_no_cycle(folder):
     depth, graph = len(folder), graphlib.TopologicalSorter()
-    for user, used in EDGES:
+    for user, used in edges():
         if user[:depth] == used[:depth] == folder and user[depth] != used[depth]:
             graph.add(user[depth], used[depth])
     graph.prepare()  # raises CycleError, which lists the cycle
 
 
 def test_every_included_file_exists():
-    assert [used for _, used in EDGES if not ROOT.joinpath(*used).exists()] == []
+    assert [used for _, used in edges() if not ROOT.joinpath(*used).exists()] == []
 
 
 def test_no_folder_is_crowded():

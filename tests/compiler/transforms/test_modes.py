@@ -82,7 +82,7 @@ def generated(first_seed):
             return scope["f"]
 
 
-@pytest.mark.parametrize("seed", range(0, 400, 100))
+@pytest.mark.parametrize("seed", [5, 106, 272, 348])  # few seeds qualify, and each that is tried costs a trace
 def test_generated_programs(gradients, seed):
     function, points = generated(seed), uniform(DIM, count=8)
     values, got = gradients([function], points)
