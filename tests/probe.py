@@ -45,6 +45,7 @@ def prepare(program, signature, points, device="cpu", team=1, row=None, source=S
         fields=(state.array("answers", POPULATION * STEPS * room, place="bulk"),),
         constants={"PROBE_ROOM": room},
         options={"answer_count": count},
+        pass_units=int(linked),  # the probe's unit is built sooner as a long method
         tables={"samples": space.encode(table, "bits").view(np.int32) if signature.packed else table},
         encoding="bits" if signature.packed else "box",
     )
