@@ -61,14 +61,15 @@ def _bound(size: int) -> int:
 
 
 def _reach_of(row: Any, double: bool) -> int:
-    """A bound on a batch's integers. Those that are not on the host are taken to fit a real."""
+    """A bound on a batch's integers. Those on a GPU are read back for it, unless their type is too narrow to matter."""
     if row.dtype.kind not in "iu" or not row.size:
         return 0
     if row.dtype.itemsize <= 2:
         return 2**16 - 1
-    if not isinstance(row, np.ndarray):
-        return 2 ** (52 if double else 23) - 1
-    return _bound(max(int(row.max()), -int(row.min()), 2**16 - 1))
+    if not isinstance(row, np.ndarray) and double and row.dtype.itemsize == 4:
+        return 2**32 - 1
+    values = np.asarray(row)
+    return _bound(max(int(values.max()), -int(values.min()), 2**16 - 1))
 
 
 def _with_permutations(keys: Any, *rest: Any) -> Any:

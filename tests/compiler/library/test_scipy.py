@@ -60,6 +60,16 @@ def test_special_functions_at_extremes():
     agree(functions, points, rtol=1e-6, atol=0)
 
 
+def test_beta_and_binom_at_poles_and_far_out():
+    grid = [-4, -3, -2.5, -1, -0.5, 0, 0.5, 1, 2, 2.5, 3, 4]
+    far = [(n, k) for n in (0.5, -0.5, 2.5, -3.25) for k in (3e4, 1e9, 1e9 + 1, 1e9 + 0.25, -1e9 - 0.25)]
+    points = np.array([*((a, b) for a in grid for b in grid), *far])
+    agree(lambda x: (special.beta(*x), special.betaln(*x) + 9, special.binom(*x)), points[: -len(far)])
+    agree(
+        lambda x: (special.beta(*x), special.betaln(*x) + 9, special.binom(*x)), points[-len(far) :], rtol=1e-5, atol=0
+    )
+
+
 def density(name, count):
     law = getattr(stats, name)
     return lambda x: (

@@ -150,7 +150,35 @@ def changes_a_view_of_a_selection(x):
     return chosen.sum()
 
 
+def through_ravel(make):
+    def changes_one_and_reads_the_other(x):
+        matrix = make(x)
+        matrix.ravel()[1] = 7
+        return matrix[0, 1]
+
+    return changes_one_and_reads_the_other
+
+
+FORTRAN = np.asfortranarray([[1.0, 2.0], [3.0, 4.0]])
+
+
+def test_ravel_gives_a_view_of_what_is_surely_in_c_order():
+    functions = [
+        through_ravel(lambda x: 2 * x.reshape(2, 2)),
+        through_ravel(lambda x: x.reshape(2, 2).T.copy()),
+        through_ravel(lambda x: np.zeros((2, 2))),
+        lambda x: np.add(flat := (FORTRAN * x[0]).reshape(-1), 1, out=flat),
+    ]
+    agree(functions, uniform(4))
+
+
 FALLBACKS = [
+    (through_ravel(lambda x: 2 * x.reshape(2, 2).T), "may or may not refer"),
+    (through_ravel(lambda x: (2 * x.reshape(2, 2).T).T), "may or may not refer"),
+    (through_ravel(lambda x: FORTRAN * x[0]), "may or may not refer"),
+    (through_ravel(lambda x: np.zeros((2, 2), order="F")), "may or may not refer"),
+    (through_ravel(lambda x: x.reshape(2, 2)[:, [1, 0]]), "may or may not refer"),
+    (through_ravel(lambda x: x.reshape(2, 2).copy("F")), "may or may not refer"),
     (changes_a_row_after_choosing_it, "may or may not refer"),
     (feeds_its_generator, "generator shares"),
     (yields_one_buffer, "generator shares"),

@@ -16,9 +16,10 @@ from ..ir.operations import INT, Op
 from ..program import Unsupported
 from ..values import objects, tensors
 from ..values.conversions import as_result, as_scalar, as_tensor, element
-from ..values.kinds import dtype_of
+from ..values.kinds import dtype_of, lowest
 from ..values.objects import Array, List, MaskedArray
 from ..values.scalars import Scalar, cast, lift, where
+from ..values.state import STATE
 from ..values.tensors import Constant, Index, Patched, Shape, Tensor, Unrolled
 from . import numbers, ufuncs
 
@@ -116,6 +117,8 @@ class _Key:
         if not isinstance(entry, Array | List | MaskedArray | tuple | range):
             return entry
         tensor = as_tensor(entry)
+        if lowest(tensor.kind) == "b" != tensor.kind:
+            raise Unsupported("an index is a mask on some paths, and holds numbers on others", "Give it one type")
         if tensor.kind == "b":
             if not isinstance(tensor, Constant):
                 raise Unsupported("a computed mask indexes an axis other than the first", "Use np.where")
@@ -211,6 +214,7 @@ def get(array: Array, key: Any, present_rows: Tensor | None = None) -> Any:
         return element(base, parsed.view.offset)
     if not parsed.picks and not parsed.count:
         return parsed.view
+    STATE.reordered |= max(parsed.picks, default=0) > 0 and len(parsed.picks) < parsed.view.ndim  # as for a[:, [0, 2]]
     picks = [pick for pick in parsed.picks.values() if isinstance(pick, Constant)]
     known = len(picks) == len(parsed.picks) and not parsed.count
     if known and isinstance(base, Constant) and parsed.view.offset.constant:

@@ -15,9 +15,12 @@ from ..ir import integers, ops, ranges
 from ..ir.nodes import Node, const
 from ..ir.operations import Op
 from ..program import Flag, Unsupported
-from ..values import conversions, scalars, whole_numbers
-from ..values.kinds import is_narrow, limits, loop_of, wraps_early
-from ..values.scalars import INTEGER, Scalar, apply, cast, integer, kind_of, may_be_python, type_of, types_of
+from ..values import mixed, scalars, whole_numbers
+from ..values.kinds import Mixed, family, is_below, is_narrow, limits, loop_of, widest, wraps_early
+from ..values.objects import Array, MaskedArray
+from ..values.scalars import INTEGER, Paths, Scalar, apply, cast, integer, kind_of, may_be_python, type_of, types_of
+from ..values.state import HOOKS
+from ..values.tensors import Tensor
 
 UFUNCS = {
     "add": "add",
@@ -45,9 +48,16 @@ UFUNCS = {
     "abs": "absolute",
 }
 """NumPy's ufunc for each operator, by the name of its special method."""
+MAY_LEAVE_INTEGERS: set[Any] = {np.multiply, np.square, np.power, np.floor_divide, np.remainder, np.fmod, np.reciprocal}
+"""On whole floats, they can give what they do not give on integers."""
+MAY_LEAVE_INTEGERS |= {operator.mul, operator.pow, operator.floordiv, operator.mod}
 _DIVISIONS = ("truediv", "floordiv", "mod")
 _TOO_LONG = "A Python int outgrew the 64 bits that a kernel follows exactly"
 _UNKNOWN_TYPE = "A number whose type depends on the path gave different results for its possible types"
+MIXED = (
+    "An array was of integers on this path and of floats on others, as one made of max(x[0], 0) is,"
+    " and the result depended on that. Give it a dtype"
+)
 
 
 def give_up(condition: Node, why: str) -> None:
@@ -56,7 +66,45 @@ def give_up(condition: Node, why: str) -> None:
         flow.flag(Flag(why, place=flow.FLOW.place(), inexact=True), condition)
 
 
-conversions.HOOKS["overflow"] = functools.partial(give_up, why=_TOO_LONG)
+def only_if(rare: Node, costly: Node) -> Node:
+    """Both conditions, in a form that spares the kernel the second unless the first holds."""
+    if rare.constant or costly.constant:
+        return ops.logical_and(rare, costly)
+    return ops.truth(ops.select(rare, ops.real(costly), const(0.0)))
+
+
+def check_mixed(tensor: Tensor) -> None:
+    """Where NumPy's array is of a lower type than the kernel's, that type must hold the kernel's values."""
+    if isinstance(kind := tensor.kind, Mixed):
+        give_up(only_if(kind.where, ops.logical_not(mixed.all_fit(tensor, kind.below))), MIXED)
+
+
+def check_dtype(owner: Any) -> None:
+    """The user's code reads `owner.dtype`, and gets the higher type if there are two."""
+    if isinstance(owner, Scalar | Array | MaskedArray):
+        kind = mixed.array_kind(owner) if isinstance(owner, Scalar) else owner.box.read().kind
+        give_up(is_below(kind, kind), MIXED)
+
+
+def is_of_type(number: Scalar, wanted: set[type]) -> Node:
+    """Where a number has one of these among its `types`."""
+    if not wanted or wanted == number.types:
+        return const(bool(wanted))
+
+    def traits(cls: type) -> tuple[bool, bool]:
+        return not issubclass(cls, np.generic), family(kind_of(cls(0))) != number.kind
+
+    own, paths = set(map(traits, wanted)), number.paths
+    if paths is None or own & set(map(traits, number.types - wanted)):
+        raise Unsupported("it asks for the type of a number, which depends on the path", "Convert it with float()")
+    cases = (
+        [node if holds else ops.logical_not(node) for node, holds in zip(paths, each, strict=True)]
+        for each in sorted(own)
+    )
+    return ops.logical_or(*(ops.logical_and(*case) for case in cases))
+
+
+HOOKS.update(overflow=functools.partial(give_up, why=_TOO_LONG), mixed=check_mixed)
 
 
 def check_range(number: Scalar, kind: str) -> None:
@@ -132,12 +180,35 @@ def _on_one_type(name: str, *operands: Scalar) -> Scalar:
 def operate(name: str, *operands: Scalar) -> Any:
     """One of Python's operators."""
     ambiguous = all(map(may_be_python, operands)) and not all(each.python for each in operands)
-    if ambiguous and name in _DIVISIONS and flow.is_caught(ZeroDivisionError):
-        # An exact zero is taken for the literal that the number started from.
-        flow.throw_if(ops.logical_not(scalars.truth(operands[1])), ZeroDivisionError)
+    if ambiguous and name in (*_DIVISIONS, "pow"):
+        _raise_as_python(name, *operands)
     if name in ("floordiv", "mod") and operands[0].kind == "f" and all(map(_may_be_whole, operands)):
         give_up((abs(operands[0]) > ranges.exact_limit()).node, _UNKNOWN_TYPE)
     return across_types(getattr(operator, f"__{name}__"), functools.partial(_on_one_type, name), operands)
+
+
+def _raise_as_python(name: str, a: Scalar, b: Scalar) -> None:
+    """Python's own numbers raise where NumPy's give inf or NaN. These two are Python's on some paths only."""
+    errors: dict[type, Node] = {ZeroDivisionError: ops.logical_not(scalars.truth(a if name == "pow" else b))}
+    if name == "pow":
+        base, power = cast(a, widest(family(a.kind), "f")), Scalar("f", b.node)
+        errors[ZeroDivisionError] = ops.logical_and(errors[ZeroDivisionError], (power < 0).node)
+        if flow.is_caught(OverflowError):
+            finite = apply("isfinite", base) & apply("isfinite", power)
+            errors[OverflowError] = (apply("isinf", base**power) & finite).node
+    paths = _paths_of_result((a, b), a.kind)
+    for error, condition in errors.items():
+        if paths:
+            flow.throw_if(only_if(condition, paths.python), error)
+        elif flow.is_caught(error):
+            give_up(condition, _UNKNOWN_TYPE)
+
+
+def _paths_of_result(operands: Sequence[Scalar], kind: str) -> Paths | None:
+    """It is one of Python's numbers, or of a lower family than its kind, where all operands are."""
+    each = [scalars.paths_of(operand, kind) for operand in operands]
+    known = list(filter(None, each))
+    return Paths(*map(ops.logical_and, *known)) if len(known) == len(each) else None
 
 
 def _may_be_whole(number: Scalar) -> bool:
@@ -189,7 +260,14 @@ def across_types(original: Callable[..., Any], function: Callable[..., Scalar], 
     savepoint = flow.Savepoint()
     value = function(*operands)
     if not (narrow or logical or (int in results and np.int64 in results and value.wide and value.wide.bits)):
-        return scalars.fold(scalars.with_types(value, results | value.types))
+        paths = _paths_of_result([*operands, value] if value.types else operands, value.kind)
+        value = scalars.with_types(value, results | value.types, paths)
+        if np.int64 in results and original in MAY_LEAVE_INTEGERS:
+            kind = mixed.array_kind(value)
+            if isinstance(kind, Mixed):
+                numpys = ops.logical_not(value.paths.python if value.paths else const(False))
+                give_up(ops.logical_and(kind.where, numpys, ops.logical_not(mixed.fits(value, "i"))), _UNKNOWN_TYPE)
+        return scalars.fold(value)
     savepoint.restore()
     chosen, seen = None, const(False)
     for types in outcomes:
@@ -207,7 +285,9 @@ def across_types(original: Callable[..., Any], function: Callable[..., Scalar], 
             give_up(ops.logical_and(here, seen, differs), _UNKNOWN_TYPE)
         chosen = scalars.merged(seen, chosen, own) if chosen is not None else own
         seen = ops.logical_or(seen, here)
-    return scalars.fold(value if chosen is None else chosen)
+    if chosen is None:
+        return scalars.fold(value)
+    return scalars.fold(scalars.with_types(chosen, chosen.types, _paths_of_result(operands, chosen.kind)))
 
 
 def _where_possible(here: Node, function: Callable[..., Scalar], operands: Sequence[Scalar]) -> Scalar | None:

@@ -14,9 +14,9 @@ from ..ir import ops
 from ..ir.nodes import Node, const, counter
 from ..ir.operations import Op
 from ..program import Unsupported
-from ..values import scalars, tensors
+from ..values import mixed, scalars, tensors
 from ..values.conversions import as_array, as_result, as_tensor
-from ..values.kinds import family, summed, widest
+from ..values.kinds import KINDS, Mixed, family, is_narrow, lowest, summed, widest
 from ..values.objects import Array, List, MaskedArray, PackedList, is_number
 from ..values.scalars import Scalar, apply, cast, fold, lift, where
 from ..values.tensors import Constant, Index, Tensor, Unrolled
@@ -32,7 +32,7 @@ UNROLLED_PRODUCT = 300
 def as_masked(value: Any) -> Any:
     """A list whose length depends on the point as an array; anything else as it is."""
     if isinstance(value, List) and isinstance(packed := value.read(), PackedList) and not packed.length.constant:
-        return MaskedArray.prefix(packed.tensor, packed.length)
+        return MaskedArray.prefix(mixed.of_items(packed.tensor, packed.types, packed.has_highest), packed.length)
     return value.checked() if isinstance(value, MaskedArray) else value
 
 
@@ -98,6 +98,10 @@ def _with_numbers(function: Callable[..., Scalar], operands: tuple[Any, ...], wo
     arrays = {
         k: v if isinstance(v, Array | MaskedArray) else as_array(v) for k, v in enumerate(operands) if not is_number(v)
     }
+    least = widest(*(lowest(array.tensor.kind) for array in arrays.values()))
+    for k, v in enumerate(operands):  # one that is an int on some paths leaves an array of integers as it is there
+        if isinstance(v, Scalar) and not is_narrow(least) and KINDS.index(least) < KINDS.index(v.kind):
+            arrays |= {k: as_array(v)} if scalars.lower_kind(v.types, v.kind) else {}
     given = [tensors.sample(arrays[k].tensor.kind) if k in arrays else lift(v) for k, v in enumerate(operands)]
     if like is not None:
         given = numbers.beside_arrays(like, given)
@@ -143,7 +147,11 @@ def ufunc(name: str, *operands: Any) -> Any:
         flow.throw_if(negative, ValueError, "an integer to a negative power")
     elif name == "power" and _kind(operands[0]) in "bi" and isinstance(operands[1], int) and operands[1] < 0:
         flow.throw(ValueError, "an integer to a negative power")
-    return pointwise(functools.partial(apply, name), *operands, work=1 if simple else 10, like=getattr(np, name))
+    value = pointwise(functools.partial(apply, name), *operands, work=1 if simple else 10, like=getattr(np, name))
+    kind = value.tensor.kind if isinstance(value, Array | MaskedArray) else None
+    if isinstance(kind, Mixed) and (kind.below != "i" or getattr(np, name) in numbers.MAY_LEAVE_INTEGERS):
+        numbers.check_mixed(value.tensor)
+    return value
 
 
 def _kind(value: Any) -> str:
@@ -188,6 +196,8 @@ def reduce(op: str, value: Any, axis: Any = None, keepdims: bool = False) -> Any
     kind = source.kind if op in ("min", "max") else summed(source.kind)
     shape = tuple(source.shape[k] for k in kept)
     result = tensors.derived(shape, kind, entry, [source], math.prod(inner) * (source.cost + 1))
+    if op == "product":
+        numbers.check_mixed(result)
     if keepdims:
         result = tensors.reshaped(result, tuple(1 if k in axes else n for k, n in enumerate(source.shape)))
     return (

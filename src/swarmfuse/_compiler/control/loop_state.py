@@ -14,10 +14,11 @@ from ..ir import ops
 from ..ir.nodes import Node, const
 from ..ir.operations import Op
 from ..program import Flag, Unsupported
-from ..values import long_lists, tensors
-from ..values.kinds import dtype_of, family, shared, widest
+from ..values import long_lists, mixed, tensors
+from ..values.kinds import definite, dtype_of, family, is_below, shared, widest
+from ..values.kinds import mixed as mixed_kind
 from ..values.objects import Either, List, PackedList, is_number
-from ..values.scalars import cast, from_parts, lift, types_of, width, with_types
+from ..values.scalars import Paths, cast, from_parts, lift, lower_kind, paths_of, types_of, width, with_types
 from ..values.state import UNSET, Box, Cell, Changes, Poison, as_of
 from ..values.tensors import Shape, Stored, Tensor, Unrolled
 from .flow import FLOW, flag
@@ -42,6 +43,8 @@ class AbstractType:
     kind: str = "b"
     python: bool = True
     types: frozenset[type] = frozenset()
+    has_paths: bool = True
+    """For a number with several types: whether it is known where it has which."""
     varying: bool = False
     shape: Shape = ()
     stored: bool = False
@@ -55,7 +58,12 @@ class AbstractType:
     def key(self) -> tuple[Any, ...]:
         structure = id(self.value) if self.tag == "same" else self.value
         numbers = dtype_of(self.kind), self.python, self.types, self.varying, self.shape, self.stored, self.growth
-        return self.tag, structure, numbers, len(self.aliases), len(self.watchers), [part.key() for part in self.parts]
+        others = self.has_paths, len(self.aliases), len(self.watchers)
+        return self.tag, structure, numbers, others, [part.key() for part in self.parts]
+
+
+CONDITION = AbstractType("number", varying=True)
+"""That of a carry which says where a value has which of its types."""
 
 
 def past_limit(condition: Node, why: str) -> None:
@@ -142,7 +150,13 @@ class LoopState:
             abstract.tag, abstract.value = "number", None
             self._include(abstract, value, read, False)
         elif isinstance(value, Tensor):
-            abstract.tag, abstract.value, abstract.shape, abstract.kind = "tensor", None, value.shape, value.kind
+            abstract.tag, abstract.value, abstract.shape, abstract.kind = (
+                "tensor",
+                None,
+                value.shape,
+                definite(value.kind),
+            )
+            abstract.types = mixed.array_types(value.kind)
         elif isinstance(value, PackedList):
             self._make_packed(abstract, value)
         elif flat := flatten(value, read):
@@ -154,7 +168,8 @@ class LoopState:
     @staticmethod
     def _make_packed(abstract: AbstractType, like: PackedList) -> None:
         abstract.tag, abstract.value, abstract.parts = "packed", like.wrap, []
-        abstract.shape, abstract.kind, abstract.python = like.tensor.shape, like.tensor.kind, like.python
+        abstract.shape, abstract.kind, abstract.python = like.tensor.shape, definite(like.tensor.kind), like.python
+        abstract.types = long_lists.types_in(like)
 
     def _include(self, abstract: AbstractType, value: Any, read: Reader, listed: bool) -> None:
         resized = isinstance(value, PackedList) or (isinstance(value, tuple) and len(value) != len(abstract.parts))
@@ -167,9 +182,11 @@ class LoopState:
                 widest(family(abstract.kind), family(number.kind)) if len(abstract.types) > 1 else number.kind
             )
             abstract.python &= number.python
+            abstract.has_paths &= bool(number.paths or not number.types)
             abstract.varying |= abstract.kind != "i" or any(part.varying for part in number.parts)
         elif abstract.tag == "tensor" and isinstance(value, Tensor) and value.shape == abstract.shape:
             abstract.kind = shared(abstract.kind, value.kind)
+            abstract.types |= mixed.array_types(value.kind)
             abstract.stored |= value.size > IN_REGISTERS or (isinstance(value, Stored) and value.size > tensors.TINY)
         elif abstract.tag == "packed" and isinstance(value, tuple | PackedList):
             self._include_list(abstract, self._packed(value, abstract, read))
@@ -219,6 +236,7 @@ class LoopState:
         room = init.high + abstract.growth * (LONGEST_LIST if self.iterations is None else self.iterations)
         abstract.shape = (max(room, abstract.shape[0]), *abstract.shape[1:])
         abstract.kind, abstract.python = shared(abstract.kind, end.tensor.kind), abstract.python and end.python
+        abstract.types |= long_lists.types_in(end)
 
     def _find_boxes(self, abstract: AbstractType, value: Any, read: Reader) -> None:
         if abstract.tag == "optional":
@@ -245,31 +263,34 @@ class LoopState:
 
     def _nodes(self, abstract: AbstractType, value: Any, read: Reader) -> list[Node]:
         if abstract.tag == "number":
-            return list(cast(with_types(lift(False if value is UNSET else value), abstract.types), abstract.kind).parts)
+            number = lift(False if value is UNSET else value)
+            paths = paths_of(number, abstract.kind) if len(abstract.types) > 1 and abstract.has_paths else None
+            return [*cast(with_types(number, abstract.types), abstract.kind).parts, *(paths or ())]
         if abstract.tag == "tensor":
             tensor = (
                 tensors.zeros(abstract.shape, abstract.kind)
                 if value is UNSET
                 else tensors.converted(value, abstract.kind)
             )
-            return (
-                list(tensor.stored().arrays)
-                if abstract.stored
-                else [n for item in tensor.elements() for n in item.parts]
-            )
+            parts = tensor.stored().arrays if abstract.stored else [n for item in tensor.elements() for n in item.parts]
+            if lower_kind(abstract.types, abstract.kind):
+                return [is_below(abstract.kind if value is UNSET else value.kind, abstract.kind), *parts]
+            return list(parts)
         if abstract.tag == "packed":
             packed = self._packed(value, abstract, read)
             if packed.wrap is not abstract.value or shared(abstract.kind, packed.tensor.kind) is not abstract.kind:
                 raise Unsupported("a long list holds items of different types", "Make them all of one type")
-            return [packed.length, *long_lists.resized(packed.tensor, abstract.shape, abstract.kind).stored().arrays]
+            rows = long_lists.resized(packed.tensor, abstract.shape, abstract.kind).stored().arrays
+            highest = [long_lists.has_highest(packed, abstract.kind)] if len(abstract.types) > 1 else []
+            return [packed.length, *rows, *highest]
         if abstract.tag == "optional":
             return [optional(value)[0], *self._nodes(abstract.parts[0], optional(value)[1], read)]
         if abstract.tag == "same":
             return []
         flat = flatten(value, read)
-        parts = flat[1] if flat else [UNSET] * len(abstract.parts)
+        values = flat[1] if flat else [UNSET] * len(abstract.parts)
         return [
-            node for inner, part in zip(abstract.parts, parts, strict=True) for node in self._nodes(inner, part, read)
+            node for inner, part in zip(abstract.parts, values, strict=True) for node in self._nodes(inner, part, read)
         ]
 
     def install(self, source: Source, iteration: Node | None, ended: bool) -> None:
@@ -288,16 +309,26 @@ class LoopState:
             return [source(abstract) for _ in range(width(abstract.kind))]
 
         if abstract.tag == "number":
-            return with_types(from_parts(abstract.kind, parts(), abstract.python), abstract.types)
+            number = from_parts(abstract.kind, parts(), abstract.python)
+            told_apart = len(abstract.types) > 1 and abstract.has_paths
+            return with_types(
+                number, abstract.types, Paths(source(CONDITION), source(CONDITION)) if told_apart else None
+            )
+        kind = abstract.kind
+        if abstract.tag == "tensor" and (lower := lower_kind(abstract.types, kind)):
+            kind = mixed_kind(kind, lower, source(CONDITION))
         if abstract.tag == "tensor" and abstract.stored:
-            return Stored(abstract.shape, abstract.kind, tuple(parts()))
+            return Stored(abstract.shape, kind, tuple(parts()))
         if abstract.tag == "tensor":
             items = [from_parts(abstract.kind, parts()) for _ in tensors.indices(abstract.shape)]
-            return Unrolled(abstract.shape, items, abstract.kind)
+            return Unrolled(abstract.shape, items, kind)
         if abstract.tag == "packed":
             length = self.lengths[abstract] = self._length_now(abstract, source(abstract), iteration, ended)
             rows = Stored(abstract.shape, abstract.kind, tuple(parts()))
-            return PackedList(rows, length, abstract.value, abstract.python)
+            types = long_lists.several(abstract.types)
+            return PackedList(
+                rows, length, abstract.value, abstract.python, types, source(CONDITION) if types else None
+            )
         if abstract.tag == "optional":
             return Either(source(abstract), None, self._rebuild(abstract.parts[0], source, iteration, ended, made))
         if abstract.tag == "same":

@@ -16,7 +16,7 @@ from ..values.scalars import lift
 from ..values.state import STATE, Cell, changes_since
 from . import flow
 from .flow import FLOW, JoinPoint, Savepoint, Unreachable
-from .loop_state import AbstractType, LoopState, past_limit
+from .loop_state import CONDITION, AbstractType, LoopState, past_limit
 
 WHILE_LIMIT = 100_000
 """A `while` loop that needs more iterations gives NaN, and sets a flag."""
@@ -223,18 +223,21 @@ class _RolledLoop:
             for k, stopped in enumerate(interpret.iterations(index, steps, stop), index.low):
                 if stopped:
                     raise _Counted(k)
-        lengths = {
+        known = {
             k: self._length(index, steps, k)
             for k, abstract in enumerate(types)
             if abstract.tag == "packed" and abstract.varying
         }
+        if not self.stops and self.span[0].high < self.span[1].low:  # a sum that starts as 0 has ceased to be an int
+            ends = enumerate(end for _, end in steps)
+            known |= {k: node for k, node in ends if types[k] is CONDITION and node.constant}
         # Errors are counted rather than flagged, so that a loop which only adds up stays a sum.
         events = [*flags.values(), *errors]
         counts = [loops.carry(const(0.0)) for _ in events]
         steps += [(count, ops.add(count, event)) for count, event in zip(counts, events, strict=True)]
         goes_on = (active, ops.logical_not(ops.logical_or(stop, errors[0]))) if active else None
         return lambda: self._close(
-            [lengths.get(k) or final for k, final in enumerate(loops.close(index, steps, self.span, goes_on))],
+            [known.get(k) or final for k, final in enumerate(loops.close(index, steps, self.span, goes_on))],
             list(flags),
         )
 

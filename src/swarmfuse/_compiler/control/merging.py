@@ -9,10 +9,10 @@ from typing import Any
 from ..ir import loops, ops
 from ..ir.nodes import Node, const
 from ..program import Fatal, Unsupported
-from ..values import kinds, long_lists, scalars, tensors
+from ..values import kinds, long_lists, mixed, scalars, tensors
 from ..values.objects import Array, Dict, Either, Instance, List, MaskedList, PackedList, is_number
 from ..values.scalars import NUMBERS, Scalar, fold, lift, where
-from ..values.state import UNSET, Box, Cell, Changes, Poison, as_of, is_literal
+from ..values.state import STATE, UNSET, Box, Cell, Changes, Poison, as_of, is_literal
 from ..values.tensors import Stored, Tensor
 
 Branch = Callable[[Node, Callable[[], Any], Callable[[], Any]], Any]
@@ -64,6 +64,7 @@ def flatten(value: Any, read: Reader) -> tuple[tuple[Any, ...], list[Any]] | Non
     if isinstance(value, Array):
         base = read(value.box)
         if isinstance(base, Tensor) and value.labels is None:
+            STATE.reordered |= not value.is_contiguous()  # its copy is
             return (Array, value.shape), [value.view_of(base)]
     if isinstance(value, List | Dict | Instance):
         return (type(value), value.variety), [read(value)]
@@ -117,7 +118,10 @@ def _repeat_change(original: Any, old: Any, new: Any) -> None:
 
 def choose_tensor(condition: Node, a: Tensor, b: Tensor) -> Tensor:
     kind = kinds.shared(a.kind, b.kind)
-    if a.kind is b.kind and (isinstance(a, Stored) or isinstance(b, Stored)) and a.size > tensors.TINY:
+    alike = kinds.definite(a.kind) is kinds.definite(b.kind)
+    if lower := scalars.lower_kind(mixed.array_types(a.kind) | mixed.array_types(b.kind), kind):
+        kind = kinds.mixed(kind, lower, ops.select(condition, *(kinds.is_below(t.kind, kind) for t in (a, b))))
+    if alike and (isinstance(a, Stored) or isinstance(b, Stored)) and a.size > tensors.TINY:
         pairs = zip(a.stored().arrays, b.stored().arrays, strict=True)
         return Stored(a.shape, kind, tuple(loops.choose(condition, p, q) for p, q in pairs))
     return tensors.derived(a.shape, kind, lambda i: where(condition, a.at(i), b.at(i)), [a, b])
@@ -205,4 +209,6 @@ class Merger:
         shape = (max(a.tensor.shape[0], b.tensor.shape[0]), *a.tensor.shape[1:])
         p, q = (long_lists.resized(side.tensor, shape, kinds.shared(a.tensor.kind, b.tensor.kind)) for side in (a, b))
         length = ops.select(self.condition, a.length, b.length)
-        return PackedList(choose_tensor(self.condition, p, q), length, a.wrap, a.python and b.python)
+        types = long_lists.several(long_lists.types_in(a) | long_lists.types_in(b))
+        highest = ops.select(self.condition, *(long_lists.has_highest(side, p.kind) for side in (a, b)))
+        return PackedList(choose_tensor(self.condition, p, q), length, a.wrap, a.python and b.python, types, highest)

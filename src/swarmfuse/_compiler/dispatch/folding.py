@@ -14,7 +14,7 @@ from ..control import flow
 from ..program import COMPILER, Unsupported
 from ..values.objects import Array, Dict, List, View, described
 from ..values.scalars import NUMBERS
-from ..values.state import Box, is_literal, mark_literal
+from ..values.state import STATE, Box, is_literal, mark_literal
 from ..values.tensors import Constant
 from .guards import CAPTURES, is_pandas, read_contents
 
@@ -114,6 +114,8 @@ class Concretiser:
             return value
         if type(value) is np.ndarray and value.dtype.kind in "biufc":
             array = Array.of(Constant(value, self.literal))
+            STATE.reordered |= value.ndim > 1 and not value.flags.c_contiguous
+            array.box.any_order = STATE.reordered and (bool(self.boxes) or not value.flags.c_contiguous)
             if not value.flags.writeable:  # a view of an argument
                 array.box.add_aliases(self.boxes)
             return array

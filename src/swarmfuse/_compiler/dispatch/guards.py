@@ -25,7 +25,7 @@ import xxhash
 from .. import context
 from ..values.objects import Array, Dict, List
 from ..values.scalars import NUMBERS
-from ..values.state import LONG_TABLE, Cell, mark_literal
+from ..values.state import LONG_TABLE, STATE, Cell, mark_literal
 from ..values.tensors import Constant
 from .registry import register_imported
 
@@ -50,7 +50,7 @@ def is_pandas(value: object, name: str) -> bool:
 def _array_print(array: Any) -> Any:
     if type(array) not in (np.ndarray, np.memmap, np.recarray):
         return type(array)
-    return array.dtype, array.shape, _bytes_of(array)
+    return array.dtype, array.shape, array.flags.c_contiguous, _bytes_of(array)
 
 
 def _is_plain(value: Any, depth: int = 0) -> bool:
@@ -252,6 +252,7 @@ class Captures(context.TraceLocal):
 
     def _convert(self, value: Any) -> Any:
         if type(value) in (np.ndarray, np.memmap) and value.dtype.kind in "biufc":
+            STATE.reordered |= value.ndim > 1 and not value.flags.c_contiguous
             return Array.of(Constant(np.array(value, order="C"), False), OUTSIDE)
         if is_pandas(value, "Series") and value.to_numpy().dtype.kind in "biufc":
             return Array.of(Constant(np.array(value.to_numpy()), False), OUTSIDE, value.index)

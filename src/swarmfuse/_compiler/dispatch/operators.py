@@ -15,7 +15,7 @@ from ..ir.nodes import Node, const
 from ..program import Fatal, Unsupported
 from ..values import long_lists, scalars
 from ..values.conversions import as_scalar, as_tensor
-from ..values.kinds import casts_in_place
+from ..values.kinds import casts_in_place, is_below
 from ..values.objects import (
     Array,
     DataFrameProxy,
@@ -187,19 +187,23 @@ def extend(owner: List, values: Any) -> List:
     return owner
 
 
+def _check_cast(result: str, target: str) -> None:
+    if not casts_in_place(result, target):
+        flow.throw(TypeError, "the result cannot be cast to the array's type")
+    numbers.give_up(ops.logical_and(is_below(target, target), ops.logical_not(is_below(result, target))), numbers.MIXED)
+
+
 @distributed
 def in_place(name: str, a: Any, b: Any) -> Any:
     """The value that `a op= b` assigns."""
     if isinstance(a, MaskedArray):
         result = binary(name, a, b)
-        if not casts_in_place(result.tensor.kind, a.tensor.kind):
-            flow.throw(TypeError, "the result cannot be cast to the array's type")
+        _check_cast(result.tensor.kind, a.tensor.kind)
         a.assign(result)
         return a
     if isinstance(a, Array):
         new = as_tensor(binary(name, a, b))
-        if not casts_in_place(new.kind, a.kind):
-            flow.throw(TypeError, "the result cannot be cast to the array's type")
+        _check_cast(new.kind, a.kind)
         a.assign(new)
         return a
     if isinstance(a, List) and not a.variety and name == "add" and isinstance(b, Array):

@@ -238,7 +238,9 @@ def columns(rows: Any) -> tuple[List, ...]:
         return ()
     flow.throw_if(ops.compare(Op.EQ, packed.length, const(0)), ValueError, "nothing to unpack")
     parts = items(Array.of(packed.tensor).rearranged(np.transpose))
-    return tuple(List(PackedList(part.tensor, packed.length, Scalar, packed.python), COPIED) for part in parts)
+    return tuple(
+        List(PackedList(part.tensor, packed.length, Scalar, packed.python, packed.types), COPIED) for part in parts
+    )
 
 
 def length(value: Any) -> Any:
@@ -266,7 +268,7 @@ def _slice(contents: tuple[Any, ...] | PackedList, key: slice) -> tuple[Any, ...
             return contents[key]
         if contents.length.constant:
             rows = Array.of(contents.tensor).rearranged(lambda a: a[: contents.length.attr][key])
-            return PackedList(rows.tensor, const(rows.shape[0]), contents.wrap, contents.python)
+            return PackedList(rows.tensor, const(rows.shape[0]), contents.wrap, contents.python, contents.types)
     start, count = indexing.window(key, contents.length if isinstance(contents, PackedList) else const(len(contents)))
     if isinstance(contents, tuple) and count.constant and count.attr <= FEW:
         return tuple(choose(contents, ops.add(start, const(k))) for k in range(count.attr))
@@ -278,7 +280,7 @@ def _slice(contents: tuple[Any, ...] | PackedList, key: slice) -> tuple[Any, ...
         lambda i: whole.at((ops.clamp(ops.add(start, i[0]), 0, whole.shape[0] - 1), *i[1:])),
         whole.cost,
     )
-    return PackedList(shifted, count, packed.wrap, packed.python)
+    return PackedList(shifted, count, packed.wrap, packed.python, packed.types)
 
 
 def get(owner: tuple[Any, ...] | List, key: Any) -> Any:

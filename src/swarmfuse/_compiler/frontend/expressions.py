@@ -9,12 +9,13 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
+from ..arrays import numbers
 from ..control import flow
 from ..dispatch import attributes, calls, folding, operators, sequences, subscripts
 from ..dispatch.registry import Closure, Frame
 from ..ir import ops
 from ..ir.nodes import GRAPH, Node, const
-from ..program import Fatal, Unsupported
+from ..program import COMPILER, Fatal, Unsupported
 from ..values.objects import Dict, Either, Iterator, List
 from ..values.scalars import Scalar
 from ..values.state import STATE, Cell, mark_literal
@@ -159,7 +160,10 @@ class Evaluator:
         return value
 
     def _attribute(self, node: ast.Attribute) -> Any:
-        return attributes.get(self.value(node.value), self.mangled(node.attr))
+        owner = self.value(node.value)
+        if node.attr == "dtype" and not self.frame.function.__globals__.get("__name__", "").startswith(COMPILER):
+            numbers.check_dtype(owner)
+        return attributes.get(owner, self.mangled(node.attr))
 
     def _subscript(self, node: ast.Subscript) -> Any:
         return subscripts.getitem(self.value(node.value), self.value(node.slice))

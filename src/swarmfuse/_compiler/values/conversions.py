@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,11 @@ from ..ir import integers, ops
 from ..ir.nodes import Node, const
 from ..ir.operations import Op
 from ..program import NotNumeric, Unsupported
-from . import tensors
+from . import mixed, tensors
 from .kinds import limits, widest, wraps_early
 from .objects import Array, Either, Instance, List, MaskedArray, PackedList, described, is_number
 from .scalars import NUMBERS, Scalar, cast, fold, kind_of, lift, may_be_python, where
-from .state import is_literal, mark_literal
+from .state import HOOKS, is_literal, mark_literal
 from .tensors import SMALL, Constant, Index, Tensor, Unrolled
 
 
@@ -25,16 +24,12 @@ def element(tensor: Tensor, position: Node) -> Any:
     if isinstance(tensor, Constant) and position.constant:
         value = tensor.values.flat[position.attr]
         return mark_literal(value) if tensor.literal else value
-    return fold(tensor.flat(position))
+    return fold(mixed.as_element(tensor.flat(position), tensor.kind))
 
 
 def as_result(tensor: Tensor, labels: Any = None) -> Any:
     """The result of a NumPy operation: a number if it has no axes, else a new array."""
     return Array.of(tensor, labels=labels) if tensor.shape else element(tensor, const(0))
-
-
-HOOKS: dict[str, Callable[[Node], None]] = {}
-"""Under "overflow", how to tell the user that a Python int has outgrown 64 bits. That needs the stages above."""
 
 
 def for_array(number: Scalar) -> Scalar:
@@ -51,7 +46,7 @@ def as_tensor(value: Any) -> Tensor:
     if isinstance(value, Array):
         return value.tensor
     if isinstance(value, Scalar):
-        return tensors.single(for_array(value))
+        return tensors.single(for_array(value), mixed.array_kind(value))
     if isinstance(value, NUMBERS):
         number = float(value) if isinstance(value, int) and not -(2**63) <= value < 2**64 else value
         return Constant(np.asarray(number), is_literal(value))
@@ -60,8 +55,8 @@ def as_tensor(value: Any) -> Tensor:
     if isinstance(value, List) and not value.is_set:
         value = value.read()
     if isinstance(value, PackedList) and value.length.constant:
-        rows = value.tensor
-        return Array.of(rows).rearranged(lambda a: a[: value.length.attr]).tensor  # type: ignore[no-any-return]
+        rows = Array.of(value.tensor).rearranged(lambda a: a[: value.length.attr]).tensor
+        return mixed.of_items(rows, value.types, value.has_highest)
     if isinstance(value, tuple):
         if all(isinstance(item, NUMBERS) for item in value) and (values := np.array(value)).dtype != object:
             return Constant(values, all(map(is_literal, value)))
@@ -94,7 +89,7 @@ def stacked(rows: list[Tensor]) -> Tensor:
         return Constant(np.array([row.values for row in constants]), all(row.literal for row in constants))
     shape = (len(rows), *rows[0].shape)
     if not rows[0].shape:
-        return Unrolled(shape, [row.at(()) for row in rows])
+        return Unrolled(shape, [row.at(()) for row in rows], widest(*(row.kind for row in rows)))
     return joined([tensors.reshaped(row, (1, *row.shape)) for row in rows], 0)
 
 
@@ -136,7 +131,7 @@ def as_array(value: Any) -> Array:
 def as_scalar(value: Any) -> Scalar:
     """A number, or the only element of an array."""
     if isinstance(value, Array) and value.size == 1:
-        return value.tensor.flat(const(0))
+        return mixed.as_element(value.tensor.flat(const(0)), value.kind)
     if is_number(value):
         return lift(value)
     raise NotNumeric(value, f"{described(value)} is used where one number is needed")

@@ -2,6 +2,7 @@
 
 A *kind* is "b", "i", "f" or "c", and stands for bool, int64, float64 or complex128. Any other dtype has a `Narrow`
 kind, which equals the letter of its family. Code that must tell the members of a family apart compares with `is`.
+An array that is of one family on some paths, and of a lower one on others, has a `Mixed` kind.
 """
 
 from __future__ import annotations
@@ -11,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from ..ir import ops
+from ..ir.nodes import Node, const
 from ..program import Unsupported
 
 KINDS = "bifc"
@@ -22,6 +25,40 @@ class Narrow(str):
     """The kind of a narrow or unsigned dtype."""
 
     dtype: np.dtype[Any]
+
+
+class Mixed(str):
+    """The kind of an array such as `np.array([max(x[0], 0)])`. It equals the letter of the higher family."""
+
+    below: str
+    where: Node
+    """It holds wherever the array is of the kind `below`. For the items of a long list, it may hold elsewhere too."""
+
+
+def mixed(kind: str, lower: str, where: Node) -> str:
+    if where is const(False) or rank(lower) >= rank(kind) or is_narrow(kind):
+        return definite(kind)
+    both = Mixed(kind)
+    both.below, both.where = family(lower), where
+    return both
+
+
+def definite(kind: str) -> str:
+    """The kind in which the values are kept."""
+    return family(kind) if type(kind) is Mixed else kind
+
+
+def lowest(kind: str) -> str:
+    return kind.below if isinstance(kind, Mixed) else kind
+
+
+def rank(kind: str) -> int:
+    return KINDS.index(kind)
+
+
+def is_below(kind: str, other: str) -> Node:
+    """Where an array of one kind is of a lower family than another kind."""
+    return kind.where if isinstance(kind, Mixed) and kind == other else const(rank(kind) < rank(other))
 
 
 def _narrow(name: str) -> Narrow:
@@ -68,6 +105,9 @@ def _limits(dtype: np.dtype[Any]) -> tuple[int, int]:
 
 def widest(*kinds: str) -> str:
     """NumPy's promotion, for arrays of these kinds."""
+    if Mixed in map(type, kinds):
+        top = widest(*map(definite, kinds))
+        return mixed(top, widest(*map(lowest, kinds)), ops.logical_and(*(is_below(kind, top) for kind in kinds)))
     if Narrow in map(type, kinds):
         return kind_of_dtype(np.result_type(*map(dtype_of, kinds)))
     return max(kinds, key=KINDS.index)
@@ -91,7 +131,8 @@ def loop_of(ufunc: np.ufunc, *types: Any) -> tuple[str, ...]:
 
 
 def shared(a: str, b: str) -> str:
-    """The kind of an array that has one kind on some paths and another on the rest."""
+    """The kind that holds the values of an array that has one kind on some paths and another on the rest."""
+    a, b = definite(a), definite(b)
     if a is not b and (wraps_early(a) or wraps_early(b)):
         raise Unsupported(
             f"an array or list holds {dtype_of(a)} or {dtype_of(b)}, depending on the point", "Give it one type"

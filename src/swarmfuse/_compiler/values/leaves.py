@@ -5,6 +5,7 @@ from typing import Any
 
 from ..ir.nodes import Node
 from . import tensors
+from .kinds import definite
 from .objects import Array, List, is_number
 from .scalars import Scalar, from_parts, lift
 from .tensors import Stored, Tensor, Unrolled
@@ -31,9 +32,10 @@ def _number(number: Scalar, change: Change) -> Scalar:
 
 
 def _tensor(tensor: Tensor, change: Change, unrolled: int) -> Tensor:
+    kind = definite(tensor.kind)  # the condition of a mixed one is no leaf
     if tensor.size <= unrolled:
-        return Unrolled(tensor.shape, [_number(item, change) for item in tensor.elements()], tensor.kind)
-    return Stored(tensor.shape, tensor.kind, tuple(map(change, tensor.stored().arrays)))
+        return Unrolled(tensor.shape, [_number(item, change) for item in tensor.elements()], kind)
+    return Stored(tensor.shape, kind, tuple(map(change, tensor.stored().arrays)))
 
 
 def leaves(value: Any, unrolled: int = tensors.SMALL) -> list[Node]:

@@ -16,7 +16,7 @@ from ..ir.operations import Op
 from ..program import Unsupported
 from . import tensors
 from .scalars import NUMBERS, Scalar
-from .state import Box, usable
+from .state import STATE, Box, usable
 from .tensors import SMALL, Constant, Index, Patched, Shape, Stored, Tensor, Unrolled
 
 
@@ -47,11 +47,16 @@ class Array:
 
     def covers(self, base: Tensor) -> bool:
         """Whether it is all of its box, in order."""
+        return self.size == base.size and self.offset is const(0) and self.is_contiguous()
+
+    def is_contiguous(self) -> bool:
         steps = zip(self.shape, self.strides, tensors.strides_of(self.shape), strict=True)
-        return self.size == base.size and self.offset is const(0) and all(n == 1 or a == b for n, a, b in steps)
+        return all(n == 1 or a == b for n, a, b in steps)
 
     def view_of(self, base: Tensor) -> Tensor:
         if self._view is None or self._view[0] is not base:
+            steps = [abs(step) for n, step in zip(self.shape, self.strides, strict=True) if n > 1 and step]
+            STATE.reordered |= steps != sorted(steps, reverse=True)
             if self.covers(base):
                 view = tensors.reshaped(base, self.shape)
             elif isinstance(base, Constant) and self.offset.constant:
@@ -82,6 +87,7 @@ class Array:
         if np.may_share_memory(moved, flat) or not moved.size:
             return Array(self.box, moved.shape, steps, ops.add(self.offset, const(start)))
         base, table = self.box.read(), Constant(moved, True)
+        STATE.reordered |= not moved.flags.c_contiguous
         if isinstance(base, Constant) and self.offset.constant:
             return Array.of(Constant(base.values.ravel()[moved + self.offset.attr], base.literal))
         low, high = int(moved.min()), int(moved.max())
@@ -100,6 +106,23 @@ class Array:
             self.box.write(tensors.reshaped(value, base.shape))
         else:
             self.box.write(scattered(base, self.position, value))
+
+
+def view_or_copy(moved: Array, source: Array, needs_contiguous: bool) -> Array:
+    """The result of `ravel` or `reshape`, which is a view only if the source's layout in memory allows.
+
+    Where that layout is not known, neither array may be read once the other has changed.
+    """
+    box = source.box
+    has_axes = sum(n > 1 for n in box.read().shape) > 1
+    if not box.any_order or (box.frozen and moved.box is box):
+        return moved
+    if not (has_axes or box.may_alias) or (sum(n > 1 for n in source.shape) < 2 and not needs_contiguous):
+        return moved
+    copy = Array.of(moved.tensor)
+    copy.box.any_order = not needs_contiguous
+    copy.box.add_aliases([box, *box.may_alias])
+    return copy
 
 
 def fitted(value: Tensor, shape: Shape, kind: str) -> Tensor:
@@ -179,6 +202,10 @@ class PackedList:
     length: Node
     wrap: type
     python: bool
+    types: frozenset[type] = frozenset()
+    """Those of its numbers, if they have several."""
+    has_highest: Node | None = None
+    """Then, where one of them is known to be of the tensor's family."""
 
 
 @dataclass(eq=False)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +15,20 @@ from ..ir.integers import Whole
 from ..ir.nodes import GRAPH, Node, const, make
 from ..ir.operations import FUNCTIONS, Op
 from ..program import NotNumeric, Unsupported
-from .kinds import PYTHON_TYPES, dtype_of, family, is_narrow, kind_of_dtype, limits, loop_of, widest, wraps_early
+from .kinds import (
+    PYTHON_TYPES,
+    Mixed,
+    definite,
+    dtype_of,
+    family,
+    is_narrow,
+    kind_of_dtype,
+    limits,
+    loop_of,
+    rank,
+    widest,
+    wraps_early,
+)
 from .state import STATE, is_literal, mark_literal, table_of
 
 NUMBERS = (int, float, complex, np.number, np.bool_)
@@ -26,22 +40,31 @@ def _operator(name: str, swap: bool = False) -> Callable[[Scalar, Any], Scalar]:
     return lambda a, b: apply(name, b, a) if swap else apply(name, a, b)
 
 
+class Paths(NamedTuple):
+    """Where a number with several types is one of Python's, and where it is of a lower family than its kind."""
+
+    python: Node
+    lower: Node
+
+
 class Scalar:
     """A traced number of one of the `kinds`. Python's numbers raise where NumPy's give inf or NaN.
 
     One whose type depends on the path, like a sum that may have no terms, has the widest kind, and lists its `types`.
+    Its `paths` tell them apart, unless it comes from a long list.
     An integer that its node may not hold exactly is also kept as `wide`.
 
     The operators serve the compiler's own formulas, whose floats are literals.
     """
 
-    __slots__ = ("imag", "kind", "node", "python", "types", "wide")
+    __slots__ = ("imag", "kind", "node", "paths", "python", "types", "wide")
 
     def __init__(self, kind: str, node: Node, imag: Node | None = None, python: bool = False) -> None:
-        self.kind, self.python = kind, python
+        self.kind, self.python = family(kind) if type(kind) is Mixed else kind, python
         self.node = ops.real(node) if kind in "fc" else node
         self.imag = ops.real(imag) if imag else const(0.0)
         self.types: frozenset[type] = frozenset()
+        self.paths: Paths | None = None
         self.wide: Whole | None = None
 
     @property
@@ -116,13 +139,31 @@ def types_of(a: Scalar) -> frozenset[type]:
     return a.types or frozenset([type_of(a)])
 
 
-def with_types(a: Scalar, types: frozenset[type]) -> Scalar:
+def with_types(a: Scalar, types: frozenset[type], paths: Paths | None = None) -> Scalar:
     """The number, marked as having each of these types on some path."""
     if len(types) < 2:
         return a
     a = a.retyped(family(a.kind), a.python)
     a.types = types
+    if paths:
+        own = {issubclass(cls, np.generic) for cls in types}
+        python = paths.python if len(own) > 1 else const(False in own)
+        a.paths = Paths(python, const(False) if lower_kind(types, a.kind) is None else paths.lower)
     return a
+
+
+@functools.cache
+def lower_kind(types: frozenset[type], kind: str) -> str | None:
+    """The highest family among some types that is below a kind."""
+    families = {family(kind_of(cls(0))) for cls in types}
+    return max((each for each in families if rank(each) < rank(kind)), key=rank, default=None)
+
+
+def paths_of(a: Scalar, kind: str) -> Paths | None:
+    """Where it is one of Python's numbers, and where it is of a lower family than this kind."""
+    if not a.types:
+        return Paths(const(a.python), const(rank(a.kind) < rank(kind)))
+    return a.paths and (a.paths._replace(lower=const(True)) if rank(a.kind) < rank(kind) else a.paths)
 
 
 def may_be_python(a: Scalar) -> bool:
@@ -177,6 +218,8 @@ def fold(a: Scalar) -> Any:
     """A plain number, if the value turned out to be constant."""
     if not (a.node.constant and a.imag.constant) or any(is_narrow(kind_of(cls(0))) for cls in a.types):
         return a
+    if a.paths and a.kind != "i" and not a.paths.lower.constant:
+        return a
     number = a.whole.value if a.kind == "i" else complex(a.node.attr, a.imag.attr) if a.kind == "c" else a.node.attr
     return a if number is None or (a.types and abs(number) >= 2**63) else mark_literal(type_of(a)(number))
 
@@ -201,7 +244,7 @@ def truth(a: Scalar) -> Node:
 
 def cast(a: Scalar, kind: str) -> Scalar:
     """`a.astype(kind)`."""
-    if a.kind is kind:
+    if a.kind is (kind := definite(kind)):
         return a
     if kind == "b":
         return Scalar("b", truth(a))
@@ -272,7 +315,11 @@ def where(condition: Scalar | Node, a: Any, b: Any) -> Scalar:
 def merged(test: Node, a: Scalar, b: Scalar) -> Scalar:
     """`a if test else b`. Unlike `where`, it changes no value to suit the other's type."""
     types = types_of(a) | types_of(b)
-    return with_types(where(test, *(with_types(each, types) for each in (a, b))), types)
+    value = where(test, *(with_types(each, types) for each in (a, b)))
+    if len(types) < 2:
+        return value
+    p, q = paths_of(a, value.kind), paths_of(b, value.kind)
+    return with_types(value, types, p and q and Paths(*map(functools.partial(ops.select, test), p, q)))
 
 
 def fn(name: str, *args: Any) -> Scalar:

@@ -12,6 +12,11 @@ from numpy.typing import NDArray
 from .. import context
 from ..ir.nodes import Table
 from ..program import Fatal, Unsupported
+from .kinds import Mixed
+
+HOOKS: dict[str, Callable[[Any], None]] = {}
+"""Checks that tell the user, and so need the stages above. "overflow" takes the condition that a Python int has
+outgrown 64 bits, and "mixed" the new contents of an array of a `Mixed` kind."""
 
 UNSET: Any = type("Unset", (), {})()
 """The value of a cell that has none on this path."""
@@ -44,6 +49,9 @@ class TraceState(context.TraceLocal):
         self.journal: list[tuple[Cell, Any]] = []
         self.cells = 0
         self.steps = 0
+        self.reordered = (
+            False  # whether an array that is not in C order has been read; NumPy's results may inherit that
+        )
         self.reads: list[set[Cell]] = []  # each open `reading` block's findings
         # Both are keyed by id, and hold the object so that the id stays its own.
         self.literals: dict[int, object] = {}
@@ -101,6 +109,7 @@ class Box(Cell):
         super().__init__(value if frozen else UNSET)
         self.frozen = frozen  # what it is, if it must not change
         self.variety = variety  # an instance's class, a defaultdict's factory, or a deque's class and longest length
+        self.any_order = STATE.reordered  # for an array: NumPy may have laid it out in another order than C's
         self.may_alias: set[Box] = set()
         self.watchers: set[Box] = set()  # lists that hold it, and keep only a copy once they are packed
         self.originals: set[Box] = set()  # if it stands for one of a few objects, those
@@ -119,6 +128,8 @@ class Box(Cell):
             if box.frozen:
                 error = Unsupported if box.frozen == COPIED else Fatal
                 raise error(f"it changes {box.frozen}", "Change a copy made inside the function")
+        if type(getattr(value, "kind", None)) is Mixed:
+            HOOKS["mixed"](value)
         invalidated = self.may_alias
         if self.write_through and not any(isinstance(box.value, Poison) for box in self.originals):
             self.write_through(self.value, value)

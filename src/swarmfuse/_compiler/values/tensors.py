@@ -20,7 +20,7 @@ from ..ir.nodes import GRAPH, INT_LIMIT, Node, const, counter, level, outside
 from ..ir.operations import Op
 from ..program import Fatal, Unsupported
 from . import scalars
-from .kinds import dtype_of, widest
+from .kinds import Mixed, definite, dtype_of, lowest, mixed, widest
 from .scalars import Scalar, cast, from_parts, kind_of, width
 from .state import LONG_TABLE
 
@@ -270,8 +270,8 @@ def derived(
     return lazy.stored() if height > DEEPEST else lazy
 
 
-def single(value: Scalar) -> Tensor:
-    return Unrolled((), [value])
+def single(value: Scalar, kind: str | None = None) -> Tensor:
+    return Unrolled((), [value], kind)
 
 
 def zeros(shape: Shape, kind: str) -> Constant:
@@ -290,13 +290,41 @@ def elementwise(function: Callable[..., Scalar], *sources: Tensor, work: float =
     except ValueError:
         shapes = " and ".join(str(t.shape) for t in sources)
         raise Unsupported(f"arrays of shapes {shapes} do not broadcast", "Check the shapes and the bounds") from None
-    kind = function(*(t.at(()) if not t.shape else sample(t.kind) for t in sources)).kind
+    kind = _result_kind(function, sources)
     return derived(shape, kind, lambda index: function(*(t.broadcast_at(index) for t in sources)), sources, work)
 
 
-def converted(source: Tensor, kind: str) -> Tensor:
+def _result_kind(function: Callable[..., Scalar], sources: Sequence[Tensor]) -> str:
+    def given(lowered: set[int]) -> str:
+        kinds = (lowest(t.kind) if k in lowered else t.kind for k, t in enumerate(sources))
+        pairs = zip(sources, kinds, strict=True)
+        return function(*(sample(kind) if t.shape or kind is not t.kind else t.at(()) for t, kind in pairs)).kind
+
+    kind = given(set())
+    paths = {k: t.kind.where for k, t in enumerate(sources) if isinstance(t.kind, Mixed)}
+    if not paths:
+        return kind
+    try:
+        needed = [where for k, where in paths.items() if given(paths.keys() - {k}) == kind]
+        return mixed(kind, given(set(paths)), ops.logical_and(*needed))
+    except Unsupported:  # NumPy has no such operation on the lower type, as for the negative of booleans
+        return kind
+
+
+def with_kind(source: Tensor, kind: str) -> Tensor:
+    """The same values, under a kind that differs only in being `Mixed` or not."""
     if source.kind is kind:
         return source
+    if isinstance(source, Stored):
+        return Stored(source.shape, kind, source.arrays)
+    return derived(source.shape, kind, source.at, [source], 0)
+
+
+def converted(source: Tensor, kind: str) -> Tensor:
+    if definite(source.kind) is definite(kind):
+        return with_kind(source, kind)
+    if isinstance(kind, Mixed):
+        return with_kind(converted(source, definite(kind)), kind)
     if isinstance(source, Constant) and (source.kind != "c" or kind == "c"):
         return Constant(source.values.astype(dtype_of(kind)), source.literal)
     return elementwise(lambda a: cast(a, kind), source, work=0)

@@ -9,11 +9,12 @@ from ...arrays import numbers, ufuncs
 from ...dispatch import attributes, calls, classes, folding, sequences
 from ...dispatch.registry import handles, traced
 from ...program import Unsupported
-from ...values import tensors
+from ...values import objects, tensors
 from ...values.conversions import as_result, as_tensor
-from ...values.kinds import KINDS, kind_of_dtype
+from ...values.kinds import KINDS, Mixed, dtype_of, kind_of_dtype
 from ...values.objects import Array, List, MaskedArray, is_number, unlabelled
 from ...values.scalars import Scalar, cast, lift
+from ...values.state import STATE
 from ...values.tensors import Constant
 
 
@@ -51,20 +52,51 @@ def _contents(value: Any) -> Any:
     return ufuncs.as_masked(calls.call(special) if special else value)
 
 
+def _is_of(array: Array | MaskedArray, dtype: Any) -> bool:
+    """Whether it has this type on every path, if one is asked for."""
+    if dtype is None or isinstance(array.box.read().kind, Mixed):
+        return dtype is None
+    return bool(np.dtype(dtype) == attributes.get(array, "dtype"))
+
+
+def in_order(new: Any, order: Any) -> Any:
+    """An array that has just been made, in the order that was asked for."""
+    if isinstance(new, Array):
+        new.box.any_order = order == "F" or (order != "C" and new.box.any_order)
+        STATE.reordered |= order == "F"
+    return new
+
+
+def in_type_of(model: Any, value: Any) -> Array:
+    """`np.array(value, np.asarray(model).dtype)`."""
+    kind = asarray(model).tensor.kind
+    tensor = tensors.converted(as_tensor(as_type(value, dtype_of(kind))), kind)
+    numbers.check_mixed(tensor)
+    return Array.of(tensor)
+
+
+handles(in_type_of, folds=False)(in_type_of)
+
+
 @handles(np.array, folds=False)
 def new_array(value: Any, dtype: Any = None, *, copy: Any = True, order: Any = None, ndmin: int = 0) -> Any:
     value = _contents(value)
     if order not in (None, "C", "K"):
         raise Unsupported("arrays in Fortran order do not compile", "Leave `order` out")
     if isinstance(value, MaskedArray):
-        if dtype is not None and np.dtype(dtype) != attributes.get(value, "dtype"):
+        if not _is_of(value, dtype):
             return as_type(value, dtype)
         return MaskedArray(value.tensor, value.mask, value.length) if copy else value
-    unchanged = isinstance(value, Array) and (dtype is None or np.dtype(dtype) == attributes.get(value, "dtype"))
+    unchanged = isinstance(value, Array) and _is_of(value, dtype)
     if unchanged and not copy:
         array = value if value.labels is None else unlabelled(value)
+        if order == "C" and array.ndim:
+            array = objects.view_or_copy(array.rearranged(np.ascontiguousarray), array, True)
     else:
         array = Array.of(as_tensor(value if dtype is None or unchanged else as_type(_of_items(value, dtype), dtype)))
+        in_order(array, order)
+        if isinstance(value, Array) and not copy and isinstance(value.kind, Mixed):
+            array.box.add_aliases([value.box])  # it is the same array on the paths where it has this type
     return array if array.ndim >= ndmin else array.rearranged(lambda a: a[(None,) * (ndmin - a.ndim)])
 
 
@@ -75,7 +107,8 @@ def asarray(a: Any, dtype: Any = None, order: Any = None, *, copy: Any = None) -
 
 @handles(np.ascontiguousarray, folds=False)
 def _contiguous(a: Any, dtype: Any = None) -> Any:
-    return asarray(a, dtype).rearranged(np.ascontiguousarray)
+    array = asarray(a, dtype)
+    return objects.view_or_copy(array.rearranged(np.ascontiguousarray), array, True)
 
 
 def _scalar_type(dtype: type, value: Any) -> Any:
@@ -95,8 +128,8 @@ handles(np.size, folds=False)(
         attributes.get(asarray(a), "size") if axis is None else attributes.get(asarray(a), "shape")[axis]
     )
 )
-handles(np.iscomplexobj, folds=False)(lambda a: attributes.get(asarray(a), "dtype").kind == "c")
-handles(np.isrealobj, folds=False)(lambda a: attributes.get(asarray(a), "dtype").kind != "c")
+handles(np.iscomplexobj, folds=False)(lambda a: _is_complex(a))
+handles(np.isrealobj, folds=False)(lambda a: not _is_complex(a))
 handles(np.empty, folds=False)(lambda *args, **options: calls.call(np.zeros, *args, **options))
 
 
@@ -108,6 +141,11 @@ handles(np.diag_indices_from)(lambda arr: calls.call(np.diag_indices, arr.shape[
 @handles(np.copyto, folds=False)
 def _copyto(dst: Array, src: Any, *, where: Any = True) -> None:
     dst.assign(as_tensor(src if where is True else calls.call(np.where, where, src, dst)))
+
+
+def _is_complex(value: Any) -> bool:
+    array = asarray(value)
+    return array.box.read().kind == "c" and attributes.get(array, "dtype").kind == "c"
 
 
 def _limited(values: List, count: int) -> Any:
@@ -123,7 +161,10 @@ def _full(shape: Any, fill_value: Any, dtype: Any = None) -> Array:
 @handles(np.full_like, folds=False)
 def _full_like(a: Any, fill_value: Any, dtype: Any = None, *, subok: bool = True, shape: Any = None) -> Any:
     a = asarray(a)
-    dtype = attributes.get(a, "dtype") if dtype is None else dtype
+    if dtype is None and isinstance(a.tensor.kind, Mixed):
+        fill_value = in_type_of(a, fill_value)
+    elif dtype is None:
+        dtype = attributes.get(a, "dtype")
     if isinstance(a, MaskedArray):
         return MaskedArray(_full(a.tensor.shape, fill_value, dtype).tensor, a.mask, a.length)
     return _full(a.shape if shape is None else shape, fill_value, dtype)

@@ -8,6 +8,7 @@ from ...dispatch import calls, folding
 from ...dispatch.guards import MISSING, read_attribute
 from ...dispatch.registry import Partial, handles, traced, traced_partial
 from ..python.itertools import product
+from .creation import in_type_of
 
 handles(np.ndindex, folds=False)(
     lambda *shape: product(*map(range, shape[0] if isinstance(shape[0], tuple) else shape))
@@ -26,7 +27,8 @@ def vectorized(function: Any, dtype: Any, *args: Any) -> Any:
     """A call of `np.vectorize(function)`."""
     arrays = np.broadcast_arrays(*args)
     values = [function(*items) for items in zip(*[array.ravel().tolist() for array in arrays], strict=True)]
-    return np.array(values, dtype).reshape(arrays[0].shape)
+    results = np.array(values, dtype) if dtype is not None else in_type_of(values[0], values)  # the first one decides
+    return results.reshape(arrays[0].shape)
 
 
 @traced(np.fromfunction, folds=False)

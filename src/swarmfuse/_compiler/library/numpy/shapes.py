@@ -11,13 +11,13 @@ from ...arrays import indexing, ufuncs
 from ...dispatch import attributes, calls, folding, masked_arrays, operators, sequences
 from ...dispatch.registry import handles, method, traced
 from ...program import Unsupported
-from ...values import objects, tensors
+from ...values import mixed, objects, tensors
 from ...values.conversions import as_array, as_result, as_scalar, as_tensor, joined
 from ...values.kinds import dtype_of, is_narrow
 from ...values.objects import Array, List, MaskedArray, is_number
 from ...values.scalars import Scalar, fold, lift, promoted
 from ...values.tensors import Constant, Tensor
-from .creation import as_type, asarray, new_array
+from .creation import as_type, asarray, in_order, in_type_of, new_array
 
 _MOVES = ["reshape", "ravel", "transpose", "swapaxes", "moveaxis", "rollaxis", "squeeze", "expand_dims", "flip"]
 _MOVES += ("fliplr", "flipud", "rot90", "tile", "repeat", "delete", "diagonal", "split", "array_split", "hsplit")
@@ -34,7 +34,9 @@ def _move(function: Callable[..., Any], a: Any, *args: Any, **options: Any) -> A
     )
     if any(isinstance(v, str) and v in ("A", "K") for v in (*plain, *named.values())) and as_array(a).ndim > 1:
         raise Unsupported("the order of an array in memory is not followed", 'Use order "C" or "F"')
-    return as_array(a).rearranged(lambda positions: function(positions, *plain, **named))
+    array = as_array(a)
+    moved = array.rearranged(lambda positions: function(positions, *plain, **named))
+    return objects.view_or_copy(moved, array, function is np.ravel) if function in (np.ravel, np.reshape) else moved
 
 
 for _function in (*(getattr(np, name) for name in _MOVES), np.lib.stride_tricks.sliding_window_view):
@@ -179,7 +181,7 @@ handles(np.diag, folds=False)(
 
 @handles(np.insert)
 def _insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Array:
-    values = as_type(values, dtype_of(as_tensor(arr).kind))
+    values = in_type_of(arr, values)
     return _assembled(lambda numbered: np.insert(numbered(arr), folding.static(obj), numbered(values), axis))
 
 
@@ -200,7 +202,7 @@ def _pad(array: Any, pad_width: Any, mode: Any = "constant", constant_values: An
         return _move(np.pad, array, widths, mode)
     if mode != "constant":
         raise Unsupported(f"np.pad in mode {mode!r} does not compile")
-    fill = as_type(constant_values, dtype_of(as_tensor(array).kind))
+    fill = in_type_of(array, constant_values)
     return _assembled(lambda numbered: np.pad(numbered(array), widths, constant_values=numbered(fill)))
 
 
@@ -217,7 +219,7 @@ def _fill_diagonal(a: Array, val: Any) -> None:
 method(Array, "astype")(
     lambda a, dtype, copy=True: as_type(a, dtype) if is_number(a) else new_array(a, dtype, copy=copy)
 )
-method(Array, "copy")(lambda a, order="C": a if is_number(a) else new_array(a))
+method(Array, "copy")(lambda a, order="C": a if is_number(a) else in_order(new_array(a), order))
 method(Array, "fill")(lambda a, value: a.assign(as_tensor(value)))
 method(Array, "flatten")(lambda a, order="C": new_array(_move(np.ravel, a, order)))
 method(Array, "reshape")(
@@ -234,7 +236,7 @@ def _item(a: Any, *where: Any) -> Any:
     a = ufuncs.single_element(a)
     if isinstance(known := as_tensor(a), Constant):
         return folding.run(lambda values: values.item(), Array.of(known))
-    return fold(as_scalar(a).as_python())
+    return fold(mixed.as_python(as_scalar(a)))
 
 
 @method(Array, "tolist")

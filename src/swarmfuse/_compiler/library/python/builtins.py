@@ -1,6 +1,7 @@
 """The built-in functions, apart from those in `containers.py` and `iterators.py`."""
 
 import builtins
+import dataclasses
 import functools
 import math
 import operator
@@ -10,14 +11,16 @@ from typing import Any
 
 import numpy as np
 
+from ...arrays import numbers
 from ...control import flow
 from ...dispatch import attributes, calls, classes, folding, instances, operators
 from ...dispatch.guards import MISSING
 from ...dispatch.registry import Builtin, Closure, Partial, handles, traced
 from ...ir import ops
 from ...ir.nodes import const
+from ...values import long_lists
 from ...values.complexes import pair
-from ...values.objects import Instance
+from ...values.objects import Either, Instance, List
 from ...values.scalars import Scalar, fn, fold, lift, where
 from .numbers import number_of, python_number, real_of, to_integer
 
@@ -38,7 +41,6 @@ handles(setattr, folds=False)(attributes.put)
 handles(object.__getattribute__, type.__getattribute__, folds=False)(functools.partial(attributes.get, hooks=False))
 handles(object.__new__, folds=False)(lambda cls, *args, **options: instances.allocate(cls))
 handles(type.__call__, folds=False)(lambda cls, /, *args, **options: instances.construct(cls, args, options))
-handles(type, folds=False)(classes.class_of)
 handles(super, folds=False)(attributes.Super)
 for _pure in (ord, chr, bin, frozenset):
     handles(_pure)(lambda *args: folding.static(args))
@@ -98,9 +100,28 @@ def _is_a(hook: str, value: Any, cls: type, wanted: Any) -> Any:
     return issubclass(stands_for() if stands_for else cls, wanted)
 
 
-handles(isinstance, folds=False)(
-    lambda value, wanted: _is_a("__instancecheck__", value, classes.class_of(value), wanted)
-)
+@handles(type, folds=False)
+def _type(value: Any) -> Any:
+    if not (isinstance(value, Scalar) and value.types):
+        return classes.class_of(value)
+    found, *others = sorted(value.types, key=str)
+    for cls in others:
+        found = Either(numbers.is_of_type(value, {cls}), cls, found)
+    return found
+
+
+@handles(isinstance, folds=False)
+def _isinstance(value: Any, wanted: Any) -> Any:
+    if not (isinstance(value, Scalar) and value.types):
+        return _is_a("__instancecheck__", value, classes.class_of(value), wanted)
+    answers = {
+        cls: operators.truth(_is_a("__instancecheck__", value, cls, wanted)) for cls in sorted(value.types, key=str)
+    }
+    groups = {answer: {cls for cls in answers if answers[cls] is answer} for answer in answers.values()}
+    cases = (ops.logical_and(answer, numbers.is_of_type(value, group)) for answer, group in groups.items())
+    return operators.boolean(ops.logical_or(*cases))
+
+
 handles(issubclass, folds=False)(lambda cls, wanted: _is_a("__subclasscheck__", cls, cls, wanted))
 
 
@@ -173,6 +194,16 @@ def _ranks(column: list[Any]) -> list[Any]:
     return [0] * len(column) if isinstance(column[0], dict) else column
 
 
+def _like_items(moved: List, originals: List) -> List:
+    """Numbers that have passed through an array, with the types of those that it was made of."""
+    model, own = long_lists.pack(originals.read()), long_lists.pack(moved.read())
+    packed = dataclasses.replace(own, python=model.python, types=model.types, has_highest=model.has_highest)
+    return List(long_lists.items_of(packed) if isinstance(moved.read(), tuple) else packed)
+
+
+handles(_like_items, folds=False)(_like_items)
+
+
 @traced(sorted)
 def _sorted(items: Any, key: Any = None, reverse: bool = False) -> list[Any]:
     if key is None and isinstance(items, np.ndarray) and items.ndim == 1:
@@ -187,7 +218,7 @@ def _sorted(items: Any, key: Any = None, reverse: bool = False) -> list[Any]:
     elif not np.isscalar(keys[0]) and not isinstance(keys[0], np.ndarray):  # objects, which only have <
         order = np.argsort([sum([bool(other < own) for other in keys]) for own in keys], stable=True)
     elif key is None:
-        ordered = np.sort(values).tolist() if type(values[0]) in (int, float) else list(np.sort(values))
+        ordered = _like_items(list(np.sort(values)), values)
         return ordered[::-1] if reverse else ordered
     else:
         order = np.argsort(keys)

@@ -124,7 +124,7 @@ def _pop(owner: List, index: Any = -1) -> Any:
     value, contents = sequences.get(owner, index), owner.read()
     if isinstance(contents, PackedList) and isinstance(index, int) and index == -1:
         shorter = ops.clamp(ops.sub(contents.length, const(1)), 0, contents.length.high)
-        owner.write(dataclasses.replace(contents, length=shorter))
+        owner.write(dataclasses.replace(contents, length=shorter, has_highest=None))
     elif isinstance(index, Scalar):
         items = long_lists.items_of(contents)
         gone = indexing.checked_index(index, const(len(items)))

@@ -18,7 +18,7 @@ from ....values.complexes import im, pair, re
 from ....values.scalars import Scalar, apply, cast, fn, lift, literal, truth, where
 from ....values.tensors import Constant
 from .bessel import bessel_j, bessel_k, scaled_i, scaled_k
-from .gamma import betainc, betaln, binom, gamma_sign, incomplete_gamma, stdtr
+from .gamma import beta, betainc, binom, incomplete_gamma, signed_betaln, stdtr
 from .series import (
     INF,
     NAN,
@@ -132,8 +132,8 @@ _REAL: dict[str, Callable[..., Scalar]] = {
     "digamma": lambda x: where(
         (x < 0) & x.equals(fn("floor", x)), NAN, Scalar("f", digamma(Term(x.node, ops.build)).node)
     ),
-    "betaln": betaln,
-    "beta": lambda a, b: gamma_sign(a) * gamma_sign(b) * gamma_sign(a + b) * exp(betaln(a, b)),
+    "betaln": lambda a, b: signed_betaln(a, b)[1],
+    "beta": beta,
     "binom": binom,
     "comb": lambda n, k: where((k <= n) & (n >= 0) & (k >= 0), binom(n, k), 0.0),
     "gammainc": functools.partial(incomplete_gamma, False),

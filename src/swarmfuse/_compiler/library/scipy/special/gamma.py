@@ -41,6 +41,30 @@ def betaln(a: Scalar, b: Scalar) -> Scalar:
     return lgamma(where(a < b, a, b)) - _log_rising(where(a < b, b, a), where(a < b, a, b))
 
 
+def _is_whole(x: Scalar) -> Scalar:
+    return x.equals(fn("floor", x))
+
+
+def signed_betaln(a: Scalar, b: Scalar) -> tuple[Scalar, Scalar]:
+    """The sign of the beta function and the logarithm of its size, for any arguments.
+
+    Where a pole of gamma(p) cancels one of gamma(p + q), SciPy takes the limit (-1)^q B(1 - p - q, q).
+    """
+    first = (a <= 0) & _is_whole(a)
+    at_pole, p, q = first | ((b <= 0) & _is_whole(b)), where(first, a, b), where(first, b, a)
+    cancels = at_pole & _is_whole(q) & (p + q <= 0)
+    size = betaln(where(cancels, 1 - p - q, p), q)
+    sign = where(
+        at_pole, where(cancels & (q % 2).equals(1), -1.0, 1.0), gamma_sign(a) * gamma_sign(b) * gamma_sign(a + b)
+    )
+    return sign, where(at_pole & ~(cancels & (q > 0)), INF, size)
+
+
+def beta(a: Scalar, b: Scalar) -> Scalar:
+    sign, size = signed_betaln(a, b)
+    return sign * exp(size)
+
+
 def binom(n: Scalar, k: Scalar) -> Scalar:
     fewer = where(k < n - k, k, n - k)
     value = (
@@ -49,8 +73,11 @@ def binom(n: Scalar, k: Scalar) -> Scalar:
         * gamma_sign(n - k + 1)
         * exp(_log_rising(n - fewer + 1, fewer) - lgamma(fewer + 1))
     )
-    whole = n.equals(fn("floor", n)) & k.equals(fn("floor", k))
-    return where((n < 0) & n.equals(fn("floor", n)), NAN, where(whole, fn("rint", value), value))
+    # Far outside 0..n, two of those logarithms would cancel. The reflection formula makes a ratio of them.
+    sine = fn("sin", math.pi * (1 + where(k < n - k, k % 2, n % 2 - k % 2)))
+    far = gamma_sign(n + 1) * exp(lgamma(n + 1) - _log_rising(-fewer, n + 1)) * sine / math.pi
+    value = where((fewer < -_large()) & (n - fewer > _large()), far, value)
+    return where((n < 0) & _is_whole(n), NAN, where(_is_whole(n) & _is_whole(k), fn("rint", value), value))
 
 
 def _temme(upper: bool, a: Scalar, x: Scalar) -> Scalar:
