@@ -26,14 +26,14 @@ def numbers(value):
     return (*flat.real, *flat.imag) if np.iscomplexobj(flat) else tuple(flat)
 
 
-def in_python(function, points, args=(), width=None):
+def in_python(function, points, args=(), width=None, also=()):
     """A row of outputs per point; NaN where Python raises."""
     rows = []
     for x in points:
         try:
             with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
                 rows.append(numbers(function(x.copy(), *args)))
-        except (ArithmeticError, LookupError, ValueError, AssertionError):
+        except (ArithmeticError, LookupError, ValueError, AssertionError, *also):
             rows.append(None)
     width = width or len(next(row for row in rows if row is not None))
     return np.array([[np.nan] * width if row is None else row for row in rows], float)

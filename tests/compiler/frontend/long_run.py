@@ -78,7 +78,7 @@ def check(family, seeds, double=True, device="cpu"):
     )
     for seed, (function, program) in compiled.items():
         own, rows = rows[:, : program.written], rows[:, program.written :]
-        want = in_python(function, points, width=program.outputs)
+        want = in_python(function, points, width=program.outputs, also=(TypeError,))
         told = np.any(
             [np.zeros(len(points), bool), *(at for flag, at in flags_at(program, own).items() if flag.inexact)], 0
         )

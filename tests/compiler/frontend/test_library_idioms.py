@@ -1,11 +1,15 @@
 """Code in the style of libraries: its values, and the reasons given where it does not compile."""
 
-import importlib
+import contextlib
+import functools
+import importlib.util
 import logging
+import math
 import re
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import swarmfuse as sf
@@ -67,6 +71,42 @@ def test_numba():
     lazy = numba.vectorize(lambda t, a: t - a if t > a else 0.0)
     truncating = numba.vectorize(["int64(float64)"])(lambda t: 3 * t)
     agree([total, lambda x: lazy(GRID, x[0]), lambda x: lazy(x[1], 1.0), truncating], uniform(6, count=8))
+
+
+def test_numba_has_its_own_arithmetic():
+    numba = pytest.importorskip("numba")
+    pixels, single = np.array([200, 100], np.uint8), np.float32(0.1)
+
+    @numba.njit("UniTuple(float64, 8)(int64, float64)")
+    def machine(n, a):
+        out = np.zeros(1, numba.float64)
+        out[0] = n / 2
+        hashed = (n * 6364136223846793005 + 1442695040888963407) % 1000
+        rooted = math.isnan(math.sqrt(a))
+        return out[0], pixels[0] + pixels[1], pixels[0] * n, hashed, 2**n, rooted + rooted, single * a, 1 / n
+
+    agree(lambda x: machine(2 * x[0], float(x[1])), uniform(2, count=16))
+
+
+def test_what_libraries_wrap_their_functions_in():
+    @functools.singledispatch
+    def size(value):
+        return abs(value)
+
+    size.register(np.ndarray, lambda values: np.sum(values**2))
+    size.register(int, lambda value: -1)
+    quiet = np.errstate(divide="ignore")(lambda x: 1 / x)
+
+    def masks(x):
+        logging.getLogger("optics").getChild("lens").debug("at %s", x)
+        out = np.zeros(3, np.result_type(x, 1))
+        np.place(out, x > 0, [2.0, 3.0])
+        np.putmask(out, x < -1, x)
+        return out, np.extract(x > 0, x).sum(), importlib.util.find_spec("no_such_module") is None
+
+    agree([lambda x: size(x) + size(max(x[0], 0)), quiet, masks], uniform(3, count=16))
+    managed = contextlib.contextmanager(lambda: iter([0]))
+    assert "decorated with contextlib.contextmanager" in sf.explain(lambda x: managed(), BOX).reason
 
 
 @pytest.fixture

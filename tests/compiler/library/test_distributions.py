@@ -99,3 +99,15 @@ def test_gimbal_lock(order):
 
 def test_other_methods_of_a_rotation_are_declined():
     assert "Rotation.mean" in sf.explain(lambda x: Rotation.from_rotvec(x).mean().magnitude(), [(0, 1)] * 3).reason
+
+
+def test_summaries_of_distributions_and_stacks_of_rotations():
+    stack = Rotation.from_rotvec(uniform(3, count=3))
+    functions = [
+        lambda x: (stats.gamma(1 + x[0], scale=2).mean(), stats.t.var(3 + x[1]), stats.norm(x[0], 1 + x[1]).std()),
+        lambda x: (stats.norm.interval(0.9, x[0], x[1]), stats.expon(scale=x[0]).median(), stats.norm.entropy(0, x[2])),
+        lambda x: (stats.uniform(x[0], x[1]).support(), stats.multivariate_normal(x, 3 + x[0]).logpdf([1, 2, 3])),
+        lambda x: (stack[1] * Rotation.from_rotvec(x) ** 0.5).as_mrp(),
+        lambda x: sum((each * Rotation.from_rotvec(x)).magnitude() for each in stack),
+    ]
+    agree(functions, uniform(3, count=16))

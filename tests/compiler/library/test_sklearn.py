@@ -11,6 +11,8 @@ from sklearn import (
     decomposition,
     ensemble,
     gaussian_process,
+    impute,
+    isotonic,
     kernel_ridge,
     linear_model,
     metrics,
@@ -22,8 +24,10 @@ from sklearn import (
     svm,
     tree,
 )
+from sklearn.feature_selection import VarianceThreshold
 from sklearn.gaussian_process import kernels
-from sklearn.pipeline import make_pipeline
+from sklearn.kernel_approximation import RBFSampler
+from sklearn.pipeline import make_pipeline, make_union
 
 import swarmfuse as sf
 from swarmfuse._compiler import Signature, translate
@@ -83,6 +87,39 @@ def test_kernel_machines_and_perceptrons():
         ),
     ]
     agree(functions, POINTS)
+
+
+def test_further_regressors_and_transformers():
+    ridge, power = linear_model.Ridge, preprocessing.PowerTransformer
+    union = make_union(decomposition.TruncatedSVD(2), preprocessing.Normalizer("l1"), RBFSampler(n_components=3))
+    monotone = fitted(isotonic.IsotonicRegression(), X[:, 0])
+    functions = [
+        predictor(neighbors.KNeighborsRegressor(3, weights="distance"), X[:12], PAIRS[:12]),
+        predictor(ensemble.AdaBoostRegressor(ridge(), n_estimators=4, random_state=0)),
+        predictor(ensemble.BaggingRegressor(ridge(), 3, max_features=2, random_state=0)),
+        predictor(ensemble.StackingRegressor([("a", ridge()), ("b", linear_model.RANSACRegressor())], cv=2)),
+        predictor(multioutput.RegressorChain(ridge(), order=[1, 0]), y=PAIRS),
+        predictor(linear_model.BayesianRidge(), X + 1, return_std=True),
+        predictor(linear_model.ARDRegression(), X + 1, return_std=True),
+        predictor(make_pipeline(impute.SimpleImputer(), power(), union, VarianceThreshold(0.1), ridge())),
+        predictor(compose.TransformedTargetRegressor(ridge(), transformer=power("box-cox"))),
+        monotone.predict,
+        lambda x: tuple([metrics.mean_tweedie_deviance(Y, np.exp(X @ x / 4), power=p) for p in (0, 1, 1.5, 2)]),
+    ]
+    agree(functions, POINTS, rtol=1e-7)
+
+
+def test_another_function_under_the_same_name_is_noticed():
+    """All metrics are wrappers with the same code, and both methods have the same owner."""
+
+    def loss(x):
+        return metric(Y, X @ x) + method([x])[0, 0]
+
+    scaler, sources = fitted(preprocessing.StandardScaler()), set()
+    for metric in (metrics.mean_squared_error, metrics.mean_absolute_error):  # noqa: B007
+        for method in (scaler.transform, scaler.inverse_transform):  # noqa: B007
+            sources.add(translate(loss, (), Signature(3, True)).source)
+    assert len(sources) == 4
 
 
 def test_gaussian_processes():
@@ -190,7 +227,7 @@ class Shifted(linear_model.Ridge):
     ("model", "options", "why"),
     [
         (Shifted(), {}, "subclass"),
-        (neighbors.KNeighborsRegressor(), {}, "KNeighborsRegressor.predict"),
+        (neighbors.RadiusNeighborsRegressor(), {}, "RadiusNeighborsRegressor.predict"),
         (svm.SVR(kernel=lambda a, b: a @ b.T), {}, "kernel of your own"),
         (linear_model.BayesianRidge(), {"return_std": True}, "return_std"),
         (ensemble.GradientBoostingRegressor(n_estimators=1, init=linear_model.Ridge()), {}, "init"),

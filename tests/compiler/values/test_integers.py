@@ -7,6 +7,8 @@ import pytest
 from scipy import special
 
 import swarmfuse as sf
+from swarmfuse._backends import open_device
+from swarmfuse._backends.cuda.dlpack import upload
 from swarmfuse._compiler import CompileError, Signature, translate
 from tests.backends.cuda.test_nvrtc import compiles, nvrtc  # noqa: F401 (a fixture)
 from tests.compiler.frontend.long_run import dyadic_points, joined
@@ -157,3 +159,13 @@ def test_rows_of_a_batch_keep_their_types(dtype):
     data = np.array([12, 2**61 + 5]), np.array([[0.1, 0.5], [0.3, 0.7]], np.float32)
     result = sf.minimize_batch(objective, [(0, 20)], data, method="de", seed=0, dtype=dtype, evaluate="compiled")
     np.testing.assert_allclose(result.x[:, 0], [3, (2**61 + 5) % 10 + 1], atol=1e-2)
+
+
+@pytest.mark.parametrize(("dtype", "key"), [("float32", np.int32(2**24 + 1)), ("float64", np.int64(2**53 + 1))])
+def test_integers_that_are_already_on_a_gpu_stay_exact(device, dtype, key):
+    if device != "cuda":
+        pytest.skip("only CUDA takes arrays from its own memory")
+    keys = upload(open_device(device), np.array([12, key], key.dtype))
+    options = {"method": "de", "seed": 0, "dtype": dtype, "evaluate": "compiled", "device": device}
+    result = sf.minimize_batch(lambda x, key: (x[0] - key % 10) ** 2, [(0, 20)], keys, **options)
+    np.testing.assert_allclose(result.x[:, 0], [2, key % 10], atol=1e-2)

@@ -63,6 +63,11 @@ def test_questions_about_the_type_have_pythons_answers():
         translate(lambda x: isinstance([1, 2.0, 3][int(x[0])], int), (), SIGNATURE)
 
 
+def test_an_operator_that_raises_for_some_of_the_types_falls_back():
+    with pytest.raises(CompileError, match="TypeError"):
+        translate(lambda x: (np.uint64(3) if x[0] > 0 else np.uint8(3)) ^ np.int64(x[1]), (), SIGNATURE)
+
+
 def assigned(array, value=0.5):
     array[0] = value
     return array.sum()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -255,6 +256,10 @@ def across_types(original: Callable[..., Any], function: Callable[..., Scalar], 
         return scalars.fold(function(*operands))
     outcomes = _outcomes(original, operands)
     results = frozenset(outcomes.values())
+    if 0 < len(outcomes) < math.prod(len(types_of(each)) for each in operands):
+        raise Unsupported(
+            "this raises a TypeError for some of the types that a number has on different paths", "Give it one type"
+        )
     narrow = any(is_narrow(kind_of(cls(0))) for types, result in outcomes.items() for cls in (*types, result))
     logical = np.bool_ in results and len(results) > 1 and original in (operator.add, operator.invert, np.add)
     savepoint = flow.Savepoint()

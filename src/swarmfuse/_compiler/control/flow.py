@@ -61,6 +61,7 @@ class Flow(context.TraceLocal):
         self.flags: dict[Flag, Node] = {}  # where each is set; replaced, never changed
         self.place: Callable[[], str | None] = lambda: None  # of the user's statement that is being traced
         self.filters: tuple[tuple[str, str, type], ...] = ()  # the action, message and category of warning filters
+        self.numba: str | None = None  # in the code of a function that Numba compiles: its error model
         self.last_error = ""
         self.last_places: list[str] = []
 

@@ -205,6 +205,9 @@ def unsupported_call(function: Any, args: tuple[Any, ...] = ()) -> Unsupported:
     effect = _NOISE if name == "rvs" else effect
     if effect:
         return Fatal(f"it {effect} ({name})", _ADVICE[effect])
+    if isinstance(function, types.FunctionType) and hasattr(function, "__wrapped__") and not classes.is_foreign(module):
+        decorator = f"{function.__globals__['__name__']}.{function.__code__.co_qualname.partition('.')[0]}"
+        return Unsupported(f"{name} is decorated with {decorator}, which does not compile", "Call it without that")
     if getattr(sys.modules.get("scipy.special"), name, None) is function:
         module = "scipy.special"
     qualified = getattr(function, "__qualname__", name).rpartition("<locals>.")[2]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import sys
 import types
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,10 @@ from .registry import Closure, Partial
 
 _DICTS = (dict, collections.OrderedDict)
 _FOREIGN = {"numpy", "scipy", "pandas", "torch", "jax", "cupy", "sklearn", "matplotlib", *sys.stdlib_module_names}
+
+
+STAND_INS: dict[str, Callable[[Any], Any]] = {}
+"""By the name of a library's class: gives the compiler's version of an object, whose special methods serve."""
 
 
 def class_of(value: Any) -> type:
@@ -87,6 +92,8 @@ def as_builtin(owner: Any, name: str) -> Any:
 
 def special(owner: Any, name: str) -> Partial | None:
     """A special method that the user's class defines in Python."""
+    if stand_in := STAND_INS.get(type(owner).__name__):
+        owner = stand_in(owner)
     if isinstance(owner, NUMBERS) or not is_user_object(owner):
         return None
     found = class_attribute(class_of(owner), name)

@@ -66,6 +66,10 @@ def is_table(value: Any) -> bool:
     )
 
 
+def _holds_no_objects(array: Any) -> bool:
+    return not array.dtype.hasobject or all(type(item) is str for item in array.flat)
+
+
 class Concretiser:
     """Turns proxies into concrete, private objects, and the result of a call on them back."""
 
@@ -102,7 +106,7 @@ class Concretiser:
             return slice(*self.of((value.start, value.stop, value.step)))
         if isinstance(value, _INERT) or (isinstance(value, type) and value.__module__ in ("builtins", "numpy")):
             return value
-        if isinstance(value, np.ndarray) and type(value) is np.ndarray and not value.dtype.hasobject:
+        if isinstance(value, np.ndarray) and type(value) is np.ndarray and _holds_no_objects(value):
             self.literal = False
             return value.copy()
         raise NotStatic(value)

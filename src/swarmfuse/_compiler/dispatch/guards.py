@@ -27,7 +27,7 @@ from ..values.objects import Array, Dict, List
 from ..values.scalars import NUMBERS
 from ..values.state import LONG_TABLE, STATE, Cell, mark_literal
 from ..values.tensors import Constant
-from .registry import register_imported
+from .registry import LIBRARY, register_imported
 
 OUTSIDE = "data from outside the function"
 MISSING: Any = type("Missing", (), {})()
@@ -40,11 +40,16 @@ _PLAIN = (int, float, bool, str, complex, type(None))
 _BY_IDENTITY = (types.ModuleType, type, np.ufunc, enum.Enum, type(np.sum))
 _BY_VALUE = (str, bytes, range, np.dtype, type(None), type(...), slice)
 _BY_TEXT = (Fraction, np.finfo, np.iinfo)
+_BY_NAME = ("cython_function_or_method", "fused_cython_function", "MultiUFunc")
 _DICTS = (dict, collections.OrderedDict, types.MappingProxyType)
 
 
 def is_pandas(value: object, name: str) -> bool:
     return type(value).__name__ == name and type(value).__module__.startswith("pandas")
+
+
+def _is_numba_type(value: object) -> bool:
+    return type(value).__module__ == "numba.core.types.scalars" and hasattr(np, getattr(value, "name", ""))
 
 
 def _array_print(array: Any) -> Any:
@@ -69,8 +74,16 @@ def _plain_print(value: Any) -> Any:
 def fingerprint(value: Any) -> Any:
     """What must stay equal. The parts of containers, functions and instances have guards of their own."""
     cls = type(value)
-    if cls is types.FunctionType:
-        return value.__code__
+    if id(value) in LIBRARY:
+        return id(value), value
+    if cls is types.FunctionType:  # all that one decorator has wrapped share its code, and a library's are not read
+        return value.__code__, value.__module__, value.__qualname__
+    if cls is types.MethodType:
+        return cls, getattr(value.__func__, "__name__", None)
+    if cls.__name__ in _BY_NAME:
+        return cls, value.__module__, value.__name__
+    if _is_numba_type(value):
+        return cls, value.name
     if isinstance(value, _BY_IDENTITY) or (cls is types.BuiltinFunctionType and not _is_method(value)):
         return id(value), value
     if isinstance(value, np.ndarray):
@@ -262,6 +275,8 @@ class Captures(context.TraceLocal):
             else:
                 items = [self.proxy(item) for item in value]
             return tuple.__new__(type(value), items) if isinstance(value, tuple) else List(tuple(items), OUTSIDE)
+        if _is_numba_type(value):
+            return getattr(np, value.name)
         if type(value) is collections.deque:
             queued = tuple(self.read(value, operator.getitem, k) for k in range(len(value)))
             return List(queued, OUTSIDE, (collections.deque, self.read(value, getattr, "maxlen")))

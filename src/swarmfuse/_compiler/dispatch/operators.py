@@ -6,7 +6,7 @@ import operator
 from types import UnionType
 from typing import Any
 
-from ..arrays import numbers, ufuncs
+from ..arrays import numba_numbers, numbers, ufuncs
 from ..arrays.numbers import UFUNCS
 from ..control import flow
 from ..control.flow import distributed
@@ -64,6 +64,10 @@ def truth(value: Any) -> Node:
 @distributed
 def binary(name: str, a: Any, b: Any) -> Any:
     """An arithmetic or comparison operator."""
+    if flow.FLOW.numba and is_number(a) and is_number(b) and not numba_numbers.are_plain(name, a, b):
+        return numba_numbers.operate(name, a, b)
+    if flow.FLOW.numba and name != "pow" and any(isinstance(v, Array | MaskedArray) for v in (a, b)):
+        a, b = (numba_numbers.typed(v) if is_number(v) else v for v in (a, b))
     if isinstance(a, NUMBERS) and isinstance(b, NUMBERS):
         return folding.run(getattr(operator, f"__{name}__"), a, b)
     if is_number(a) and is_number(b):
@@ -79,8 +83,6 @@ def binary(name: str, a: Any, b: Any) -> Any:
             value := calls.call(special, other)
         ) is not NotImplemented:
             return value
-    if name == "mul" and type(a).__module__.startswith("scipy.spatial"):
-        return calls.call(attributes.get(a, "__mul__"), b)
     if isinstance(a, DataFrameProxy) or isinstance(b, DataFrameProxy):
         return _on_frame_proxy(name, a, b)
     if folding.is_table(a) or folding.is_table(b):
@@ -188,7 +190,7 @@ def extend(owner: List, values: Any) -> List:
 
 
 def _check_cast(result: str, target: str) -> None:
-    if not casts_in_place(result, target):
+    if not casts_in_place(result, target) and not flow.FLOW.numba:
         flow.throw(TypeError, "the result cannot be cast to the array's type")
     numbers.give_up(ops.logical_and(is_below(target, target), ops.logical_not(is_below(result, target))), numbers.MIXED)
 

@@ -17,7 +17,7 @@ from ..ir import ops
 from ..ir.nodes import Node, const
 from ..program import COMPILER, Unsupported
 from ..values.objects import Array, Dict, Iterator, List, MaskedArray
-from ..values.state import UNSET, Poison
+from ..values.state import STATE, UNSET, Poison
 from . import expressions, imports, managers, scopes, source
 from .decompile.instructions import Block, Goto, Move
 
@@ -41,13 +41,14 @@ def invoke(closure: Closure, args: tuple[Any, ...], options: dict[str, Any]) -> 
         first = closure.parent.first if closure.parent else args[0] if args else None
         interpreter = Interpreter(Frame(cells, closure.parent, closure.function, outer, first))
         interpreter.emit = emit
-        if isinstance(closure.tree, ast.Lambda):
-            return interpreter.value(closure.tree.body)
-        filters = FLOW.filters
+        filters, numba = FLOW.filters, FLOW.numba
+        FLOW.numba = STATE.memo.get(("numba", id(closure.function)))
         try:
+            if isinstance(closure.tree, ast.Lambda):
+                return interpreter.value(closure.tree.body)
             return flow.scope(lambda _: interpreter.block(closure.tree.body), interpreter.end)  # type: ignore[arg-type]
         finally:
-            FLOW.filters = filters
+            FLOW.filters, FLOW.numba = filters, numba
 
     if generator and any(isinstance(node, ast.Try) for node in ast.walk(closure.tree)):
         raise Unsupported("a generator with a try statement does not compile")

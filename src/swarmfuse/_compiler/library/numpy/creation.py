@@ -176,6 +176,7 @@ handles(np.ones_like, folds=False)(lambda a, dtype=None, **options: _full_like(a
 
 @handles(np.zeros, np.ones, np.eye, np.identity)
 def _shaped(*args: Any, **options: Any) -> None:
+    folding.static(options.get("dtype"), "an array's dtype")
     raise Unsupported("an array's shape depends on the point", "Make it as large as it can get, and use a mask")
 
 

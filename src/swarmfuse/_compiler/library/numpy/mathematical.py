@@ -4,12 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from ...dispatch.registry import traced
+from ...dispatch.registry import handles, traced
+from ...values.kinds import is_narrow
+from ...values.objects import Array, is_number
+from ...values.scalars import kind_of
 
 
 @traced(np.clip)
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, *, min: Any = None, max: Any = None) -> Any:
     low, high = min if a_min is None else a_min, max if a_max is None else a_max
+    if high is not None and _is_narrow_float(a):
+        a = np.where(True, a, high)[()]  # both limits are compared in one type
     a = np.maximum(a, a if low is None else low)
     return np.minimum(a, a if high is None else high, out=out)
 
@@ -114,3 +119,33 @@ def _isposinf(x: Any) -> Any:
 @traced(np.isneginf)
 def _isneginf(x: Any) -> Any:
     return np.equal(x, -np.inf)
+
+
+def _is_narrow_float(a: Any) -> bool:
+    kind = a.box.read().kind if isinstance(a, Array) else kind_of(a) if is_number(a) else "b"
+    return kind == "f" and is_narrow(kind)
+
+
+handles(_is_narrow_float, folds=False)(_is_narrow_float)
+
+
+@traced(np.putmask, folds=False)
+def _putmask(a: Any, mask: Any, values: Any) -> None:
+    a[...] = np.where(np.reshape(mask, a.shape), np.resize(np.asarray(values), a.shape), a)
+
+
+@traced(np.place, folds=False)
+def _place(arr: Any, mask: Any, vals: Any) -> None:
+    chosen = np.reshape(mask, arr.shape) != 0
+    if np.size(vals) == 1:
+        arr[chosen] = np.ravel(vals)[0]
+    elif np.size(vals):
+        ranks = np.cumsum(chosen).reshape(arr.shape) - 1
+        arr[...] = np.where(chosen, np.ravel(vals)[ranks % np.size(vals)], arr)
+    elif np.any(chosen):
+        raise ValueError
+
+
+@traced(np.extract)
+def _extract(condition: Any, arr: Any) -> Any:
+    return np.ravel(arr)[np.ravel(condition) != 0]

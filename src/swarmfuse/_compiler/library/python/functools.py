@@ -1,9 +1,12 @@
 """`functools`. A cache changes no value, so it is left out."""
 
 import functools
+import types
 from typing import Any
 
-from ...dispatch.registry import Builtin, Closure, Partial, handles, traced
+from ...dispatch import calls
+from ...dispatch.guards import CAPTURES, MISSING
+from ...dispatch.registry import Builtin, Closure, Partial, handles, traced, traced_partial
 
 handles(functools.partial, folds=False)(lambda function, /, *args, **options: Partial(function, args, options))
 handles(functools.wraps, folds=False)(lambda _: Builtin(lambda function: function))
@@ -23,3 +26,27 @@ def _reduce(function: Any, items: Any, initial: Any = _NOTHING) -> Any:
     for value in values[1:] if initial is _NOTHING else values:
         total = function(total, value)
     return total
+
+
+def _dispatched(generic: Any, *args: Any, **options: Any) -> Any:
+    return _version(generic, type(args[0]))(*args, **options)
+
+
+def _version(generic: Any, cls: type) -> Any:
+    return CAPTURES.read(generic, _read_version, cls)
+
+
+def _read_version(generic: Any, cls: type) -> Any:
+    return generic.dispatch(cls)
+
+
+def _single_dispatch(owner: Any, name: str) -> Any:
+    code = owner.__code__ if name == "__call__" and isinstance(owner, types.FunctionType) else None
+    if code is None or not code.co_qualname.startswith("singledispatch."):
+        return MISSING
+    CAPTURES.pin(owner)
+    return traced_partial(_dispatched, owner)
+
+
+handles(_version, folds=False)(_version)
+calls.ATTRIBUTE_HOOKS.append(_single_dispatch)

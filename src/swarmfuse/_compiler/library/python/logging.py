@@ -41,8 +41,11 @@ def _of_logger(owner: Any, name: str) -> Any:
         return MISSING
     if name in _LEVELS or name == "log":
         return Builtin(functools.partial(_log, owner, *([_LEVELS[name]] if name in _LEVELS else [])))
+    CAPTURES.pin(owner)
     if name == "isEnabledFor":
         return Builtin(lambda level: CAPTURES.read(owner, logging.Logger.isEnabledFor, folding.static(level)))
+    if name == "getChild":
+        return Builtin(lambda suffix: CAPTURES.read(owner, logging.Logger.getChild, folding.static(suffix)))
     if name == "getEffectiveLevel":
         return Builtin(lambda: CAPTURES.read(owner, lambda logger, _: logger.getEffectiveLevel(), None))
     return MISSING

@@ -43,6 +43,8 @@ def _remainder(a: Any, b: Any) -> Any:
 
 def _math(name: str, *values: Any) -> Any:
     args = [real_of(value) for value in values]
+    if flow.FLOW.numba:  # its functions give NaN or inf
+        return python_number(apply(_UFUNC_NAMES.get(name, name), *args))
     if name in _DOMAIN_ERRORS:
         flow.throw_if(_DOMAIN_ERRORS[name](*args).node, ValueError, "math domain error")
     if name in ("sin", "cos", "tan", "fmod") and flow.is_caught(ValueError):  # otherwise their own NaN serves

@@ -152,6 +152,10 @@ class Rotation:
         v = scale[..., None] * _canonical(self._q)[..., :3]
         return np.rad2deg(v) if degrees else v
 
+    def as_mrp(self) -> Any:
+        w = self._q[..., 3:]
+        return np.where(w < 0, -1.0, 1.0) * self._q[..., :3] / (1 + np.abs(w))
+
     def as_euler(self, seq: str, degrees: bool = False) -> Any:
         """By the method of Bernardes and Viollet (2022)."""
         extrinsic, q = seq.islower(), _parts(self._q)
@@ -185,6 +189,14 @@ class Rotation:
 
     def __mul__(self, other: Any) -> "Rotation":
         return Rotation(_product(self._q, other.as_quat()))
+
+    def __pow__(self, n: Any) -> "Rotation":
+        if n == 1 or n == -1:  # these keep the quaternion's sign
+            return Rotation(self._q, False) if n == 1 else self.inv()
+        return Rotation.from_rotvec(n * self.as_rotvec())
+
+    def __iter__(self) -> Any:
+        return (self[k] for k in range(len(self)))
 
     def __len__(self) -> int:
         if self.single:
@@ -232,10 +244,14 @@ def _attribute(owner: Any, name: str) -> Any:
         if classes.class_attribute(Rotation, name) is MISSING:
             fall_back(f"Rotation.{name}")
         return attributes.get(Rotation, name)
-    if type(owner) is _original():
-        CAPTURES.pin(owner)
-        return attributes.get(calls.call(Rotation, CAPTURES.read(owner, _read_quaternions, None), False), name)
-    return MISSING
+    return attributes.get(_stand_in(owner), name) if type(owner) is _original() else MISSING
+
+
+def _stand_in(owner: Any) -> Any:
+    if type(owner) is not _original():
+        return owner
+    CAPTURES.pin(owner)
+    return calls.call(Rotation, CAPTURES.read(owner, _read_quaternions, None), False)
 
 
 def _read_quaternions(rotation: Any, _: None) -> Any:
@@ -245,3 +261,4 @@ def _read_quaternions(rotation: Any, _: None) -> Any:
 handles(_shape_about_one_axis, folds=False)(_shape_about_one_axis)
 handles("scipy.spatial.transform.Rotation", folds=False)(lambda *args, **named: calls.call(Rotation, *args, **named))
 calls.ATTRIBUTE_HOOKS.append(_attribute)
+classes.STAND_INS["Rotation"] = _stand_in

@@ -42,6 +42,48 @@ def _vote(model: Any, X: Any) -> Any:
     return np.average(_predictions(model.estimators_, X), 1, model.weights)
 
 
+estimator("linear_model", "RANSACRegressor")(lambda model, X: model.estimator_.predict(features(model, X, True, True)))
+
+
+@estimator("ensemble", "StackingRegressor")
+def _stacked(model: Any, X: Any) -> Any:
+    columns = _predictions(model.estimators_, X)
+    inputs = np.hstack([columns, values_and_names(X)[0]]) if model.passthrough else columns
+    return model.final_estimator_.predict(inputs)
+
+
+@estimator("ensemble", "BaggingRegressor")
+def _bagged(model: Any, X: Any) -> Any:
+    X, members = features(model, X, True, True), zip(model.estimators_, model.estimators_features_, strict=True)
+    return sum([member.predict(X[:, columns]) for member, columns in members]) / len(model.estimators_)
+
+
+@estimator("ensemble", "AdaBoostRegressor")
+def _weighted_median(model: Any, X: Any) -> Any:
+    X = features(model, X)
+    predictions = np.array([member.predict(X) for member in model.estimators_])
+    weights = model.estimator_weights_[: len(predictions)]
+    below = np.sum((predictions[:, None] <= predictions) * weights[:, None, None], 0)
+    return np.min(np.where(below >= np.sum(weights) / 2, predictions, np.inf), 0)
+
+
+@estimator("multioutput", "RegressorChain")
+def _chained(model: Any, X: Any) -> Any:
+    X = features(model, X, True)
+    for member in model.estimators_:
+        X = np.hstack([X, member.predict(X)[:, None]])
+    return X[:, model.n_features_in_ :][:, np.argsort(model.order_)]
+
+
+@estimator("pipeline", "FeatureUnion", "transform")
+def _side_by_side(model: Any, X: Any) -> Any:
+    weights, parts = model.transformer_weights or {}, []
+    for title, step in model.transformer_list:
+        if not isinstance(step, str) or step != "drop":
+            parts.append(values_and_names(X if isinstance(step, str) else step.transform(X))[0] * weights.get(title, 1))
+    return np.hstack(parts)
+
+
 @estimator("compose", "TransformedTargetRegressor")
 def _transformed_target(model: Any, X: Any) -> Any:
     y = model.regressor_.predict(X)
@@ -71,4 +113,4 @@ def _parts(model: Any, transformers: Any, X: Any, names: Any) -> list[Any]:
         from pandas import DataFrame
 
         part = DataFrame(part, columns=[names[k] for k in columns])
-    return [step.transform(part), *rest]
+    return [values_and_names(step.transform(part))[0], *rest]

@@ -18,7 +18,17 @@ from ...program import Unsupported
 from ...values.objects import Array, DataFrameProxy
 
 _VERSIONS: dict[tuple[str, str], dict[str, Any]] = {}  # by public module and class, then by method
-_METHODS = ("predict", "transform", "inverse_transform", "score", "__call__", "diag")
+_METHODS = (
+    "predict",
+    "predict_proba",
+    "predict_log_proba",
+    "decision_function",
+    "transform",
+    "inverse_transform",
+    "score",
+    "__call__",
+    "diag",
+)
 
 
 def estimator(module: str, names: str, method: str = "predict") -> Callable[[F], F]:
@@ -65,7 +75,7 @@ def _method(owner: Any, name: str) -> Any:
         return traced_partial(_score, owner)
     if name not in versions:
         kind = "" if _is_theirs(cls) else ", of a subclass of scikit-learn's,"
-        remedy = "Use one of the estimators that docs/compiler.md lists, or pass evaluate='vectorized'"
+        remedy = "Use one of the estimators that docs/libraries.md lists, or pass evaluate='vectorized'"
         raise Unsupported(f"{cls.__name__}.{name}{kind} does not compile", remedy)
     if name == "transform" and CAPTURES.read(owner, _output_format, None) != "default":
         raise Unsupported(f"{cls.__name__} is set to return tables", "Call set_output(transform='default') on it")

@@ -1,10 +1,13 @@
-"""Models that are linear in some features: linear models, kernel machines and multi-layer perceptrons."""
+"""Regressors that are one formula: linear models, nearest neighbours, kernel machines and multi-layer perceptrons."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
-from ...dispatch.registry import fall_back
+from ...dispatch.guards import CAPTURES
+from ...dispatch.registry import fall_back, handles
+from ..solver_status import give_up
 from .estimators import estimator, features, inverse_link, one_column_flat
 
 
@@ -12,12 +15,68 @@ from .estimators import estimator, features, inverse_link, one_column_flat
     "linear_model",
     "LinearRegression Ridge RidgeCV Lasso LassoCV ElasticNet ElasticNetCV Lars LarsCV LassoLars LassoLarsCV LassoLarsIC"
     " MultiTaskLasso MultiTaskLassoCV MultiTaskElasticNet MultiTaskElasticNetCV OrthogonalMatchingPursuit"
-    " OrthogonalMatchingPursuitCV HuberRegressor QuantileRegressor TheilSenRegressor SGDRegressor BayesianRidge"
-    " ARDRegression",
+    " OrthogonalMatchingPursuitCV HuberRegressor QuantileRegressor TheilSenRegressor SGDRegressor",
 )
 @estimator("svm", "LinearSVR")
 def _linear(model: Any, X: Any) -> Any:
     return features(model, X) @ np.transpose(model.coef_) + model.intercept_
+
+
+@estimator("linear_model", "BayesianRidge ARDRegression")
+def _bayesian(model: Any, X: Any, return_std: bool = False) -> Any:
+    mean = _linear(model, X)
+    if not return_std:
+        return mean
+    X = features(model, X) - _std_offset(model)
+    X = X[:, model.lambda_ < model.threshold_lambda] if hasattr(model, "threshold_lambda") else X
+    return mean, np.sqrt(np.sum(X @ model.sigma_ * X, 1) + 1 / model.alpha_)
+
+
+def _std_offset(model: Any) -> Any:
+    """Versions of scikit-learn differ on whether the input is centred for the standard deviation."""
+    CAPTURES.pin(model)
+    return CAPTURES.read(model, _read_std_offset, None)
+
+
+def _read_std_offset(model: Any, _: None) -> Any:
+    with warnings.catch_warnings(action="ignore"):
+        at_mean, at_zero = model.predict(np.array([model.X_offset_, 0 * model.X_offset_]), return_std=True)[1]
+    return model.X_offset_ * (at_mean < at_zero)
+
+
+handles(_std_offset, folds=False)(_std_offset)
+
+
+@estimator("neighbors", "KNeighborsRegressor")
+def _neighbours(model: Any, X: Any) -> Any:
+    if model.effective_metric_ not in ("euclidean", "manhattan") or model.weights not in ("uniform", "distance"):
+        fall_back("KNeighborsRegressor with this metric or these weights")
+    X, known = features(model, X), np.asarray(model._fit_X)
+    y = model._y.reshape(len(known), -1)
+
+    def of_row(x: Any) -> Any:
+        gaps = np.abs(known - x)
+        distances = np.sum(gaps, 1) if model.effective_metric_ == "manhattan" else np.sqrt(np.sum(gaps**2, 1))
+        nearest = np.argsort(distances)[: model.n_neighbors + 1]
+        d, last = distances[nearest], nearest[-2:]
+        if len(nearest) > model.n_neighbors:
+            tied = (d[-1] == d[-2]) & np.any(y[last[0]] != y[last[1]])
+            give_up(tied, "KNeighborsRegressor had to choose between neighbours at the same distance")
+        nearest, d = nearest[: model.n_neighbors], d[: model.n_neighbors]
+        weights = np.ones(len(d)) if model.weights == "uniform" else np.where(d[0] == 0, d == 0, 1 / d)
+        return weights @ y[nearest] / np.sum(weights)
+
+    return np.array([of_row(x) for x in X]).reshape(len(X), *model._y.shape[1:])
+
+
+@estimator("isotonic", "IsotonicRegression")
+def _isotonic(model: Any, T: Any) -> Any:
+    T = one_column_flat(np.asarray(T, float))
+    outside = (model.X_min_ > T) | (model.X_max_ < T)
+    if T.ndim != 1 or not np.all(np.isfinite(T)) or (model.out_of_bounds == "raise" and np.any(outside)):
+        raise ValueError
+    y = np.interp(T, model.X_thresholds_, model.y_thresholds_)
+    return np.where(outside, np.nan, y) if model.out_of_bounds == "nan" and len(model.y_thresholds_) > 1 else y
 
 
 @estimator("linear_model", "PoissonRegressor GammaRegressor TweedieRegressor")

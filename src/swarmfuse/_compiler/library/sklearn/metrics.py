@@ -65,6 +65,35 @@ def _mean_pinball_loss(
     return _combined(_mean(np.where(error >= 0, alpha, alpha - 1) * error, sample_weight), multioutput)
 
 
+@traced("sklearn.metrics.mean_tweedie_deviance")
+def _tweedie_deviance(y_true: Any, y_pred: Any, *, sample_weight: Any = None, power: Any = 0) -> Any:
+    y, mu = _columns(y_true, y_pred)
+    if y.shape[1] > 1 or 0 < power < 1 or (power and np.any(mu <= 0)):
+        raise ValueError
+    if power >= 1 and np.any(y <= 0 if power >= 2 else y < 0):
+        raise ValueError
+    if power == 0:
+        half = (y - mu) ** 2 / 2
+    elif power == 1:
+        half = np.where(y == 0, 0.0, y * np.log(y / mu)) - y + mu
+    elif power == 2:
+        half = np.log(mu / y) + y / mu - 1
+    else:
+        a, b = 1 - power, 2 - power
+        half = np.maximum(y, 0) ** b / (a * b) - y * mu**a / a + mu**b / b
+    return float(2 * _mean(half, sample_weight)[0])
+
+
+@traced("sklearn.metrics.mean_poisson_deviance")
+def _poisson_deviance(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> Any:
+    return _tweedie_deviance(y_true, y_pred, sample_weight=sample_weight, power=1)
+
+
+@traced("sklearn.metrics.mean_gamma_deviance")
+def _gamma_deviance(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> Any:
+    return _tweedie_deviance(y_true, y_pred, sample_weight=sample_weight, power=2)
+
+
 @traced("sklearn.metrics.median_absolute_error")
 def _median_absolute_error(y_true: Any, y_pred: Any, *, multioutput: Any = _UNIFORM) -> Any:
     return _combined(np.median(np.abs(np.subtract(*_columns(y_true, y_pred))), 0), multioutput)

@@ -143,10 +143,9 @@ def _forest(model: Any, X: Any) -> Any:
 
 @estimator("ensemble", "GradientBoostingRegressor")
 def _boosted(model: Any, X: Any) -> Any:
-    if not isinstance(model.init_, str) and type(model.init_).__name__ != "DummyRegressor":
-        fall_back("GradientBoostingRegressor with an estimator as its init")
     X = _in_float32_range(model, X, False)
-    start = 0.0 if isinstance(model.init_, str) else model.init_.predict(X)
+    is_constant = type(model.init_).__name__ == "DummyRegressor"
+    start = 0.0 if isinstance(model.init_, str) else model.init_.predict(X if is_constant else X.astype(np.float32))
     return start + model.learning_rate * _sum_of_trees(model, X)[0][:, 0]
 
 

@@ -106,6 +106,32 @@ def evaluate(law: Any, method: str, x: Any, /, *args: Any, **options: Any) -> An
     return np.where(scale > 0, value, law.badvalue)[()]
 
 
+def summary(law: Any, method: str, /, *args: Any, **options: Any) -> Any:
+    """`law.mean(*args, **options)`, and the like."""
+    if method == "median":
+        return law.ppf(0.5, *args, **options)
+    if method == "interval":
+        level, args = (args[0], args[1:]) if args else (options.pop("confidence"), ())
+        if np.any((level < 0) | (level > 1)):
+            raise ValueError
+        return law.ppf((1 - level) / 2, *args, **options), law.ppf((1 + level) / 2, *args, **options)
+    given = bound(shape_names(law), args, options)
+    shapes, loc, scale = [np.asarray(given[name]) for name in shape_names(law)], given["loc"], given["scale"]
+    valid = law._argcheck(*shapes) & (np.asarray(scale) > 0) & ~np.isnan(loc)
+    if method == "support":
+        return tuple([np.where(valid, end * scale + loc, law.badvalue)[()] for end in law._get_support(*shapes)])
+    value, needed = None, "_entropy" if method == "entropy" else "_stats"
+    if _defines(law, needed) and method == "entropy":
+        value = law._entropy(*shapes) + np.log(scale)
+    elif _defines(law, needed):
+        asked = {"moments": "m" if method == "mean" else "v"} if law._stats_has_moments else {}
+        value = law._stats(*shapes, **asked)[0 if method == "mean" else 1]
+    if value is None:
+        fall_back(f"{law.name}.{method}, for which SciPy has no formula of its own,")
+    value = value if method == "entropy" else value * scale + loc if method == "mean" else value * scale * scale
+    return np.where(valid, np.sqrt(value) if method == "std" else value, law.badvalue)[()]
+
+
 def negative_log_likelihood(law: Any, theta: Any, x: Any) -> Any:
     """`law.nnlf(theta, x)`, which is infinite for parameters or samples that the law does not allow."""
     theta, x = tuple(theta), np.asarray(x)

@@ -30,6 +30,13 @@ class Frozen:
     options: dict[str, Any]
 
 
+@dataclass(eq=False)
+class FrozenNormal:
+    """`multivariate_normal(mean, cov)`."""
+
+    options: dict[str, Any]
+
+
 def _stats() -> Any:
     return sys.modules["scipy.stats"]
 
@@ -58,6 +65,8 @@ def _call(law: Any, method: str, /, *args: Any, **options: Any) -> Any:
         version = traced_partial(continuous.negative_log_likelihood, law)
     elif is_continuous and method in formulas.METHODS:
         version = traced_partial(continuous.evaluate, law, method)
+    elif is_continuous and method in _SUMMARIES:
+        version = traced_partial(continuous.summary, law, method)
     else:
         raise Unsupported(f"{name or type(law).__name__}.{method} of computed values does not compile", _REMEDY)
     return calls.call(version, *args, **options)
@@ -97,6 +106,8 @@ def _uniform(*, a: Any, b: Any) -> Frozen:
 
 def _distribution(owner: Any, method: str) -> Any:
     cls = type(owner)
+    if cls is FrozenNormal and method in ("pdf", "logpdf"):
+        return Partial(traced_partial(formulas.multivariate_normal, method == "logpdf"), (), owner.options)
     if cls is not Frozen and not any(base.__module__.startswith("scipy.stats") for base in cls.__mro__):
         return MISSING
     if method in ("rvs", "sample"):
@@ -108,6 +119,8 @@ def _distribution(owner: Any, method: str) -> Any:
     if not cls.__module__.startswith("scipy.stats"):
         return MISSING
     CAPTURES.pin(owner)
+    if cls.__name__ == "multivariate_normal_gen" and method == "__call__":
+        return Builtin(lambda mean=None, cov=1: FrozenNormal({"mean": mean, "cov": cov}))
     if cls.__name__.startswith("multivariate_normal") and method in ("pdf", "logpdf"):
         density = traced_partial(formulas.multivariate_normal, method == "logpdf")
         if cls.__name__.endswith("frozen"):
