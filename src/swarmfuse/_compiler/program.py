@@ -121,6 +121,8 @@ class Signature:
     """The same for each row that holds integers, and 0 for the others. By default a real holds them exactly."""
     permutation: bool = False
     """`x` holds the numbers from 0 to `dim - 1`, so its entries need no checks as indices."""
+    unchecked_rows: tuple[int, ...] = ()
+    """Rows whose `row_reach` is only assumed. The kernel reports an integer that a real may not hold exactly."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._problem.outputs import OutputSpec, Part
 from . import context, library, reasons  # noqa: F401 (the library registers itself)
-from .arrays import ufuncs
+from .arrays import numbers, ufuncs
 from .codegen.printer import print_program
 from .control import flow
 from .dispatch import calls, outside
@@ -70,8 +70,19 @@ def _inputs(signature: Signature) -> list[Any]:
         limbs = len(longs.limb_starts()) if k in _long_rows(signature) else 0
         size = signature.row_reach[k] if signature.row_reach else ranges.exact_limit() - 1
         inputs.append(_row(shape, name if name in KINDS else kind_of_dtype(np.dtype(name)), start, size, limbs))
+        if k in signature.unchecked_rows:
+            _check_row(math.prod(shape), start)
         start += math.prod(shape) * (1 + limbs)
     return inputs
+
+
+def _check_row(size: int, start: int) -> None:
+    def magnitude(index: tensors.Index) -> Node:
+        return ops.call(Op.ABS, make(Op.ROW, (ops.add(index[0], const(start)),)))
+
+    limit = ranges.exact_limit()
+    why = f"A batch on the GPU held an integer of {limit:,} or more. Pass it as a NumPy array, or as floats"
+    numbers.give_up(ops.compare(Op.LE, const(float(limit)), tensors.reduce_over("max", (size,), magnitude)), why)
 
 
 def _long_rows(signature: Signature) -> tuple[int, ...]:

@@ -33,7 +33,8 @@ def translate_problem(
     largest = float(np.max(np.abs(space.bounds()))) if space.integer or space.discrete.any() else np.inf
     reach = _bound(int(largest) + 1) if largest < np.inf else np.inf
     permutation = space.family == "permutation"
-    signature = Signature(space.dim, double, integer, packed, rows, outputs, reach, row_reach, permutation)
+    unchecked = tuple(k for k, row in enumerate(problem.rows) if _is_unchecked(row, double))
+    signature = Signature(space.dim, double, integer, packed, rows, outputs, reach, row_reach, permutation, unchecked)
     fun = problem.least_squares.terms if derivatives and problem.least_squares else problem.fun
     assert fun is not None
     args = problem.args
@@ -60,16 +61,20 @@ def _bound(size: int) -> int:
     return (1 << -(-size.bit_length() // 4) * 4) - 1
 
 
+def _is_unchecked(row: Any, double: bool) -> bool:
+    """Whether it is not on the host, and its type can hold integers that a real cannot."""
+    return not isinstance(row, np.ndarray) and row.dtype.kind in "iu" and row.dtype.itemsize > (4 if double else 2)
+
+
 def _reach_of(row: Any, double: bool) -> int:
-    """A bound on a batch's integers. Those on a GPU are read back for it, unless their type is too narrow to matter."""
+    """A bound on a batch's integers. Those that are not on the host must fit a real, which the kernel checks."""
     if row.dtype.kind not in "iu" or not row.size:
         return 0
     if row.dtype.itemsize <= 2:
         return 2**16 - 1
-    if not isinstance(row, np.ndarray) and double and row.dtype.itemsize == 4:
-        return 2**32 - 1
-    values = np.asarray(row)
-    return _bound(max(int(values.max()), -int(values.min()), 2**16 - 1))
+    if not isinstance(row, np.ndarray):
+        return 2 ** (52 if double else 23) - 1
+    return _bound(max(int(row.max()), -int(row.min()), 2**16 - 1))
 
 
 def _with_permutations(keys: Any, *rest: Any) -> Any:

@@ -7,8 +7,6 @@ import pytest
 from scipy import special
 
 import swarmfuse as sf
-from swarmfuse._backends import open_device
-from swarmfuse._backends.cuda.dlpack import upload
 from swarmfuse._compiler import CompileError, Signature, translate
 from tests.backends.cuda.test_nvrtc import compiles, nvrtc  # noqa: F401 (a fixture)
 from tests.compiler.frontend.long_run import dyadic_points, joined
@@ -161,11 +159,10 @@ def test_rows_of_a_batch_keep_their_types(dtype):
     np.testing.assert_allclose(result.x[:, 0], [3, (2**61 + 5) % 10 + 1], atol=1e-2)
 
 
-@pytest.mark.parametrize(("dtype", "key"), [("float32", np.int32(2**24 + 1)), ("float64", np.int64(2**53 + 1))])
-def test_integers_that_are_already_on_a_gpu_stay_exact(device, dtype, key):
-    if device != "cuda":
-        pytest.skip("only CUDA takes arrays from its own memory")
-    keys = upload(open_device(device), np.array([12, key], key.dtype))
-    options = {"method": "de", "seed": 0, "dtype": dtype, "evaluate": "compiled", "device": device}
-    result = sf.minimize_batch(lambda x, key: (x[0] - key % 10) ** 2, [(0, 20)], keys, **options)
-    np.testing.assert_allclose(result.x[:, 0], [2, key % 10], atol=1e-2)
+def test_a_row_whose_range_is_not_known_is_checked_in_the_kernel():
+    """As one that lies on a GPU is, which is rounded on its way to the kernel."""
+    signature = Signature(1, False, rows=(((2,), "int64"),), unchecked_rows=(0,))
+    program = translate(lambda x, keys: x[0] + keys[1] % 10, (), signature)
+    small, large = (written(program, signature, np.ones((1, 1)), row=[5, key]) for key in (12, 2**24 + 1))
+    assert small[0].tolist() == [3, 0]
+    assert [flag.inexact for flag, at in flags_at(program, large).items() if at[0]] == [True]

@@ -123,8 +123,7 @@ def upload_rows(setup: Setup, part: Problem, job: dict[str, Any]) -> Buffer:
     if not (part.rows and setup.program):
         return setup.device.allocate(0)
     dtype = setup.settings.dtype
-    is_there = all(getattr(row, "device", None) is setup.device for row in part.rows)  # already on this GPU
-    if is_there and not setup.program.long_rows:  # long integers are split into limbs on the host
+    if all(getattr(row, "device", None) is setup.device for row in part.rows):  # already on this GPU
         buffer, table = part.rows[0].device.gather(part.rows, dtype)
         job["row_stride"] = table.shape[1] if len(table) > 1 else 0
         return buffer  # type: ignore[no-any-return]

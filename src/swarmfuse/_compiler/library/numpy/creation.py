@@ -67,7 +67,7 @@ def in_order(new: Any, order: Any) -> Any:
     return new
 
 
-def in_type_of(model: Any, value: Any) -> Array:
+def in_type_of(model: Any, value: Any) -> Any:
     """`np.array(value, np.asarray(model).dtype)`."""
     kind = asarray(model).tensor.kind
     tensor = tensors.converted(as_tensor(as_type(value, dtype_of(kind))), kind)
@@ -128,8 +128,8 @@ handles(np.size, folds=False)(
         attributes.get(asarray(a), "size") if axis is None else attributes.get(asarray(a), "shape")[axis]
     )
 )
-handles(np.iscomplexobj, folds=False)(lambda a: _is_complex(a))
-handles(np.isrealobj, folds=False)(lambda a: not _is_complex(a))
+handles(np.iscomplexobj, folds=False)(lambda a: attributes.get(asarray(a), "dtype").kind == "c")
+handles(np.isrealobj, folds=False)(lambda a: attributes.get(asarray(a), "dtype").kind != "c")
 handles(np.empty, folds=False)(lambda *args, **options: calls.call(np.zeros, *args, **options))
 
 
@@ -141,11 +141,6 @@ handles(np.diag_indices_from)(lambda arr: calls.call(np.diag_indices, arr.shape[
 @handles(np.copyto, folds=False)
 def _copyto(dst: Array, src: Any, *, where: Any = True) -> None:
     dst.assign(as_tensor(src if where is True else calls.call(np.where, where, src, dst)))
-
-
-def _is_complex(value: Any) -> bool:
-    array = asarray(value)
-    return array.box.read().kind == "c" and attributes.get(array, "dtype").kind == "c"
 
 
 def _limited(values: List, count: int) -> Any:

@@ -104,6 +104,7 @@ def _is_a(hook: str, value: Any, cls: type, wanted: Any) -> Any:
 def _type(value: Any) -> Any:
     if not (isinstance(value, Scalar) and value.types):
         return classes.class_of(value)
+    found: Any
     found, *others = sorted(value.types, key=str)
     for cls in others:
         found = Either(numbers.is_of_type(value, {cls}), cls, found)
@@ -194,7 +195,7 @@ def _ranks(column: list[Any]) -> list[Any]:
     return [0] * len(column) if isinstance(column[0], dict) else column
 
 
-def _like_items(moved: List, originals: List) -> List:
+def _like_items(moved: Any, originals: Any) -> Any:
     """Numbers that have passed through an array, with the types of those that it was made of."""
     model, own = long_lists.pack(originals.read()), long_lists.pack(moved.read())
     packed = dataclasses.replace(own, python=model.python, types=model.types, has_highest=model.has_highest)
@@ -218,7 +219,7 @@ def _sorted(items: Any, key: Any = None, reverse: bool = False) -> list[Any]:
     elif not np.isscalar(keys[0]) and not isinstance(keys[0], np.ndarray):  # objects, which only have <
         order = np.argsort([sum([bool(other < own) for other in keys]) for own in keys], stable=True)
     elif key is None:
-        ordered = _like_items(list(np.sort(values)), values)
+        ordered: list[Any] = _like_items(list(np.sort(values)), values)
         return ordered[::-1] if reverse else ordered
     else:
         order = np.argsort(keys)

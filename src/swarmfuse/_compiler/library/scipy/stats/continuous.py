@@ -120,7 +120,8 @@ def summary(law: Any, method: str, /, *args: Any, **options: Any) -> Any:
     valid = law._argcheck(*shapes) & (np.asarray(scale) > 0) & ~np.isnan(loc)
     if method == "support":
         return tuple([np.where(valid, end * scale + loc, law.badvalue)[()] for end in law._get_support(*shapes)])
-    value, needed = None, "_entropy" if method == "entropy" else "_stats"
+    value: Any = None
+    needed = "_entropy" if method == "entropy" else "_stats"
     if _defines(law, needed) and method == "entropy":
         value = law._entropy(*shapes) + np.log(scale)
     elif _defines(law, needed):
@@ -129,7 +130,8 @@ def summary(law: Any, method: str, /, *args: Any, **options: Any) -> Any:
     if value is None:
         fall_back(f"{law.name}.{method}, for which SciPy has no formula of its own,")
     value = value if method == "entropy" else value * scale + loc if method == "mean" else value * scale * scale
-    return np.where(valid, np.sqrt(value) if method == "std" else value, law.badvalue)[()]
+    value = np.where(valid, np.sqrt(value) if method == "std" else value, law.badvalue)
+    return value[()]
 
 
 def negative_log_likelihood(law: Any, theta: Any, x: Any) -> Any:
