@@ -103,6 +103,7 @@ def test_further_regressors_and_transformers():
         predictor(linear_model.ARDRegression(), X + 1, return_std=True),
         predictor(make_pipeline(impute.SimpleImputer(), power(), union, VarianceThreshold(0.1), ridge())),
         predictor(compose.TransformedTargetRegressor(ridge(), transformer=power("box-cox"))),
+        predictor(ensemble.GradientBoostingRegressor(init=ridge(), n_estimators=2, max_depth=1)),
         monotone.predict,
         lambda x: tuple([metrics.mean_tweedie_deviance(Y, np.exp(X @ x / 4), power=p) for p in (0, 1, 1.5, 2)]),
     ]
@@ -229,8 +230,7 @@ class Shifted(linear_model.Ridge):
         (Shifted(), {}, "subclass"),
         (neighbors.RadiusNeighborsRegressor(), {}, "RadiusNeighborsRegressor.predict"),
         (svm.SVR(kernel=lambda a, b: a @ b.T), {}, "kernel of your own"),
-        (linear_model.BayesianRidge(), {"return_std": True}, "return_std"),
-        (ensemble.GradientBoostingRegressor(n_estimators=1, init=linear_model.Ridge()), {}, "init"),
+        (gaussian_process.GaussianProcessRegressor(), {"return_cov": True}, "return_cov"),
         (make_pipeline(preprocessing.StandardScaler(copy=False), svm.SVR()), {}, "copy=False"),
         (make_pipeline(preprocessing.StandardScaler(), svm.SVR()).set_output(transform="pandas"), {}, "tables"),
     ],

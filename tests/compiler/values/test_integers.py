@@ -163,6 +163,18 @@ def test_a_row_whose_range_is_not_known_is_checked_in_the_kernel():
     """As one that lies on a GPU is, which is rounded on its way to the kernel."""
     signature = Signature(1, False, rows=(((2,), "int64"),), unchecked_rows=(0,))
     program = translate(lambda x, keys: x[0] + keys[1] % 10, (), signature)
-    small, large = (written(program, signature, np.ones((1, 1)), row=[5, key]) for key in (12, 2**24 + 1))
+    small, large = (written(program, signature, np.ones((1, 1)), row=[5.0, key]) for key in (12, 2**24 + 1))
     assert small[0].tolist() == [3, 0]
     assert [flag.inexact for flag, at in flags_at(program, large).items() if at[0]] == [True]
+
+
+def test_integers_that_numpy_combines_as_float64_are_not_rounded_in_silence():
+    """It has no integer type for a uint64 and a signed number, and a float32 search has no float64."""
+    offsets, signature = np.array([1, 2**30 + 1], np.int32), Signature(1, False)
+    functions = (
+        lambda x: (np.cumsum(np.full(2, x[0]).astype(np.uint8)) + offsets).astype(np.uint8)[1],
+        lambda x: np.uint8(np.uint64(x[0]) + offsets[1]),
+    )
+    for function in functions:
+        assert any("uint64" in flag.message for flag in translate(function, (), signature).flags)
+        assert not translate(function, (), Signature(1, True)).flags

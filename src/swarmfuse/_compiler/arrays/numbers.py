@@ -13,7 +13,7 @@ import numpy as np
 
 from ..control import flow
 from ..ir import integers, ops, ranges
-from ..ir.nodes import Node, const
+from ..ir.nodes import GRAPH, Node, const
 from ..ir.operations import Op
 from ..program import Flag, Unsupported
 from ..values import mixed, scalars, whole_numbers
@@ -132,6 +132,19 @@ def check_operands(name: str, operands: Sequence[Scalar]) -> None:
                 check_range(number, kind)
 
 
+def rounds_integers(name: str, kinds: Sequence[str], result: str) -> bool:
+    """NumPy combines a uint64 and a signed integer as float64, which a float32 search does not have."""
+    return not GRAPH.double and name in INTEGER and result == "f" and all(kind == "i" for kind in kinds)
+
+
+def is_rounded(number: Scalar) -> Scalar:
+    return abs(cast(number, "f")) >= 2.0**24
+
+
+def report_rounded(count: Scalar) -> None:
+    give_up(scalars.truth(count), "A uint64 met a signed integer, and a float32 search could not keep the result exact")
+
+
 def _on_python_ints(name: str, a: Scalar, b: Scalar) -> Scalar:
     if name in ("lshift", "rshift"):
         flow.throw_if(integers.is_negative(b.whole), ValueError, "negative shift count")
@@ -162,7 +175,10 @@ def _on_one_type(name: str, *operands: Scalar) -> Scalar:
         check_operands(UFUNCS[name], operands)
         if name == "pow" and operands[0].kind == operands[1].kind == "i":
             flow.throw_if(integers.is_negative(operands[1].whole), ValueError, "an integer to a negative power")
-        return apply(UFUNCS[name], *operands).as_python(False)
+        value = apply(UFUNCS[name], *operands).as_python(False)
+        if rounds_integers(UFUNCS[name], [each.kind for each in operands], value.kind):
+            report_rounded(functools.reduce(operator.or_, map(is_rounded, (value, *operands))))
+        return value
     if not (name in ("and", "or", "xor") and operands[0].kind == operands[1].kind == "b"):
         operands = tuple(cast(each, "i").as_python() if each.kind == "b" else each for each in operands)
     if name in ("lt", "le", "gt", "ge") and "c" in (operands[0].kind, operands[1].kind):

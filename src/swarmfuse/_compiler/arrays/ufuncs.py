@@ -11,7 +11,7 @@ import numpy as np
 
 from ..control import flow
 from ..ir import ops
-from ..ir.nodes import Node, const, counter
+from ..ir.nodes import GRAPH, Node, const, counter
 from ..ir.operations import Op
 from ..program import Unsupported
 from ..values import mixed, scalars, tensors
@@ -151,6 +151,9 @@ def ufunc(name: str, *operands: Any) -> Any:
     kind = value.tensor.kind if isinstance(value, Array | MaskedArray) else None
     if isinstance(kind, Mixed) and (kind.below != "i" or getattr(np, name) in numbers.MAY_LEAVE_INTEGERS):
         numbers.check_mixed(value.tensor)
+    if not GRAPH.double and _kind(value) == "f" and numbers.rounds_integers(name, list(map(_kind, operands)), "f"):
+        for each in (value, *operands):
+            numbers.report_rounded(lift(reduce("sum", pointwise(numbers.is_rounded, each))))
     return value
 
 
