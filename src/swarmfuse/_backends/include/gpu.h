@@ -27,6 +27,7 @@ typedef u64 longs;
 #define lane_numbers() 0
 #define any_lane(m) (m)
 #define flush_tiny(a) (a)
+#define in_register(a) (a)
 
 #define splat(a) ((real)(a))
 #define splat_integer(a) ((integer)(a))

@@ -19,7 +19,7 @@ from ..base import Buffer, Device, DeviceError, DeviceProperties, GroupTooLarge,
 from ..pool import Pool
 
 # A kernel that needs many registers may be refused a larger group, and OpenCL says so only after the build.
-_GROUP_THREADS = 512
+_GROUP_THREADS = 1024
 _CPU_GROUP_THREADS = 64
 _POCL = "Portable Computing Language"
 _NVIDIA = "NVIDIA CUDA"  # it gives 256 as every kernel's limit, and runs any group that the kernel declares

@@ -6,6 +6,7 @@ from collections import ChainMap
 import numpy as np
 from numpy.typing import NDArray
 
+from ..ir import ops
 from ..ir.nodes import GRAPH, Node, Table
 from ..ir.operations import BOOL, INT, LONG, REAL, Op
 
@@ -50,7 +51,9 @@ class Expressions:
         self.names: ChainMap[Node, str] = ChainMap()
         self.data, self.ints = data, ints
         self.reads_all = False
-        self.mine: tuple[Node, str] | None = None  # the index of an open EACH_SHARE over DIM, and its iteration
+        self.mine: dict[Node, str] = {}  # the indices of an open EACH_SHARE over DIM, with their iterations
+        self.rows: list[Node] = []  # the indices of the latest shared loop
+        self.transposes: dict[Table, Table] = {}  # of the matrices whose rows those count, while it is open
 
     def c_type(self, node: Node) -> str:
         return _C_TYPES[node.kind][node.varying]
@@ -98,8 +101,8 @@ class Expressions:
             return f"LANES_AT({array}, {self.name(index)})" if gather else f"{array}[{self.name(index)}]"
         offset = 0
         if node.op is Op.X:
-            if self.mine and index is self.mine[0]:
-                return f"X_MINE({self.mine[1]}, {self.name(index)})"
+            if index in self.mine:
+                return f"X_MINE({self.mine[index]}, {self.name(index)})"
             self.reads_all = True
         elif node.op is not Op.ROW:
             offset = self.data.offset(node.attr) if node.op is Op.DATA else self.ints.offset(node.attr[0])
@@ -107,10 +110,22 @@ class Expressions:
             position = str(offset + index.attr)
         else:
             position = f"{self.name(index)} + {offset}" if offset else self.name(index)
+        if node.op is Op.DATA and not gather and (transposed := self._transposed_position(node)):
+            position = f"TEAM > 1 ? {transposed} : {position}"
         read = f"{node.op.name}{'_AT' if gather else ''}({position})"
         if node.op is Op.INTS:
             return f"integer_to_slot({read})" if gather else f"(int){read}"
         return read
+
+    def _transposed_position(self, node: Node) -> str | None:
+        """Where an entry of a matrix lies in the transposed copy, if it has one and a team shares the rows."""
+        if copy := self.transposes.get(node.attr):
+            position, rows = node.args[0], self.rows[0].high + 1
+            columns = copy.values.size // rows
+            if (row := ops.split(position, columns)[0]) in self.rows:
+                column = f"({self.name(position)} - {columns} * {self.name(row)})"
+                return f"{rows} * {column} + {self.name(row)} + {self.data.offset(copy)}"
+        return None
 
     def _clamp(self, node: Node, word: str) -> str:
         low, high = (literal(end if node.op is Op.CLAMP else float(end)) for end in node.attr)

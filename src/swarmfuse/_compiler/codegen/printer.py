@@ -1,9 +1,8 @@
 """Print a graph as the C function `objective`, after the functions that it calls."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import accumulate
+from collections.abc import Callable, Sequence
+from itertools import accumulate, chain
 
 import numpy as np
 
@@ -14,16 +13,21 @@ from ..ir.nodes import DEEPEST_LOOP, GRAPH, Node, const
 from ..ir.operations import ARRAY, Op
 from ..ir.rewrite import without_marks
 from ..ir.scopes import plain, trips
-from ..program import Program, Reductions
+from ..program import Program
 from .branches import Guard, Step
 from .expressions import literal
+from .headers import Headers
 from .schedule import Block, Scheduler
-from .statements import MAX_STATEMENTS_WITH_ODES, Statements, Unit, rolled
+from .statements import MAX_STATEMENTS_WITH_ODES, Unit, rolled
+from .tiling import Tile, tile_of, transposes
 
 SHARED_WORK = 40
 """A team shares a loop that adds to arrays if it has this much work for each entry, since each takes a team sum."""
 LONG = 20
 """A loop that a pass has made is kept rolled if it is longer."""
+
+LONG_PROGRAM = 2000
+"""In statements."""
 
 MANY_TERMS = 2048
 """A shared loop of this length may also be divided among groups."""
@@ -69,15 +73,12 @@ def print_program(outputs: Sequence[Node], dim: int) -> Program:
     )
 
 
-class _Printer(Statements):
+class _Printer(Headers):
     def __init__(self, unit: Unit, definitions: Definitions, results: Sequence[Node], dim: int | None) -> None:
         """Only the objective has a `dim`, and a team."""
-        super().__init__(unit)
+        super().__init__(unit, dim)
         self.definitions = definitions
         self.scheduler = Scheduler(results)
-        self.dim = dim
-        self.shares: list[tuple[float, int]] = []  # the cost and length of each EACH_SHARE
-        self.divided = Reductions()
         self.finals: dict[Node, dict[Node | int, str]] = {}  # for each loop or call, where its values have ended up
         self.homes: dict[Node, str] = {}  # the first writer of each array of results, and the place for that array
 
@@ -96,7 +97,7 @@ class _Printer(Statements):
     def block(self, index: Node, roots: Sequence[Node], active: Node | None = None) -> None:
         self.steps(self.scheduler.block(index, roots, active), outermost=False)
 
-    def steps(self, block: Block, outermost: bool) -> None:
+    def steps(self, block: Block, outermost: bool, after_each: Callable[[], None] | None = None) -> None:
         """Only the outermost loops are shared, and their sums close a branch: a team meets in uniform control flow."""
         uses, guard = block.uses, Guard()
         outliving = self._outliving(block, outermost)
@@ -120,9 +121,12 @@ class _Printer(Statements):
                 self.names[node] = self.variable("t", node, self.text(node), node.op.row.cost)
             elif node.op not in (Op.CONST, Op.INDEX, Op.CARRY, Op.PARAMETER):
                 name = self.fresh("t")
-                self.write(f"const {self.c_type(node)} {name} = {self.text(node)};", node.op.row.cost)
+                text = f"in_register({self.text(node)})" if self.tile and node in self.tile.shared else self.text(node)
+                self.write(f"const {self.c_type(node)} {name} = {text};", node.op.row.cost)
                 self.names[node] = name
             uses.subtract(arg for arg in self.scheduler.step_needs(step) if arg in uses)
+            if after_each:
+                after_each()
         self.close_branch()
 
     def _outliving(self, block: Block, outermost: bool) -> set[Node]:
@@ -208,16 +212,31 @@ class _Printer(Statements):
         entries = sum(carry.attr.size for carry in carries)
         if outermost and node.attr.additive and self.scheduler.cost(node) > SHARED_WORK * entries:
             return self.shared_loop(index, carries, self.divides(index, step))
+        start, count, most = self.name(node.args[0]), trips(node), index.high - index.low + 1
+        if active is None and node.args == (const(0), const(most)) and (done := self.tiled_loop(index, carries)):
+            start, count, most = str(done), most - done, most - done
+        if not most:
+            return None
         i = self.fresh("i")
         test = f"{i} < {self.name(node.args[1])}"
         if active is not None:
             test += f" && any_lane({self.names[active]})"
         hint = rolled(index.attr[0] > DEEPEST_LOOP and index.high - index.low >= LONG)
-        header = f"{hint}for (int {i} = {self.name(node.args[0])}; {test}; {i}++)"
-        with self.nested(header, trips(node), index.high - index.low + 1, i):
+        header = f"{hint}for (int {i} = {start}; {test}; {i}++)"
+        with self.nested(header, count, most, i):
             self.names[index] = i
             self.block(index, [carry.attr.next for carry in carries], active)
             self.assign_carries(carries)
+
+    def tiled_loop(self, index: Node, carries: list[Node]) -> int:
+        """If a loop has a matrix product, print its whole tiles. Returns the iterations that those cover."""
+        tile = self.tile_for(index, [carry.attr.next for carry in carries], carries)
+        if not tile:
+            return 0
+        with self.each_tile(index, tile, shared=False, divides=False):
+            self.block(index, tile.roots[-1])
+            self.assign_carries(carries, tile.roots[-1])
+        return (index.high + 1) // tile.size * tile.size
 
     def shared_loop(self, index: Node, carries: list[Node], divides: bool) -> None:
         """Each member of a team adds up its share of the iterations, and only the first keeps the starting values."""
@@ -251,40 +270,11 @@ class _Printer(Statements):
         is_costly = terms >= COSTLY_TERMS and max(map(self.scheduler.cost, step)) >= COSTLY_TERM * terms
         return self.divided.count < MOST_DIVIDED and (is_costly or self.dim != terms >= MANY_TERMS)
 
-    def combine_parts(self, results: list[tuple[str, int, str, str]]) -> None:
-        """End a loop that `divides`. Each result has its operation, its size, and what `entries` gives."""
-        so_far, (cost, terms) = self.divided, self.shares[-1]
-        place = so_far.results
-        for op, size, loop, entry in results:
-            self.write(f"{loop}COMBINE_PARTS({so_far.count}, {op}, {place}{' + k' * bool(loop)}, {entry});")
-            place += size
-        self.write(f"RETURN_IF_PART({so_far.count});")
-        self.divided = Reductions(so_far.count + 1, place, max(so_far.terms, terms), so_far.cost + cost)
-
-    @contextmanager
-    def each(self, index: Node, shared: bool, divides: bool) -> Iterator[None]:
-        """A loop over the whole range of an index, which a team may share."""
-        count, i, before = index.high + 1, self.fresh("i"), self.cost
-        header, iteration = f"for (int {i} = 0; {i} < {count}; {i}++)", i
-        if shared:
-            iteration = self.fresh("j")
-            header = f"EACH_SHARE({iteration}, {i}, {'DIM' if count == self.dim else count})"
-            if divides:
-                header = f"EACH_TERM({self.divided.count}, {iteration}, {i}, {count})"
-            self.mine = (index, iteration) if count == self.dim and not divides else None
-        with self.nested(header, count, count, iteration):
-            self.names[index] = i
-            yield
-        if shared:
-            self.mine = None
-            self.shares.append((self.cost - before, count))
-
-    def assign_carries(self, carries: list[Node]) -> None:
+    def assign_carries(self, carries: list[Node], values: list[Node] | None = None) -> None:
         """Assign all carries at once: a value that lives in another carry is set aside first."""
         homes = {self.names[carry] for carry in carries}
         moves: list[tuple[Node, Node | str]] = []
-        for carry in carries:
-            value = carry.attr.next
+        for carry, value in zip(carries, values or [carry.attr.next for carry in carries], strict=True):
             home = self.names.get(value.args[0] if value.op is Op.FILL and value.args else value)
             if home == self.names[carry]:
                 continue
@@ -304,20 +294,45 @@ class _Printer(Statements):
 
     def reductions(self, step: Step, shared: bool) -> None:
         """One loop for several reductions."""
-        index = step[0].args[0]
+        index, terms = step[0].args[0], [node.args[1] for node in step]
         totals = [self.variable("s", node, f"splat({literal(ops.NEUTRAL[node.attr])})") for node in step]
         divides = shared and self.divides(index, step)
-        with self.each(index, shared, divides):
-            self.block(index, [node.args[1] for node in step])
-            for node, total in zip(step, totals, strict=True):
-                self.write(f"{total} = {_accumulate(node.attr, total, self.lane(node.args[1]))};", 1)
         if shared:
+            self.transposes = transposes(self.scheduler, index, terms)
+        if tile := self.tile_for(index, terms):
+            with self.each_tile(index, tile, shared, divides):
+                self.add_terms(step * tile.size, totals * tile.size, list(chain(*tile.roots)), at_once=False)
+        if shared or not tile or (index.high + 1) % tile.size:
+            with self.each(index, shared, divides, tile.size if tile else 0):
+                self.add_terms(step, totals, terms, at_once=self.tile is not None)
+        if shared:
+            self.transposes = {}
             self.close_branch()
             for node, total in zip(step, totals, strict=True):
                 self.write(f"{total} = team_{node.attr}(p->team, {total});", 5)
             if divides:
                 self.combine_parts([(node.attr, 1, "", total) for node, total in zip(step, totals, strict=True)])
         self.names.update(zip(step, totals, strict=True))
+
+    def add_terms(self, step: Step, totals: list[str], terms: list[Node], at_once: bool) -> None:
+        """The body of a loop of reductions. To add each term `at_once` leaves the registers to the totals."""
+        due = list(zip(step, totals, terms, strict=True))
+
+        def add_computed() -> None:
+            for entry in [
+                entry for entry in due if self.branch_at is None and (entry[2].constant or entry[2] in self.names)
+            ]:
+                node, total, term = entry
+                self.write(f"{total} = {_accumulate(node.attr, total, self.lane(term))};", 1)
+                due.remove(entry)
+
+        self.steps(self.scheduler.block(step[0].args[0], terms), False, add_computed if at_once else None)
+        add_computed()
+        assert not due
+
+    def tile_for(self, index: Node, roots: list[Node], carries: Sequence[Node] = ()) -> Tile | None:
+        """A long program gets no more tiles, which would slow its build."""
+        return tile_of(self.scheduler, index, roots, carries) if self.unit.statements < LONG_PROGRAM else None
 
 
 def _first_writer(array: Node, uses: Counter[Node]) -> Node:

@@ -65,7 +65,7 @@ typedef real genes;
 #define PEER_ROW(who) ((who) * TEAM + MEMBER + ((who) & -(BLOCK / TEAM)) * (TEAM * (DIMS - 1)))
 #if IS_CPU
 #define PEER_AMONG(rows, count, who, j) GATHER_GENES((rows) + (j) * BLOCK, who, CEILING(count, BLOCK), DIMS * BLOCK)
-#elif FUSED
+#elif FUSED || IN_REGISTERS
 #define PEER_AMONG(rows, count, who, j) (rows)[PEER_ROW(who) + (j) * BLOCK]
 #else  // no kernel writes rows that it reads, and saying so lets these loads overtake earlier stores
 #define PEER_AMONG(rows, count, who, j) READ_ONLY((rows)[PEER_ROW(who) + (j) * BLOCK])

@@ -4,6 +4,7 @@
 #include "topology.h"
 
 #define pso_peels_start 1
+#define pso_accepts_early (PSO_TOPOLOGY == PSO_TOPOLOGY_RING || PSO_TOPOLOGY == PSO_TOPOLOGY_GLOBAL)
 
 INLINE void pso_begin(Swarm *s) {}
 

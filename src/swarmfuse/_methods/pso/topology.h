@@ -5,12 +5,17 @@
 //   pso_draw_links            in `propose`, after the move
 //   pso_find_best_informants  in `update`
 //
+// Those in which few particles inform distant ones also give `pso_is_read_outside`.
 // Requires `graph_component` and `topology_component` (topology.py), and `PARTICLES` (particle.py).
 
 #if PSO_TOPOLOGY == PSO_TOPOLOGY_RING
+INLINE slot pso_left(const Swarm *s) { return pick_slot(ME == 0, splat_slot(POPULATION - 1), ME - 1); }
+INLINE slot pso_right(const Swarm *s) { return pick_slot(ME >= POPULATION - 1, splat_slot(0), ME + 1); }
+
+// The stored neighbours save a small swarm some instructions, but would cost a large one a trip to memory.
 INLINE slot pso_best_informant(Swarm *s) {
-  const slot left = OWN(s->neighbours, 0);
-  const slot right = OWN(s->neighbours, 1);
+  const slot left = FUSED ? OWN(s->neighbours, 0) : pso_left(s);
+  const slot right = FUSED ? OWN(s->neighbours, 1) : pso_right(s);
   const Scores mine = OWN_SCORE(s->pso_my_best_score);
   const Scores on_left = PEER_SCORE(s->best_scores, left);
   const mask left_wins = better(on_left, mine);
@@ -19,16 +24,22 @@ INLINE slot pso_best_informant(Swarm *s) {
 }
 
 INLINE void pso_draw_links(Swarm *s) {
-  if (UNLIKELY(s->starting)) {
-    OWN(s->neighbours, 0) = pick_slot(ME == 0, splat_slot(POPULATION - 1), ME - 1);
-    OWN(s->neighbours, 1) = pick_slot(ME >= POPULATION - 1, splat_slot(0), ME + 1);
+  if (FUSED && UNLIKELY(s->starting)) {
+    OWN(s->neighbours, 0) = pso_left(s);
+    OWN(s->neighbours, 1) = pso_right(s);
   }
+}
+
+INLINE bool pso_is_read_outside(const Swarm *s, int first, int last) {
+  return s->me == first || s->me == last || s->me == POPULATION - 1;
 }
 
 INLINE void pso_find_best_informants(Swarm *s) {}
 
 #elif PSO_TOPOLOGY == PSO_TOPOLOGY_GLOBAL
 INLINE slot pso_best_informant(Swarm *s) { return splat_slot(s->pso_global_best); }
+
+INLINE bool pso_is_read_outside(const Swarm *s, int first, int last) { return s->me == s->pso_global_best; }
 
 INLINE void pso_draw_links(Swarm *s) {}
 

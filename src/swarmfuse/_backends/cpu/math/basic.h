@@ -88,6 +88,14 @@ INLINE math_pair math_sum(real a, real b) {
   return (math_pair){high, (a - high) + b};
 }
 
+// GCC would otherwise load a value again for each multiply-add that uses it.
+INLINE real in_register(real a) {
+#ifdef MATH_X86
+  __asm__("" : "+" MATH_REGISTER(a));
+#endif
+  return a;
+}
+
 // x without the lower half of its mantissa, so that products are exact.
 INLINE real math_upper_half(real x) { return (real)((math_bits)x & (~(math_unsigned)0 << (MATH_MANTISSA / 2 + 1))); }
 

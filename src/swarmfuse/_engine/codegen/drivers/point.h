@@ -66,9 +66,19 @@ typedef struct {
 
 #if IN_REGISTERS  // a loop over the variables must unroll for X_MINE to stay in registers
 #define UNROLL_SHARE(n) PRAGMA(unroll((n) == COORDS ? DIMS : 4))
+#define UNROLL_TILES(n) PRAGMA(unroll((n) == COORDS ? DIMS : 1))
 #define PRAGMA(text) _Pragma(#text)
 #else
 #define UNROLL_SHARE(n) UNROLL_OWN
+#define UNROLL_TILES(n) ROLLED
 #endif
-#define EACH_SHARE(j, i, n) \
-  UNROLL_SHARE(n) for (int j = 0, i = (u32)THREAD % TEAM; j < CEILING(n, TEAM); j++, i += TEAM) if ((n) % TEAM == 0 || i < (n))
+#define EACH_SHARE_FROM(first, j, i, n)                                                                       \
+  UNROLL_SHARE(n) for (int j = (first), i = j * TEAM + (u32)THREAD % TEAM; j < CEILING(n, TEAM); j++, i += TEAM) \
+    if ((n) % TEAM == 0 || i < (n))
+#define EACH_SHARE(j, i, n) EACH_SHARE_FROM(0, j, i, n)
+
+// The same loop in two: `size` of a thread's iterations at a time while all threads have so many, and then the rest.
+#define TILED_TURNS(n, size) ((n) / ((size) * TEAM) * (size))
+#define EACH_SHARE_TILE(j, i, n, size) \
+  UNROLL_TILES(n) for (int j = 0, i = (u32)THREAD % TEAM; j < TILED_TURNS(n, size); j += (size), i += (size) * TEAM)
+#define EACH_SHARE_REST(j, i, n, size) EACH_SHARE_FROM(TILED_TURNS(n, size), j, i, n)

@@ -5,14 +5,22 @@
 // parts in a fixed order. The last run has a `reduction` beyond them all, and so reaches the end.
 #if PARTS == 1
 #define EACH_TERM(number, j, i, n) EACH_SHARE(j, i, n)
+#define EACH_TERM_TILE(number, j, i, n, size) EACH_SHARE_TILE(j, i, n, size)
+#define EACH_TERM_REST(number, j, i, n, size) EACH_SHARE_REST(j, i, n, size)
 #define TAKES_FIRST_TERM (THREAD % TEAM == 0)
 #define COMBINE_PARTS(number, op, place, value)
 #define RETURN_IF_PART(number)
 #else
 #define PART_START(part, n) (int)((i64)(part) * (n) / PARTS)
-#define EACH_TERM(number, j, i, n) \
-  if (p->reduction == (number))    \
-    for (int j = 0, i = PART_START(p->part, n) + (u32)THREAD % TEAM, end_ = PART_START(p->part + 1, n); i < end_; j++, i += TEAM)
+#define MY_START(n) PART_START(p->part, n)
+#define MY_END(n) PART_START(p->part + 1, n)
+#define MY_REST(n, size) (MY_START(n) + TILED_TURNS(MY_END(n) - MY_START(n), size) * TEAM)
+#define EACH_TERM_BETWEEN(number, j, i, start, end, step) \
+  if (p->reduction == (number))                           \
+    for (int j = 0, i = (start) + (u32)THREAD % TEAM, end_ = (end); i < end_; j += (step), i += (step) * TEAM)
+#define EACH_TERM(number, j, i, n) EACH_TERM_BETWEEN(number, j, i, MY_START(n), MY_END(n), 1)
+#define EACH_TERM_TILE(number, j, i, n, size) EACH_TERM_BETWEEN(number, j, i, MY_START(n), MY_REST(n, size), size)
+#define EACH_TERM_REST(number, j, i, n, size) EACH_TERM_BETWEEN(number, j, i, MY_REST(n, size), MY_END(n), 1)
 #define TAKES_FIRST_TERM (p->part == 0 && THREAD % TEAM == 0)
 #define RETURN_IF_PART(number) \
   if (p->reduction == (number)) return

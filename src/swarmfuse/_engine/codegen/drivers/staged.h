@@ -65,7 +65,7 @@ INLINE void read_values(Swarm *s) {
 
 // One group would take long to search a large swarm's scores. Instead the few particles that beat the incumbent put the best
 // of themselves forward. The order is total, so the outcome does not depend on which comes first.
-#define OFFERS_CANDIDATES (!EXTERNAL && !IS_CPU && POPULATION > 128)
+#define OFFERS_CANDIDATES (!EXTERNAL && !IS_CPU && !UPDATE_ACCEPTS && POPULATION > 128)
 #if OFFERS_CANDIDATES
 INLINE void offer_candidate(Swarm *s) {
   const Score mine = SCORE_AT(s->scores, s->me);
@@ -75,6 +75,25 @@ INLINE void offer_candidate(Swarm *s) {
     if ((found = swap_if_equal(best_candidate, held, s->me + 1)) == held) break;
 }
 #endif
+
+// A particle that no other tile reads is accepted by the kernel that evaluates it, while its point is still in registers.
+#if METHOD(accepts_early) && IN_REGISTERS && PARTS == 1
+#define ACCEPTS_EARLY 1
+INLINE bool is_accepted_early(const Swarm *s) {
+  const int first = s->me - (u32)s->me % (TILE / TEAM);
+  return !POLISHING && !METHOD(is_read_outside)(s, first, first + TILE / TEAM - 1);
+}
+#else
+#define ACCEPTS_EARLY 0
+#define is_accepted_early(s) false
+#endif
+
+INLINE void accept_remaining(Swarm *s, int thread) {
+  if (UPTO < s->wanted || STEP_WAS_CUT || is_accepted_early(s)) return;
+  EACH_OWN(DECLARE_OWN) EACH_OWN(LOAD_OWN) EACH_OWN(REMEMBER_OWN)
+  accept(s);
+  EACH_OWN(SAVE_CHANGED)
+}
 
 #if HAS_STEP_KERNELS
 KERNEL(init_swarms, THREADS) {
@@ -104,6 +123,14 @@ KERNEL_WITH_OCCUPANCY(propose_points, TILE, MIN_GROUPS) {
     show_points(s);
 #elif PARTS > 1
     decode_variables(s);
+#elif ACCEPTS_EARLY
+    const bool cut = score_points(s, UPTO);
+    BARRIER;
+    if (!cut && UPTO == s->wanted && is_accepted_early(s)) {
+      EACH_OWN(REMEMBER_OWN)
+      accept(s);
+      EACH_OWN(SAVE_CHANGED)
+    }
 #else
     score_points(s, UPTO);
 #endif
@@ -160,11 +187,7 @@ KERNEL(accept_points, TILE) {
 #else
     s->score = MY_SCORE(s->scores);
 #endif
-    if (UPTO == s->wanted && !STEP_WAS_CUT) {
-      EACH_OWN(DECLARE_OWN) EACH_OWN(LOAD_OWN) EACH_OWN(REMEMBER_OWN)
-      accept(s);
-      EACH_OWN(SAVE_CHANGED)
-    }
+    accept_remaining(s, thread);
 #if OFFERS_CANDIDATES  // last, so that the compiler may load a vector only for the particles that accept it
     offer_candidate(s);
 #endif
@@ -193,6 +216,14 @@ KERNEL(update_swarms, THREADS) {
   const int upto = UPTO;
   if (!may_step(s) || upto < 0) return;
   OPEN_FRAME(s);
+#if UPDATE_ACCEPTS  // which saves a launch
+  EACH_ITEM(thread, PADDED * TEAM) {
+    select_particles(s, thread);
+    s->score = MY_SCORE(s->scores);
+    if (!IS_IDLE(thread / TILE)) accept_remaining(s, thread);
+  }
+  BARRIER;
+#endif
 #if OFFERS_CANDIDATES
   const int winner = s->heads[s->swarm].best_candidate - 1;
 #else
