@@ -170,8 +170,17 @@ class Device(ABC):
         self.wait()
         return time.perf_counter() - start
 
-    def repeat(self, launches: Sequence[Launch], count: int, seconds: float = 0.0) -> None:
-        """Queue a sequence of launches `count` times. `seconds` is a guess at the time that each round takes."""
+    def zeros(self, size: int, is_sparse: bool = False) -> Buffer:
+        """A cleared buffer. If it `is_sparse`, most of it may never be touched."""
+        buffer = self.allocate(size)
+        buffer.clear()
+        return buffer
+
+    def repeat(self, launches: Sequence[Launch], count: int, seconds: float = 0.0, alone: bool = False) -> None:
+        """Queue a sequence of launches `count` times. `seconds` is a guess at the time that each round takes.
+
+        If only one group is likely to have work, `alone` spares a CPU the waking of its other cores.
+        """
         for _ in range(count):
             for launch in launches:
                 launch()

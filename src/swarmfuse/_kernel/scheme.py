@@ -129,6 +129,13 @@ class Scheme:
     """If it has a `_wide` phase, which the whole device shares: the most items in each of that phase's passes."""
     wide_steps: int = 0
     """The steps without points that usually follow one with points."""
+    starts_narrow: bool = False
+    """Whether the first swarm starts alone, with the whole budget. The `_sync` phase may then share it out."""
+
+    @property
+    def first_swarms(self) -> int:
+        """How many swarms take the first step."""
+        return 1 if self.starts_narrow else self.swarms
 
     def __post_init__(self) -> None:
         if self.constants.get("METHOD_POLISHES"):

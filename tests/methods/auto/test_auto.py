@@ -161,9 +161,10 @@ def test_the_layout_follows_the_device_and_the_size_of_the_job():
     def layout(**changes):
         return Auto().scheme(replace(TASK, **changes))
 
-    assert layout().swarms == layout(units=132, compiled=False).swarms == layout(units=132, searches=10**6).swarms == 1
+    assert layout(units=132, compiled=False).swarms == layout(units=132, searches=10**6).swarms == 1
+    assert layout(searches=5).swarms == layout(terms=10**5).swarms == layout().first_swarms == 1
     assert layout(units=132).swarms >= 132
-    assert layout(budgeted=True).swarms == 4
+    assert layout().swarms == 16
     assert sum(entry.count for entry in layout(dim=4, searches=10**6).fields) < 2000
     for budget in (50, 10**4, 10**6):
         other = layout(budgeted=True, max_evals=budget)

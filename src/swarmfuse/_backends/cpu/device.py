@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import mmap
 import os
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -73,9 +74,9 @@ def side_by_side(tasks: Sequence[Callable[[], _Outcome]], meanwhile: Callable[[]
 
 
 class HostBuffer(Buffer):
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, memory: mmap.mmap | None = None) -> None:
         self.size = size
-        block = np.empty(size + _ALIGNMENT, np.uint8)
+        block = np.frombuffer(memory, np.uint8) if memory else np.empty(size + _ALIGNMENT, np.uint8)
         start = -block.ctypes.data % _ALIGNMENT
         self.bytes = block[start : start + size]
         self.address: int = self.bytes.ctypes.data
@@ -112,8 +113,8 @@ class CpuLaunch:
         _run([self], 1)
 
 
-def _run(launches: Sequence[CpuLaunch], rounds: int) -> None:
-    library, threads = launches[0].library, max(launch.threads for launch in launches)
+def _run(launches: Sequence[CpuLaunch], rounds: int, alone: bool = False) -> None:
+    library, threads = launches[0].library, 1 if alone else max(launch.threads for launch in launches)
     stages = (_Stage * len(launches))(*(launch.stage for launch in launches))
     helpers = min(threads, usable_cores()) - 1 if threads > 1 else 0
     offer = _Offer(stages[0].groups) if helpers else None  # with no group left
@@ -172,10 +173,14 @@ class CpuDevice(Device):
     def allocate(self, size: int) -> Buffer:
         return HostBuffer(size)
 
-    def repeat(self, launches: Sequence[Launch], count: int, seconds: float = 0.0) -> None:
+    def zeros(self, size: int, is_sparse: bool = False) -> Buffer:
+        """The system clears a fresh page when it is first touched."""
+        return HostBuffer(size, mmap.mmap(-1, size, access=mmap.ACCESS_COPY)) if is_sparse else super().zeros(size)
+
+    def repeat(self, launches: Sequence[Launch], count: int, seconds: float = 0.0, alone: bool = False) -> None:
         plain = [launch for launch in launches if isinstance(launch, CpuLaunch)]
         if len(plain) == len(launches):
-            _run(plain, count)
+            _run(plain, count, alone)
         else:
             super().repeat(launches, count)
 

@@ -277,7 +277,7 @@ class CudaDevice(Device):
         octets.fill(0)
         return octets.view(dtype).reshape(shape)
 
-    def repeat(self, launches: Sequence[Launch], count: int, seconds: float = 0.0) -> None:
+    def repeat(self, launches: Sequence[Launch], count: int, seconds: float = 0.0, alone: bool = False) -> None:
         plain = [launch for launch in launches if isinstance(launch, CudaLaunch)]
         first = plain[0] if len(plain) == len(launches) else None
         graph = first.graph if first and first.graph and first.graph.job == first.job.tobytes() else None

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._kernel.component import StateVersion
 from ..._kernel.scheme import Scheme
-from ..device.snapshot import State, blank_state, equal_shares
+from ..device.snapshot import State, blank_state, swarm_shares
 from ..plan.prepare import Setup
 from ..results.outcome import Outcome
 from ..status import Status
@@ -57,7 +57,7 @@ def _restarted(state: State, old: State, setup: Setup, outcome: Outcome, rows: l
     columns = {name: column[rows] for name, column in outcome.columns.items()}
     for name in ("incumbent_x", "incumbent_value", "incumbent_violation", "iteration", "improved_at"):
         state[f"head.{name}"][...] = columns[name][:, None]
-    state["head.evals"][...] = equal_shares(columns["evals"][:, None], setup.scheme.swarms)
+    state["head.evals"][...] = swarm_shares(columns["evals"][:, None], setup.scheme)
     if "head.incumbent_outputs" in state and "head.incumbent_outputs" in old:
         state["head.incumbent_outputs"][...] = old["head.incumbent_outputs"][:, :1]
     ended = (columns["status"] > Status.RUNNING) & (columns["status"] < Status.MAX_TIME)

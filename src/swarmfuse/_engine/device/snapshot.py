@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._kernel.scheme import Scheme
 from ..plan.driver_state import flag_counts
 from ..plan.prepare import Setup
 from ..status import Status
@@ -88,16 +89,17 @@ def divided(state: State, chunks: list[range]) -> dict[range, State]:
     return {chunk: {name: pieces[name][place] for name in state} for place, chunk in enumerate(chunks)}
 
 
-def equal_shares(total: Any, count: int) -> NDArray[np.int64]:
+def swarm_shares(total: Any, scheme: Scheme) -> NDArray[np.int64]:
     """A run's evaluations, divided among its swarms as the kernel divides them."""
-    parts: NDArray[np.int64] = total // count + (np.arange(count) < total % count)
+    swarm, count = np.arange(scheme.swarms), scheme.first_swarms
+    parts: NDArray[np.int64] = (total // count + (swarm < total % count)) * (swarm < count)
     return parts
 
 
 def reopen(state: State, setup: Setup) -> None:
     """Hand the swarms back to their method with new budgets. The kernel applies the new stop rules before any step."""
     heads = {name.removeprefix("head."): array for name, array in state.items() if name.startswith("head.")}
-    shares = partial(equal_shares, count=setup.scheme.swarms)
+    shares = partial(swarm_shares, scheme=setup.scheme)
     for name in heads.keys() & setup.scheme.reports:  # a restarted search had them only to show
         heads[name][heads["begun"] == 0] = 0
     polished = heads["polishing"] > 0

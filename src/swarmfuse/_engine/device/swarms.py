@@ -51,12 +51,13 @@ class Swarms:
             self.exchange.write(np.zeros(2, np.int32), job["signal_at"])
         else:
             self.exchange = device.allocate(size)
-        sizes = (self.count * layout.head.itemsize, self.count * layout.body_bytes, (stop - first) * layout.run_bytes)
-        self.head_memory, self.body_memory, self.run_memory = state = [device.allocate(size) for size in sizes]
-        for buffer in state if setup.program and not layout.partials_bytes else (*state, self.exchange):
-            buffer.clear()
+        if layout.partials_bytes or not setup.program:
+            self.exchange.clear()
+        self.head_memory = device.zeros(self.count * layout.head.itemsize)
+        self.body_memory = device.zeros(self.count * layout.body_bytes, is_sparse=scheme.starts_narrow)
+        self.run_memory = device.zeros((stop - first) * layout.run_bytes)
         self.job = np.array([tuple(job.get(name, 0) for name, _ in layout.job_fields)], layout.job)
-        self._buffers = (*state, tables, rows, self.exchange)
+        self._buffers = (self.head_memory, self.body_memory, self.run_memory, tables, rows, self.exchange)
         self.kernels = self._bind()
         self._initialised = layout.plan.fused
 
@@ -152,7 +153,7 @@ class Swarms:
         )
         self.job["steps"] = per_round
         launches = [launch for name, launch in self.kernels.items() if name != "init_swarms" or scheme.synchronises]
-        self.setup.device.repeat(launches, steps // per_round, per_round * self.step_seconds)
+        self.setup.device.repeat(launches, steps // per_round, per_round * self.step_seconds, self.is_narrow)
         return steps // per_round * per_round
 
     def signal(self, signal: Signal) -> None:
@@ -174,6 +175,12 @@ class Swarms:
     def unfinished(self) -> bool:
         """Whether any swarm has not ended."""
         return self._heads is None or bool(self.running.any())
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether there is work for only one core, although more may come."""
+        may_be = self.setup.scheme.starts_narrow and self.setup.layout.plan.fused
+        return may_be and (self._heads is None or np.count_nonzero(self.running) <= 1)
 
     @property
     def running(self) -> NDArray[np.bool_]:

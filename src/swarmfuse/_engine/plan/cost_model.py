@@ -15,6 +15,7 @@ from .linking import with_linking
 _CPU_OPERATIONS = 5e9  # per second and core, each on a whole register
 _CPU_TILE_OPERATIONS = 20_000
 _CPU_WAITS = 4e-5  # seconds a step in which cores wait for each other
+_NARROW_WAITS = 30
 _NOMINAL_CORES = 4  # the real count must not change a result
 _GPU_CLOCK = 1.7e9
 _GPU_BYTES = 16  # per clock and multiprocessor, from global memory
@@ -52,6 +53,8 @@ class Work:
     busy: float = 1.0
     """The share of the population at work. A CPU skips the others."""
     wide_steps: int = 0
+    starts_narrow: bool = False
+    """Whether one swarm starts, and the others join it only in a long search."""
 
 
 @lru_cache(maxsize=512)
@@ -148,7 +151,7 @@ def _slowdown(key: KernelKey, properties: DeviceProperties) -> float:
 def step_seconds(layout: Layout, work: Work, properties: DeviceProperties) -> float:
     """The time for all of a job's swarms to take one step."""
     key, plan = layout.key, layout.plan
-    swarms = work.searches * key.swarms
+    swarms = work.searches * (1 if work.starts_narrow else key.swarms)
     if plan.parts > 1:
         return _divided_seconds(layout, work, properties)
     operations = _operations(key, work, plan.team)
@@ -158,6 +161,8 @@ def step_seconds(layout: Layout, work: Work, properties: DeviceProperties) -> fl
         seconds = operations * lanes / plan.width / _CPU_OPERATIONS
         if plan.fused:
             return seconds / min(swarms, _NOMINAL_CORES)
+        if work.starts_narrow:  # every kernel visits the idle swarms, and all cores will soon have a swarm anyway
+            rounds *= _NARROW_WAITS
         return 1.1 * seconds / min(-(-lanes // plan.tile), _NOMINAL_CORES) + rounds * (
             _CPU_WAITS if lanes > plan.tile else 1e-6
         )

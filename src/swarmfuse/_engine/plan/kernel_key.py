@@ -145,7 +145,7 @@ def kernel_key(
 def _may_take_long(program: Program, scheme: Scheme) -> bool:
     """Slices are planned from the typical cost, so they are also long if an evaluation can take far more than that."""
     typical = program.serial_cost + program.shared_cost
-    step = program.worst_cost * scheme.population * scheme.swarms
+    step = program.worst_cost * scheme.population * scheme.first_swarms
     return program.worst_cost > min(LONG_LOOP, _UNFORESEEN * typical) or step > _LONG_STEP
 
 
@@ -171,6 +171,7 @@ def _key(scheme: Scheme, traits: _Traits) -> KernelKey:
         "TEAM_RANDOM": scheme.team_random,
         "DERIVATIVES_ON_REQUEST": traits.derivatives,
         "INTERRUPTIBLE": traits.interruptible,
+        "STARTS_NARROW": scheme.starts_narrow,
         "RAISES": traits.raises,
         "OBJECTIVE_FLAGS": traits.flags,
         "WRITTEN": traits.written,

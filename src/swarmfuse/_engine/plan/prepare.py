@@ -93,14 +93,15 @@ class Setup:
     @property
     def reserve(self) -> int:
         """The evaluations that the method must leave for the polish. The first step is never cut for it."""
-        after_start = self.max_evals - self.scheme.population * self.scheme.swarms
+        after_start = self.max_evals - self.scheme.population * self.scheme.first_swarms
         most = self.max_evals // 10 if self.settings.budgeted else self.max_evals
         return max(0, min(self.scheme.polish_evals, most, after_start))
 
     @property
     def expected_steps(self) -> int:
         """About how many steps a run will take if nothing stops it early."""
-        steps = self.max_evals // (max(int(self.scheme.population * self.scheme.busy), 1) * self.scheme.swarms) + 1
+        points = max(int(self.scheme.population * self.scheme.busy), 1) * self.scheme.first_swarms
+        steps = self.max_evals // points + 1
         if self.settings.max_iters is not None:
             return min(steps, (self.settings.max_iters + 1) * self.scheme.steps_per_iteration)
         return steps // 16 + 1 if self.scheme.converges and not self.settings.budgeted else steps
@@ -205,6 +206,7 @@ def assemble(
         (program.serial_cost, program.shared_cost, max(program.widest, 1)) if program else (0, 0, 1)
     )
     work = Work(task.searches, serial, shared, widest, scheme.cost, scheme.max_team, scheme.busy, scheme.wide_steps)
+    work = replace(work, starts_narrow=True) if scheme.starts_narrow else work
     plan = (
         choices.plan
         if choices and choices.plan
@@ -265,7 +267,7 @@ def _checked(setup: Setup) -> Setup:
     scheme, device = setup.scheme, setup.device
     if setup.task.double and not device.properties.double:
         raise ValueError(f"{device.name} ({device.model}) has no float64 arithmetic: pass dtype='float32'")
-    room = scheme.population * scheme.swarms if scheme.max_starts is None else scheme.max_starts
+    room = scheme.population * scheme.first_swarms if scheme.max_starts is None else scheme.max_starts
     if setup.task.starts > room:
         raise ValueError(f"x0 has {setup.task.starts} points, but the method starts from {room}: raise its population")
     if scheme.swarms > _MOST_SWARMS:

@@ -94,9 +94,8 @@ class Outcome:
         swarms.history_read = swarms.heads["history_count"].copy()
         search, swarm, later = np.nonzero(np.arange(swarms.history_capacity) < fresh[..., None])
         entries = swarms.read_history()[search, swarm, (seen[search, swarm] + later) % swarms.history_capacity]
-        # Swarms advance together, so one's count of evaluations stands for all. The polish runs in one swarm only.
-        evals = entries["evals"] * swarms.heads.shape[1]
-        self.history.append(np.column_stack([swarms.first + search, evals, entries["value"], entries["violation"]]))
+        columns = (entries[name] for name in ("evals", "value", "violation"))
+        self.history.append(np.column_stack([swarms.first + search, *columns]))
 
     def adopt(self, other: Outcome, span: range, origin: int) -> None:
         """Take the searches of `span` from the outcome of a shard, whose own count starts at search `origin`."""

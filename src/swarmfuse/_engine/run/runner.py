@@ -26,7 +26,7 @@ from .pace import Pace
 from .profile import Profile
 
 _SLICE_SECONDS = 0.05
-_SOLVER_SLICE_SECONDS = 0.01
+_SHORT_SLICE_SECONDS = 0.01
 _FIRST_SLICE_SHARE = 0.2  # caution, while only the model says how long a step takes
 _CHUNK_BYTES = 1 << 30
 _CPU_BATCH_BYTES = 32 << 20
@@ -213,7 +213,8 @@ class Runner:
         step_times = _step_times.setdefault(self.setup.layout, {})
         shape, expected_seconds = (self.setup.device.name, swarms.count), swarms.step_seconds / _FIRST_SLICE_SHARE
         # A solver's cost depends on the point, so the next steps may take far longer than the last.
-        seconds, growth = (_SOLVER_SLICE_SECONDS, 2) if self.setup.has_solver else (_SLICE_SECONDS, 8)
+        longest, growth = (_SHORT_SLICE_SECONDS, 2) if self.setup.has_solver else (_SLICE_SECONDS, 8)
+        seconds = _SHORT_SLICE_SECONDS if swarms.is_narrow else longest  # more cores can join only between slices
         steps = max(1, int(min(seconds, deadline - time.monotonic()) / step_times.get(shape, expected_seconds)))
         taken, expected, unfinished = 0, self.setup.expected_steps, swarms.unfinished
         while unfinished:
@@ -231,6 +232,7 @@ class Runner:
             if unfinished and not (taken or self._every):  # swarms that pause for a callback take fewer steps
                 step_times[shape] = elapsed / count
             taken += count
+            seconds = _SHORT_SLICE_SECONDS if swarms.is_narrow else longest
             if 2 * count > steps or elapsed > seconds:
                 wanted = min(seconds, max(deadline - time.monotonic(), 0.002)) / elapsed
                 steps = min(max(1, int(count * min(wanted, growth))), 1 << 24)

@@ -48,9 +48,10 @@ def start_and_samples(problem: Problem, count: int, dtype: Any) -> Floats:
 
 def _sample_count(setup: Setup) -> int:
     """A sample costs a step of a whole swarm, so a small budget gets few of them."""
-    step = setup.scheme.population * setup.scheme.swarms
+    step = setup.scheme.population * setup.scheme.first_swarms
     affordable = max(setup.max_evals * setup.searches / 4, _AFFORDABLE / max(setup.work.serial + setup.work.shared, 1))
-    return max(min(_SAMPLE_BYTES // setup.search_bytes, int(affordable / step), _SAMPLES), 1)
+    touched_bytes = setup.search_bytes * setup.scheme.first_swarms // setup.scheme.swarms
+    return max(min(_SAMPLE_BYTES // touched_bytes, int(affordable / step), _SAMPLES), 1)
 
 
 def verify(setup: Setup, runner_for: Callable[[Setup], Runner]) -> None:

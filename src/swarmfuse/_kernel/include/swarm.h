@@ -116,6 +116,9 @@ INLINE void close_swarm(const Swarm *s) {
 #endif
 }
 
+// In the `_sync` phase: a bulk array of swarm `k`.
+#define ARRAY_OF_SWARM(type, array, k) ((GLOBAL type *)((GLOBAL char *)(array) + (i64)(k) * BODY_BYTES))
+
 // Where a thread's entries of an own field lie in global memory. CPU pointers count whole registers.
 #define OWN_IN_BODY(type, entries, offset, thread) ((GLOBAL type *)(s->body + offset) + BLOCKED(thread, entries) / WIDTH)
 

@@ -20,7 +20,7 @@ INLINE void auto_begin(Swarm *s) {
   s->de_is_initialising = 1;
   s->wanted = MIN(MAX(s->job.auto_sample, given), POPULATION);
   s->auto_favourite = RESTART_KINDS;
-  s->next_sync = AUTO_SYNC_INTERVAL;
+  s->next_sync = STARTS_NARROW ? 1 : AUTO_SYNC_INTERVAL;
   reduction_begin(s);
   // Swarms start with different kinds and sizes, so that a run has small and large populations from the first.
   s->auto_wide_number = s->swarm / RESTART_KINDS % AUTO_FIRST_SIZES;
@@ -28,7 +28,7 @@ INLINE void auto_begin(Swarm *s) {
   EACH_ITEM(kind, RESTART_KINDS) {
     const scalar cma_delay = s->job.auto_cma_delay / (kind == RESTART_KIND_WIDE ? 1 : 4);
     const scalar delay = kind == RESTART_KIND_DE ? s->job.auto_de_delay : cma_delay;
-    s->auto_spent[kind] = kind == RESTART_KIND_LOCAL || (kind == s->swarm % RESTART_KINDS && !AUTO_ALL_DESCEND_FIRST) ? 0 : delay;
+    s->auto_spent[kind] = kind == RESTART_KIND_LOCAL || (kind == s->swarm % RESTART_KINDS && !AUTO_DESCENDS_FIRST(kind)) ? 0 : delay;
   }
 }
 
@@ -62,7 +62,8 @@ INLINE int auto_end_polish_stage(Swarm *s) {
 SELDOM_CALLED int auto_owner_pass(Swarm *s, int pass) {
   if (pass == PASS_FINISHED && s->coordinate_is_running) return coordinate_conclude(s);
   if (pass == PASS_FINISHED) return s->polishing ? auto_end_polish_stage(s) : auto_conclude(s);
-  if (pass == PASS_CHOOSE) return coordinate_is_due(s) ? coordinate_start(s) : auto_choose(s);
+  if (pass == PASS_CHOOSE && !AUTO_IS_IDLE(s) && coordinate_is_due(s)) return coordinate_start(s);
+  if (pass == PASS_CHOOSE) return auto_goes_idle(s) ? PASS_READY : auto_choose(s);
   return polish_start_stage(s);
 }
 
@@ -78,10 +79,7 @@ NOINLINE_ON_CPU int auto_pass(Swarm *s, int pass) {
 }
 
 INLINE bool auto_update(Swarm *s) {
-  if (AUTO_WAITS(s)) {
-    s->wanted = 0;
-    return true;
-  }
+  const int work = auto_step_work(s);
   // The polish takes the place of the restart under way. If the budget is extended, it goes on as a dependent one.
   if (s->polishing == POLISH_STARTING) {
     s->auto_kind = RESTART_KIND_LOCAL;
@@ -91,36 +89,6 @@ INLINE bool auto_update(Swarm *s) {
   const int resumed = AUTO_RUNS_DE ? auto_de_first_pass(s) : polish_first_pass(s);
   RUN_PASSES(s->polishing || (s->steps && s->wanted) ? resumed : PASS_CHOOSE, auto_pass)
   WANT_DERIVATIVES(!AUTO_RUNS_DE && LOCAL_WANTS_DERIVATIVES);
-  if (!SYNCHRONISES && !s->polishing) s->agreed = RESTARTS_AGREED(s);
-  return true;
+  if (!AUTO_HAS_OWN_PORTFOLIO && !s->polishing) s->agreed = RESTARTS_AGREED(s);
+  return auto_ends_iteration(s, work);
 }
-
-#if SYNCHRONISES
-// The swarms exchange no points, so that they stay independent. They only count the restarts that agree.
-INLINE i64 auto_sync(Swarm *s, int best_swarm) {
-  const Score best = incumbent_of(s);
-  const scalar tolerance = s->heads[best_swarm].incumbent_noise_floor + 4 * rounding_near(merit_of(best));
-  int agreed = 0;
-  int with_results = 0;  // swarms that have finished a restart
-  bool has_disagreement = false;
-  i64 found_at = s->evals;
-  for (int k = 0; k < SWARMS; k++) {
-    GLOBAL const Head *head = s->heads + k;
-    const Score incumbent = make_score(head->incumbent_value, head->incumbent_violation);
-    const bool comparable = (incumbent.violation > 0) == (best.violation > 0) && RESTARTS_AGREED(head) > 0;
-    const bool same = comparable && merit_gap(incumbent, best) <= tolerance + head->incumbent_noise_floor;
-    if (same) {
-      agreed += head->agreeing_restarts;
-      found_at = MIN(found_at, head->auto_found_at * SWARMS);
-    }
-    has_disagreement |= head->auto_has_disagreement || (!same && head->incumbent_is_converged);
-    with_results += head->auto_restarts > 0;
-  }
-  EACH_ITEM(k, SWARMS) s->heads[k].agreed = agreed;
-  AUTO_RELEASE_SWARMS(s);
-  s->has_converged = 4 * with_results >= 3 * SWARMS && auto_trusts_agreement(s, agreed, has_disagreement, found_at);
-  return s->iteration + AUTO_SYNC_INTERVAL;
-}
-
-INLINE void auto_after_sync(Swarm *s) {}
-#endif

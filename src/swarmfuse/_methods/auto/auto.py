@@ -23,6 +23,7 @@ from ..models.method import ModelBased, has_small_budget
 from ..restarts.sizing import is_large_batch, saves_evaluations
 from .budgets import MANY_VARIABLES, SYNC_INTERVAL, affordable_evals, default_evals, swarm_count
 from .discrete import discrete_scheme
+from .parallel import runs_restarts_in_parallel, with_parallel_restarts, with_work
 
 _HERE = Path(__file__).parent
 _MOST_SAMPLE_ENTRIES = 2**22  # the coordinates in one generation of CMA-ES, in all swarms of a job
@@ -63,7 +64,6 @@ _PORTFOLIO_FIELDS = (
     uniform("auto_found_at", "i64"),  # `evals` at the end of the restart that found the incumbent
     uniform("agreed"),  # the agreeing restarts of all swarms of the run
 )
-_HOPPING_FIELDS = (uniform("auto_is_released"),)  # whether the first swarm has finished its first round
 
 _POPULATION_REDUCTION = Component(
     sources=(_HERE / "population_reduction.h",),
@@ -85,9 +85,10 @@ class Auto(Method):
     def scheme(self, task: Task) -> Scheme:
         if has_small_budget(task):
             return ModelBased().scheme(task)
-        swarms = swarm_count(task)
         if task.family != "box":
-            return discrete_scheme(task, swarms)
+            return discrete_scheme(task, swarm_count(task))
+        is_parallel = runs_restarts_in_parallel(task)
+        swarms = swarm_count(task) if task.units else 1  # that have a portfolio each
         population, first_lambda, full = _population(task, swarms), polish_lambda(task), task.dim <= FULL_UP_TO
         scheme = Scheme(
             prefix="auto",
@@ -115,7 +116,11 @@ class Auto(Method):
             | _POPULATION_REDUCTION
             | _coordinate_restarts(task)
         )
-        return with_wide_phase(scheme, task)
+        if is_parallel:
+            scheme = with_parallel_restarts(scheme, task)
+        elif swarms > 1:
+            scheme |= Component(sources=(_HERE / "independent.h",))
+        return with_wide_phase(with_work(scheme, task) if scheme.synchronises else scheme, task)
 
 
 def _cma(task: Task, first_lambda: int, swarms: int) -> Component:
@@ -187,7 +192,7 @@ def _portfolio(task: Task, population: int, has_free_points: bool) -> Component:
         de_first_size, de_last_size, small_lambda = population // 2, population // 8, max(population // 8, small_lambda)
     return Component(
         sources=(_HERE / "portfolio.h",),
-        fields=_PORTFOLIO_FIELDS + _HOPPING_FIELDS * uses_hopping(task),
+        fields=_PORTFOLIO_FIELDS,
         constants={**enum_constants(RestartKind), "RESTART_KINDS": len(RestartKind)},
         options={
             "auto_sample": min(sample, 2 + task.max_evals // 40 * 2) if task.max_evals else sample,  # in the first step

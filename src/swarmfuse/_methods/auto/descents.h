@@ -1,19 +1,12 @@
 // What the portfolio makes of its local descents, and above all of basin hopping, which takes their place while an exact
 // gradient shows the objective to be smooth. Requires the state of the portfolio, and that of its solvers.
-#include "../local/solver.h"
+#include "assignment.h"
 
 #define AUTO_FAILURE_WEIGHT 8  // multiplies the evaluations of a descent that shows gradients to be of little use
-#define AUTO_ALL_DESCEND_FIRST (HAS_HOPPING && DIM >= 40)  // else each swarm starts with a kind of its own
+#define AUTO_HAS_OWN_PORTFOLIO (SYNCHRONISES && !STARTS_NARROW)  // as one of several swarms
 
-// A CPU may have one core for all swarms. So the others wait for the first round of the first, which ends an easy search.
-#if AUTO_ALL_DESCEND_FIRST && IS_CPU && SYNCHRONISES
-#define AUTO_WAITS(s) ((s)->swarm > 0 && !(s)->auto_is_released && !(s)->polishing)
-#define AUTO_RELEASE_SWARMS(s) \
-  EACH_ITEM(k, SWARMS) (s)->heads[k].auto_is_released = (s)->heads[0].auto_restarts > 0 || (s)->heads[0].status != STATUS_RUNNING
-#else
-#define AUTO_WAITS(s) false
-#define AUTO_RELEASE_SWARMS(s)
-#endif
+// Whether a swarm descends before it turns to its own kind, whose steps would hold up those of the descents.
+#define AUTO_DESCENDS_FIRST(kind) (HAS_HOPPING && DIM >= 40 && !(CMA_FULL && (kind) == RESTART_KIND_DE))
 
 // L-BFGS gets twice its allowance while forward differences have never failed it, as they soon do at a kink.
 INLINE i64 auto_descent_allowance(const Swarm *s) {
@@ -46,7 +39,7 @@ INLINE int auto_start_hopping(Swarm *s) {
 INLINE int auto_hopping_outcome(const Swarm *s) { return s->hopping_outcome; }
 
 // Among the many descents of many swarms, a few agree by chance.
-INLINE bool auto_hopping_disagrees(const Swarm *s) { return SYNCHRONISES && !(AUTO_TRUSTS_DESCENTS && hopping_has_one_basin(s)); }
+INLINE bool auto_hopping_disagrees(const Swarm *s) { return AUTO_HAS_OWN_PORTFOLIO && !(AUTO_TRUSTS_DESCENTS && hopping_has_one_basin(s)); }
 
 // Whether the search seeks agreement, and descents from all over the box run to the incumbent: as many as stand for this
 // number of other `restarts`.

@@ -2,6 +2,7 @@
 // Requires the state of the portfolio, and that of its solvers.
 #include "../de/operators.h"
 #include "descents.h"
+#include "work.h"
 
 #define AUTO_HAS_TRIED(kind) (s->auto_kinds_tried >> (kind) & 1)
 
@@ -11,6 +12,7 @@
 #define AUTO_TIE_DISTANCE K(1e-3)  // in box widths
 
 #define AUTO_DIAGONAL_GENERATIONS 50  // of a large diagonal CMA-ES, over the root of DIM, with some to spare
+#define AUTO_CMA_GENERATIONS (CMA_FULL ? K(100 + 15 * DIM) : AUTO_DIAGONAL_GENERATIONS * sqrt((scalar)DIM))
 
 INLINE Score auto_best_local(const Swarm *s) { return make_score(s->auto_best_local_value, s->auto_best_local_violation); }
 INLINE Score auto_worst_wide(const Swarm *s) { return make_score(s->auto_worst_wide_value, s->auto_worst_wide_violation); }
@@ -19,7 +21,7 @@ INLINE Score auto_worst_wide(const Swarm *s) { return make_score(s->auto_worst_w
 
 // An estimate, where the budget is in iterations.
 INLINE scalar auto_evals_left(const Swarm *s) {
-  const scalar evals = (scalar)(s->budget - s->evals);
+  const scalar evals = AUTO_BUDGET_LEFT(s);
   const scalar steps = (scalar)(s->job.max_iters - s->iteration + 1);
   return MAX(MIN(evals, steps * (POPULATION / 4)), 2);
 }
@@ -53,14 +55,18 @@ INLINE bool auto_has_found_trend(const Swarm *s) {
 }
 
 // The kind that is furthest behind its share of the evaluations.
-INLINE int auto_next_kind(const Swarm *s) {
-  if (s->polishing) return RESTART_KIND_NARROW;
-  if (s->auto_needs_refining || auto_descents_agree(s, 0)) return RESTART_KIND_LOCAL;
+INLINE int auto_kind_behind(const Swarm *s) {
+  if (auto_descents_agree(s, 0)) return RESTART_KIND_LOCAL;
   if (auto_tests_for_trend(s) && s->auto_wide_number == (s->auto_favourite == RESTART_KIND_WIDE)) return RESTART_KIND_WIDE;
   int next = s->swarm % RESTART_KINDS;
   for (int kind = 0; kind < RESTART_KINDS; kind++)
     if (s->auto_spent[kind] * auto_share(s, next) < s->auto_spent[next] * auto_share(s, kind)) next = kind;
   return next;
+}
+
+INLINE int auto_next_kind(const Swarm *s) {
+  if (s->polishing) return RESTART_KIND_NARROW;
+  return s->auto_needs_refining ? RESTART_KIND_LOCAL : AUTO_IS_ASSIGNED(s) ? AUTO_ASSIGNED_KIND(s) : auto_kind_behind(s);
 }
 
 // The population of a kind's restart of this `number`, an even one. It grows by `growth` three times, and then by half,
@@ -86,7 +92,11 @@ INLINE int auto_wide_population(const Swarm *s, scalar u) {
   const bool is_rugged = auto_hops(s) ? !auto_hopping_leads(s) : s->auto_has_disagreement || !seeks_agreement(s);
   const bool leaps = auto_affords_few_diagonals(s) && s->auto_wide_number > 0 && is_rugged;
   if (leaps) return MAX((int)MIN(largest, CMA_MAX_LAMBDA) / 2 * 2, first);
-  return auto_population(first, 3, s->auto_wide_number, CMA_MAX_LAMBDA, CMA_FULL ? left / (100 + 15 * DIM) : largest, u);
+  return auto_population(first, 3, s->auto_wide_number, CMA_MAX_LAMBDA, left / AUTO_CMA_GENERATIONS, u);
+}
+
+INLINE int auto_de_population(const Swarm *s, scalar u) {
+  return auto_population(s->job.auto_de_first_size, 2, s->auto_de_number, POPULATION, auto_evals_left(s) / s->job.auto_de_generations, u);
 }
 
 // The probability that a restart begins at a perturbation of the incumbent.
@@ -117,7 +127,7 @@ INLINE bool auto_open_restart(Swarm *s, int kind) {
 INLINE int auto_start_de(Swarm *s, scalar u, scalar v) {
   const scalar left = auto_evals_left(s);
   const scalar generations = s->job.auto_de_generations;
-  s->auto_de_size = auto_population(s->job.auto_de_first_size, 2, s->auto_de_number, POPULATION, left / generations, u);
+  s->auto_de_size = auto_de_population(s, u);
   const scalar wanted_evals = generations * s->auto_de_size * (s->auto_de_number > 4 ? 1 + 4 * v : 1);
   s->auto_allowance = MIN(K(0.8) * left, wanted_evals);
   de_start(s, s->auto_de_size, s->auto_de_number % 2 ? K(0.8) : K(0.2));
@@ -154,15 +164,23 @@ INLINE int auto_choose(Swarm *s) {
 // ---- A finished restart
 
 // Once restarts have disagreed, more evaluations must pass: a fixed number, and twice those that the incumbent took.
-INLINE bool auto_trusts_agreement(const Swarm *s, int agreed, bool has_disagreement, i64 found_at) {
+INLINE bool auto_trusts_agreement(const Swarm *s, int agreed, bool has_disagreement, i64 evals, i64 found_at) {
   const scalar patience = has_disagreement ? s->job.auto_patience + 2 * (scalar)found_at : s->job.auto_patience / 16;
   const scalar least_evals = MAX(patience, s->auto_has_ties ? s->job.auto_tie_patience : 0);
-  return seeks_agreement(s) && agreed >= s->job.auto_agreement && (scalar)s->evals >= least_evals;
+  return seeks_agreement(s) && agreed >= s->job.auto_agreement && (scalar)evals >= least_evals;
+}
+
+// For one portfolio, whose finished restarts have taken so many `evals`.
+INLINE bool auto_has_converged(const Swarm *s, int agreed, i64 evals, i64 found_at) {
+  const bool unanimous = AUTO_TRUSTS_DESCENTS && !s->auto_has_disagreement && agreed >= 3 * s->job.auto_agreement;
+  const bool varied = AUTO_HAS_TRIED(RESTART_KIND_WIDE) && (AUTO_HAS_TRIED(RESTART_KIND_DE) || unanimous);
+  const bool has_looked = varied || auto_descents_agree(s, s->job.auto_agreement);
+  return has_looked && auto_trusts_agreement(s, agreed, s->auto_has_disagreement, evals, found_at);
 }
 
 // Update what `auto_share` goes by.
 INLINE void auto_update_statistics(Swarm *s, int kind, int outcome) {
-  if (MY_THREAD == 0) s->auto_spent[kind] += (scalar)restart_evals(s) * (kind == RESTART_KIND_LOCAL ? auto_descent_weight(s) : 1);
+  auto_charge(s, kind, (scalar)restart_evals(s) * (kind == RESTART_KIND_LOCAL ? auto_descent_weight(s) : 1));
   if (outcome == OUTCOME_BETTER) s->auto_favourite = s->auto_restarts >= RESTART_KINDS - 1 || auto_hops(s) ? kind : RESTART_KINDS;
   const bool matches_hopping = outcome == OUTCOME_SAME && s->auto_is_independent && auto_hops(s) && auto_hopping_leads(s);
   if (matches_hopping && kind != RESTART_KIND_LOCAL) s->auto_favourite = kind;  // hops are no evidence, but this kind is
@@ -193,9 +211,6 @@ INLINE int auto_conclude(Swarm *s) {
   s->auto_needs_refining = kind == RESTART_KIND_DE && outcome == OUTCOME_BETTER && !s->incumbent_is_converged;
   if (outcome == OUTCOME_BETTER) s->auto_found_at = s->evals;
   auto_update_statistics(s, kind, outcome);
-  const bool unanimous = AUTO_TRUSTS_DESCENTS && !s->auto_has_disagreement && s->agreeing_restarts >= 3 * s->job.auto_agreement;
-  const bool varied = AUTO_HAS_TRIED(RESTART_KIND_WIDE) && (AUTO_HAS_TRIED(RESTART_KIND_DE) || unanimous);
-  const bool has_looked = varied || auto_descents_agree(s, s->job.auto_agreement);
-  s->has_converged = !SYNCHRONISES && has_looked && auto_trusts_agreement(s, s->agreeing_restarts, s->auto_has_disagreement, s->auto_found_at);
+  s->has_converged = !AUTO_IS_AMONG_OTHERS(s) && auto_has_converged(s, s->agreeing_restarts, s->evals, s->auto_found_at);
   return PASS_CHOOSE;
 }

@@ -47,5 +47,8 @@ INLINE int restart_conclude(Swarm *s, bool independent, bool thorough) {
   s->agreeing_restarts = first ? 1 : s->agreeing_restarts + independent;
   s->incumbent_is_converged = (converged && thorough) || (!first && s->incumbent_is_converged);
   if (ahead || first) s->incumbent_noise_floor = noise_floor;
+#if STARTS_NARROW
+  s->restart_found_better |= first;
+#endif
   return first ? OUTCOME_BETTER : OUTCOME_SAME;
 }

@@ -17,7 +17,7 @@
 // A swarm's part of its run's evaluations, less those held back for the polish.
 INLINE i64 share_of_budget(const Swarm *s) {
   const i64 total = s->job.max_evals - s->job.reserve;
-  return total / SWARMS + (s->swarm < total % SWARMS);
+  return STARTS_NARROW ? total * (s->swarm == 0) : total / SWARMS + (s->swarm < total % SWARMS);
 }
 
 // End the method's search, and hand over to the polish if there is one. `spare` is what the run may still evaluate.
@@ -176,11 +176,16 @@ typedef struct {
   scalar value, violation;
 } HistoryEntry;
 
+// A run's evaluations, as far as a swarm can tell. A method whose swarms do not advance together defines this itself.
+#ifndef RUN_EVALS
+#define RUN_EVALS(s) ((s)->evals * SWARMS)
+#endif
+
 // Improvements go into a ring that the host empties before it can fill.
 INLINE void append_history(Swarm *s) {
   if (!s->job.history_capacity) return;
   if (THREAD == 0) {
-    const HistoryEntry entry = {s->evals, s->incumbent_value, s->incumbent_violation};
+    const HistoryEntry entry = {RUN_EVALS(s), s->incumbent_value, s->incumbent_violation};
     ((GLOBAL HistoryEntry *)s->exchange)[(i64)s->index * s->job.history_capacity + (s->history_count & (s->job.history_capacity - 1))] = entry;
   }
   RECONVERGE;

@@ -12,8 +12,9 @@ INLINE Summary summary_of(GLOBAL const Head *heads, int k) {
   GLOBAL const Head *head = heads + k;
   const int running = head->status == STATUS_RUNNING;
   const i64 never = (i64)1 << 62;
+  const int status = head->evals || k == 0 ? head->status : STATUS_RUNNING;  // one that never started has no say
   const Summary summary = {make_score(head->incumbent_value, head->incumbent_violation), head->evals ? head->improved_at : never,
-                       head->iteration, head->evals, k, head->status, running, running && head->iteration < head->pause_at};
+                       head->iteration, head->evals, k, status, running, running && head->iteration < head->pause_at};
   return summary;
 }
 

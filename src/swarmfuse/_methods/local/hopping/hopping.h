@@ -15,6 +15,7 @@ enum {
   CHAIN_ENDED_MOVE,              // the same for the one that has just ended
   CHAIN_VALUE,                   // f at the base
   CHAIN_FAILURES,                // hops in a row that did not improve on it
+  CHAIN_LIVES,                   // 0 before its first descent has ended; then 1, and 1 more each time that failures end it
   CHAIN_RADIUS                   // of a hop, in box widths
 };
 enum {
@@ -29,6 +30,7 @@ enum {
 #define HOPPING_RADIUS_GROWTH K(1.1)      // after a hop that fell back to its base
 #define HOPPING_RADIUS_SHRINKAGE K(0.98)  // after one that found a worse minimum
 #define HOPPING_FEW_SHARE K(0.25)         // of the hops, which move only a few coordinates, but to anywhere
+#define HOPPING_SAME_BASE (K(1024) * EPSILON)  // values this close, relatively, are taken for one minimum
 #define HOPPING_PATIENCE K(4 * DIM)       // failures that end a chain
 #define HOPPING_LEAST_CURVATURE K(1e-6)   // of a variable that matters, across the box, over the gradient at the start
 #define HOPPING_LEAST_PROGRESS K(0.01)    // of a hop in a window, as a share of its gap to the prior
@@ -41,7 +43,8 @@ enum {
 INLINE bool hopping_is_smooth(const Swarm *s) { return s->hopping_stuck <= s->hopping_stationary + 1; }
 
 // Whether at least half of the independent descents have ended at the very place of the prior.
-INLINE bool hopping_has_one_basin(const Swarm *s) { return 2 * s->hopping_at_prior + 2 >= s->hopping_independent; }
+#define HOPPING_HAS_ONE_BASIN(swarm) (2 * (swarm)->hopping_at_prior + 2 >= (swarm)->hopping_independent)  // of a Swarm or a Head
+INLINE bool hopping_has_one_basin(const Swarm *s) { return HOPPING_HAS_ONE_BASIN(s); }
 
 // The `only_refines` round is one descent from the incumbent. Any other has one only if the incumbent is news.
 INLINE int hopping_start(Swarm *s, bool only_refines) {
@@ -103,7 +106,7 @@ INLINE void hopping_update_chains(Swarm *s, mask ended) {
   const real move = MY_NUMBER_FOR(CHAIN_MOVE);
   const real value = MY_NUMBER_FOR(DESCENT_VALUE);
   const real fall = MY_NUMBER_FOR(CHAIN_VALUE) - value;
-  const real tolerance = K(4) * MY_NUMBER_FOR(DESCENT_UNCERTAINTY) + K(1024) * EPSILON * sf_abs(value);
+  const real tolerance = K(4) * MY_NUMBER_FOR(DESCENT_UNCERTAINTY) + HOPPING_SAME_BASE * sf_abs(value);
   const mask hopped = move == K(MOVE_HOP);
   const mask rebases = ended & (NOT(hopped) | (fall > K(0)));
   const real failures = pick(NOT(hopped) | (fall > tolerance), splat(0), MY_NUMBER_FOR(CHAIN_FAILURES) + K(1));
@@ -114,7 +117,9 @@ INLINE void hopping_update_chains(Swarm *s, mask ended) {
   if (any_lane(rebases)) EACH_COORDINATE(d) MY_VECTOR(VECTOR_BASE, d) = pick(rebases, MY_VECTOR(VECTOR_X, d), MY_VECTOR(VECTOR_BASE, d));
   WORKER_SYNC(DESCENT_WORKER);
   if (MEMBER > 0) return;
-  MY_NUMBER_FOR(CHAIN_VALUE) = pick(rebases, value, MY_NUMBER_FOR(CHAIN_VALUE));
+  MY_NUMBER_FOR(CHAIN_VALUE) = pick(ended & NOT(goes_on), splat(INF), pick(rebases, value, MY_NUMBER_FOR(CHAIN_VALUE)));
+  const real lives = MY_NUMBER_FOR(CHAIN_LIVES);
+  MY_NUMBER_FOR(CHAIN_LIVES) = pick(ended, greater(lives, splat(1)) + pick(failures < HOPPING_PATIENCE, splat(0), splat(1)), lives);
   MY_NUMBER_FOR(CHAIN_FAILURES) = pick(ended, failures, MY_NUMBER_FOR(CHAIN_FAILURES));
   MY_NUMBER_FOR(CHAIN_RADIUS) = pick(ended, adapted, radius);
   MY_NUMBER_FOR(CHAIN_ENDED_MOVE) = move;

@@ -11,7 +11,7 @@ from ...._kernel.scheme import Task
 from ...restarts.sizing import WIDEST_REGISTER
 
 _VECTORS = 4  # of a particle, beside its pairs: see `descent.h`
-_NUMBERS = 14  # the same, with those of `hopping.h`
+_NUMBERS = 15  # the same, with those of `hopping.h`
 
 
 def uses_hopping(task: Task) -> bool:
