@@ -67,6 +67,8 @@ class Task:
     """Whether any of the variables make up a permutation."""
     asynchronous: bool = False
     """Whether points will be asked for while others are still out."""
+    may_widen: bool = False
+    """Whether a fit may take on more particles as it goes. It is false in checkpoints of searches that could not."""
 
 
 @accept_former_names

@@ -20,14 +20,19 @@ class Headers(Statements):
         self.tile: Tile | None = None  # the one that is open
 
     @contextmanager
-    def each(self, index: Node, shared: bool, divides: bool, tile_size: int = 0) -> Iterator[None]:
+    def each(
+        self, index: Node, shared: bool, divides: bool, tile_size: int = 0, is_costly: bool = False
+    ) -> Iterator[None]:
         """A loop over the whole range or, with a `tile_size`, over what `each_tile` has left of it."""
         count, i, before = index.high + 1, self.fresh("i"), self.cost
         left = count % tile_size if tile_size else count
         header, iteration = f"for (int {i} = {count - left}; {i} < {count}; {i}++)", i
         if shared:
             iteration = self.fresh("j")
-            header = self._share("_REST" * bool(tile_size), {index: iteration}, iteration, i, divides, tile_size)
+            if is_costly and not divides:
+                self.rows, header = [index], f"EACH_COSTLY_SHARE({iteration}, {i}, {count})"
+            else:
+                header = self._share("_REST" * bool(tile_size), {index: iteration}, iteration, i, divides, tile_size)
         with self.nested(header, left, tile_size or count, iteration):
             self.names[index] = i
             yield

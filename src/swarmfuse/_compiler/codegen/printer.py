@@ -211,7 +211,8 @@ class _Printer(Headers):
         self.finals.update({loop: {carry: self.names[carry] for carry in carries} for loop in step})
         entries = sum(carry.attr.size for carry in carries)
         if outermost and node.attr.additive and self.scheduler.cost(node) > SHARED_WORK * entries:
-            return self.shared_loop(index, carries, self.divides(index, step))
+            is_costly = self.scheduler.cost(node) >= COSTLY_TERM * (index.high + 1)
+            return self.shared_loop(index, carries, self.divides(index, step), is_costly)
         start, count, most = self.name(node.args[0]), trips(node), index.high - index.low + 1
         if active is None and node.args == (const(0), const(most)) and (done := self.tiled_loop(index, carries)):
             start, count, most = str(done), most - done, most - done
@@ -238,7 +239,7 @@ class _Printer(Headers):
             self.assign_carries(carries, tile.roots[-1])
         return (index.high + 1) // tile.size * tile.size
 
-    def shared_loop(self, index: Node, carries: list[Node], divides: bool) -> None:
+    def shared_loop(self, index: Node, carries: list[Node], divides: bool, is_costly: bool) -> None:
         """Each member of a team adds up its share of the iterations, and only the first keeps the starting values."""
 
         def each_entry(carry: Node, condition: str, value: str) -> None:
@@ -248,7 +249,7 @@ class _Printer(Headers):
         for carry in carries:
             if plain([carry.attr.init]) != [const(0.0)]:
                 each_entry(carry, "!TAKES_FIRST_TERM" if divides else "THREAD % TEAM", "splat(K(0.0))")
-        with self.each(index, shared=True, divides=divides):
+        with self.each(index, shared=True, divides=divides, is_costly=is_costly):
             self.block(index, [carry.attr.next for carry in carries])
             self.assign_carries(carries)
         self.close_branch()

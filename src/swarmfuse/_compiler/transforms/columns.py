@@ -18,6 +18,8 @@ MOST_UNROLLED = 64
 """The most columns that are written out."""
 WIDEST_CHUNK = 4
 """The most columns in one turn of the loop, which computes the values of the inner loops again."""
+MOST_SHARED_TURNS = 31
+"""A team shares the turns of that loop if each runs a solver, and if they are too few to be divided among groups."""
 
 
 class Rows(NamedTuple):
@@ -109,6 +111,14 @@ def in_a_loop(blocks: Sequence[Rows], variables: Variables) -> Node:
     first = ops.clamp(ops.mul(turn, const(width)), 0, count - width)  # the last chunk may overlap the one before
     columns = [ops.add(first, const(k)) for k in range(width)]
     tangents = variables.forward(roots, columns).tangents()
+    solves = any(node.op is Op.RESULT and node.args[0].attr.active for node in one_column.active)
+    is_shared = solves and 0 < turn.high < MOST_SHARED_TURNS
+
+    def write_entry(array: Node, position: Node, column: Node, entry: Node) -> Node:
+        if not is_shared:
+            return loops.store(array, position, entry)
+        is_repeated = ops.compare(Op.LT, column, ops.mul(turn, const(width)))
+        return loops.add_at(array, position, ops.select(is_repeated, const(0.0), entry))
 
     def write_chunk(matrix: Node) -> Node:
         start = 0
@@ -117,11 +127,15 @@ def in_a_loop(blocks: Sequence[Rows], variables: Variables) -> Node:
             def write(array: Node, row: Node, known: Tangents = known, start: int = start) -> Node:
                 for k, column in enumerate(columns):
                     position = ops.linear([(row, count), (column, 1)], start)
-                    array = loops.store(array, position, known.get(k, const(0.0)))
+                    array = write_entry(array, position, column, known.get(k, const(0.0)))
                 return array
 
             matrix = rows.each(matrix, write)
             start += rows.length * count
         return matrix
 
-    return loops.over(turn, loops.fill(sum(rows.length for rows in blocks) * count), write_chunk)
+    size = sum(rows.length for rows in blocks) * count
+    if not is_shared:
+        return loops.over(turn, loops.fill(size), write_chunk)
+    matrix = loops.carry_in(turn, loops.fill(size, const(0.0)))
+    return loops.accumulate(turn, [(matrix, write_chunk(matrix))])[0]

@@ -22,6 +22,7 @@ _GPU_BYTES = 16  # per clock and multiprocessor, from global memory
 _SCHEDULERS = 4
 _LATENCY = 3.0  # clocks per operation for a warp that has its scheduler to itself
 _OVERLAPPED_LATENCY = 2.2  # in float32 on CUDA, where no branch separates a thread's coordinates
+_DIVERGENCE = 0.1  # what each doubling of the particles in a warp adds to the time of its solvers
 _REGISTER_FILE = 65536
 _SPARE_REGISTERS = 36
 _WORKING_REGISTERS = 52
@@ -55,6 +56,8 @@ class Work:
     wide_steps: int = 0
     starts_narrow: bool = False
     """Whether one swarm starts, and the others join it only in a long search."""
+    diverges: bool = False
+    """Whether the objective's solvers take other paths at other points, so that a warp's particles wait for each other."""
 
 
 @lru_cache(maxsize=512)
@@ -82,7 +85,8 @@ def candidates(key: KernelKey, work: Work, properties: DeviceProperties) -> Iter
             yield from _divided(key, plan, min(parts, _CPU_PARTS))
         return
     most = 1 if key.packed or key.decode == Decode.KEYS else min(work.max_team, properties.max_team)
-    for team in (team for team in (1, 2, 4, 8, 16, 32) if team <= most and team < 2 * max(key.coords, work.widest)):
+    useful = WARP if work.diverges and properties.cheap_teams else max(key.coords, work.widest)
+    for team in (team for team in (1, 2, 4, 8, 16, 32) if team <= most and team < 2 * useful):
         if key.objective:
             yield _fused(key, work, properties, team)
         yield (plan := _staged(key, work, properties, team))
@@ -168,7 +172,7 @@ def step_seconds(layout: Layout, work: Work, properties: DeviceProperties) -> fl
         )
 
     operations += 8 * (plan.team.bit_length() - 1) if properties.cheap_teams else 3 * (plan.team - 1)
-    operations *= _slowdown(key, properties)
+    operations *= _slowdown(key, properties) * (1 + work.diverges * _DIVERGENCE * math.log2(WARP / plan.team))
     warps = layout.padded * plan.team / WARP
     if plan.fused:
         warps *= -(-swarms // properties.units)

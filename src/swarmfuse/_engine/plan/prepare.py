@@ -206,7 +206,7 @@ def assemble(
         (program.serial_cost, program.shared_cost, max(program.widest, 1)) if program else (0, 0, 1)
     )
     work = Work(task.searches, serial, shared, widest, scheme.cost, scheme.max_team, scheme.busy, scheme.wide_steps)
-    work = replace(work, starts_narrow=True) if scheme.starts_narrow else work
+    work = replace(work, starts_narrow=scheme.starts_narrow, diverges=task.has_solver and scheme.derivatives)
     plan = (
         choices.plan
         if choices and choices.plan
@@ -258,6 +258,7 @@ def _describe(problem: Problem, settings: Settings, program: Program | None, dev
         max_evals=settings.max_evals,
         max_iters=settings.max_iters,
         objectives=problem.objectives,
+        may_widen=program is not None,
         side_by_side=_GROUPS_PER_UNIT * device.properties.units if device.is_gpu else 1,
     )
 

@@ -2,7 +2,8 @@
 
 Each particle descends from one start and then takes another. Marquardt's diagonal scales the damping, and the gain
 ratio steers it by Nielsen's rule. A search ends when enough independent starts agree on its best value, or when
-many starts in a row have failed to improve on it. `levenberg.h` is the descent, and `multistart.h` the rest.
+many starts in a row have failed to improve on it. A search that leaves the device idle takes on more particles once
+it is clear that it needs many starts. `levenberg.h` is the descent, and `multistart.h` the rest.
 """
 
 from __future__ import annotations
@@ -18,6 +19,12 @@ _SPARE_OPERATIONS = 4e6  # searches times cost, below which a job is so short th
 _MOST_EFFORT = 16
 _MOST_EFFORT_WITH_SOLVER = 4  # whose cost is a guess, and far higher at poor starts
 _EVALS_PER_START = 100  # several times the usual number, so that the budget rarely ends a search
+
+_LEAST_COST_TO_WIDEN = 1e4  # below it, a step is too short to share among cores
+_WIDEST_ON_CPU = 128
+_WIDEST_ON_GPU = 1024
+_CPU_WIDTH_SHARE = 0.2  # of the descents to come; a single core loses about two thirds of it
+_GPU_PARTICLES_PER_GROUP = 4  # few, since the threads of a warp wait for each other's solvers
 
 _MULTISTART_FIELDS = (
     # A particle's descent
@@ -55,20 +62,26 @@ class Levenberg(Method):
             multiple = max(task.searches, (1 + task.dim) / 2 if task.has_solver else 1)
             effort = int(min(max(_SPARE_OPERATIONS / (multiple * max(task.cost, 1.0)), 1), most))
         # The fewer the particles, the sooner an easy problem ends; eight doubles fill the widest SIMD register.
-        population = max(32 if effort > 2 else 8 if task.double or task.units else 16, task.starts)
+        first = max(32 if effort > 2 else 8 if task.double or task.units else 16, task.starts)
         patience = (40 + 16 * task.dim) * effort
         if self.local_evals:
-            population, patience = 1, 0
+            first, patience = 1, 0
+        population = max(first, _widest(task, patience))
+        on_gpu = task.side_by_side > 1
+        if on_gpu and population > first:
+            first = min(max(first, 32), population)
         scheme = Scheme(
             prefix="multistart",
             sources=(Path(__file__).with_name("multistart.h"),),
             population=population,
-            default_evals=self.local_evals or _EVALS_PER_START * (2 * patience + population),
+            default_evals=self.local_evals or _EVALS_PER_START * (2 * patience + 2 * population - first),
             fields=_MULTISTART_FIELDS,
+            constants={"MULTISTART_FIRST_WIDTH": first},
             options={
                 "patience": patience,  # the starts without improvement that end a search
                 "agreement_threshold": 8.0 * effort,  # for agreed^2 / completed_starts
                 "least_progress": 0.1 / effort,  # of a descent in a window, as a share of its gap to the incumbent
+                "width_share": float(population) if on_gpu else _CPU_WIDTH_SHARE,  # a GPU widens all at once
             },
             team_random=True,
             cost=20.0 * task.dim,
@@ -78,6 +91,18 @@ class Levenberg(Method):
             versions=(StateVersion("multistart"),),
         )
         return scheme | levenberg_component(task)
+
+
+def _widest(task: Task, patience: int) -> int:
+    """The most particles that a search may take on, where the job leaves the device idle. A power of two, or 0."""
+    is_costly = task.has_solver or task.cost >= _LEAST_COST_TO_WIDEN
+    if not (task.may_widen and is_costly) or task.budgeted or task.terms:  # a long sum is divided instead
+        return 0
+    if task.side_by_side > 1:
+        most = min(patience, _WIDEST_ON_GPU, _GPU_PARTICLES_PER_GROUP * task.side_by_side // task.searches)
+    else:
+        most = min(int(2 * _CPU_WIDTH_SHARE * patience), _WIDEST_ON_CPU, 2 * _WIDEST_ON_CPU // task.searches)
+    return 1 << most.bit_length() >> 1
 
 
 class Screening(Levenberg):

@@ -5,10 +5,16 @@
 enum {
   START_FIRST,        // a particle's first
   START_INDEPENDENT,  // a later one, drawn from the box
-  START_PERTURBED     // built from the incumbent, so its result is no evidence
+  START_PERTURBED,    // built from the incumbent, so its result is no evidence
+  START_NONE          // the particle has not been wanted yet
 };
-// What a particle tells its swarm when its descent ends, as bits.
-enum { END_REACHED = 1, END_OF_FIRST_START = 2, END_IS_EVIDENCE = 4, END_IS_DETERMINED = 8 };
+// What a particle tells its swarm when its descent ends, as bits. In a search that widens, it sends the last until then.
+enum { END_REACHED = 1, END_OF_FIRST_START = 2, END_IS_EVIDENCE = 4, END_IS_DETERMINED = 8, END_OF_FIRST_IS_PENDING = 16 };
+
+// A search begins with MULTISTART_FIRST_WIDTH particles, and takes on more as it finds that it needs many starts.
+#define MULTISTART_WIDENS (MULTISTART_FIRST_WIDTH < POPULATION)
+#define MULTISTART_WIDTH (MULTISTART_WIDENS ? s->wanted : POPULATION)
+#define MULTISTART_WIDTH_STEP 8  // particles, which fill the widest SIMD register in float64
 
 #define MULTISTART_AGREEMENT (DOUBLE ? K(1e-6) : K(1e-4))  // losses this close, relatively, are taken for the same minimum
 #define MULTISTART_LOOSEST_AGREEMENT K(3e-3)               // the same, for the roughest model
@@ -20,7 +26,7 @@ enum { END_REACHED = 1, END_OF_FIRST_START = 2, END_IS_EVIDENCE = 4, END_IS_DETE
 INLINE void multistart_begin(Swarm *s) {
   s->best_loss = INF;
   s->best_end_loss = INF;
-  s->first_starts_running = POPULATION;
+  s->wanted = s->first_starts_running = MULTISTART_FIRST_WIDTH;
 #ifdef MULTISTART_NOTES_RUNNER_UP
   s->runner_up_loss = INF;
 #endif
@@ -31,7 +37,9 @@ INLINE void multistart_begin(Swarm *s) {
 INLINE void multistart_draw(Swarm *s, mask starting) {
   Rng *g = &s->team_rng;
   const real choice = random_unit(g);
-  const mask perturbs = splat_mask(s->first_starts_running == 0 && s->best_end_loss < LARGEST) & (choice < MULTISTART_PERTURBED_SHARE);
+  const mask is_first = splat_mask(s->steps == 0) | (splat_mask(MULTISTART_WIDENS) & (MINE(s->start_kind) == START_NONE));
+  const bool have_disagreed = s->first_starts_running == 0 || MULTISTART_WIDTH > MULTISTART_FIRST_WIDTH;
+  const mask perturbs = splat_mask(have_disagreed && s->best_end_loss < LARGEST) & NOT(is_first) & (choice < MULTISTART_PERTURBED_SHARE);
   const mask shrinks = choice > K(1) - MULTISTART_SHRUNK_SHARE;
   const real spread = HAS_OPEN_VARIABLES ? random_unit(g) : splat(1);
   const slot always_moved = random_below(g, DIM);
@@ -55,7 +63,7 @@ INLINE void multistart_draw(Swarm *s, mask starting) {
     if (any_lane(given)) x = pick(given, READ_AT(s->starts, pick_slot(given, ME, splat_slot(0)) * DIM + d), x);
     OWN(s->levenberg_trial_x, d) = pick(starting, clamp_real(x, low, high), OWN(s->levenberg_trial_x, d));
   }
-  const slot kind = pick_slot(perturbs, splat_slot(START_PERTURBED), splat_slot(s->steps ? START_INDEPENDENT : START_FIRST));
+  const slot kind = pick_slot(perturbs, splat_slot(START_PERTURBED), pick_slot(is_first, splat_slot(START_FIRST), splat_slot(START_INDEPENDENT)));
   MINE(s->start_kind) = pick_slot(starting, kind, MINE(s->start_kind));
 }
 
@@ -114,6 +122,10 @@ INLINE void multistart_accept(Swarm *s) {
     PUT(s->end_noise_floors, MULTISTART_AGREEMENT * sf_abs(loss) + K(16) * noise + multistart_model_noise(s));
     levenberg_start(s, finished);
   }
+#if MULTISTART_WIDENS  // a particle that is not wanted has the worst score, so it has just finished
+  flags |= bit_if(NOT(finished) & (MINE(s->start_kind) == START_FIRST), END_OF_FIRST_IS_PENDING);
+  MINE(s->start_kind) = pick_slot(ACTIVE, MINE(s->start_kind), splat_slot(START_NONE));
+#endif
   PUT_SLOT(s->end_flags, flags);
 }
 
@@ -124,27 +136,51 @@ INLINE void multistart_count_end(Swarm *s, int flags, scalar loss, scalar noise_
 #endif
   if (loss + noise_floor < s->best_end_loss) {
     s->agreed = 0;
-    s->starts_without_improvement = 0;
+    // The descents under way know nothing of this minimum, so they may use up only a little of the patience.
+    s->starts_without_improvement = MULTISTART_WIDENS ? MIN(s->job.patience / 4 - s->wanted, 0) : 0;
   }
   if (loss < s->best_end_loss) {
     s->best_end_loss = loss;
     s->best_end_noise_floor = noise_floor;
   }
-  s->first_starts_running -= (flags & END_OF_FIRST_START) != 0;
   s->starts_without_improvement += loss < LARGEST;
   if (!(flags & END_IS_EVIDENCE)) return;
   s->completed_starts++;
   s->agreed += (flags & END_IS_DETERMINED) && loss <= s->best_end_loss + s->best_end_noise_floor;
 }
 
+// How many independent starts the search will take before enough agree or its patience ends. The first starts that are
+// still running are given the benefit of the doubt.
+INLINE scalar multistart_starts_needed(const Swarm *s) {
+  const scalar share = (scalar)(s->agreed + s->first_starts_running + 1) / (s->completed_starts + s->first_starts_running + 1);
+  return MIN(s->job.agreement_threshold / (share * share), (1 - MULTISTART_PERTURBED_SHARE) * s->job.patience);
+}
+
+// The descents under way when a search ends are wasted, so its width is a share of the number that are still to come.
+INLINE void multistart_widen(Swarm *s) {
+  const scalar independent = multistart_starts_needed(s) - s->completed_starts - s->first_starts_running;
+  const scalar to_come = MIN(independent / (1 - MULTISTART_PERTURBED_SHARE), s->job.patience - MAX(s->starts_without_improvement, 0));
+  const int width = (int)MIN(s->job.width_share * to_come, POPULATION);
+  s->wanted = MAX(s->wanted, width / MULTISTART_WIDTH_STEP * MULTISTART_WIDTH_STEP);
+}
+
 INLINE bool multistart_update(Swarm *s) {
-  for (int i = 0; i < POPULATION; i++)
-    if (s->end_flags[i]) multistart_count_end(s, s->end_flags[i], s->end_losses[i], s->end_noise_floors[i]);
+  int first_pending = POPULATION;  // the lowest particle that is still in its first descent
+  for (int i = 0; i < MULTISTART_WIDTH; i++) {
+    const int flags = s->end_flags[i];
+    if (MULTISTART_WIDENS && flags == END_OF_FIRST_IS_PENDING) first_pending = MIN(first_pending, i);
+    if (!(flags & END_REACHED)) continue;
+    multistart_count_end(s, flags, s->end_losses[i], s->end_noise_floors[i]);
+    s->first_starts_running -= i < MULTISTART_FIRST_WIDTH && flags & END_OF_FIRST_START;
+  }
   s->best_loss = s->incumbent_value;
   // The smaller the share of starts that agree, the more minima there are, and the more starts must agree.
   const bool enough_agree = s->agreed > 0 && (scalar)s->agreed * s->agreed >= s->job.agreement_threshold * s->completed_starts;
   const bool out_of_patience = s->starts_without_improvement >= s->job.patience;
   const bool descending = s->job.patience && s->incumbent_value < s->best_end_loss;
-  s->has_converged = s->job.may_converge && s->first_starts_running == 0 && !descending && (enough_agree || out_of_patience);
+  // Fast descents must not outvote slow ones. So as many as the search needs are awaited by their numbers, whichever end first.
+  const bool awaits = s->first_starts_running > 0 || (first_pending < POPULATION && first_pending < multistart_starts_needed(s));
+  s->has_converged = s->job.may_converge && !awaits && !descending && (enough_agree || out_of_patience);
+  if (MULTISTART_WIDENS && !s->has_converged) multistart_widen(s);
   return true;
 }

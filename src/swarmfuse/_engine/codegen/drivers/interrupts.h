@@ -21,7 +21,7 @@ INLINE bool was_abandoned(const Swarm *s) { return *SIGNAL_OF(s) >= SIGNAL_ABAND
 #define NOTE_CUT(s) swap_if_equal((GLOBAL int *)SIGNAL_OF(s) + 1, 0, 1)
 #define STEP_WAS_CUT (SIGNAL_OF(s)[1] && s->wanted > 0)
 #else
-#define skips_evaluation(s, upto) false
+#define skips_evaluation(s, upto) (IS_CPU && (s)->me >= (upto))  // unwanted, in the step that seeds every stream
 #define was_abandoned(s) false
 #define NOTE_CUT(s)
 #define STEP_WAS_CUT false

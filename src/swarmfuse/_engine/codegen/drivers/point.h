@@ -72,13 +72,13 @@ typedef struct {
 #define UNROLL_SHARE(n) UNROLL_OWN
 #define UNROLL_TILES(n) ROLLED
 #endif
-#define EACH_SHARE_FROM(first, j, i, n)                                                                       \
-  UNROLL_SHARE(n) for (int j = (first), i = j * TEAM + (u32)THREAD % TEAM; j < CEILING(n, TEAM); j++, i += TEAM) \
-    if ((n) % TEAM == 0 || i < (n))
-#define EACH_SHARE(j, i, n) EACH_SHARE_FROM(0, j, i, n)
+#define EACH_SHARE_FROM(first, j, i, n) \
+  for (int j = (first), i = j * TEAM + (u32)THREAD % TEAM; j < CEILING(n, TEAM); j++, i += TEAM) if ((n) % TEAM == 0 || i < (n))
+#define EACH_SHARE(j, i, n) UNROLL_SHARE(n) EACH_SHARE_FROM(0, j, i, n)
+#define EACH_COSTLY_SHARE(j, i, n) ROLLED EACH_SHARE_FROM(0, j, i, n)
 
 // The same loop in two: `size` of a thread's iterations at a time while all threads have so many, and then the rest.
 #define TILED_TURNS(n, size) ((n) / ((size) * TEAM) * (size))
 #define EACH_SHARE_TILE(j, i, n, size) \
   UNROLL_TILES(n) for (int j = 0, i = (u32)THREAD % TEAM; j < TILED_TURNS(n, size); j += (size), i += (size) * TEAM)
-#define EACH_SHARE_REST(j, i, n, size) EACH_SHARE_FROM(TILED_TURNS(n, size), j, i, n)
+#define EACH_SHARE_REST(j, i, n, size) UNROLL_SHARE(n) EACH_SHARE_FROM(TILED_TURNS(n, size), j, i, n)
