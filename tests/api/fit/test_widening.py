@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pytest
 
 import swarmfuse as sf
 from swarmfuse._engine.plan import prepare

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..ir import ops
-from ..ir.nodes import GRAPH, Node, Table
+from ..ir.nodes import GRAPH, INT_LIMIT, Node, Table
 from ..ir.operations import BOOL, INT, LONG, REAL, Op
+from ..program import Fatal
 
 _SUFFIX = {REAL: "", INT: "_slot", LONG: "_long", BOOL: "_mask"}
 _C_TYPES = {REAL: ("scalar", "real"), INT: ("int", "slot"), LONG: ("u64", "longs"), BOOL: ("bool", "mask")}
@@ -38,6 +39,8 @@ class ConstantPool:
         if table not in self.offsets:
             self.offsets[table] = self.size
             self.size += table.values.size
+            if self.size > INT_LIMIT:
+                raise Fatal(f"the function reads more than the limit of {INT_LIMIT:,} numbers", "Use less data")
         return self.offsets[table]
 
     def values(self) -> NDArray[np.float64]:

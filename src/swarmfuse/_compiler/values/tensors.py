@@ -33,7 +33,8 @@ SMALL = 36
 """Arrays of separately traced numbers stay that way up to this size."""
 DEEPEST = 60
 """The longest chain of lazy arrays."""
-LARGEST = 2**24
+LARGEST, LARGEST_IN_FLOAT32 = 2**27, 2**24
+"""The most elements of an array. A real must hold each of its positions exactly."""
 
 
 def strides_of(shape: Shape) -> Shape:
@@ -53,8 +54,8 @@ class Tensor:
     def __init__(self, shape: Shape, kind: str) -> None:
         self.shape, self.kind, self.size = shape, kind, math.prod(shape)
         self._stored: Stored | None = None
-        if self.size > LARGEST:
-            raise Fatal(f"an array of shape {shape} is over the limit of {LARGEST:,} elements", "Use less data")
+        if self.size > (limit := LARGEST if GRAPH.double else LARGEST_IN_FLOAT32):
+            raise Fatal(f"an array of shape {shape} is over the limit of {limit:,} elements", "Use less data")
 
     def at(self, index: Index) -> Scalar:
         return self.flat(ops.linear(zip(index, strides_of(self.shape), strict=True)))

@@ -57,7 +57,7 @@ class Work:
     starts_narrow: bool = False
     """Whether one swarm starts, and the others join it only in a long search."""
     diverges: bool = False
-    """Whether the objective's solvers take other paths at other points, so that a warp's particles wait for each other."""
+    """Whether the objective's solvers take other paths at other points, so that a warp's particles must wait."""
 
 
 @lru_cache(maxsize=512)
