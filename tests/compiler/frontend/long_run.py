@@ -8,6 +8,7 @@ from Python at a point without setting a flag.
 
 import argparse
 import collections
+import gc
 import linecache
 import os
 import sys
@@ -100,13 +101,20 @@ def _block(first):
     return sum((counts for counts, _ in found), collections.Counter()), [line for _, lines in found for line in lines]
 
 
+def _collect_seldom():
+    """By default, the garbage collector takes a tenth of the time of tracing."""
+    gc.freeze()
+    gc.set_threshold(200_000)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("count", type=int)
     parser.add_argument("--skip", type=int, default=0, help="how many programs to leave out at the start")
     parser.add_argument("--processes", type=int, default=1)
     given, total, failed = parser.parse_args(), collections.Counter(), False
-    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(given.processes) as pool:
+    pool = ProcessPoolExecutor(given.processes, initializer=_collect_seldom)
+    with tempfile.TemporaryDirectory() as folder, pool:
         os.environ["SWARMFUSE_CACHE"] = folder
         for counts, wrong in pool.map(_block, range(given.skip // 128, -(-(given.skip + given.count) // 128))):
             total, failed = total + counts, failed or bool(wrong)
