@@ -180,7 +180,7 @@ class Swarms:
     def is_narrow(self) -> bool:
         """Whether there is work for only one core, although more may come."""
         may_be = self.setup.scheme.starts_narrow and self.setup.layout.plan.fused
-        return may_be and (self._heads is None or np.count_nonzero(self.running) <= 1)
+        return may_be and (self._heads is None or int(self.running.sum()) <= 1)
 
     @property
     def running(self) -> NDArray[np.bool_]:
