@@ -11,6 +11,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -45,6 +46,11 @@ def machine(devices=()):
     compiler = subprocess.run([C_COMPILER, "--version"], capture_output=True, text=True, check=True).stdout
     versions = [f"swarmfuse {sf.__version__}", f"Python {platform.python_version()}", f"NumPy {np.__version__}"]
     return "; ".join([*hardware, *versions, f"C baselines: {compiler.splitlines()[0]} {' '.join(C_FLAGS)}"])
+
+
+def on_cores(count):
+    """A context in which searches on the CPU have so many threads."""
+    return mock.patch.dict(os.environ, SWARMFUSE_THREADS=str(count))
 
 
 def timed(call, clock=time.perf_counter):

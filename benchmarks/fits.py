@@ -1,11 +1,9 @@
 """Curve fitting: how often `fit` finds the best fit, and its speed beside a loop over SciPy's `curve_fit`."""
 
-import os
 import sys
 import time
 import tracemalloc
 import warnings
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -51,24 +49,13 @@ def curve_fit_loop(batch, count, bounded):
     return (time.thread_time() - start) / count, params
 
 
-@contextmanager
-def one_core():
-    before = dict(os.environ)
-    os.environ["SWARMFUSE_THREADS"] = "1"
-    try:
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(before)
-
-
 def compare(title, batch, options, limits, loops):
     """A row for `fit` on each device and on one core, and for each loop. A fit is good within its entry of `limits`."""
     runs = []
     for device in options.devices:
         seconds, result = timed_warm(fitting(batch, device))
         runs.append((f"`fit` on {device}", seconds / len(batch.y), result.x))
-    with one_core():
+    with common.on_cores(1):
         seconds, result = timed_warm(fitting(batch, "cpu", len(batch.y) // 20), time.process_time)
         runs.append(("`fit` on one core", seconds / len(result.x), result.x))
     for bounded, count in loops.items():
@@ -144,7 +131,7 @@ def shared(options):
         own = rng.uniform([1, 1, -0.5], [5, 5, 0.5], (count, 3))
         y = two_rates(t, 2.5, 0.4, *own.T[:, :, None]) + rng.normal(0, 0.05, (count, len(t)))
         call = partial(sf.fit, two_rates, t, y, bounds, shared=["fast", "slow"], seed=0)
-        with one_core():
+        with common.on_cores(1):
             seconds, result = common.timed_warm(partial(call, device="cpu"), clock=time.process_time)
         rows.append((count, "`fit` on one core, from the bounds alone", seconds, f"{result.rss.sum():.6f}"))
         for device in (device for device in options.devices if device != "cpu"):

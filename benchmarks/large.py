@@ -163,8 +163,8 @@ def scaling(options):
     for title in WORK:
         row = []
         for cores in (1, 2, common.CORES):
-            os.environ["SWARMFUSE_THREADS"] = str(cores)
-            row.append(ours(title, "cpu")[0])
+            with common.on_cores(cores):
+                row.append(ours(title, "cpu")[0])
         common.print_row((title, *row, *(ours(title, device)[0] for device in others)))
 
 

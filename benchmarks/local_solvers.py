@@ -36,11 +36,12 @@ TRUSS_BEST = 5060.85
 
 
 def warm_runs(device, seeds, fun, bounds, **options):
-    """The seconds and the result for each seed."""
+    """The seconds and the result for each seed. A CPU gets one core."""
     search = functools.partial(sf.minimize, fun, bounds, device=device, progress=False, **options)
     search(seed=0, callback=lambda result: True)
     clock = time.process_time if device == "cpu" else time.perf_counter
-    return [common.timed(functools.partial(search, seed=seed), clock) for seed in seeds]
+    with common.on_cores(1):
+        return [common.timed(functools.partial(search, seed=seed), clock) for seed in seeds]
 
 
 def summary(runs, target):
@@ -66,9 +67,8 @@ def rosenbrock(options):
 def cluster(options):
     seeds, target, rows = range(2 if options.quick else 10), large.CLUSTER_BEST + 1e-4, []
     for device in options.devices:
-        # A budget in iterations keeps a CPU to one swarm, and so to one core.
-        limit = {"max_iters": 10**9, "timeout": 20} if device == "cpu" else {"max_time": 5}
-        runs = warm_runs(device, seeds, large.cluster, large.CLUSTER_BOUNDS, target=target, **limit)
+        limit = 20 if device == "cpu" else 5
+        runs = warm_runs(device, seeds, large.cluster, large.CLUSTER_BOUNDS, target=target, max_time=limit)
         rows.append((device, *summary(runs, target), " ".join(f"{seconds:.1f}" for seconds, _ in runs)))
     header = ("", f"found of {len(seeds)}", "median s", "longest s", "evaluations", "each")
     common.print_table("38 atoms to -173.928, within 20 s on one core or 5 s on a GPU", header, rows)
