@@ -162,6 +162,8 @@ class Program:
     reductions: Reductions = field(default_factory=Reductions)
     worst_cost: float = 0.0
     """Rough operations per evaluation if every loop runs to its limit."""
+    source_in_lanes: str | None = None
+    """The same function for a CPU whose lanes all hold one point, if they can share most of its work."""
     raises: bool = False
     """Whether an uncaught `raise` or `assert` can be reached. Bit 0 of the whole number `out[outputs]` says where."""
     flags: tuple[Flag, ...] = ()

@@ -7,6 +7,10 @@
 #pragma GCC optimize("no-tree-dominator-opts", "no-tree-bit-ccp", "no-forward-propagate", "no-tree-dse", "no-dse")
 #pragma GCC optimize("no-ipa-cp", "no-ipa-sra", "no-partial-inlining", "no-tree-sink", "no-tree-reassoc", "no-lra-remat")
 #endif
+// Exponentials and the like are long chains of dependent instructions. They overlap only if the compiler interleaves them.
+#if defined(SHORT_OBJECTIVE) && __GNUC__ >= 12 && !defined(__clang__)
+#pragma GCC optimize("schedule-insns", "sched-pressure")
+#endif
 // Where GCC 12 reassociates `(a == b) | (a < b)` on lanes, it may turn the first mask into `a <= b` for all its readers.
 // Clang has no such option, so it is not among the flags. Before version 12, the pragma drops those that it does not name.
 #if defined(__GNUC__) && !defined(__clang__)

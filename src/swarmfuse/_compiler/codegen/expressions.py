@@ -57,6 +57,7 @@ class Expressions:
         self.mine: dict[Node, str] = {}  # the indices of an open EACH_SHARE over DIM, with their iterations
         self.rows: list[Node] = []  # the indices of the latest shared loop
         self.transposes: dict[Table, Table] = {}  # of the matrices whose rows those count, while it is open
+        self.in_lanes: Node | None = None  # the index of an open loop whose terms lie in consecutive lanes
 
     def c_type(self, node: Node) -> str:
         return _C_TYPES[node.kind][node.varying]
@@ -115,10 +116,18 @@ class Expressions:
             position = f"{self.name(index)} + {offset}" if offset else self.name(index)
         if node.op is Op.DATA and not gather and (transposed := self._transposed_position(node)):
             position = f"TEAM > 1 ? {transposed} : {position}"
+        if node.op in (Op.DATA, Op.ROW) and self._is_consecutive(index):
+            return f"{node.op.name}_FROM(LANE_OF({position}, 0))"
         read = f"{node.op.name}{'_AT' if gather else ''}({position})"
         if node.op is Op.INTS:
             return f"integer_to_slot({read})" if gather else f"(int){read}"
         return read
+
+    def _is_consecutive(self, position: Node) -> bool:
+        """Whether it rises by one from each lane to the next."""
+        if not (self.in_lanes and position.varying):
+            return False
+        return {node: step for node, step in ops.terms_of(position)[0].items() if node.varying} == {self.in_lanes: 1}
 
     def _transposed_position(self, node: Node) -> str | None:
         """Where an entry of a matrix lies in the transposed copy, if it has one and a team shares the rows."""

@@ -1,4 +1,4 @@
-"""The headers of loops over the range of an index: plain, shared by a team, divided among groups, or in tiles."""
+"""The headers of loops over an index: plain, shared by a team, divided among groups, in tiles or lanes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -58,6 +58,17 @@ class Headers(Statements):
         if shared:
             self.mine = {}
             self.shares.append((self.cost - before, count))
+
+    @contextmanager
+    def each_in_lanes(self, index: Node) -> Iterator[tuple[str, str]]:
+        """A loop that `divides`, with a term in each lane. Gives its counter, and the mask of the lanes that count."""
+        count, j, i, before = index.high + 1, self.fresh("j"), self.fresh("i"), self.cost
+        self.in_lanes = index
+        with self.nested(f"EACH_TERM_IN_LANES({self.divided.count}, {j}, {i}, {count})", count, count, j):
+            self.names[index] = self.variable("i", index, f"{i} + lane_numbers()")
+            yield j, f"IS_NEW_TERM({self.names[index]})"
+        self.in_lanes = None
+        self.shares.append((self.cost - before, count))
 
     def _share(self, suffix: str, iterations: dict[Node, str], j: str, i: str, divides: bool, tile_size: int) -> str:
         """Start a loop that a team shares, in the words of `point.h` and `reductions.h`."""

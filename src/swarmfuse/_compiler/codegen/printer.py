@@ -9,7 +9,7 @@ import numpy as np
 from ..ir import ops
 from ..ir.functions import Function
 from ..ir.loops import size_of
-from ..ir.nodes import DEEPEST_LOOP, GRAPH, Node, const
+from ..ir.nodes import DEEPEST_LOOP, GRAPH, Node, Table, const
 from ..ir.operations import ARRAY, Op
 from ..ir.rewrite import without_marks
 from ..ir.scopes import plain, trips
@@ -19,7 +19,7 @@ from .expressions import literal
 from .headers import Headers
 from .schedule import Block, Scheduler
 from .statements import MAX_STATEMENTS_WITH_ODES, Unit, rolled
-from .tiling import Tile, tile_of, transposes
+from .tiling import Tile, lanes_of, tile_of, transposes
 
 SHARED_WORK = 40
 """A team shares a loop that adds to arrays if it has this much work for each entry, since each takes a team sum."""
@@ -43,26 +43,22 @@ Definitions = dict[Function, tuple[str, list[str]]]
 def print_program(outputs: Sequence[Node], dim: int) -> Program:
     """The program that computes these nodes. An ARRAY among them gives all its entries."""
     outputs = without_marks([node if node.kind == ARRAY else ops.real(node) for node in outputs])
-    *starts, count = accumulate((size_of(node) if node.kind == ARRAY else 1 for node in outputs), initial=0)
-    unit, definitions = Unit(), Definitions()
+    unit = Unit()
     if GRAPH.has_ode:
         unit.most_statements = MAX_STATEMENTS_WITH_ODES
-    printer = _Printer(unit, definitions, outputs, dim)
-    printer.results(
-        outputs, [f"(out + {k})" if n.kind == ARRAY else f"out[{k}]" for n, k in zip(outputs, starts, strict=True)]
-    )
-    lines = ["INLINE void objective(Point *p, real *out) {", *printer.lines, "}", ""]
-    if definitions:  # a kernel may include this text twice
-        lines.insert(1, "    const Tables tables = TABLES_OF(p);")
-        defined = [line for _, text in definitions.values() for line in text]
-        lines = ["#ifndef OBJECTIVE_FUNCTIONS", "#define OBJECTIVE_FUNCTIONS", *defined, "#endif", *lines]
+    printer = _Printer(unit, Definitions(), outputs, dim)
+    source, source_in_lanes = printer.objective(outputs), None
+    if printer.divided.terms >= MANY_TERMS and unit.statements < LONG_PROGRAM:
+        lanewise = _LanePrinter(Unit(unit.data, unit.ints), Definitions(), outputs, dim)
+        text = lanewise.objective(outputs)
+        source_in_lanes = text if 2 * lanewise.cost_in_lanes > lanewise.cost else None
     data, ints = unit.data.values(), unit.ints.values().astype(np.int64)
     data.flags.writeable = ints.flags.writeable = False
     return Program(
-        source="\n".join(lines),
+        source=source,
         data=data,
         ints=ints,
-        outputs=count,
+        outputs=sum(map(_entries_of, outputs)),
         serial_cost=printer.cost - sum(work for work, _ in printer.shares),
         shared_cost=sum(work for work, _ in printer.shares),
         widest=max(printer.shares, default=(0, 1))[1],
@@ -70,7 +66,12 @@ def print_program(outputs: Sequence[Node], dim: int) -> Program:
         scratch=unit.scratch,
         reductions=printer.divided,
         worst_cost=printer.worst_cost,
+        source_in_lanes=source_in_lanes,
     )
+
+
+def _entries_of(output: Node) -> int:
+    return size_of(output) if output.kind == ARRAY else 1
 
 
 class _Printer(Headers):
@@ -81,6 +82,17 @@ class _Printer(Headers):
         self.scheduler = Scheduler(results)
         self.finals: dict[Node, dict[Node | int, str]] = {}  # for each loop or call, where its values have ended up
         self.homes: dict[Node, str] = {}  # the first writer of each array of results, and the place for that array
+
+    def objective(self, outputs: Sequence[Node]) -> str:
+        """The whole text."""
+        starts = zip(outputs, accumulate(map(_entries_of, outputs), initial=0), strict=False)
+        self.results(outputs, [f"(out + {k})" if node.kind == ARRAY else f"out[{k}]" for node, k in starts])
+        lines = ["INLINE void objective(Point *p, real *out) {", *self.lines, "}", ""]
+        if self.definitions:  # a kernel may include this text twice
+            lines.insert(1, "    const Tables tables = TABLES_OF(p);")
+            defined = [line for _, text in self.definitions.values() for line in text]
+            lines = ["#ifndef OBJECTIVE_FUNCTIONS", "#define OBJECTIVE_FUNCTIONS", *defined, "#endif", *lines]
+        return "\n".join(lines)
 
     def results(self, nodes: Sequence[Node], places: Sequence[str]) -> None:
         """Compute the function's results. An array is built in its place."""
@@ -299,7 +311,7 @@ class _Printer(Headers):
         totals = [self.variable("s", node, f"splat({literal(ops.NEUTRAL[node.attr])})") for node in step]
         divides = shared and self.divides(index, step)
         if shared:
-            self.transposes = transposes(self.scheduler, index, terms)
+            self.transposes = self.transposes_for(index, terms)
         if tile := self.tile_for(index, terms):
             with self.each_tile(index, tile, shared, divides):
                 self.add_terms(step * tile.size, totals * tile.size, list(chain(*tile.roots)), at_once=False)
@@ -331,9 +343,39 @@ class _Printer(Headers):
         add_computed()
         assert not due
 
+    def transposes_for(self, index: Node, terms: list[Node]) -> dict[Table, Table]:
+        return transposes(self.scheduler, index, terms)
+
     def tile_for(self, index: Node, roots: list[Node], carries: Sequence[Node] = ()) -> Tile | None:
         """A long program gets no more tiles, which would slow its build."""
         return tile_of(self.scheduler, index, roots, carries) if self.unit.statements < LONG_PROGRAM else None
+
+
+class _LanePrinter(_Printer):
+    """For a CPU that evaluates one point in all its lanes, which then share the terms of the long reductions."""
+
+    cost_in_lanes = 0.0
+
+    def reductions(self, step: Step, shared: bool) -> None:
+        index, terms = step[0].args[0], [node.args[1] for node in step]
+        is_long = shared and self.divides(index, step) and index.high + 1 >= MANY_TERMS
+        if not (tile := is_long and lanes_of(self.scheduler, index, terms)):
+            return super().reductions(step, shared)
+        neutral = [f"splat({literal(ops.NEUTRAL[node.attr])})" for node in step]
+        totals = [self.variable("s", node, start) for node, start in zip(step, neutral, strict=True)]
+        with self.each_in_lanes(tile.indices[0]) as (turn, is_new):
+            self.add_terms(step, totals, tile.roots[0], at_once=False)
+            resets = (f"{s} = pick({is_new}, {s}, {start});" for s, start in zip(totals, neutral, strict=True))
+            self.write(f"if (UNLIKELY({turn} == 0)) {{ {' '.join(resets)} }}")
+        self.close_branch()
+        for node, total in zip(step, totals, strict=True):
+            self.write(f"{total} = {node.attr}_across_lanes({total});")
+        self.combine_parts([(node.attr, 1, "", total) for node, total in zip(step, totals, strict=True)])
+        self.names.update(zip(step, totals, strict=True))
+        self.cost_in_lanes += self.shares[-1][0]
+
+    def transposes_for(self, index: Node, terms: list[Node]) -> dict[Table, Table]:
+        return {}  # they serve only teams
 
 
 def _first_writer(array: Node, uses: Counter[Node]) -> Node:

@@ -1,7 +1,7 @@
 """Register tiling of matrix products: a loop over the entries of a product computes several in each iteration.
 
 The scheduler then fuses their sums into one inner loop, which loads the operand that they share only once. Each sum
-keeps its terms and their order.
+keeps its terms and their order. A loop over data can likewise compute several terms at once, one in each SIMD lane.
 """
 
 from collections.abc import Sequence
@@ -21,6 +21,7 @@ MOST_NODES = 120
 """In the body of a loop, which is printed again for each entry of a tile."""
 LARGEST_TRANSPOSED = 1 << 20
 """Entries of a matrix, whose transposed copy is kept beside the original."""
+_NEED_COMMON_INDEX = (Op.LOOP, Op.CALL, Op.STORE, Op.UNIFORM, Op.BIT, Op.POPCOUNT)
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,24 @@ def tile_of(scopes: Scopes, index: Node, roots: Sequence[Node], carries: Sequenc
     for twin in tile.indices:
         handed_on = dict(zip(carries, tile.roots[-1], strict=False)) if tile.roots else {}
         tile.roots.append(substitute(roots, {**handed_on, index: twin}, _fixed(index, roots)))
+    return tile if _has_invariants(scopes, index, roots, tile) else None
+
+
+def lanes_of(scopes: Scopes, index: Node, terms: Sequence[Node]) -> Tile | None:
+    """The terms of some reductions with another index in each SIMD lane, unless they need a common one."""
+    if any(node.op in _NEED_COMMON_INDEX for node in _inside(index, terms)):
+        return None
+    twin = _twin(index)
+    twin.varying = True
+    tile = Tile([twin], [substitute(terms, {index: twin}, _fixed(index, terms))], set())
+    return tile if _has_invariants(scopes, index, terms, tile) else None
+
+
+def _has_invariants(scopes: Scopes, index: Node, roots: Sequence[Node], tile: Tile) -> bool:
+    """Whether what the copies read from outside the loop is computed for the originals."""
     known = set(scopes.invariants(index, roots))
     needed = scopes.invariants(index, [root for roots in tile.roots for root in roots])
-    return tile if all(node in known or node.constant for node in needed) else None
+    return all(node in known or node.constant for node in needed)
 
 
 def transposes(scopes: Scopes, index: Node, terms: Sequence[Node]) -> dict[Table, Table]:

@@ -34,6 +34,7 @@ _ENUMS = (
 _BOX_REGISTERS = 16
 _SCORED = {"extra_outputs", "variables"}  # the last own fields, which evaluation fills
 _LONGEST_COPY = 8000  # characters of an objective that is still quick to build twice
+_LONGEST_SCHEDULED = 30_000  # the same, for one whose instructions GCC is to interleave
 
 
 class _Parts(NamedTuple):
@@ -89,6 +90,7 @@ def _objective_unit(key: KernelKey, parts: _Parts, prelude: str) -> Unit:
     texts = (sources.prelude(prelude), _read(INCLUDE, "particles.h"), parts.point, parts.objective, parts.calls)
     named = set(_CONSTANT.findall("\n".join(texts))) - {"POPULATION"}
     constants = {name: value for name, value in parts.constants.items() if name in named} | {"EXPORTS_OBJECTIVE": 1}
+    constants |= {"SHORT_OBJECTIVE": 1} if len(parts.objective) <= _LONGEST_SCHEDULED else {}
     return Unit(_joined(constants, *texts), ("call_objective", "call_twin") if key.twin else ("call_objective",))
 
 
@@ -167,6 +169,7 @@ def _driver_constants(layout: Layout) -> dict[str, int]:
         "SCORED_OFFSET": min(scored, default=layout.body_bytes),
         "X_OFFSET": slots["x"].offset,
         **({"EXTRA_OUTPUTS_OFFSET": slots["extra_outputs"].offset} if "extra_outputs" in slots else {}),
+        "TERMS_IN_LANES": key.terms_in_lanes,
         **key.outputs.constants(),
         **dict(key.driver_constants),
     }

@@ -73,7 +73,8 @@ def choose_plan(key: KernelKey, work: Work, properties: DeviceProperties, driver
 def candidates(key: KernelKey, work: Work, properties: DeviceProperties) -> Iterator[Plan]:
     """Every plan worth considering."""
     if not properties.threaded:
-        width = min(properties.vector_bytes // (8 if key.double else 4), 1 << (key.population - 1).bit_length())
+        width = properties.vector_bytes // (8 if key.double else 4)
+        width = width if key.terms_in_lanes else min(width, 1 << (key.population - 1).bit_length())
         if key.objective:
             yield Plan(True, False, width)
         # A power of two, so that a small change to the objective seldom changes the method's text.

@@ -72,6 +72,8 @@ class KernelKey:
     fast_math: bool
     interruptible: bool
     """Whether a step may take so long that the host must be able to cut it short."""
+    terms_in_lanes: bool
+    """Whether the only particle takes all of a CPU's lanes, which share the terms of its long reductions."""
 
     def __hash__(self) -> int:
         """From the parts that are quick to hash and tell most keys apart."""
@@ -106,6 +108,7 @@ class _Traits(NamedTuple):
     double: bool
     fast_math: bool
     interruptible: bool
+    terms_in_lanes: bool
 
 
 def kernel_key(
@@ -119,6 +122,7 @@ def kernel_key(
     generator = settings.rng if settings.rng != "auto" else "mwc64x" if threaded else "xoshiro"
     if scheme.derivatives and not problem.least_squares:
         raise ValueError(f"the method {scheme.prefix!r} needs least-squares derivatives, which only `fit` has")
+    in_lanes = program.source_in_lanes if program and scheme.population == 1 and not threaded else None
     traits = _Traits(
         outputs=problem.outputs,
         cube=threaded and space.is_cube,
@@ -126,7 +130,7 @@ def kernel_key(
         discrete=space.codes is not None and bool(space.discrete.any()),
         open=space.is_open,
         decode=decode,
-        objective=program.source if program else None,
+        objective=in_lanes or (program.source if program else None),
         twin=program.twin_source if isinstance(program, Differentiated) else None,
         derivatives=problem.derivatives,
         reads_all=bool(program and program.reads_all),
@@ -138,6 +142,7 @@ def kernel_key(
         double=settings.dtype.itemsize == 8,
         fast_math=settings.fast_math,
         interruptible=program is not None and _may_take_long(program, scheme),
+        terms_in_lanes=in_lanes is not None,
     )
     return _key(scheme, traits)
 
@@ -205,6 +210,7 @@ def _key(scheme: Scheme, traits: _Traits) -> KernelKey:
         double=traits.double,
         fast_math=traits.fast_math,
         interruptible=traits.interruptible,
+        terms_in_lanes=traits.terms_in_lanes,
     )
     return _first_equal(key)
 

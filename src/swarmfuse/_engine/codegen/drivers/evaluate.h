@@ -61,6 +61,11 @@ INLINE void run_objective(Swarm *s, real *out, int reduction, int part) {
 #else
   p.mine = s->x;
 #endif
+#if TERMS_IN_LANES
+  SCRATCH(genes, in_all_lanes, COORDS);
+  for (int d = 0; d < COORDS; d++) in_all_lanes[d] = LANE_OF(OWN(p.mine, d), 0) - (genes){0};
+  p.mine = in_all_lanes;
+#endif
 #if TEAM > 1 && IN_REGISTERS
 #if READS_ALL
   EACH_DIM(j, d) MY_ROW(s->team_x, j) = OWN(p.mine, j);
