@@ -107,6 +107,10 @@ class Buffer(ABC):
     def write_now(self, value: int, offset: int) -> None:
         """Set an `int` while kernels run, from any thread. The buffer must come from `allocate_signalled`."""
 
+    def offset_of(self, array: NDArray[Any]) -> int:
+        """On a device that `reads_host_memory`: where kernels find a contiguous array, which the buffer keeps alive."""
+        raise NotImplementedError
+
 
 class Module(ABC):
     """Kernels built for one device."""
@@ -131,6 +135,7 @@ class Device(ABC):
     name: str
     """As in `device=`: "cpu", "cuda:0" or "opencl:0"."""
     model: str
+    reads_host_memory = False
     prelude: str
     properties: DeviceProperties
     is_gpu = False

@@ -13,6 +13,8 @@ MAX_ENTRIES = 128
 MAX_VARIANTS = 4
 """Entries for one function and signature: a miss checks each of them."""
 MAX_BYTES = 2**28
+ONE_CALL = 6
+"""The translations that one call of the interface may use."""
 
 
 class _Entry(NamedTuple):
@@ -42,11 +44,18 @@ def translation(root: tuple[Any, ...], signature: Signature) -> Program | Compil
     with _lock:
         for stale in variants[MAX_VARIANTS - 1 :]:
             _entries.pop(id(stale), None)
-        room = MAX_BYTES - made.size
-        while _entries and (len(_entries) >= MAX_ENTRIES or sum(entry.size for entry in _entries.values()) > room):
-            del _entries[next(iter(_entries))]
         _entries[id(made)] = made
+        while len(_entries) > MAX_ENTRIES or _is_too_large(list(_entries.values())):
+            del _entries[next(iter(_entries))]
     return outcome
+
+
+def _is_too_large(entries: list[_Entry]) -> bool:
+    """The largest data of the latest few do not count, or a large fit would be traced anew at every call."""
+    pools = {id(each.outcome.data): each.outcome.data.nbytes for each in entries if isinstance(each.outcome, Program)}
+    latest = (each.outcome.data.nbytes for each in entries[-ONE_CALL:] if isinstance(each.outcome, Program))
+    total = sum(pools.values()) + sum(each.size for each in entries)
+    return len(entries) > 1 and total - max(latest, default=0) > MAX_BYTES
 
 
 def _code_or_type(value: Any) -> object:
@@ -56,7 +65,7 @@ def _code_or_type(value: Any) -> object:
 
 
 def _size(outcome: Program | CompileError, guards: list[Guard]) -> int:
-    """The bytes of data that an entry keeps alive."""
+    """The bytes that an entry keeps alive, apart from its program's `data`, which others may share."""
     prints = (part for *_, expected in guards for part in (expected if type(expected) is tuple else (expected,)))
     copies = sum(len(part) for part in prints if isinstance(part, bytes))
-    return copies + (outcome.data.nbytes + outcome.ints.nbytes if isinstance(outcome, Program) else 0)
+    return copies + (outcome.ints.nbytes if isinstance(outcome, Program) else 0)

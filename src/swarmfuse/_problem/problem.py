@@ -93,6 +93,9 @@ class Problem:
     """Whether the gradient and that vector's Jacobian follow, once a scheme has requested them."""
     with_gradient: Callable[..., Any] | None = None
     """Called like `fun`, it gives `(value, gradient)` from the user's `jac`."""
+    in_pieces: Callable[..., Any] | None = None
+    """Called like `fun`. It is faster and needs less memory, but gives the same only if the data's points are
+    independent. So its value counts only where it equals the kernel's."""
     simulation: Simulation | None = None
     """With `Returned`: what gives the value of `fun` and those of the last constraints in one call."""
 

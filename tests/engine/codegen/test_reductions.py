@@ -14,6 +14,7 @@ RNG = np.random.default_rng(0)
 T = np.linspace(0, 4, 40_003)
 SAMPLES = RNG.normal(1, 2, T.size)
 CURVE = 3 * np.exp(-0.7 * T) + RNG.normal(0, 0.1, T.size)
+ORDER = RNG.permutation(T.size)
 BOX = [(0.5, 2), sf.Log(0.5, 2), sf.Integer(1, 3)]
 
 
@@ -35,6 +36,24 @@ def test_every_particle_gets_numpys_value(device):
         found = sf.minimize_batch(lambda x, sign: sign * chained(x), BOX, np.full(2, sign), device=device, **options)
         assert found.profile.parts > 1
         np.testing.assert_allclose(found.fun, min(sign * chained(x) for x in starts), rtol=1e-11)
+
+
+def irregular(x):
+    """Data that are read backwards, by a table of positions, by the point, and in an inner sum."""
+    pairs = np.sum(np.sin(x[:2, None] * T), axis=0)
+    return np.sum(np.exp(-x[0] * T[::-1]) * SAMPLES[ORDER] + pairs * x[ORDER % 3] + np.arange(T.size) * 1e-5)
+
+
+@pytest.mark.parametrize(("fun", "dtype"), [(chained, "f8"), (irregular, "f8"), (irregular, "f4")])
+def test_the_lanes_share_the_terms_of_a_lone_particle(fun, dtype):
+    starts = np.column_stack([RNG.uniform(0.5, 2, (40, 2)), [1, 2] * 20])
+    options = {"method": sf.PSO(1), "max_evals": 1, "profile": True, "evaluate": "compiled", "device": "cpu"}
+    for count in (2, 40):  # with and without parts
+        x0 = sf.PerProblem(starts[:count])
+        found = sf.minimize_batch(lambda x, _: fun(x), BOX, np.zeros(count), x0=x0, dtype=dtype, **options)
+        assert found.profile.width > 1
+        assert (found.profile.parts > 1) == (count == 2)
+        np.testing.assert_allclose(found.fun, list(map(fun, found.x)), rtol=1e-11 if dtype == "f8" else 1e-4)
 
 
 def test_a_nan_in_one_part_spoils_the_point():

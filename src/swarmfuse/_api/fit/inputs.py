@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._compiler import Signature, translate
 from ..._engine.effects import ledger
 from ..._engine.failed_solves import first_solved
 from ..._engine.objective import quiet_arithmetic
@@ -33,6 +34,7 @@ from .parsed import ParsedFit
 from .statistics import Statistics
 
 _FLOAT32_NOISE = 1e-6
+_FEW_POINTS = 61  # seldom the length of anything else
 
 
 def parse_fit(
@@ -61,10 +63,11 @@ def parse_fit(
         raise ValueError(f"ydata is empty: its shape is {tuple(axes.values.shape)}")
     parameters = parse_parameters(model, bounds, settings.x0)
     common = parameters.places("shared", shared)
-    xdata, batch_axes, values = _find_curve(parameters, axes, data)
+    may_compile = settings.evaluate in ("auto", "compiled")
+    xdata, batch_axes, values = _find_curve(parameters, axes, data, may_compile)
     if data.dim is None and values is not None and axes.ends_with(values.shape) == (False, True):
         axes = Axes(data, infer=False)  # the model lays out its curve as ydata does
-        xdata, batch_axes, values = _find_curve(parameters, axes, data)
+        xdata, batch_axes, values = _find_curve(parameters, axes, data, may_compile)
     common = common if batch_axes else ()  # one curve has nothing to share with
     if unit := time_type(xdata.array if isinstance(xdata, PerProblem) else xdata):
         warn(
@@ -85,7 +88,8 @@ def parse_fit(
     rows = tuple(curves.rows.values())
     shape = curves.batch or None
     problem = parse_problem(losses.loss, bounds, (curve,), replace(settings, x0=x0), rows, shape, parameters.names)
-    problem = replace(problem, skipped=curves.skipped)
+    in_pieces = partial(losses.loss_in_pieces, curves.shape) if losses.is_divisible(curve, curves.shape) else None
+    problem = replace(problem, skipped=curves.skipped, in_pieces=in_pieces)
     if _as_in_curve_fit(bounds):
         warn(
             f"bounds={checks.quote(bounds)} is read as a (low, high) for each parameter, not as curve_fit's"
@@ -119,7 +123,9 @@ def parse_fit(
     )
 
 
-def _find_curve(parameters: Parameters, axes: Axes, data: Data) -> tuple[Any, int, NDArray[Any] | None]:
+def _find_curve(
+    parameters: Parameters, axes: Axes, data: Data, may_compile: bool
+) -> tuple[Any, int, NDArray[Any] | None]:
     """Arranged xdata, the number of the batch's axes, and the model's values if a trial call gave a curve of ydata.
 
     Whatever fails here is left for the checks of the simplest reading to explain.
@@ -133,9 +139,9 @@ def _find_curve(parameters: Parameters, axes: Axes, data: Data) -> tuple[Any, in
             with contextlib.suppress(Exception):
                 bounds, x0 = parameters.of_one_curve()
                 problem = parse_problem(losses.loss, bounds, (), Settings(x0=x0), names=parameters.names)
-                values = _try_model(
-                    parameters.model, problem, _of_one_curve(xdata, shape[:batch_axes], data.mask), shape
-                )
+                trial = parameters.model, problem, _of_one_curve(xdata, shape[:batch_axes], data.mask), shape
+                values = _try_on_few_points(*trial) if may_compile else None
+                values = _try_model(*trial) if values is None else values
             if values is None or values.dtype.kind not in "fiubc":
                 continue
             if (values.shape or shape[most:]) == shape[batch_axes:]:
@@ -181,6 +187,28 @@ def _try_model(model: Callable[..., Any], problem: Problem, xdata: Any, shape: S
 
     with quiet_arithmetic():
         return first_solved(values_at, sample_points(problem), lambda v: v.shape == shape[len(shape) - v.ndim :])
+
+
+def _try_on_few_points(model: Callable[..., Any], problem: Problem, xdata: Any, shape: Shape) -> NDArray[Any] | None:
+    """For a long curve: an array like that of `_try_model`, if the start of xdata's last axis shows it to fit `shape`.
+
+    A model might keep something from its first call, so the compiler must first find that this one does not.
+    """
+    if not isinstance(xdata, np.ndarray) or math.prod(shape) < losses.LONG_CURVE or xdata.size < losses.LONG_CURVE:
+        return None
+    if not xdata.shape[-1] == shape[-1] > _FEW_POINTS:
+        return None
+    few, short = xdata[..., :_FEW_POINTS].astype(np.float64), (*shape[:-1], _FEW_POINTS)
+    with contextlib.suppress(Exception):
+        if not translate(_total, (model, few), Signature(problem.space.dim, True)).assigns:
+            values = _try_model(model, problem, few, short)
+            if values is not None and values.ndim and values.shape == short[-values.ndim :]:
+                return np.broadcast_to(values[..., :1], shape[-values.ndim :])
+    return None
+
+
+def _total(params: Any, model: Callable[..., Any], xdata: Any) -> Any:
+    return np.sum(np.abs(model(xdata.copy(), *params)))
 
 
 def _check_values(values: NDArray[Any], curves: Curves, xdata: Any) -> None:

@@ -6,7 +6,8 @@ loss near a point is loss + 2 g.d + d.H d, and for plain least squares H is the 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,10 @@ LOSSES = ("linear", *ROBUST, "poisson")
 SUMS = 2
 """The arrays that `terms` adds: whether a point is present, and its squared residual."""
 
+LONG_CURVE = 1 << 17
+"""From this many points on, the host avoids calls of the model on all of them."""
+
+_PIECE = 1 << 13  # points, whose temporary arrays stay in the cache
 _EPSILON = float(np.finfo(np.float64).eps)
 _FEWEST_COUNTS = 1e-30
 
@@ -72,6 +77,34 @@ def terms(params: Any, *data: Any) -> tuple[Any, ...]:
     rho, weight, bending = robust(curve.loss, square / scale)
     curvature = np.maximum(weight + curve.bend * bending, _EPSILON)
     return residual, scale * rho, weight * residual, curvature, present, square
+
+
+def is_divisible(curve: Curve, shape: tuple[int, ...]) -> bool:
+    """Whether it is one long, real curve of this `shape`, with independent errors and `xdata` for every point."""
+    is_long = not curve.own and np.size(curve.ydata) == math.prod(shape) >= LONG_CURVE
+    return is_long and curve.numeric and curve.whitening is None and curve.xdata.shape[-len(shape) :] == shape
+
+
+def parts_of(curve: Curve, shape: tuple[int, ...], choices: Iterable[Any]) -> Iterator[Curve]:
+    """A curve that `is_divisible`, cut down to each choice of its points."""
+    leading = curve.xdata.shape[: -len(shape)]
+    xdata = curve.xdata.reshape(*leading, -1, *[1] * (len(shape) - 1))
+    for chosen in choices:
+        sigma = None if curve.sigma is None else np.broadcast_to(curve.sigma, curve.ydata.shape)[chosen]
+        yield curve._replace(
+            xdata=xdata[(*[slice(None)] * len(leading), chosen)], ydata=curve.ydata[chosen], sigma=sigma
+        )
+
+
+def terms_in_pieces(shape: tuple[int, ...], params: Any, curve: Curve) -> Iterator[tuple[Any, ...]]:
+    """The `terms` of each stretch in turn. They are the whole curve's only if the model treats each point by itself."""
+    stretches = (slice(start, start + _PIECE) for start in range(0, len(curve.ydata), _PIECE))
+    return (terms(params, piece) for piece in parts_of(curve, shape, stretches))
+
+
+def loss_in_pieces(shape: tuple[int, ...], params: Any, curve: Curve) -> float:
+    """For `Problem.in_pieces`."""
+    return math.fsum(np.sum(piece[1]) for piece in terms_in_pieces(shape, params, curve))
 
 
 def observations(curve: Curve, rows: Sequence[Any]) -> tuple[Any, Any]:

@@ -6,6 +6,8 @@ near it, if it tells as much about each parameter as its size promises, and if a
 
 from __future__ import annotations
 
+import contextlib
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +22,6 @@ from ..._problem.space import Floats
 from . import losses
 
 _POINTS = 16_384
-_LEAST_STRIDE = 8
 _LEAD = 1.25  # of the next best minimum's loss over the best
 _FURTHEST = 5.0  # from the subsample's parameters to the final ones, in its standard errors
 _ERROR_RATIO = 1.15  # by which its errors may differ from those that its size promises
@@ -36,9 +37,7 @@ def applies(squares: Problem, settings: Settings, shape: tuple[int, ...]) -> boo
         return False
     if settings.device not in ("auto", "cpu") or settings.evaluate not in ("auto", "compiled"):  # a GPU has no need
         return False
-    is_plain = curve.numeric and curve.loss == "linear" and curve.whitening is None
-    is_long = np.size(curve.ydata) == np.prod(shape) >= _LEAST_STRIDE * _POINTS
-    if not (is_plain and is_long and curve.xdata.shape[-len(shape) :] == shape):
+    if curve.loss != "linear" or not losses.is_divisible(curve, shape):
         return False
     return not (squares.space.discrete.any() or np.isnan(curve.ydata).any())
 
@@ -48,10 +47,7 @@ def screen(squares: Problem, settings: Settings, shape: tuple[int, ...]) -> Resu
     curve = squares.args[0]
     stride = len(curve.ydata) // _POINTS
     chosen = np.arange(_POINTS) * len(curve.ydata) // _POINTS + np.random.default_rng(0).integers(stride, size=_POINTS)
-    leading = curve.xdata.shape[: -len(shape)]
-    xdata = curve.xdata.reshape(*leading, -1)[..., chosen].reshape(*leading, -1, *[1] * (len(shape) - 1))
-    sigma = None if curve.sigma is None else np.broadcast_to(curve.sigma, curve.ydata.shape)[chosen]
-    subsample = replace(squares, args=(curve._replace(xdata=xdata, ydata=curve.ydata[chosen], sigma=sigma),))
+    subsample = replace(squares, args=tuple(losses.parts_of(curve, shape, [chosen])), in_pieces=None)
     quick = replace(settings, method=Screening(), polish=False, evaluate="compiled", callback=None, callback_every=None)
     try:
         found = solve(subsample, quick, refuse_jumps=True)
@@ -62,7 +58,7 @@ def screen(squares: Problem, settings: Settings, shape: tuple[int, ...]) -> Resu
     return found if is_clear else None
 
 
-def bears_out(squares: Problem, screened: Result, final: Result) -> bool:
+def bears_out(squares: Problem, shape: tuple[int, ...], screened: Result, final: Result) -> bool:
     """Whether the descent on all the data shows that the subsample stood for them."""
     curve = squares.args[0]
     free = final.stderr != 0
@@ -72,7 +68,17 @@ def bears_out(squares: Problem, screened: Result, final: Result) -> bool:
         ratios = np.append(screened.stderr[free] / final.stderr[free] / stride**0.5, screened.fun * stride / final.fun)
         if not (final.converged and is_near.all() and (np.abs(np.log(ratios)) < np.log(_ERROR_RATIO)).all()):
             return False
-        return not _has_narrow_feature(losses.terms(final.x.astype(np.float64), curve)[0], 16 * stride)
+        return not _has_narrow_feature(_residuals(curve, shape, final), 16 * stride)
+
+
+def _residuals(curve: losses.Curve, shape: tuple[int, ...], final: Result) -> Floats:
+    """From pieces of the curve, if those add up to its loss."""
+    x = final.x.astype(np.float64)
+    with contextlib.suppress(Exception):
+        residuals = np.concatenate([piece[0] for piece in losses.terms_in_pieces(shape, x, curve)])
+        if math.isclose(residuals @ residuals, final.fun, rel_tol=1e-11):
+            return residuals
+    return np.asarray(losses.terms(x, curve)[0])
 
 
 def _has_narrow_feature(residuals: Floats, widest: float) -> bool:

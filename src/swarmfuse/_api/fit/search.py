@@ -80,7 +80,7 @@ def _by_screening(squares: Problem, settings: Settings, shape: tuple[int, ...]) 
     final = solve(_starting_at(squares, found), last, check_derivatives=True)
     if final.status == "callback":
         return _after(found, final)
-    if not screening.bears_out(squares, found, final):
+    if not screening.bears_out(squares, shape, found, final):
         return None
     result = combined(found, final)
     set_params(squares.space, result)

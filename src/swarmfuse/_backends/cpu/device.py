@@ -80,6 +80,11 @@ class HostBuffer(Buffer):
         start = -block.ctypes.data % _ALIGNMENT
         self.bytes = block[start : start + size]
         self.address: int = self.bytes.ctypes.data
+        self._keeps: list[NDArray[Any]] = []
+
+    def offset_of(self, array: NDArray[Any]) -> int:
+        self._keeps.append(array)
+        return array.ctypes.data - self.address
 
     def clear(self) -> None:
         self.bytes.fill(0)
@@ -150,6 +155,7 @@ class CpuModule(Module):
 class CpuDevice(Device):
     name = "cpu"
     prelude = "cpu/cpu.h"
+    reads_host_memory = True
 
     def __init__(self) -> None:
         self.compiler = toolchain.find_compiler()

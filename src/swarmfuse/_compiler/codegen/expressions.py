@@ -2,6 +2,7 @@
 
 import math
 from collections import ChainMap
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,8 @@ from ..program import Fatal
 _SUFFIX = {REAL: "", INT: "_slot", LONG: "_long", BOOL: "_mask"}
 _C_TYPES = {REAL: ("scalar", "real"), INT: ("int", "slot"), LONG: ("u64", "longs"), BOOL: ("bool", "mask")}
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
+_LARGE_POOL = 1 << 16
+_large_pools: WeakValueDictionary[object, NDArray[np.float64]] = WeakValueDictionary()
 
 
 def literal(value: float) -> str:
@@ -44,7 +47,13 @@ class ConstantPool:
         return self.offsets[table]
 
     def values(self) -> NDArray[np.float64]:
-        return np.concatenate([np.zeros(0), *(table.values for table in self.offsets)])
+        """A copy of them all. Programs that read the same large tables share it."""
+        key = tuple(table.digest for table in self.offsets) if self.size >= _LARGE_POOL else None
+        if (joined := _large_pools.get(key)) is None:
+            joined = np.concatenate([np.zeros(0), *(table.values for table in self.offsets)])
+            if key:
+                _large_pools[key] = joined
+        return joined
 
 
 class Expressions:

@@ -20,9 +20,9 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-import xxhash
 
 from .. import context
+from ..ir.nodes import digest_of
 from ..values.objects import Array, Dict, List
 from ..values.scalars import NUMBERS
 from ..values.state import LONG_TABLE, STATE, Cell, mark_literal
@@ -148,7 +148,7 @@ def _bytes_of(array: Any) -> bytes:
         return repr(array.tolist()).encode()
     if array.size < LONG_TABLE:
         return bytes(array.tobytes())
-    return xxhash.xxh3_128_digest(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    return digest_of(array)
 
 
 def _holder(owner: Any, how_and_key: tuple[Reader, Any]) -> Any:
@@ -266,7 +266,7 @@ class Captures(context.TraceLocal):
     def _convert(self, value: Any) -> Any:
         if type(value) in (np.ndarray, np.memmap) and value.dtype.kind in "biufc":
             STATE.reordered |= value.ndim > 1 and not value.flags.c_contiguous
-            return Array.of(Constant(np.array(value, order="C"), False), OUTSIDE)
+            return Array.of(Constant(value, False), OUTSIDE)  # no copy, since the program gets one
         if is_pandas(value, "Series") and value.to_numpy().dtype.kind in "biufc":
             return Array.of(Constant(np.array(value.to_numpy()), False), OUTSIDE, value.index)
         if type(value) is list or (isinstance(value, tuple) and not hasattr(value, "n_fields")):  # not sys.float_info

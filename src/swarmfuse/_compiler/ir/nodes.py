@@ -13,6 +13,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
 from .. import context
@@ -57,7 +59,16 @@ class Table:
     @cached_property
     def finite(self) -> bool:
         """Whether all its values are finite, even in float32."""
-        return bool((abs(self.values) < 1e38).all())
+        return bool(self.values.min(initial=0) > -1e38 and self.values.max(initial=0) < 1e38)
+
+    @cached_property
+    def digest(self) -> tuple[str, bytes]:
+        return self.values.dtype.str, digest_of(self.values)
+
+
+def digest_of(array: NDArray[Any]) -> bytes:
+    """Of the bits of its numbers, in C order."""
+    return xxhash.xxh3_128_digest(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
 
 
 @dataclass(eq=False)

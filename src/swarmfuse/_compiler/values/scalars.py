@@ -194,9 +194,8 @@ def reader(values: NDArray[Any]) -> Callable[[Node], Scalar]:
     if kind == "i" and values.size:
         read = integers.reader(values, table_of)
         return lambda position: integer(read(position), kind)
-    tables = [
-        table_of(part.astype(float), False) for part in ((values.real, values.imag) if kind == "c" else (values,))
-    ]
+    parts = (values.real, values.imag) if kind == "c" else (values,)
+    tables = [table_of(np.ascontiguousarray(part, float), False) for part in parts]
     return lambda position: from_parts(kind, [ops.data(table, position) for table in tables])
 
 

@@ -73,12 +73,9 @@ def table_of(values: NDArray[Any], whole: bool) -> Table:
     """Long tables with the same bits are one, as when `xy[0]` is written twice. Short ones may be equal by chance."""
     if values.size < LONG_TABLE:
         return Table(values, whole)
-    alike: list[Table] = STATE.memo.setdefault(
-        (table_of, values.size, whole, values[:: values.size // 64].tobytes()), []
-    )
-    if (table := next((t for t in alike if t.values.tobytes() == values.tobytes()), None)) is None:
-        alike.append(table := Table(values, whole))
-    return table
+    table = Table(values, whole)
+    first: Table = STATE.memo.setdefault((table_of, whole, table.digest), table)
+    return first
 
 
 def is_literal(value: object) -> bool:

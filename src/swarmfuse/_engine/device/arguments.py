@@ -75,8 +75,9 @@ def upload_tables(setup: Setup, part: Problem, job: dict[str, Any]) -> Buffer:
     last = _uploaded.get(part.space)
     if not (last and all(map(operator.is_, last.sources, sources))):
         places: dict[str, Any] = {}
-        last = _Tables(sources, _upload_joined(setup, _tables(setup, part, places), places), places)
-        if last.buffer.size <= _KEPT_BYTES and part.starts is None:
+        tables = _tables(setup, part, places)
+        last = _Tables(sources, _upload_joined(setup, tables, places), places)
+        if sum(table.nbytes for table in tables.values()) <= _KEPT_BYTES and part.starts is None:
             _uploaded[part.space] = last
     job |= last.places
     return last.buffer
@@ -104,17 +105,21 @@ def _tables(setup: Setup, part: Problem, job: dict[str, Any]) -> dict[str, NDArr
 
 
 def _upload_joined(setup: Setup, tables: dict[str, NDArray[Any]], job: dict[str, Any]) -> Buffer:
-    """The small tables go in one copy. Each large one follows them, straight from where it lies."""
+    """The small tables go in one copy. Each large one follows them, unless a CPU can read it where it lies."""
     large = {name: table for name, table in tables.items() if table.nbytes > _KEPT_BYTES}
+    in_place = {name for name in large if setup.device.reads_host_memory and not large[name].flags.writeable}
     pieces, offset = [], 0
     for name, table in ({name: table for name, table in tables.items() if name not in large} | large).items():
         job[f"{name}_at"], size = offset, round_up(table.nbytes + 1, 16)
         pieces += [] if name in large else [table.tobytes(), bytes(size - table.nbytes)]
-        offset += size
+        offset += 0 if name in in_place else size
     buffer = setup.device.allocate(offset)
     buffer.write(np.frombuffer(b"".join(pieces), np.uint8))
     for name, table in large.items():
-        buffer.write(table, job[f"{name}_at"])
+        if name in in_place:
+            job[f"{name}_at"] = buffer.offset_of(table)
+        else:
+            buffer.write(table, job[f"{name}_at"])
     return buffer
 
 

@@ -129,6 +129,7 @@ class ShardedRunner(Runner):
         problem = replace(
             part,
             fun=None,
+            in_pieces=None,
             with_gradient=None,
             simulation=None,
             least_squares=fitted,

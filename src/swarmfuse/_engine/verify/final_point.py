@@ -15,7 +15,7 @@ from ..plan.prepare import Setup
 from ..result import Result
 from ..results.report import set_params, withdraw
 from ..warnings import warn
-from .samples import agrees, rounding_share
+from .samples import agrees, python_score, rounding_share
 
 _TRIES = 120
 _FURTHEST = 256  # units in the last place
@@ -126,7 +126,7 @@ def _neighbourhood(setup: Setup, x: Floats) -> Iterator[Floats]:
 def _outputs_if_as_good(setup: Setup, x: Floats, fun: float, scale: Callable[[], float]) -> tuple[float, ...] | None:
     try:
         with quiet_arithmetic():
-            outputs = score(setup.problem, x)
+            outputs = python_score(setup, setup.problem, x, fun)
     except (ArithmeticError, ValueError):
         return None
     share, loss = min(10 * rounding_share(setup), 1e-2), setup.problem.sign * (outputs[0] - fun)

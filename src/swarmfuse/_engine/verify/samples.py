@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -26,6 +27,7 @@ _KNOWN = ' If "Differences from Python" in docs/compiler.md does not explain it,
 _SAMPLES = 8
 _SAMPLE_BYTES = 64 << 20
 _AFFORDABLE = 1e7  # operations that no user notices
+_SAME_SUM = {True: 1e-11, False: 1e-5}  # relatively, by whether the kernel computes in float64
 _verified: WeakKeyDictionary[Layout, dict[str, int]] = WeakKeyDictionary()  # how many samples agreed, by device
 
 
@@ -66,7 +68,7 @@ def verify(setup: Setup, runner_for: Callable[[Setup], Runner]) -> None:
         wrong = solvers.first_disagreement(replace(setup, problem=first), points, found)
     else:
         with quiet_arithmetic():
-            expected = np.array([score(first, x) for x in points])
+            expected = np.array([python_score(setup, first, x, row[0]) for x, row in zip(points, found, strict=True)])
         finite = np.abs(expected[:, 0][np.isfinite(expected[:, 0])])
         scale = float(np.sort(finite)[len(finite) // 2]) if len(finite) else 0.0
         differing = (
@@ -84,6 +86,16 @@ def verify(setup: Setup, runner_for: Callable[[Setup], Runner]) -> None:
             + (" It may need dtype='float64'." if not setup.task.double else advice)
         )
     _verified.setdefault(setup.layout, {})[setup.device.name] = count
+
+
+def python_score(setup: Setup, problem: Problem, x: NDArray[Any], kernel: float) -> tuple[float, ...]:
+    """The `score`, from pieces of the data if those give the kernel's value."""
+    if problem.in_pieces and not problem.constraints:
+        with contextlib.suppress(Exception):  # the model may need all its points
+            value = float(problem.in_pieces(x.copy(), *problem.args))
+            if abs(value - kernel) <= _SAME_SUM[setup.task.double] * abs(value) < np.inf:
+                return (value,)
+    return score(problem, x)
 
 
 def trial_at(setup: Setup, points: NDArray[Any], owners: NDArray[np.intp] | None = None) -> Setup:

@@ -27,6 +27,7 @@ from .parallel import runs_restarts_in_parallel, with_parallel_restarts, with_wo
 
 _HERE = Path(__file__).parent
 _MOST_SAMPLE_ENTRIES = 2**22  # the coordinates in one generation of CMA-ES, in all swarms of a job
+_SAMPLE_OPERATIONS = 4e8
 
 
 class RestartKind(IntEnum):
@@ -176,6 +177,8 @@ def _portfolio(task: Task, population: int, has_free_points: bool) -> Component:
     """For `portfolio.h`. The options can change without a new build."""
     saves, dim = saves_evaluations(task), task.dim
     sample = min(population, 256) if task.compiled else min(8 + 2 * dim, population)
+    if task.terms and not task.units:  # no more than cost as much as a few steps of the descents that follow
+        sample = min(sample, max(8 + 2 * dim, int(_SAMPLE_OPERATIONS / task.cost)) // 8 * 8)
     de_first_size = min(10 + (3 * dim + 1) // 2 * 2, 50, population)
     de_generations = 50.0 + 25 * dim
     # With many variables a population lives long, so L-BFGS goes first: the others count as having spent this much.

@@ -24,7 +24,7 @@ def as_type(value: Any, dtype: Any) -> Any:
     if is_number(value) and lift(value).python and kind in KINDS:
         numbers.check_range(lift(value), kind)
     if not isinstance(value, MaskedArray | Scalar) and isinstance(known := as_tensor(value), Constant):
-        converted = Constant(known.values.astype(dtype), known.literal)
+        converted = Constant(known.values.astype(dtype, copy=False), known.literal)
         return as_result(converted) if is_number(value) else Array.of(converted)
     if np.dtype(dtype).kind not in "biufc":
         raise Unsupported(
