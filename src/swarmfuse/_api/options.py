@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 if TYPE_CHECKING:
@@ -58,8 +58,9 @@ class Options(TypedDict, total=False):
     polish: bool | None
     """Whether to refine the best point at the end by a local search, which may use up to a tenth of `max_evals`. It is
     on for "auto" and `fit`, and off for the other methods. A search ended by the clock or a callback has no polish."""
-    device: str
-    """Where the search runs: "auto" (the default), "cpu", "cuda", "cuda:N", "opencl" or "opencl:N"."""
+    device: str | Sequence[str]
+    """Where the search runs: "auto" (the default), "cpu", "cuda", "cuda:N", "opencl" or "opencl:N". A compiled
+    objective can use a list of several GPUs of one model."""
     dtype: DTypeLike
     """The search's precision: "float64" (the default) or "float32"."""
     fast_math: bool

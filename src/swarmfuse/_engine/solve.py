@@ -103,7 +103,7 @@ def complete_settings(problem: Problem, settings: Settings) -> tuple[Settings, C
     if settings.driver == "fused" and settings.evaluate not in ("auto", "compiled"):
         raise ValueError(f"driver='fused' needs a compiled objective, not evaluate={settings.evaluate!r}")
     if settings.workers and settings.evaluate == "device":
-        raise ValueError("evaluate='device' runs on this process's device: leave out workers")
+        raise ValueError("evaluate='device' runs on one device of this process: leave out workers and other devices")
     if settings.asynchronous and not is_pointwise(problem, settings) and settings.evaluate != "compiled":
         raise ValueError(
             "asynchronous=True evaluates one point at a time: it is not for a fit or a vectorized objective"
@@ -126,7 +126,7 @@ def set_up(
     workers = workers if workers and _in_shards(problem, settings) else None
     try:
         setup = _compiled(problem, settings, choices, workers)
-        if missed := probes.missed_by_derivatives(setup, remote=bool(workers)):
+        if missed := probes.missed_by_derivatives(setup, remote=bool(workers and not workers.devices)):
             setup = _compiled(replace(problem, **missed), settings, choices, workers)
     except CompileError as error:
         if settings.evaluate == "compiled" or settings.driver == "fused":
@@ -162,7 +162,7 @@ def _call_once(problem: Problem) -> None:
 
 
 def _in_shards(problem: Problem, settings: Settings) -> bool:
-    """A lone compiled search cannot be divided, so only a cluster, which may have better devices, gets it."""
+    """A lone compiled search uses all of this machine's cores by itself, so processes on it would add nothing."""
     return problem.count * settings.runs > 1 or not isinstance(settings.workers, int)
 
 
@@ -171,10 +171,11 @@ def _runner_for(setup: Setup, workers: Workers | None) -> Runner:
         if not (workers and _in_shards(setup.problem, setup.settings)):
             return Runner(setup)
         from .distributed.shards import ShardedRunner
+        from .distributed.spread import SpreadRunner, can_spread
 
-        return ShardedRunner(setup, workers)
+        return (SpreadRunner if can_spread(setup, workers) else ShardedRunner)(setup, workers)
     evaluator = _EVALUATORS.get(setup.settings.evaluate, evaluators.one_by_one)
-    if not workers:
+    if not workers or workers.devices:
         return HostRunner(setup, Pool(evaluator))
     from .distributed.asynchronous import AsynchronousPool
     from .distributed.parallel_pool import ParallelPool

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
@@ -44,6 +44,7 @@ class Settings:
     driver: str = "auto"
     rng: str = "auto"
     workers: Any = None
+    """A list of devices becomes a tuple here, and its first is the `device`."""
     asynchronous: bool = False
     callback: Callable[[Any], Any] | None = None
     callback_every: int | None = None
@@ -68,6 +69,10 @@ class Settings:
     def has_default_method(self) -> bool:
         return isinstance(self.method, str) and self.method.lower() == "auto"
 
+    @property
+    def has_several_devices(self) -> bool:
+        return isinstance(self.workers, tuple)
+
     def evaluate_after(self, compiled: bool) -> str:
         """`evaluate` for a further search, which need not try to compile what the first could not."""
         return "python" if self.evaluate == "auto" and not compiled else self.evaluate
@@ -83,7 +88,18 @@ def parse_settings(options: Mapping[str, Any]) -> Settings:
             checked[name] = _CHECKS[name](name, value) if name in _CHECKS else value
     if checked.get("asynchronous") and "workers" not in checked:
         raise ValueError("asynchronous=True keeps workers busy, but there are none: give workers, or leave it out")
+    if isinstance(checked.get("device"), list | tuple):
+        checked |= _devices(checked["device"], checked.get("workers"))
     return Settings(**checked)
+
+
+def _devices(names: Sequence[Any], workers: Any) -> dict[str, Any]:
+    """Several devices serve as workers."""
+    if not names or not all(isinstance(name, str) and name != "auto" for name in names):
+        raise ValueError(f"a list of devices must name each, as in ['cuda:0', 'cuda:1'], not {checks.quote(names)}")
+    if len(names) > 1 and workers:
+        raise ValueError("give several devices or workers, not both: each worker uses the one device that is named")
+    return {"device": names[0], "workers": tuple(names) if len(names) > 1 else workers}
 
 
 def fresh_seed() -> int:

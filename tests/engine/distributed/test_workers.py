@@ -6,12 +6,14 @@ import sys
 import threading
 import traceback
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
 
 import swarmfuse as sf
 from swarmfuse._engine.distributed import shards
+from tests.engine.distributed import test_spread
 from tests.engine.run import test_batches
 from tests.objectives import BOX, bowl, same_bits, shape
 
@@ -110,6 +112,22 @@ def test_a_killed_worker_costs_a_retry(kind, tmp_path, request):
         result = search(2 if kind == "processes" else request.getfixturevalue("cluster"))
     assert (tmp_path / "died").exists()
     same_bits(result, search(None))
+
+
+def test_a_spread_search_outlasts_a_killed_worker(cluster, monkeypatch):
+    def kill_the_first(result):
+        if launches and not counts:
+            counts.append(len(launches))
+            os.kill(next(iter(cluster.run(os.getpid).values())), signal.SIGKILL)
+        if counts and len(counts) < 2 and not all(launches):
+            counts.append(len(launches))
+            cluster.wait_for_workers(2)
+
+    cluster.wait_for_workers(2)
+    launches, counts = test_spread.share_everything(monkeypatch), []
+    search = partial(test_spread.swarm, test_spread.trapped, args=(np.array(0.0),), max_iters=40)
+    test_spread.same_search(search(workers=cluster, callback=kill_the_first), search())
+    assert test_spread.most_at_work(launches[counts[-1] :]) == 2
 
 
 def once(marker):

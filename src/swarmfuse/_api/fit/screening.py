@@ -31,7 +31,7 @@ _OUTLIER = 14.0  # beyond 2 ln(count), for a squared normal number: one chance i
 def applies(squares: Problem, settings: Settings, shape: tuple[int, ...]) -> bool:
     """Whether this is one plain search of a long curve of this `shape`, whose `xdata` has a value for every point."""
     curve = squares.args[0]
-    is_watched = settings.history or settings.checkpoint or settings.profile or settings.workers
+    is_watched = settings.history or settings.checkpoint or settings.profile
     is_limited = settings.budgeted or settings.timeout or settings.stall or settings.target is not None
     if squares.shape or is_watched or is_limited or settings.runs > 1 or settings.polish is False:
         return False

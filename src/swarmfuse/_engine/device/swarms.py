@@ -141,6 +141,11 @@ class Swarms:
             self.kernels["sync_swarms"]()
             self.kernels["init_swarms"]()
 
+    @property
+    def round(self) -> list[str]:
+        """The names of the kernels that are launched again and again, in order."""
+        return [name for name in self.kernels if name != "init_swarms" or self.setup.scheme.synchronises]
+
     def advance(self, steps: int) -> int:
         """Queue about `steps` steps, or fewer if the history's ring buffer could overflow, and return how many."""
         scheme = self.setup.scheme
@@ -152,9 +157,15 @@ class Swarms:
             else min(steps, scheme.sync_interval if scheme.synchronises else steps)
         )
         self.job["steps"] = per_round
-        launches = [launch for name, launch in self.kernels.items() if name != "init_swarms" or scheme.synchronises]
+        launches = [self.kernels[name] for name in self.round]
         self.setup.device.repeat(launches, steps // per_round, per_round * self.step_seconds, self.is_narrow)
         return steps // per_round * per_round
+
+    def launch_groups(self, name: str, groups: range) -> None:
+        """Queue only some groups of a kernel that numbers them with GROUP_IN_GRID."""
+        job = self.job.copy()
+        job["first_group"] = groups.start
+        self.module.bind(name, job, self._buffers, len(groups), *self.shapes[name][1:])()
 
     def signal(self, signal: Signal) -> None:
         """Tell the kernels that are running, and all later ones, to cut their step short."""

@@ -20,13 +20,14 @@ from ..._compiler import Program
 from ..._problem.problem import Problem
 from ..._problem.settings import Settings
 from ..device.snapshot import State, snapshot
+from ..device.swarms import Swarms
 from ..plan.prepare import Choices, Opener, Setup, assemble
 from ..results.outcome import Outcome
 from ..results.report import make_result
 from ..run.interrupts import uninterrupted
 from ..run.runner import Runner, chunk_size
 from ..status import Status
-from .workers import Call, Workers
+from .workers import Call, Workers, own_device
 
 _SHARDS_PER_WORKER = 4
 _SHARD_BYTES = 256 << 20
@@ -52,15 +53,20 @@ class Shard:
     """Whether the state comes back even if all its searches have ended."""
 
 
-def _run_slice(shard: Shard) -> tuple[Outcome, State | None, float]:
-    """In a worker: the outcome so far, the state, and the seconds spent."""
-    setup = assemble(open_device(shard.settings.device), shard.problem, shard.settings, shard.program, shard.choices)
+def load_shard(shard: Shard, device: str) -> tuple[Runner, Swarms]:
+    """In a worker: build its kernels, and put its data and state on the device."""
+    setup = assemble(open_device(device), shard.problem, shard.settings, shard.program, shard.choices)
     runner = Runner(replace(setup, first_problem=shard.first_problem, stop_on_raise=shard.stop_on_raise))
     runner.swapped_out = {shard.span: shard.state} if shard.state else {}
-    swarms = runner.load(shard.span)  # builds, which the clock does not count
+    return runner, runner.load(shard.span)
+
+
+def _run_slice(shard: Shard) -> tuple[Outcome, State | None, float]:
+    """In a worker: the outcome so far, the state, and the seconds spent."""
+    runner, swarms = load_shard(shard, own_device() or shard.settings.device)  # the clock does not count the build
     start = time.monotonic()
     runner.last_moment = start + shard.seconds_left
-    runner.run_chunk(swarms, start + shard.seconds)
+    runner.run_chunk(swarms, runner.last_moment, start + shard.seconds)
     seconds = time.monotonic() - start
     return runner.so_far(), snapshot(swarms) if shard.keep_state or swarms.unfinished else None, seconds
 
@@ -70,7 +76,7 @@ class ShardedRunner(Runner):
 
     def __init__(self, setup: Setup, workers: Workers) -> None:
         if setup.settings.callback_every:
-            raise ValueError("callback_every cannot be kept by compiled runs on workers: leave out one of the two")
+            raise ValueError("a compiled search on workers or several devices cannot keep callback_every: leave it out")
         super().__init__(setup)
         self._workers = workers
 
@@ -106,6 +112,10 @@ class ShardedRunner(Runner):
         if waiting:
             self.end(Status.MAX_TIME)
 
+    def slice_seconds(self, searches: int) -> float:
+        """How long a shard of that size runs before it reports."""
+        return _SLICE_SECONDS * max(1, searches * self.setup.search_bytes / _SLICE_BYTES)
+
     def _take(self, span: range, outcome: Outcome, state: State | None, has_time: bool) -> bool:
         """Note what a slice brought back, and say whether its shard goes on."""
         runs, rows = self.setup.settings.runs, slice(span.start, span.stop)
@@ -138,7 +148,6 @@ class ShardedRunner(Runner):
             rows=tuple(map(np.asarray, part.rows)),
         )
         local: dict[str, Any] = dict.fromkeys(("workers", "callback", "checkpoint", "constraints", "x0", "jac"))
-        seconds = min(seconds_left, _SLICE_SECONDS * max(1, len(span) * setup.search_bytes / _SLICE_BYTES))
         settings = replace(setup.settings, device=setup.device.name, **local)
         return Shard(
             problem=problem,
@@ -148,7 +157,7 @@ class ShardedRunner(Runner):
             span=range(span.start - first * runs, span.stop - first * runs),
             first_problem=first,
             stop_on_raise=setup.stop_on_raise,
-            seconds=seconds,
+            seconds=min(seconds_left, self.slice_seconds(len(span))),
             seconds_left=seconds_left,
             state=self.swapped_out.get(span),
             keep_state=self.keeps_all,
@@ -174,4 +183,13 @@ def _describe(name: str) -> RemoteDevice:
 
 def remote_opener(workers: Workers) -> Opener:
     """Looks devices up on a worker."""
-    return cache(lambda name: workers.call(_describe, name))
+    if not workers.devices:
+        return cache(lambda name: workers.call(_describe, name))
+    first, *others = (open_device(name) for name in workers.devices)
+    for other in others:
+        if (type(other), other.model) != (type(first), first.model):
+            raise ValueError(
+                f"{first.name} ({first.model}) and {other.name} ({other.model}) would round differently:"
+                " list devices of one model, under one back end"
+            )
+    return open_device

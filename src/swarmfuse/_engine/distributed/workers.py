@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import os
 import queue
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -23,12 +25,29 @@ Arrival = Callable[[int, Any], None]
 _TRIES = 4
 _IDLE_SECONDS = 60
 POLL_SECONDS = 0.25
+_thread = threading.local()
+
+
+@dataclass(frozen=True)
+class Worker:
+    """One that has a device to itself, with an executor whose tasks go there as long as it lives."""
+
+    name: str
+    executor: Any = field(compare=False)
+    device: str | None = None
+    """If it is a thread of this process."""
 
 
 class Workers:
-    """The `workers` option: a number of processes that we start, or the user's executor, which we never shut down."""
+    """The `workers` option: a number of processes that we start, or the user's executor, which we never shut down.
+
+    For a tuple of devices, each has a thread.
+    """
 
     def __init__(self, workers: Any) -> None:
+        self.devices: tuple[str, ...] = workers if isinstance(workers, tuple) else ()
+        if self.devices:
+            workers = ThreadPoolExecutor(len(workers), "swarmfuse-device", _take_device, (list(workers),))
         self.are_ours = isinstance(workers, int)
         self.count: int = (usable_cores() if workers == -1 else workers) if self.are_ours else _size(workers)
         self.executor = self._start() if self.are_ours else workers
@@ -39,6 +58,25 @@ class Workers:
     def has_one_queue(self) -> bool:
         """Whether a task that finds no worker free goes to the first that is."""
         return not self.are_ours and isinstance(self.executor, ThreadPoolExecutor | ProcessPoolExecutor)
+
+    def each(self) -> list[Worker]:
+        """Those of a list of devices or of a Dask cluster, as they are now. Other executors cannot name theirs."""
+        if self.devices:
+            return [Worker(str(number), self.executor, name) for number, name in enumerate(self.devices)]
+        client, options = getattr(self.executor, "_client", None), getattr(self.executor, "_kwargs", {})
+        if not client or options.get("workers") or options.get("resources"):  # the scheduler must choose
+            return []
+        options = options | {"pure": False, "allow_other_workers": True}
+        return [Worker(name, client.get_executor(**options | {"workers": [name]})) for name in client.nthreads()]
+
+    def tell(self, workers: Iterable[Worker], function: Callable[..., Any], *arguments: Any) -> None:
+        """Make a brief call at once in the processes of some of `each`, even if they are busy. Some may be gone."""
+        if self.devices:
+            function(*arguments)
+            return
+        with contextlib.suppress(Exception):  # and so may the cluster
+            if names := [worker.name for worker in set(workers) & set(self.each())]:
+                self.executor._client.run(function, *arguments, workers=names, on_error="ignore")
 
     def _start(self) -> Any:
         import loky
@@ -127,6 +165,27 @@ def submit(executor: Any, task: Call) -> Future[Any]:
         future = Future()
         future.set_exception(error)
     return future
+
+
+def results(futures: Iterable[Future[Any]]) -> list[Any]:
+    """Wait for them all. Ctrl-C cancels them."""
+    futures = list(futures)
+    try:
+        while wait(futures, POLL_SECONDS).not_done:  # a timeout lets Ctrl-C in on Windows
+            pass
+        return [future.result() for future in futures]
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def _take_device(free: list[str]) -> None:
+    _thread.device = free.pop(0)
+
+
+def own_device() -> str | None:
+    """In a worker: its entry in a list of devices."""
+    return getattr(_thread, "device", None)
 
 
 def death_error(deaths: int) -> RuntimeError:

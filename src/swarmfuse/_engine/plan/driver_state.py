@@ -78,6 +78,7 @@ ARGUMENTS: dict[str, Type] = {
     "first_run": "int",
     "runs": "int",
     "steps": "int",  # the most that one launch of the fused driver takes
+    "first_group": "int",  # of a launch that runs only one worker's share of the groups
     "start_count": "int",  # the number of points in `x0`
     "row_stride": "int",  # the distance between two problems' rows of a batch
     "history_capacity": "int",  # the entries in each swarm's ring buffer, a power of two or 0

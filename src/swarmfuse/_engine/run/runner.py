@@ -172,19 +172,19 @@ class Runner:
         for watcher in tuple(self.watchers):  # one may remove itself
             watcher(self)
 
-    def run_chunk(self, swarms: Swarms, deadline: float) -> Status | None:
-        """Run the chunk on the device. Returns the reason if the host ended it."""
+    def run_chunk(self, swarms: Swarms, deadline: float, pause: float = np.inf) -> Status | None:
+        """Run the chunk on the device, at most until the time `pause`. Returns the reason if the host ended it."""
+        pace, deadline = Pace(self.setup.settings, deadline), min(deadline, pause)
         if self.profile:
             self.profile.instrument(swarms)
         if self._every:
             self._pause_after(swarms, int(swarms.heads["iteration"].max()) - 1)
         slices = self._slices(swarms, deadline)
-        pace = Pace(swarms, deadline)
         with contextlib.closing(slices):
             for whole_step in slices:
                 self.after_slice()
-                if whole_step:
-                    pace.forecast()
+                if whole_step and pace.applies:
+                    swarms.job["evals_in_time"] = pace.forecast(swarms.heads["evals"])
                 if whole_step and self._call_back(swarms):
                     return Status.CALLBACK
                 if time.monotonic() > deadline:

@@ -90,9 +90,9 @@ KERNEL_WITH_OCCUPANCY(run_steps, THREADS, MIN_GROUPS) {
   DECLARE_TEAM(team, THREADS);
 #if IN_LOCAL
   DECLARE_LOCAL(shared, SHARED_BYTES);
-  open_swarm(s, job, GROUP, team, shared, BUFFERS);
+  open_swarm(s, job, GROUP_IN_GRID, team, shared, BUFFERS);
 #else
-  open_swarm(s, job, GROUP, team, 0, BUFFERS);
+  open_swarm(s, job, GROUP_IN_GRID, team, 0, BUFFERS);
 #endif
   if (s->status != STATUS_RUNNING) return;
 #if IN_LOCAL

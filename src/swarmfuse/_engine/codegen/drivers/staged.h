@@ -105,13 +105,13 @@ KERNEL(init_swarms, THREADS) {
 #endif
 
 // A GPU's cache holds the end of a large swarm, so each pass over it starts where the last one ended.
-#define TILE_AT_HAND(backwards) (!IS_CPU && (backwards) ? TILES - 1 - GROUP % TILES : GROUP % TILES)
+#define TILE_AT_HAND(backwards) (!IS_CPU && (backwards) ? TILES - 1 - GROUP_IN_GRID % TILES : GROUP_IN_GRID % TILES)
 
 #define IS_IDLE(tile) ((tile) * TILE >= BUSY_PARTICLES * TEAM)
 
 #if HAS_STEP_KERNELS
 KERNEL_WITH_OCCUPANCY(propose_points, TILE, MIN_GROUPS) {
-  OPEN(GROUP / TILES, TILE);
+  OPEN(GROUP_IN_GRID / TILES, TILE);
   if (!may_step(s) || IS_IDLE(TILE_AT_HAND(s->steps & 1))) return;
   OPEN_FRAME(s);
   EACH_OF_TILE(thread, TILE_AT_HAND(s->steps & 1)) {
@@ -144,13 +144,13 @@ KERNEL_WITH_OCCUPANCY(propose_points, TILE, MIN_GROUPS) {
 #if PARTS > 1 && HAS_PART_KERNELS  // see `reductions.h`
 #define REDUCE_PARTS(name, reduction)                                               \
   KERNEL(name, TILE) {                                                              \
-    OPEN(GROUP / (TILES * PARTS), TILE);                                            \
-    if (!may_step(s) || GROUP % TILES * TILE >= UPTO * TEAM) return;                \
-    EACH_OF_TILE(thread, GROUP % TILES) {                                           \
+    OPEN(GROUP_IN_GRID / (TILES * PARTS), TILE);                                    \
+    if (!may_step(s) || GROUP_IN_GRID % TILES * TILE >= UPTO * TEAM) return;        \
+    EACH_OF_TILE(thread, GROUP_IN_GRID % TILES) {                                   \
       select_particles(s, thread);                                                  \
       DECLARE_OUTPUTS(out);                                                         \
       if ((!IS_CPU || thread < UPTO) && !skips_evaluation(s, UPTO))                 \
-        run_objective(s, out, reduction, GROUP / TILES % PARTS);                    \
+        run_objective(s, out, reduction, GROUP_IN_GRID / TILES % PARTS);            \
     }                                                                               \
   }
 REDUCE_PARTS(reduce_parts_0, 0)

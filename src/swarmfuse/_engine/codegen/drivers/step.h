@@ -14,6 +14,13 @@
 // seeds every stream.
 #define BUSY_PARTICLES (s->steps ? s->wanted : POPULATION)
 
+// A group's number in the whole grid, of which a worker may launch only a range. Workers never share a short step.
+#if INTERRUPTIBLE
+#define GROUP_IN_GRID ((GROUP + job.first_group) & 0x7fffffff)  // so that the compiler still knows its sign
+#else
+#define GROUP_IN_GRID GROUP
+#endif
+
 // A swarm's part of its run's evaluations, less those held back for the polish.
 INLINE i64 share_of_budget(const Swarm *s) {
   const i64 total = s->job.max_evals - s->job.reserve;
