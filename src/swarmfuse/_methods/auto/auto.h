@@ -64,7 +64,7 @@ SELDOM_CALLED int auto_owner_pass(Swarm *s, int pass) {
   if (pass == PASS_FINISHED) return s->polishing ? auto_end_polish_stage(s) : auto_conclude(s);
   if (pass == PASS_CHOOSE && !AUTO_IS_IDLE(s) && coordinate_is_due(s)) return coordinate_start(s);
   if (pass == PASS_CHOOSE) return auto_goes_idle(s) ? PASS_READY : auto_choose(s);
-  return polish_start_stage(s);
+  return polish_start_stage(s, s->job.auto_small_lambda);
 }
 
 NOINLINE_ON_CPU int auto_pass(Swarm *s, int pass) {
@@ -73,7 +73,10 @@ NOINLINE_ON_CPU int auto_pass(Swarm *s, int pass) {
   const i64 allowance = s->coordinate_is_running ? coordinate_allowance(s) : auto_descent_allowance(s);
   const int next = local_pass(s, pass, s->polishing ? polish_allowance(s) : allowance);
   const bool ends_wide_window = s->auto_kind == RESTART_KIND_WIDE && pass == CMA_PASS_JUDGE && next == PASS_READY;
-  if (ends_wide_window && auto_has_found_trend(s)) return restart_finish(s, VERDICT_STAGNATED);
+  if (ends_wide_window && auto_has_found_trend(s)) {
+    auto_hop_from_incumbent(s);
+    return restart_finish(s, VERDICT_STAGNATED);
+  }
   const bool reduces = !CONSTRAINED && ends_wide_window && reduction_is_due(s) && AUTO_HAS_TRIED(RESTART_KIND_WIDE);
   return reduces ? cma_resize(s, MIN(s->job.auto_small_lambda, s->cma_lambda)) : next;
 }

@@ -21,13 +21,14 @@ from ..local.polish import polish_lambda, polish_stages_component
 from ..local.sqp.sqp import uses_sqp
 from ..models.method import ModelBased, has_small_budget
 from ..restarts.sizing import is_large_batch, saves_evaluations
-from .budgets import MANY_VARIABLES, SYNC_INTERVAL, affordable_evals, default_evals, swarm_count
+from .budgets import MANY_VARIABLES, SYNC_INTERVAL, affordable_evals, default_evals, has_few_restarts, swarm_count
 from .discrete import discrete_scheme
 from .parallel import runs_restarts_in_parallel, with_parallel_restarts, with_work
 
 _HERE = Path(__file__).parent
 _MOST_SAMPLE_ENTRIES = 2**22  # the coordinates in one generation of CMA-ES, in all swarms of a job
 _SAMPLE_OPERATIONS = 4e8
+_CHAIN_EVALS = 8000  # of the budget for each chain that shares a base, in which it can learn how far to hop
 
 
 class RestartKind(IntEnum):
@@ -111,7 +112,7 @@ class Auto(Method):
         scheme = (
             scheme
             | _cma(task, first_lambda, swarms)
-            | polish_stages_component(task, population)
+            | polish_stages_component(task, population, _sharing_chains(task, swarms))
             | de_component(DE(), population)
             | _portfolio(task, population, _has_free_points(task, swarms))
             | _POPULATION_REDUCTION
@@ -156,6 +157,13 @@ def _leaves_gpu_idle(task: Task, swarms: int) -> bool:
 def _has_free_points(task: Task, swarms: int) -> bool:
     """Whether a step of hundreds of points takes little longer than one of a few, of which a restart needs many."""
     return task.dim > FULL_UP_TO and _leaves_gpu_idle(task, swarms) and not task.terms
+
+
+def _sharing_chains(task: Task, swarms: int) -> int:
+    """How many chains may hop from one base: enough to occupy a device that has only this swarm to run."""
+    if not (task.compiled and has_few_restarts(task)) or task.searches * swarms > 1 or task.terms:
+        return 0
+    return min(512 if task.units else 64, 1 << ((task.max_evals or 0) // _CHAIN_EVALS).bit_length())
 
 
 def _largest_team(task: Task, swarms: int) -> int:
@@ -210,6 +218,7 @@ def _portfolio(task: Task, population: int, has_free_points: bool) -> Component:
             "auto_de_first_size": de_first_size,  # of the first restart of DE, at its start
             "auto_de_last_size": de_last_size,  # of each, at its end
             "auto_small_lambda": small_lambda,  # of a narrow restart at least, and of a wide one after its reduction
+            "auto_trend_lambda": small_lambda // 2,  # of the restart that tests for a trend, if that exceeds the usual
             "auto_gradient_weight": 256.0
             if has_free_points
             else 2.0,  # multiplies hopping's evaluations, unless it leads

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..._kernel.scheme import Task
+from ..cmaes.state import FULL_UP_TO
 from ..restarts.sizing import saves_evaluations
 
 SYNC_INTERVAL = 100
@@ -11,6 +12,7 @@ MANY_VARIABLES = 48
 _AGREEING_SWARMS = 16
 _MOST_VARIABLES = 2**18  # in all swarms of a run, to keep its state within a few gigabytes
 _STEP_OPERATIONS = 1e7  # for one particle of each swarm, which take a GPU about as long as the rest of a step
+_FEW_RESTARTS = 2 * 2048 * 50  # evaluations, over the root of the number of variables
 _CPU_SWARMS = 4  # the real number of cores must not change a result
 
 
@@ -32,6 +34,11 @@ def swarm_count(task: Task) -> int:
     while 4 * swarms <= most and (task.max_evals is None or 4 * swarms * enough <= task.max_evals):
         swarms *= 4
     return swarms
+
+
+def has_few_restarts(task: Task) -> bool:
+    """Whether the budget has room for fewer than two of the largest populations of a diagonal CMA-ES."""
+    return task.dim > FULL_UP_TO and task.max_evals is not None and task.max_evals < _FEW_RESTARTS * task.dim**0.5
 
 
 def affordable_evals(task: Task, operations: float, least: int, most: int) -> int:

@@ -32,8 +32,14 @@ INLINE bool auto_hopping_leads(const Swarm *s) { return s->auto_favourite == RES
 
 INLINE int auto_start_hopping(Swarm *s) {
   const LocalStart start = {false, 0, 0};
-  s->auto_allowance = s->job.hopping_chains * AUTO_HOPPING_STEPS;
+  s->auto_allowance = hopping_chain_count(s) * AUTO_HOPPING_STEPS;
   return local_start(s, LOCAL_SOLVER_HOPPING, start);
+}
+
+// Descents from random points will never catch up with a population that has followed a trend.
+INLINE void auto_hop_from_incumbent(Swarm *s) {
+  s->hopping_shares_base = 1;
+  if (MY_THREAD == 0) s->auto_spent[RESTART_KIND_LOCAL] = 0;
 }
 
 INLINE int auto_hopping_outcome(const Swarm *s) { return s->hopping_outcome; }
@@ -49,7 +55,9 @@ INLINE bool auto_descents_agree(const Swarm *s, int restarts) {
   return seeks_agreement(s) && has_one_basin && s->hopping_at_prior >= MAX(factor * restarts, 1);
 }
 
-INLINE scalar auto_descent_weight(const Swarm *s) { return AUTO_HAS_HOPPED && !auto_hopping_leads(s) ? s->job.auto_gradient_weight : 1; }
+INLINE scalar auto_descent_weight(const Swarm *s) {
+  return AUTO_HAS_HOPPED && !auto_hopping_leads(s) && !s->hopping_shares_base ? s->job.auto_gradient_weight : 1;
+}
 #else
 #define AUTO_HAS_HOPPED false
 #define AUTO_TRUSTS_DESCENTS true
@@ -57,6 +65,7 @@ INLINE scalar auto_descent_weight(const Swarm *s) { return AUTO_HAS_HOPPED && !a
 #define auto_hops(s) false
 #define auto_hopping_leads(s) false
 #define auto_start_hopping(s) PASS_READY
+#define auto_hop_from_incumbent(s)
 #define auto_hopping_outcome(s) OUTCOME_WORSE
 #define auto_hopping_disagrees(s) false
 #define auto_descents_agree(s, restarts) false

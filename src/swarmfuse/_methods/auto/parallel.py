@@ -10,7 +10,7 @@ from ..._kernel.component import Component, StateVersion
 from ..._kernel.fields import uniform
 from ..._kernel.scheme import Scheme, Task
 from ..cmaes.state import FULL_UP_TO
-from .budgets import MANY_VARIABLES
+from .budgets import MANY_VARIABLES, has_few_restarts
 
 _HEAVIEST = 16  # the weight of a point of the slowest solver
 _OPERATIONS = 1.5e10  # per second on one core, of all lanes together
@@ -18,7 +18,6 @@ _ALONE_SECONDS = 0.05  # that the first swarm works before any other starts
 _ROUND_SECONDS = 0.001  # that each swarm works between two synchronisations
 _LEAST_ROUNDS = 4  # that an assignment lasts
 _LOOKAHEAD = 1.0
-_FEW_RESTARTS = 2 * 2048 * 50  # evaluations, over the root of the number of variables
 _LONGEST_ROUND = 2000  # steps
 
 _FIELDS = (
@@ -47,8 +46,7 @@ _FIELDS = (
 
 def runs_restarts_in_parallel(task: Task) -> bool:
     """Not where the cores can share each evaluation, or where the budget is for one large, shared population."""
-    has_few_restarts = task.dim > FULL_UP_TO and (task.max_evals or math.inf) < _FEW_RESTARTS * task.dim**0.5
-    return task.compiled and not task.units and task.searches == 1 and not task.terms and not has_few_restarts
+    return task.compiled and not task.units and task.searches == 1 and not task.terms and not has_few_restarts(task)
 
 
 def with_parallel_restarts(scheme: Scheme, task: Task) -> Scheme:

@@ -87,6 +87,7 @@ INLINE int auto_population(int first, scalar growth, int number, int largest, sc
 // is the largest that can finish, unless hopping is ahead.
 INLINE int auto_wide_population(const Swarm *s, scalar u) {
   const int first = s->job.cma_first_lambda;
+  if (s->auto_wide_number == 0 && auto_tests_for_trend(s)) return (int)MAX(MIN(s->job.auto_trend_lambda, auto_affordable_diagonal(s) / 8), first) / 2 * 2;
   const scalar left = auto_evals_left(s);
   const scalar largest = auto_affordable_diagonal(s);
   const bool is_rugged = auto_hops(s) ? !auto_hopping_leads(s) : s->auto_has_disagreement || !seeks_agreement(s);

@@ -8,7 +8,7 @@ INLINE void polish_propose(Swarm *s) {
 INLINE void polish_accept(Swarm *s) { local_accept(s); }
 
 NOINLINE_ON_CPU int polish_pass(Swarm *s, int pass) {
-  if (pass == PASS_START) return polish_start_stage(s);
+  if (pass == PASS_START) return polish_start_stage(s, s->job.cma_first_lambda);
   if (pass == PASS_FINISHED) return polish_end_stage(s);
   return local_pass(s, pass, polish_allowance(s));
 }

@@ -37,11 +37,11 @@ def polish_lambda(task: Task) -> int:
     return max(default_lambda(task.dim), 8 if task.constrained else 6)
 
 
-def polish_stages_component(task: Task, population: int) -> Component:
+def polish_stages_component(task: Task, population: int, sharing_chains: int = 0) -> Component:
     """For `polish_stages.h`. It needs a `cma_component` beside it."""
     uses_cma = task.constrained or task.discrete > 0 or not saves_evaluations(task)
     stages = Component(sources=(_HERE / "polish_stages.h",), options={"polish_uses_cma": int(uses_cma)})
-    return stages | local_solver_component(task, population)
+    return stages | local_solver_component(task, population, sharing_chains)
 
 
 def _box_evals(task: Task) -> int:

@@ -16,9 +16,9 @@ INLINE int polish_first_pass(Swarm *s) {
   return s->polishing == POLISH_STARTING ? polish_choose(s, first) : PASS_RESUME;
 }
 
-// For PASS_START: start the chosen solver at the incumbent.
-INLINE int polish_start_stage(Swarm *s) {
-  const LocalStart start = {true, s->job.cma_first_lambda, POLISH_STEP_SIZE};
+// For PASS_START: start the chosen solver at the incumbent. CMA-ES has the population `lambda`.
+INLINE int polish_start_stage(Swarm *s, int lambda) {
+  const LocalStart start = {true, lambda, POLISH_STEP_SIZE};
   restart_open(s, 0, 0);
   if (s->local_solver == LOCAL_SOLVER_CMAES) s->incumbent_is_converged = 0;
   return local_start(s, s->local_solver, start);

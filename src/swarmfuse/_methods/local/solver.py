@@ -22,7 +22,7 @@ class LocalSolver(IntEnum):
     HOPPING = 3
 
 
-def local_solver_component(task: Task, population: int) -> Component:
+def local_solver_component(task: Task, population: int, sharing_chains: int = 0) -> Component:
     """For `solver.h`, in a swarm of this `population`. It needs a `cma_component` beside it, of the owner's size."""
     has_sqp, has_hopping = uses_sqp(task), uses_hopping(task)
     has_lbfgs = not has_sqp or task.discrete > 0  # it also tries the neighbours of discrete values
@@ -39,7 +39,7 @@ def local_solver_component(task: Task, population: int) -> Component:
     )
     solvers |= difference_component(task)
     if has_hopping:
-        solvers |= hopping_component(task, population)
+        solvers |= hopping_component(task, population, sharing_chains)
     if has_lbfgs:
         solvers |= lbfgs_component(task)
     return solvers | sqp_component(task) if has_sqp else solvers

@@ -4,6 +4,9 @@
 // begin at a perturbation of its best minimum, the base, until too many in a row have failed. The solver runs in rounds,
 // between which the chains rest where they are. Each descent is compared with the prior as a restart of its own, and the
 // prior follows the best of them, so the owner takes the round's outcome from `hopping_outcome`.
+//
+// Where another solver has got much further than a descent can, the owner sets `hopping_shares_base`. The prior is then the
+// base of all chains, and there may be more of them.
 #include "../../restarts/agreement.h"
 #include "descent.h"
 
@@ -46,6 +49,8 @@ INLINE bool hopping_is_smooth(const Swarm *s) { return s->hopping_stuck <= s->ho
 #define HOPPING_HAS_ONE_BASIN(swarm) (2 * (swarm)->hopping_at_prior + 2 >= (swarm)->hopping_independent)  // of a Swarm or a Head
 INLINE bool hopping_has_one_basin(const Swarm *s) { return HOPPING_HAS_ONE_BASIN(s); }
 
+INLINE int hopping_chain_count(const Swarm *s) { return s->hopping_shares_base ? s->job.hopping_sharing_chains : s->job.hopping_chains; }
+
 // The `only_refines` round is one descent from the incumbent. Any other has one only if the incumbent is news.
 INLINE int hopping_start(Swarm *s, bool only_refines) {
   s->hopping_only_refines = only_refines;
@@ -69,7 +74,7 @@ INLINE int hopping_open(Swarm *s) {
   if (is_first) s->hopping_best_value = INF;
   if (is_news && s->hopping_best_value - s->restart_prior_value > s->incumbent_noise_floor + 4 * rounding_near(s->restart_prior_value)) s->hopping_at_prior = 0;
   s->hopping_has_begun = 1;
-  s->wanted = s->hopping_only_refines ? 1 : MIN(s->job.hopping_chains, is_first ? HOPPING_FIRST_CHAINS : POPULATION);
+  s->wanted = s->hopping_only_refines ? 1 : MIN(hopping_chain_count(s), is_first ? HOPPING_FIRST_CHAINS : POPULATION);
   return PASS_READY;
 }
 
@@ -82,7 +87,7 @@ INLINE void hopping_draw(Swarm *s, mask is_new, mask hops) {
   const real radius = pick(hops & NOT(in_few), MY_NUMBER_FOR(CHAIN_RADIUS) * (K(0.7) + K(0.6) * size), splat(1));
   const real probability = pick(in_few, size * (K(3) / DIM), splat(1));  // that a coordinate moves
   EACH_DIM(j, d) {
-    const real base = pick(hops, MY_VECTOR(VECTOR_BASE, d), LOW(j, d));
+    const real base = pick(hops, s->hopping_shares_base ? splat(s->restart_prior_x[d]) : MY_VECTOR(VECTOR_BASE, d), LOW(j, d));
     const real low = greater(base - radius * width_of(s, d), LOW(j, d));
     const real high = lesser(base + radius * width_of(s, d), HIGH(j, d));
     const real drawn = lesser(low + (high - low) * random_unit(&s->rng), high);
@@ -105,15 +110,16 @@ INLINE void hopping_propose(Swarm *s) {
 INLINE void hopping_update_chains(Swarm *s, mask ended) {
   const real move = MY_NUMBER_FOR(CHAIN_MOVE);
   const real value = MY_NUMBER_FOR(DESCENT_VALUE);
-  const real fall = MY_NUMBER_FOR(CHAIN_VALUE) - value;
+  const real fall = (s->hopping_shares_base ? splat(s->restart_prior_value) : MY_NUMBER_FOR(CHAIN_VALUE)) - value;
   const real tolerance = K(4) * MY_NUMBER_FOR(DESCENT_UNCERTAINTY) + HOPPING_SAME_BASE * sf_abs(value);
   const mask hopped = move == K(MOVE_HOP);
-  const mask rebases = ended & (NOT(hopped) | (fall > K(0)));
+  const mask shares = splat_mask(s->hopping_shares_base);
+  const mask rebases = ended & NOT(shares) & (NOT(hopped) | (fall > K(0)));
   const real failures = pick(NOT(hopped) | (fall > tolerance), splat(0), MY_NUMBER_FOR(CHAIN_FAILURES) + K(1));
   const real factor = pick(sf_abs(fall) <= tolerance, splat(HOPPING_RADIUS_GROWTH), pick(fall < K(0), splat(HOPPING_RADIUS_SHRINKAGE), splat(1)));
   const real radius = MY_NUMBER_FOR(CHAIN_RADIUS);
   const real adapted = pick(hopped, lesser(radius * factor, splat(HOPPING_LARGEST_RADIUS)), splat(HOPPING_FIRST_RADIUS));
-  const mask goes_on = splat_mask(!hopping_has_one_basin(s)) & (failures < HOPPING_PATIENCE) & (hopped | (value < LARGEST));
+  const mask goes_on = shares | (splat_mask(!hopping_has_one_basin(s)) & (failures < HOPPING_PATIENCE) & (hopped | (value < LARGEST)));
   if (any_lane(rebases)) EACH_COORDINATE(d) MY_VECTOR(VECTOR_BASE, d) = pick(rebases, MY_VECTOR(VECTOR_X, d), MY_VECTOR(VECTOR_BASE, d));
   WORKER_SYNC(DESCENT_WORKER);
   if (MEMBER > 0) return;
@@ -161,7 +167,8 @@ INLINE int hopping_find_end(Swarm *s, i64 allowance) {
     s->hopping_independent += is_independent;
     s->hopping_stuck += is_independent && end == DESCENT_ENDED_STUCK;
     s->hopping_stationary += is_independent && end == DESCENT_ENDED_STATIONARY;
-    if (end == DESCENT_ENDED_EARLY) continue;
+    const bool is_failed_hop = s->hopping_shares_base && move == MOVE_HOP && value >= s->restart_prior_value;
+    if (end == DESCENT_ENDED_EARLY || is_failed_hop) continue;
     EACH_ENTRY(d, DIM) s->restart_x[d] = VECTOR_OF(VECTOR_X, d, k);
     restart_set_best(s, make_score(value, 0));
     s->restart_verdict = end == DESCENT_ENDED_STATIONARY ? VERDICT_CONVERGED : VERDICT_STAGNATED;

@@ -33,10 +33,14 @@ def _affordable_chains(task: Task, most: int) -> int:
     return min(max(task.max_evals // (1000 + 20 * task.dim), 1), most) if task.max_evals else most
 
 
-def hopping_component(task: Task, population: int) -> Component:
-    """For `hopping.h`, in a swarm of this `population`. It needs a `restart_component` beside it."""
+def hopping_component(task: Task, population: int, sharing_chains: int = 0) -> Component:
+    """For `hopping.h`, in a swarm of this `population`. It needs a `restart_component` beside it.
+
+    Chains that share a base lose little by being many, so the owner may ask for more `sharing_chains`.
+    """
     chains = min(chain_count(task), population)
-    stride = max(chains, 1 if task.units else WIDEST_REGISTER // (2 if task.double else 1))
+    sharing_chains = min(sharing_chains, population)
+    stride = max(chains, sharing_chains, 1 if task.units else WIDEST_REGISTER // (2 if task.double else 1))
     # The pairs (s, y) that are kept: as many as cost about what an evaluation does.
     # A power of two, so that a small change to the objective seldom calls for a new build of the method.
     by_cost = 2 ** round(math.log2(max(task.cost / (20 * task.dim), 1)))
@@ -48,6 +52,7 @@ def hopping_component(task: Task, population: int) -> Component:
         array("hopping_inverse_widths", task.dim, place="bulk"),  # of the box; 0 for a fixed variable
         uniform("hopping_newest"),  # the place in the rings of the pair that this step writes
         uniform("hopping_has_begun"),  # whether there has been a round
+        uniform("hopping_shares_base"),  # whether every chain hops from the prior
         # The round under way
         uniform("hopping_only_refines"),  # whether it is one descent from the incumbent
         uniform("hopping_outcome"),  # the best of its descents' OUTCOME_ constants
@@ -68,6 +73,7 @@ def hopping_component(task: Task, population: int) -> Component:
             "hopping_is_continuous": int(task.continuous),
             "hopping_sums_data": int(task.terms > 0),
             "hopping_chains": _affordable_chains(task, chains),
+            "hopping_sharing_chains": max(_affordable_chains(task, chains), sharing_chains),
         },
         team_random=True,
         requests=("gradient",),
