@@ -178,3 +178,29 @@ def test_integers_that_numpy_combines_as_float64_are_not_rounded_in_silence():
     for function in functions:
         assert any("uint64" in flag.message for flag in translate(function, (), signature).flags)
         assert not translate(function, (), Signature(1, True)).flags
+
+
+@pytest.mark.parametrize("double", [True, False])
+def test_an_integer_is_never_a_negative_zero(double):
+    def signs(x):
+        n, cells = int(x[0] / 2), np.ceil(x[:3] / 2).astype(int)
+        angles = math.atan2(n, -1), math.atan2(-round(x[1]) * 0.5, -1), *np.arctan2(-cells, -1)
+        return *angles, *(3 / (cells * -2)), *np.signbit(-cells), *np.copysign(1, -cells), math.copysign(1, float(n))
+
+    agree(signs, dyadic_points(finite=True), rtol=1e-6, double=double)
+
+
+def test_remainders_of_floats_are_exact_and_have_the_sign_that_python_gives():
+    def remainders(x):
+        nearest = math.remainder(x[0], 0.1), math.remainder(x[1], -0.5), math.remainder(x[2] * 1e17, 7)
+        return *nearest, math.remainder(x[0], math.inf), 1 / (x[0] % 1), 1 / (x[0] % -1)
+
+    agree(remainders, dyadic_points(finite=True))
+
+
+def test_ldexp_takes_exponents_whose_power_of_two_is_out_of_range():
+    def scaled(x):
+        n = int(1100 + 4 * x[1])
+        return np.ldexp(x[0] * 1e-300, n), np.ldexp(x[0] * 1e300, -n), np.ldexp(x[0], 9 * n), np.ldexp(x[0], -9 * n)
+
+    agree(scaled, dyadic_points(finite=True), atol=0)

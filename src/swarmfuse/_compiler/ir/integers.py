@@ -22,6 +22,7 @@ from .ranges import Span
 _FEW_BITS = 2**20
 """Bitwise operators assume that a stored number is below this, which leaves room for arithmetic on their results."""
 _ON_LONGS = {Op.IAND: Op.LONG_AND, Op.IOR: Op.LONG_OR, Op.IXOR: Op.LONG_XOR}
+_NEVER_NEGATIVE_ZERO = {Op.DATA, Op.ROW, Op.BIT, Op.POPCOUNT, Op.ABS, Op.TO_REAL, Op.FROM_SIGNED, Op.FROM_UNSIGNED}
 
 
 class Whole(NamedTuple):
@@ -79,6 +80,25 @@ def _of_both(near: Node, bits: Node, span: Span) -> Whole:
         return of_bits(bits, span)
     fits = ops.compare(Op.LT, ops.call(Op.ABS, near), const(2.0**62))
     return Whole(ops.select(fits, longs.to_real(bits, Span(*SIGNED)), near), bits, Span(span.low, span.high))
+
+
+def _may_be_negative_zero(node: Node, depth: int = 3) -> bool:
+    node = ranges.unmarked(node)
+    if node.kind is INT or node.op in _NEVER_NEGATIVE_ZERO or (node.op is Op.X and GRAPH.bits):
+        return False
+    if node.constant:
+        return bool(node.attr == 0 and math.copysign(1, node.attr) < 0)
+    if depth and node.op is Op.SELECT:
+        return any(_may_be_negative_zero(arm, depth - 1) for arm in node.args[1:])
+    if depth and node.op in (Op.ADD, Op.SUB):
+        return all(_may_be_negative_zero(term, depth - 1) for term in node.args[: 2 if node.op is Op.ADD else 1])
+    span = ranges.span(node)
+    return span.low <= 0 <= span.high
+
+
+def as_float(node: Node) -> Node:
+    """An integer's node as a float. Negating, multiplying or rounding may have left it -0.0, which no integer is."""
+    return ops.sub(const(0.0), ops.neg(node)) if _may_be_negative_zero(node) else node  # `ops.add` would drop the 0
 
 
 def settled(a: Whole, limit: int | None = None) -> Whole:

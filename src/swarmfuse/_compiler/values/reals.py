@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 
 from ..ir import ops
-from ..ir.nodes import Node
+from ..ir.nodes import GRAPH, Node
 from ..ir.operations import FUNCTIONS, Op
 from ..program import Unsupported
 from .scalars import LARGEST_POWER, UFUNCS, Scalar, apply, cast, fn, literal, rounded, truth, where
@@ -27,8 +27,9 @@ def _comparison(op: Op, swap: bool = False) -> Callable[..., Scalar]:
 def _divmod(a: Scalar, b: Scalar) -> tuple[Scalar, Scalar]:
     left = fn("fmod", a, b)
     wraps = ~left.equals(0) & ~(left < 0).equals(b < 0)
+    zero = fn("copysign", 0.0, b)
     floored = fn("rint", (a - left) / b) - wraps
-    return where(b.equals(0), a / b, floored), where(wraps, left + b, left)
+    return where(b.equals(0), a / b, floored), where(left.equals(0), zero, where(wraps, left + b, left))
 
 
 def integer_power(a: Scalar, n: int) -> Scalar:
@@ -76,6 +77,14 @@ def _logaddexp(a: Scalar, b: Scalar) -> Scalar:
     return where(
         a.equals(b), a * 0.5 + b * 0.5 + math.log(2), apply("maximum", a, b) + fn("log1p", fn("exp", -abs(a * 1.0 - b)))
     )
+
+
+def _ldexp(a: Scalar, b: Scalar) -> Scalar:
+    """In three factors, because the power of two alone may be out of range where the result is not."""
+    most = 2200.0 if GRAPH.double else 300.0
+    exponent = apply("minimum", apply("maximum", cast(b, "f"), -most), most)
+    third = fn("trunc", exponent / 3)
+    return a * fn("exp2", third) * fn("exp2", third) * fn("exp2", exponent - 2 * third)
 
 
 def _isnan(a: Scalar) -> Scalar:
@@ -131,7 +140,7 @@ UFUNCS |= {
     "right_shift": _bitwise(),
     "logaddexp": _logaddexp,
     "logaddexp2": lambda a, b: _logaddexp(a * math.log(2), b * math.log(2)) / math.log(2),
-    "ldexp": lambda a, b: a * fn("exp2", b),
+    "ldexp": _ldexp,
     "deg2rad": lambda a: a * (math.pi / 180),
     "radians": lambda a: a * (math.pi / 180),
     "rad2deg": lambda a: a * (180 / math.pi),

@@ -34,6 +34,7 @@ from .state import STATE, is_literal, mark_literal, table_of
 NUMBERS = (int, float, complex, np.number, np.bool_)
 LARGEST_POWER = 64
 """Literal whole powers up to this become multiplications."""
+_SEE_SIGN_OF_ZERO = {"divide", "atan2", "arctan2", "copysign", "signbit"}
 
 
 def _operator(name: str, swap: bool = False) -> Callable[[Scalar, Any], Scalar]:
@@ -256,7 +257,8 @@ def cast(a: Scalar, kind: str) -> Scalar:
         whole = integers.settled(whole) if dtype_of(a.kind) == np.uint64 else whole
         return integer(integers.wrapped(whole, *limits(kind)), kind)
     exact = not is_narrow(kind) or np.can_cast(dtype_of(a.kind), dtype_of(kind))
-    return Scalar(kind, a.node, a.imag) if exact else with_precision(Scalar(family(kind), a.node, a.imag), kind)
+    node = integers.as_float(a.node) if a.kind == "i" else a.node
+    return Scalar(kind, node, a.imag) if exact else with_precision(Scalar(family(kind), node, a.imag), kind)
 
 
 def with_precision(a: Scalar, kind: str) -> Scalar:
@@ -354,6 +356,7 @@ def apply(name: str, *operands: Any) -> Scalar:
             args = list(map(cast, args, kinds))
         kind = widest(*(family(arg.kind) for arg in args))
     args = list(map(_plain, args))
+    kind = "f" if kind == "i" and name in _SEE_SIGN_OF_ZERO else kind
     if kind == "c":
         if name not in COMPLEX:
             raise Unsupported(f"{name} of a complex number does not compile")

@@ -38,7 +38,10 @@ handles(math.ceil)(functools.partial(to_integer, "ceil"))
 @handles(math.remainder)
 def _remainder(a: Any, b: Any) -> Any:
     flow.throw_if(real_of(b).equals(0).node, ValueError)
-    return python_number(real_of(a) - fn("rint", real_of(a) / real_of(b)) * real_of(b))
+    size = abs(real_of(b))
+    rest = fn("fmod", abs(real_of(a)), 2 * size)  # exact, unlike a quotient, and a tie goes to the even multiple
+    nearest = where(2 * rest <= size, rest, where(2 * (rest - size) < size, rest - size, rest - size - size))
+    return python_number(fn("copysign", 1.0, real_of(a)) * nearest)
 
 
 def _math(name: str, *values: Any) -> Any:
