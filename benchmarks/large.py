@@ -168,21 +168,37 @@ def scaling(options):
         common.print_row((title, *row, *(ours(title, device)[0] for device in others)))
 
 
+def resident_bytes(name):
+    """An entry of Linux's account of this process."""
+    lines = Path("/proc/self/status").read_text(encoding="utf-8").splitlines()
+    return 1024 * next(int(line.split()[1]) for line in lines if line.startswith(name))
+
+
+def peak_memory(call):
+    """The most that a call adds to the traced memory, and on Linux to the resident set."""
+    is_linux = sys.platform == "linux"
+    if is_linux:
+        Path("/proc/self/clear_refs").write_text("5", encoding="utf-8")  # which resets the peak
+    before = resident_bytes("VmRSS") if is_linux else np.nan
+    tracemalloc.start()
+    call()
+    traced = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return np.array([traced, resident_bytes("VmHWM") - before if is_linux else np.nan])
+
+
 def data(options):
-    """The fit of `image` at three sizes. Memory is the host's peak in a warm call, beyond the data themselves."""
-    header = ("Pixels", "Seconds", "Memory over the data's")
+    """The fit of `image` at three sizes. Memory is the host's peak in the first call, over the size of the data."""
+    header = ("Pixels", "Seconds", "Traced memory", "Resident memory")
     for device in options.devices:
         common.print_table(f"The image on {device}.", header, [])
+        ours("image", device)  # which loads the compiler and the device
         for side in (316, 1000, 3162):
             pixels = np.mgrid[0 : 1 : side * 1j, 0 : 1 : side * 1j].reshape(2, -1)
             values = spot(pixels, 2, 0.4, 0.6, 0.1, 0.2, 0.5, 1) + np.random.default_rng(0).normal(0, 0.1, side**2)
             call = functools.partial(sf.fit, spot, pixels, values, large.IMAGE_BOUNDS, device=device, seed=0)
-            seconds = common.timed_warm(call, 1)[0]
-            tracemalloc.start()
-            call()
-            peak = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
-            common.print_row((side**2, seconds, peak / (pixels.nbytes + values.nbytes)))
+            copies = peak_memory(call) / (pixels.nbytes + values.nbytes)
+            common.print_row((side**2, common.timed_warm(call, 1)[0], *copies.tolist()))
 
 
 if __name__ == "__main__":

@@ -8,12 +8,6 @@
 // Whether a swarm descends before it turns to its own kind, whose steps would hold up those of the descents.
 #define AUTO_DESCENDS_FIRST(kind) (HAS_HOPPING && DIM >= 40 && !(CMA_FULL && (kind) == RESTART_KIND_DE))
 
-// L-BFGS gets twice its allowance while forward differences have never failed it, as they soon do at a kink.
-INLINE i64 auto_descent_allowance(const Swarm *s) {
-  const bool is_smooth = !CONSTRAINED && s->local_solver == LOCAL_SOLVER_LBFGS && !s->difference_is_central;
-  return (i64)s->auto_allowance * (is_smooth ? 2 : 1);
-}
-
 #if HAS_HOPPING
 #define AUTO_HAS_HOPPED (s->auto_kind == RESTART_KIND_LOCAL && s->local_solver == LOCAL_SOLVER_HOPPING)
 #define AUTO_HOPPING_STEPS 64   // the least in a round
@@ -55,6 +49,11 @@ INLINE bool auto_descents_agree(const Swarm *s, int restarts) {
   return seeks_agreement(s) && has_one_basin && s->hopping_at_prior >= MAX(factor * restarts, 1);
 }
 
+// Where a step takes a CPU long, a round after the first ends as soon as enough descents agree.
+INLINE bool auto_round_has_sufficed(const Swarm *s) {
+  return IS_CPU && s->job.hopping_sums_data && AUTO_HAS_HOPPED && s->auto_restarts > 0 && auto_descents_agree(s, s->job.auto_agreement);
+}
+
 INLINE scalar auto_descent_weight(const Swarm *s) {
   return AUTO_HAS_HOPPED && !auto_hopping_leads(s) && !s->hopping_shares_base ? s->job.auto_gradient_weight : 1;
 }
@@ -69,6 +68,7 @@ INLINE scalar auto_descent_weight(const Swarm *s) {
 #define auto_hopping_outcome(s) OUTCOME_WORSE
 #define auto_hopping_disagrees(s) false
 #define auto_descents_agree(s, restarts) false
+#define auto_round_has_sufficed(s) false
 
 INLINE scalar auto_descent_weight(const Swarm *s) {
   const bool has_failed = HAS_SQP && (s->restart_verdict == VERDICT_STAGNATED || incumbent_of(s).violation > 0);
@@ -77,3 +77,9 @@ INLINE scalar auto_descent_weight(const Swarm *s) {
   return per_evaluation * (has_failed ? failure_weight : 1);
 }
 #endif
+
+// L-BFGS gets twice its allowance while forward differences have never failed it, as they soon do at a kink.
+INLINE i64 auto_descent_allowance(const Swarm *s) {
+  const bool is_smooth = !CONSTRAINED && s->local_solver == LOCAL_SOLVER_LBFGS && !s->difference_is_central;
+  return auto_round_has_sufficed(s) ? 0 : (i64)s->auto_allowance * (is_smooth ? 2 : 1);
+}
