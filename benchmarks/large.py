@@ -195,7 +195,7 @@ def data(options):
         ours("image", device)  # which loads the compiler and the device
         for side in (316, 1000, 3162):
             pixels = np.mgrid[0 : 1 : side * 1j, 0 : 1 : side * 1j].reshape(2, -1)
-            values = spot(pixels, 2, 0.4, 0.6, 0.1, 0.2, 0.5, 1) + np.random.default_rng(0).normal(0, 0.1, side**2)
+            values = spot(pixels, 2, 0.4, 0.6, 0.1, 0.2, 0.5, 1) + np.random.default_rng(1).normal(0, 0.1, side**2)
             call = functools.partial(sf.fit, spot, pixels, values, large.IMAGE_BOUNDS, device=device, seed=0)
             copies = peak_memory(call) / (pixels.nbytes + values.nbytes)
             common.print_row((side**2, common.timed_warm(call, 1)[0], *copies.tolist()))
