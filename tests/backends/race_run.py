@@ -1,4 +1,7 @@
-"""Short searches for a race checker to watch: `python -m tests.backends.race_run DEVICE NAME...`."""
+"""Short searches for a race checker to watch: `python -m tests.backends.race_run DEVICE NAME...`.
+
+For the name `-`, it reads the names from its input, one to a line.
+"""
 
 import sys
 from dataclasses import dataclass, replace
@@ -88,7 +91,7 @@ SYNCHRONOUS = [
 if __name__ == "__main__":
     samples._SAMPLES = 1  # a simulator is slow
     device, *names = sys.argv[1:]
-    for name in names or SYNCHRONOUS:
+    for name in map(str.strip, sys.stdin) if names == ["-"] else names or SYNCHRONOUS:
         for driver in ("fused", "staged"):
             result = search(name, device=device, driver=driver, seed=0, max_iters=14, history=True, evaluate="compiled")
             print(name, driver, result.device, np.sum(result.nfev), flush=True)

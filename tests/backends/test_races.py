@@ -12,26 +12,54 @@ from tests.backends.race_run import SYNCHRONOUS
 from tests.devices import missing
 
 
-def report(name, tmp_path):
-    """Oclgrind exits with 0 whatever it finds, so its log is the verdict."""
+class Simulator:
+    """A process that makes one search after another, so that it need start only once."""
+
+    def __init__(self, folder):
+        self.folder, self.log, self.errors, self.process = folder, folder / "log", folder / "errors", None
+
+    def start(self):
+        inlining = "-mllvm -use-noalias-intrinsic-during-inlining=false"  # the simulator does not know that intrinsic
+        limits = ["--max-wgsize", "64", "--max-errors", "3"]
+        checker = ["oclgrind", "--data-races", *limits, "--log", self.log, "--build-options", inlining]
+        command = [*checker, sys.executable, "-m", "tests.backends.race_run", "opencl", "-"]
+        environment = {**os.environ, "SWARMFUSE_CACHE": str(self.folder)}
+        with self.errors.open("w") as errors:
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": errors}
+            return subprocess.Popen(command, env=environment, text=True, **pipes)
+
+    def stop(self):
+        if process := self.process:
+            self.process = None
+            process.communicate()
+            assert process.returncode == 0, self.errors.read_text()
+
+    def report(self, name):
+        """Oclgrind goes on whatever it finds, so its log is the verdict."""
+        self.process = self.process or self.start()
+        print(name, file=self.process.stdin, flush=True)
+        searched = [self.process.stdout.readline().split()[:2] for _ in range(2)]
+        found = self.log.read_text() if all(searched) else None
+        if found != "" or name == "linked":  # it logs only its first errors, and "linked" changes the device
+            self.stop()
+        assert searched == [[name, "fused"], [name, "staged"]]
+        return found
+
+
+@pytest.fixture(scope="module")
+def simulator(tmp_path_factory):
     if not (shutil.which("oclgrind") and importlib.util.find_spec("pyopencl")):
         missing("oclgrind", "needs Oclgrind and pyopencl")
-    log = tmp_path / "log"
-    inlining = "-mllvm -use-noalias-intrinsic-during-inlining=false"  # the simulator does not know that intrinsic
-    limits = ["--max-wgsize", "64", "--max-errors", "3"]
-    checker = ["oclgrind", "--data-races", *limits, "--log", log, "--build-options", inlining]
-    environment = {**os.environ, "SWARMFUSE_CACHE": str(tmp_path)}
-    command = [*checker, sys.executable, "-m", "tests.backends.race_run", "opencl", name]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert len(done.stdout.splitlines()) == 2
-    return log.read_text()
+    simulator = Simulator(tmp_path_factory.mktemp("oclgrind"))
+    yield simulator
+    simulator.stop()
+
+
+def test_a_planted_race_is_found(simulator):
+    assert simulator.report("pso") == ""
+    assert "data race" in simulator.report("planted")
 
 
 @pytest.mark.parametrize("name", SYNCHRONOUS)
-def test_no_races(name, tmp_path):
-    assert report(name, tmp_path) == ""
-
-
-def test_a_planted_race_is_found(tmp_path):
-    assert "data race" in report("planted", tmp_path)
+def test_no_races(simulator, name):
+    assert simulator.report(name) == ""
