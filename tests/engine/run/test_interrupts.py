@@ -78,7 +78,7 @@ def test_a_step_that_was_cut_resumes_to_the_same_bits(driver, sent, slices, monk
 
     with monkeypatch.context() as patch:
         patch.setattr(runner, "cut_if_late", interrupted)
-        patch.setattr(runner, "_SOLVER_SLICE_SECONDS", 1e-9)
+        patch.setattr(runner, "_SHORT_SLICE_SECONDS", 1e-9)
         patch.setattr(runner, "_SLICE_SECONDS", 1e-9)
         with pytest.raises(KeyboardInterrupt) as caught:
             search(driver, **options)
