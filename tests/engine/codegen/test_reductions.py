@@ -114,3 +114,23 @@ def test_a_gpu_divides_reductions_only_when_the_searches_leave_it_idle(runs, div
     settings = parse_settings({"method": sf.PSO(8), "runs": runs, "device": "cuda"})
     plan = prepare(parse_problem(chained, BOX, (), settings), settings, True, opener=h100).layout.plan
     assert (plan.parts > 1) == divided
+
+
+def ridge(xy, a, k):
+    if k > 4.9:
+        raise ValueError("too steep")
+    return 1 + a * np.exp(-k * xy[0]) * np.where(xy[1] > 0.5, 1, 0.5)
+
+
+@pytest.mark.parametrize("loss", ["linear", "soft_l1"])
+def test_a_last_descent_in_lanes_on_images_with_gaps(loss):
+    xy = np.mgrid[0:1:53j, 0:1:47j]
+    images = ridge(xy, 3, 2) + np.random.default_rng(1).normal(0, 0.1, (2, 53, 47))
+    images[0, 0, 1] = images[1, -1, -1] = np.nan
+    options = {"method": sf.PSO(8), "max_iters": 5, "seed": 0, "device": "cpu", "evaluate": "compiled"}
+    found = sf.fit(ridge, xy, images, [(0, 10), (0, 4)], loss=loss, **options)
+    for image, x, dof in zip(images, found.x, found.dof, strict=True):
+        present = ~np.isnan(image)
+        expected = curve_fit(ridge, xy[:, present], image[present], [3, 2], method="trf", loss=loss, ftol=1e-13)[0]
+        np.testing.assert_allclose(x, expected, rtol=1e-6)
+        assert dof == present.sum() - 2
