@@ -19,7 +19,7 @@ import swarmfuse as sf
 
 def pendulums(x):
     a, b = x[0], x[1]
-    for _ in range(40_000):
+    for _ in range(400_000):
         a, b = a + 1e-4 * np.sin(b * x[2]), b - 1e-4 * np.sin(a + x[3])
     return (a - 1) ** 2 + (b + 0.5) ** 2 + np.sum(x * x - np.cos(6 * x))
 
@@ -41,7 +41,7 @@ def fit_of(model, t, truth, bounds, **options):
 
 
 SEARCHES = {
-    "simulation": lambda: partial(sf.minimize, pendulums, [(-3, 3)] * 4, max_evals=50_000),
+    "simulation": lambda: partial(sf.minimize, pendulums, [(-3, 3)] * 4, max_evals=12_000),
     "long-fit": lambda: fit_of(
         peak_on_wave,
         np.linspace(0, 10, 1_000_000),

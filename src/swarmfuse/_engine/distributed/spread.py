@@ -184,7 +184,7 @@ class SpreadRunner(ShardedRunner):
         for worker, reply in zip(workers, replies, strict=True):
             self._note(worker, reply)
         shares = [reply for reply in replies if reply and not reply.is_late]
-        # Groups that talk through memory, as those of asynchronous PSO do, cannot reach across workers.
+        # The atomic operations that a method may use cannot reach across workers.
         self._can_share = len(shares) < 2 or not self._memory.overlap([share.added for share in shares])
         if len(shares) < len(workers) or not self._can_share:
             return []
