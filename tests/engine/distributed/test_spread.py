@@ -1,6 +1,7 @@
 """One compiled search, spread over a Dask cluster or a list of devices, is the search that one device makes."""
 
 import contextlib
+import dataclasses
 import itertools
 import threading
 import time
@@ -129,10 +130,11 @@ def test_quick_launches_stay_on_one_worker(clusters, launches, monkeypatch):
 
 
 def test_a_search_goes_on_alone_where_sharing_does_not_pay(launches, monkeypatch):
+    run_share = replicas.run_share
     monkeypatch.setattr(spread, "_CREDIT", 0)
-    monkeypatch.setattr(spread.SpreadRunner, "_round_trip", lambda runner: 0.0)
-    same_search(swarm(device=["cpu"] * 2, max_iters=400), swarm(max_iters=400))
-    assert 0 < len(launches) < 200
+    monkeypatch.setattr(replicas, "run_share", lambda *given: dataclasses.replace(run_share(*given), seconds=0.0))
+    same_search(swarm(device=["cpu"] * 2, max_iters=40), swarm(max_iters=40))
+    assert 0 < len(launches) <= 20  # a step on one worker, at least, follows each
 
 
 def test_a_history_longer_than_its_ring_is_whole(launches, monkeypatch):

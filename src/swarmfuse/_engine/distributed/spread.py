@@ -28,9 +28,7 @@ from .replicas import Changes, Share, Slice, Update, busy_groups, heavy_kernels,
 from .shards import ShardedRunner
 from .workers import Worker, Workers, results
 
-_DASK_SECONDS = 0.015  # for a task's way there and back
-_THREAD_SECONDS = 0.001
-_BYTES_PER_SECOND = 1e9  # at which a worker finds what has changed in its memory
+_ROUND_TRIP = 0.015  # seconds, as with Dask on one machine, until it has been measured
 _LEAST_LAUNCH = 2  # round trips that a launch must last on one worker, to be worth sharing
 _CREDIT = 4  # round trips that sharing may lose before the search goes on alone
 _FIRST_SLICE_SHARE = 0.1  # of the usual length; each further slice on one worker lasts twice as long
@@ -89,6 +87,7 @@ class SpreadRunner(ShardedRunner):
         self._steps = 1  # that a shared launch of the fused driver may take
         self._history_read = np.zeros((1, setup.scheme.swarms), np.int64)
         self._deadline, self._evals_in_time = np.inf, UNLIMITED
+        self._round_trip = _ROUND_TRIP  # what a task costs beyond its kernels
         self._can_share = True
 
     def run(self) -> None:
@@ -130,12 +129,7 @@ class SpreadRunner(ShardedRunner):
     def _has_slow_launches(self, seconds: float, rounds: NDArray[np.int64]) -> bool:
         """By a slice on one worker."""
         launches = max(int(rounds.max()), 1) * len(heavy_kernels(self.setup.layout))
-        return seconds / launches > _LEAST_LAUNCH * self._round_trip()
-
-    def _round_trip(self) -> float:
-        """A guess at the seconds that it costs to share a launch."""
-        latency = _THREAD_SECONDS if self._workers.devices else _DASK_SECONDS
-        return latency + self._memory.words.nbytes / _BYTES_PER_SECOND
+        return seconds / launches > _LEAST_LAUNCH * self._round_trip
 
     def _useful_workers(self) -> int:
         """A device runs a group on each of its cores or multiprocessors at once."""
@@ -161,7 +155,7 @@ class SpreadRunner(ShardedRunner):
 
     def _share_launches(self, workers: list[Worker], seconds: float, history_capacity: int) -> bool:
         """Share heavy launches for a slice, or until that does not pay. Returns whether it has paid."""
-        credit = most = _CREDIT * self._round_trip()
+        credit = most = _CREDIT * self._round_trip
         count, end, heads = 2, min(time.monotonic() + seconds, self._deadline), self._memory.heads
         while credit >= 0:
             count, start = max(count, self._useful_workers()), time.monotonic()
@@ -198,7 +192,10 @@ class SpreadRunner(ShardedRunner):
         anywhere, keep_state = Worker("", self._workers.executor), bool(self.setup.settings.checkpoint)
         while not found:
             worker = next(iter(self._ready), None) or next(iter(self._workers.each()), anywhere)
-            (found,) = results([worker.executor.submit(replicas.end_slice, self._update(worker), seconds, keep_state)])
+            start, update = time.monotonic(), self._update(worker)
+            (found,) = results([worker.executor.submit(replicas.end_slice, update, seconds, keep_state)])
+            if found and not update.shard:  # which would have to be built
+                self._round_trip = (self._round_trip + time.monotonic() - start - found.seconds) / 2
             self._note(worker, found)
         if not self._memory.version:
             self._memory = _Memory(self.setup, found.memory_size)
