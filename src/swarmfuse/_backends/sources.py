@@ -10,6 +10,7 @@ from pathlib import Path
 _BACKENDS = Path(__file__).resolve().parent
 _PACKAGE = _BACKENDS.parent
 _INCLUDE = re.compile(r'\s*#\s*include\s+"(.+?)"')
+_MARKER = re.compile(r'#line (\d+) "(.*)"')
 _BRANCH_END = re.compile(r"\s*#\s*(else|elif|endif)\b.*(?<!\\)$")
 
 
@@ -22,6 +23,14 @@ def line_marker(name: str, number: int = 1) -> str:
     """Makes the C compiler report the next line as this line of this file."""
     escaped = name.replace("\\", "/").replace('"', '\\"')
     return f'#line {number} "{escaped}"\n'
+
+
+def origin(source: str, number: int) -> str:
+    """The file and line from which a line of a joined source came, for a compiler that ignores the markers."""
+    name, line = "", 0
+    for text in source.split("\n")[: number - 1]:
+        name, line = (marker[2], int(marker[1]) - 1) if (marker := _MARKER.match(text)) else (name, line + 1)
+    return f"{name}:{line + 1}"
 
 
 def read(paths: Iterable[Path], include: Path | None = None, adapt: Callable[[str], str] = str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import mmap
+import re
 import sys
 import threading
 import warnings
@@ -14,13 +15,14 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
-from .. import cache
+from .. import cache, sources
 from ..base import Buffer, Device, DeviceError, DeviceProperties, GroupTooLarge, Launch, Module
 from ..pool import Pool
 
 # A kernel that needs many registers may be refused a larger group, and OpenCL says so only after the build.
 _GROUP_THREADS = 1024
 _CPU_GROUP_THREADS = 64
+_UNMAPPED_LINE = re.compile(r"<kernel>:(\d+)")  # in the messages of NVIDIA's compiler
 _POCL = "Portable Computing Language"
 _NVIDIA = "NVIDIA CUDA"  # it gives 256 as every kernel's limit, and runs any group that the kernel declares
 
@@ -196,7 +198,8 @@ class OpenClDevice(Device):
                 try:
                     return cl.Program(self.queue.context, *content).build(options, cache_dir=False)
                 except cl.Error as error:
-                    raise DeviceError(f"{self.model} could not build the kernel:\n{str(error)[:4000]}") from error
+                    log = _UNMAPPED_LINE.sub(lambda line: sources.origin(source, int(line[1])), str(error)[:4000])
+                    raise DeviceError(f"{self.model} could not build the kernel:\n{log}") from error
 
         if self.handle.platform.name == _POCL:  # it has its own cache, and would build each kernel again for ours
             return OpenClModule(self, built(source))

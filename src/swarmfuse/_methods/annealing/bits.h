@@ -36,12 +36,12 @@ INLINE slot annealing_draw_bit(Swarm *s, mask one) {
     place = pick_slot(later, splat_slot(32 * j), place);
     bits = pick_word(later, annealing_matches(s, j, one), bits);
   }
-  UNROLL for (int half = 16; half; half /= 2) {
-    const slot passed = annealing_count_ones(bits & ((1u << half) - 1));
+  UNROLL for (int span = 16; span; span /= 2) {
+    const slot passed = annealing_count_ones(bits & ((1u << span) - 1));
     const mask later = rank >= passed;
     rank = pick_slot(later, rank - passed, rank);
-    place = pick_slot(later, place + half, place);
-    bits = pick_word(later, bits >> half, bits);
+    place = pick_slot(later, place + span, place);
+    bits = pick_word(later, bits >> span, bits);
   }
   return pick_slot(place < DIM, place, splat_slot(DIM));
 }

@@ -82,10 +82,10 @@ SELDOM_CALLED void parallel_count_agreement(Swarm *s, GLOBAL const Head *leader)
 SELDOM_CALLED void parallel_pool_statistics(Swarm *s) {
   EACH_STARTED(head) {
     if (head == s->heads) continue;
-    const Score local = make_score(head->auto_best_local_value, head->auto_best_local_violation);
+    const Score descent = make_score(head->auto_best_local_value, head->auto_best_local_violation);
     const Score wide = make_score(head->auto_worst_wide_value, head->auto_worst_wide_violation);
-    if (head->auto_local_restarts && (!s->auto_local_restarts || beats(local, auto_best_local(s))))
-      STORE_SCORE(s->auto_best_local_value, s->auto_best_local_violation, local);
+    if (head->auto_local_restarts && (!s->auto_local_restarts || beats(descent, auto_best_local(s))))
+      STORE_SCORE(s->auto_best_local_value, s->auto_best_local_violation, descent);
     if (head->auto_kinds_tried >> RESTART_KIND_WIDE & 1 && (!AUTO_HAS_TRIED(RESTART_KIND_WIDE) || beats(auto_worst_wide(s), wide)))
       STORE_SCORE(s->auto_worst_wide_value, s->auto_worst_wide_violation, wide);
     s->auto_local_restarts += head->auto_local_restarts;
