@@ -92,6 +92,7 @@ class CudaBuffer(Buffer):
         stream = call(driver.cuStreamCreate, driver.CUstream_flags.CU_STREAM_NON_BLOCKING)
         try:
             call(driver.cuMemcpyHtoDAsync, self.address + offset, word.ctypes.data, word.nbytes, stream)
+            call(driver.cuStreamSynchronize, stream)  # or it could land after the pool has given this memory to another
         finally:
             call(driver.cuStreamDestroy, stream)
 
