@@ -6,6 +6,7 @@ from scipy.optimize import curve_fit
 
 import swarmfuse as sf
 from swarmfuse._engine.solve import set_up
+from swarmfuse._engine.verify import answers
 from swarmfuse._engine.verify.derivatives import Check
 from swarmfuse._problem.problem import parse_problem
 from swarmfuse._problem.settings import Settings, parse_settings
@@ -196,3 +197,10 @@ def test_steps_rise_above_the_models_noise(options):
 def test_a_bad_step_is_refused(diff_step):
     with pytest.raises(ValueError, match="diff_step"):
         sf.fit(decay, T, NOISE, [(0, 9)] * 3, diff_step=diff_step)
+
+
+@pytest.mark.parametrize("rows", [5, 16_385, 70_000])
+def test_the_answers_at_the_extremes_are_found_in_a_table_of_any_length(rows):
+    table = np.random.default_rng(rows).integers(0, 20_000, (rows, 3))
+    expected = [end(column) for column in table.T for end in (np.argmin, np.argmax)]
+    assert answers._extreme_rows(table).tolist() == expected

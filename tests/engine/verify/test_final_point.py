@@ -43,3 +43,11 @@ def test_problems_beyond_the_first_of_a_batch_are_checked():
 def test_a_sample_that_sets_a_flag_names_its_cause():
     with pytest.raises(sf.CompileError, match="outgrew the 64 bits"):
         sf.minimize(lambda x: int(x[0]) ** 9 % 7, [(1000, 2000)], evaluate="compiled", **OPTIONS)
+
+
+def test_a_subnormal_value_is_no_difference_from_python():
+    """In float32 these values have hardly a digit."""
+    options = {"method": "pso", "max_iters": 3, "dtype": "float32", "seed": 0}
+    result = sf.minimize(lambda x: (7e-23 + 1e-24 * x[0]) ** 2, [(-1, 1)], **options)
+    assert result.compiled
+    assert result.success

@@ -20,6 +20,7 @@ from ..result import Result
 from . import derivatives
 from .probes import accuracy, in_kernel, kernel_rows, values_and_derivatives
 
+_BLOCK_ROWS = 16_384
 _SPREAD = 16  # answers that are checked at even intervals of a batch
 _AFFORDABLE = 1e6  # operations, summed over one evaluation of each answer that is checked
 _FEWEST, _MOST_FOLLOWED = 4, 3  # answers
@@ -75,11 +76,20 @@ def _chosen(setup: Setup, result: Result) -> NDArray[np.intp]:
     if len(usable) <= min(most, 2 * _SPREAD):
         return usable
     x = np.reshape(result.x, (setup.problem.count, -1))
-    columns = [np.ravel(result.agreed), *x.T]
-    columns = columns if len(usable) == len(x) else [column[usable] for column in columns]
-    extremes = [end(column) for column in columns for end in (np.argmin, np.argmax)]
+    tables = (table if len(usable) == len(x) else table[usable] for table in (np.reshape(result.agreed, (-1, 1)), x))
+    extremes = np.concatenate([_extreme_rows(table) for table in tables])
     spread = np.linspace(0, len(usable) - 1, _SPREAD).astype(int)
     return usable[list(dict.fromkeys([*extremes, *spread]))[:most]]
+
+
+def _extreme_rows(table: NDArray[Any]) -> NDArray[np.intp]:
+    """The rows with each column's least and greatest entry. Blocks that fit in the cache spare a pass for each."""
+    if len(table) <= _BLOCK_ROWS:
+        columns = np.ascontiguousarray(table.T)
+        return np.ravel([columns.argmin(axis=1), columns.argmax(axis=1)], order="F")
+    starts = range(0, len(table), _BLOCK_ROWS)
+    rows = np.concatenate([start + _extreme_rows(table[start : start + _BLOCK_ROWS]) for start in starts])
+    return rows[np.ravel([table[rows].argmin(axis=0), table[rows].argmax(axis=0)], order="F")]
 
 
 def _segments(setup: Setup, x: Floats, owners: NDArray[np.intp], share: float = 1.0) -> _Segments:

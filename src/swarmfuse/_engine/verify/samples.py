@@ -152,7 +152,7 @@ def agrees(
         return True  # float32 overflows and underflows on its own
     with np.errstate(invalid="ignore"):
         error = np.where(python == kernel, 0.0, np.abs(python - kernel))
-        tolerance = share * (np.abs(python) + scale())
+        tolerance = share * (np.abs(python) + scale()) + np.finfo(setup.settings.dtype).tiny  # subnormals lack digits
         if (error <= np.where(np.isfinite(tolerance), tolerance, 0.0)).all():
             return True
         if x.dtype.kind != "f":
