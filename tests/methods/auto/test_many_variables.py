@@ -21,5 +21,5 @@ def test_basins_on_a_trend_get_a_large_population(quick_device):
 def test_hops_from_the_incumbent_mend_what_a_population_on_a_trend_left():
     """With only one chain at the incumbent, about 20 variables stay in a wrong basin."""
     options = {"max_evals": 400_000, "device": "cpu"}
-    found = [sf.minimize(rippled_bowl, [(-5, 5)] * DIM, seed=seed, **options).x for seed in range(3)]
-    assert np.median(np.count_nonzero(abs(np.array(found) - SHIFT) > 0.5, axis=1)) < 14
+    found = [sf.minimize(rippled_bowl, [(-5, 5)] * DIM, seed=seed, **options).x for seed in range(5)]
+    assert np.mean(np.count_nonzero(abs(np.array(found) - SHIFT) > 0.5, axis=1)) < 15

@@ -6,6 +6,7 @@ evaluation. `auto.h` has its phases, and `portfolio.h` chooses each restart.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import Path
@@ -29,6 +30,8 @@ _HERE = Path(__file__).parent
 _MOST_SAMPLE_ENTRIES = 2**22  # the coordinates in one generation of CMA-ES, in all swarms of a job
 _SAMPLE_OPERATIONS = 4e8
 _CHAIN_EVALS = 8000  # of the budget for each chain that shares a base, in which it can learn how far to hop
+_POINTS_FOR_CORES = 64  # in a step; never by the number of cores
+_SMALL_GENERATIONS = 180  # of a small population that the budget must cover, over the root of the number of variables
 
 
 class RestartKind(IntEnum):
@@ -112,7 +115,7 @@ class Auto(Method):
         scheme = (
             scheme
             | _cma(task, first_lambda, swarms)
-            | polish_stages_component(task, population, _sharing_chains(task, swarms))
+            | polish_stages_component(task, population, _sharing_chains(task))
             | de_component(DE(), population)
             | _portfolio(task, population, _has_free_points(task, swarms))
             | _POPULATION_REDUCTION
@@ -159,11 +162,23 @@ def _has_free_points(task: Task, swarms: int) -> bool:
     return task.dim > FULL_UP_TO and _leaves_gpu_idle(task, swarms) and not task.terms
 
 
-def _sharing_chains(task: Task, swarms: int) -> int:
-    """How many chains may hop from one base: enough to occupy a device that has only this swarm to run."""
-    if not (task.compiled and has_few_restarts(task)) or task.searches * swarms > 1 or task.terms:
-        return 0
-    return min(512 if task.units else 64, 1 << ((task.max_evals or 0) // _CHAIN_EVALS).bit_length())
+def _leaves_cores_idle(task: Task) -> bool:
+    """Whether a CPU has only the points of one step to share among its cores."""
+    return task.compiled and not task.units and task.searches == 1 and not task.terms and has_few_restarts(task)
+
+
+def _sharing_chains(task: Task) -> int:
+    """How many chains may hop from one base."""
+    return min(_POINTS_FOR_CORES, 1 << ((task.max_evals or 0) // _CHAIN_EVALS).bit_length()) * _leaves_cores_idle(task)
+
+
+def _small_lambda(task: Task, population: int, has_free_points: bool) -> int:
+    """CMA-ES's small population. Where the device would idle, a larger one takes fewer steps, if the budget allows."""
+    free = (
+        population // (4 if task.max_evals else 8) if has_free_points else _POINTS_FOR_CORES * _leaves_cores_idle(task)
+    )
+    affordable = (task.max_evals or math.inf) / (_SMALL_GENERATIONS * math.sqrt(task.dim))
+    return max(polish_lambda(task), int(min(free, affordable)) // 8 * 8)
 
 
 def _largest_team(task: Task, swarms: int) -> int:
@@ -198,9 +213,9 @@ def _portfolio(task: Task, population: int, has_free_points: bool) -> Component:
         de_delay = cma_delay = 100.0 * (dim + 2) if saves else delay
     if uses_hopping(task) and saves:
         de_delay = cma_delay = 100.0 * (dim + 2)
-    de_last_size, small_lambda = min(6 + dim, 20), polish_lambda(task)
+    de_last_size, small_lambda = min(6 + dim, 20), _small_lambda(task, population, has_free_points)
     if has_free_points:
-        de_first_size, de_last_size, small_lambda = population // 2, population // 8, max(population // 8, small_lambda)
+        de_first_size, de_last_size = population // 2, population // 8
     return Component(
         sources=(_HERE / "portfolio.h",),
         fields=_PORTFOLIO_FIELDS,

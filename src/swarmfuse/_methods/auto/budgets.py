@@ -9,6 +9,7 @@ from ..restarts.sizing import saves_evaluations
 SYNC_INTERVAL = 100
 """In steps."""
 MANY_VARIABLES = 48
+_VERY_MANY_VARIABLES = 257
 _AGREEING_SWARMS = 16
 _MOST_VARIABLES = 2**18  # in all swarms of a run, to keep its state within a few gigabytes
 _STEP_OPERATIONS = 1e7  # for one particle of each swarm, which take a GPU about as long as the rest of a step
@@ -24,7 +25,7 @@ def swarm_count(task: Task) -> int:
         most = min(4 * task.units // task.searches, _MOST_VARIABLES // task.dim)
         if task.terms:  # the device shares each evaluation, so more swarms would only make the steps longer
             most = min(most, int(_STEP_OPERATIONS / (task.searches * task.cost)))
-        if task.dim >= MANY_VARIABLES and not task.budgeted:  # a few must agree, and more would slow the steps of each
+        if task.dim >= (_VERY_MANY_VARIABLES if task.budgeted else MANY_VARIABLES):  # more would slow the steps of each
             most = min(most, _AGREEING_SWARMS)
         enough = 20_000 * task.dim
     else:

@@ -31,10 +31,7 @@ INLINE int auto_start_hopping(Swarm *s) {
 }
 
 // Descents from random points will never catch up with a population that has followed a trend.
-INLINE void auto_hop_from_incumbent(Swarm *s) {
-  s->hopping_shares_base = 1;
-  if (MY_THREAD == 0) s->auto_spent[RESTART_KIND_LOCAL] = 0;
-}
+INLINE void auto_hop_from_incumbent(Swarm *s) { s->hopping_shares_base = 1; }
 
 INLINE int auto_hopping_outcome(const Swarm *s) { return s->hopping_outcome; }
 
@@ -54,9 +51,7 @@ INLINE bool auto_round_has_sufficed(const Swarm *s) {
   return IS_CPU && s->job.hopping_sums_data && AUTO_HAS_HOPPED && s->auto_restarts > 0 && auto_descents_agree(s, s->job.auto_agreement);
 }
 
-INLINE scalar auto_descent_weight(const Swarm *s) {
-  return AUTO_HAS_HOPPED && !auto_hopping_leads(s) && !s->hopping_shares_base ? s->job.auto_gradient_weight : 1;
-}
+INLINE scalar auto_descent_weight(const Swarm *s) { return AUTO_HAS_HOPPED && !auto_hopping_leads(s) ? s->job.auto_gradient_weight : 1; }
 #else
 #define AUTO_HAS_HOPPED false
 #define AUTO_TRUSTS_DESCENTS true
