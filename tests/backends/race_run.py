@@ -65,7 +65,10 @@ def search(name, **options):
         t, options = np.arange(2048.0), {**options, "max_iters": 1}
         return sf.minimize(lambda x: np.sum(np.sin(t * np.max(np.cos(t * x)))), [(0, 1)], method=sf.PSO(2), **options)
     if name == "linked":
-        link_as_cuda(options["device"])
+        if options["device"] == "cuda":  # which links only a kernel whose driver it may choose
+            options["driver"] = "auto"
+        else:
+            link_as_cuda(options["device"])
         return sf.minimize(valley, [(-2, 2)] * 2, method=InUnits(), **options)
     if name == "auto":
         return sf.minimize(valley, [(-2, 2)] * 2, **{**options, "max_iters": None, "max_evals": 200})

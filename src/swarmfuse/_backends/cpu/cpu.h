@@ -54,6 +54,7 @@ typedef integer mask;
   type *name = name##_store;                                                  \
   __asm__("" : "+r"(name))
 #define UNROLL _Pragma("GCC unroll 8")
+#define UNROLL_LOADS
 #define ROLLED
 #define UNLIKELY(condition) __builtin_expect(condition, 0)
 #define GLOBAL

@@ -18,6 +18,7 @@ typedef u64 longs;
 #define BLOCK 32
 #define SCRATCH(type, name, count) type name[count]
 #define UNROLL _Pragma("unroll")
+#define UNROLL_LOADS _Pragma("unroll 8")
 #define ROLLED _Pragma("unroll 1")
 #define UNLIKELY(condition) __builtin_expect(condition, 0)
 #define K(a) ((scalar)(a))

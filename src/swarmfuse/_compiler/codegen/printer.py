@@ -275,7 +275,7 @@ class _Printer(Headers):
         if carry.kind != ARRAY:
             return "", self.names[carry]
         size = carry.attr.size
-        return f"{rolled(size > LONG)}for (int k = 0; k < {size}; k++) ", f"{self.names[carry]}[k]"
+        return f"{'UNROLL_LOADS ' * (size > LONG)}for (int k = 0; k < {size}; k++) ", f"{self.names[carry]}[k]"
 
     def divides(self, index: Node, step: Step) -> bool:
         """Whether a shared loop may be divided. A light one over the variables stays with the team that holds them."""

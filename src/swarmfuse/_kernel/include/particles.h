@@ -25,11 +25,7 @@ typedef real genes;
 #else
 #define OWNED GLOBAL
 #define OWN_STRIDE (BLOCK / WIDTH)
-#if IS_CPU
-#define UNROLL_OWN
-#else  // several loads in flight at once
-#define UNROLL_OWN _Pragma("unroll 8")
-#endif
+#define UNROLL_OWN UNROLL_LOADS
 #endif
 
 #define CEILING(n, step) (((n) + (step) - 1) / (step))

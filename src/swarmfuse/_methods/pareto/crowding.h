@@ -6,6 +6,25 @@
 #define DIVERSITY_START DIVERSITY_FIRST_PAIR_PASS
 #define DIVERSITY_JOINS_WORKERS
 
+// What a scan along one objective has found.
+typedef struct {
+  real below, above;  // the nearest values
+  real least, most;   // of the front
+  slot others_below;
+} Neighbours;
+
+#define THEIRS splat(OBJECTIVE_ROW(s->sort_f, k)[other])
+
+// Take in the point at the position `other`, which comes `before` or `after` ours along objective k.
+INLINE void crowding_compare(const Swarm *s, Neighbours *found, int k, int other, real rank, mask before, mask after) {
+  const mask in_front = WIDTH == 1 ? splat_mask(true) : s->sort_rank[other] == rank;
+  found->below = pick(in_front & before, greater(THEIRS, found->below), found->below);
+  found->above = pick(in_front & after, lesser(THEIRS, found->above), found->above);
+  found->least = pick(in_front, lesser(THEIRS, found->least), found->least);
+  found->most = pick(in_front, greater(THEIRS, found->most), found->most);
+  found->others_below += ONE_IF(in_front & before);
+}
+
 INLINE void diversity_pair_pass(Swarm *s, int pass, int first, Worker worker) {
   if (first >= s->sort_ranked) return;
   const slot position = first + lane_numbers();
@@ -15,27 +34,19 @@ INLINE void diversity_pair_pass(Swarm *s, int pass, int first, Worker worker) {
   real distance = splat(0);
   for (int k = 0; k < OBJECTIVES; k++) {
     const real f = REGISTER_AT(OBJECTIVE_ROW(s->sort_f, k) + first);
-    real below = splat(-INF);
-    real above = splat(INF);
-    real least = f;
-    real most = f;
-    slot others_below = splat_slot(0);
-    UNROLL_PAIRS EACH_OF_MEMBER(other, start, end, worker) {
-      const real theirs = splat(OBJECTIVE_ROW(s->sort_f, k)[other]);
-      const mask in_front = WIDTH == 1 ? splat_mask(true) : s->sort_rank[other] == rank;
-      const mask before = in_front & ((theirs < f) | ((theirs == f) & (other < position)));
-      const mask after = in_front & NOT(before) & (other != position);
-      below = pick(before, greater(theirs, below), below);
-      above = pick(after, lesser(theirs, above), above);
-      least = pick(in_front, lesser(theirs, least), least);
-      most = pick(in_front, greater(theirs, most), most);
-      others_below += ONE_IF(before);
+    Neighbours found = {splat(-INF), splat(INF), f, f, splat_slot(0)};
+    // Equal values are in the order of the list, so only the register's own positions need a comparison of those.
+    UNROLL_LOADS EACH_OF_MEMBER(other, start, first, worker) crowding_compare(s, &found, k, other, rank, THEIRS <= f, THEIRS > f);
+    for (int other = first; WIDTH > 1 && other < MIN(first + WIDTH, end); other++) {
+      const mask before = (THEIRS < f) | ((THEIRS == f) & (other < position));
+      crowding_compare(s, &found, k, other, rank, before, NOT(before) & (other != position));
     }
-    below = worker_max(worker, below);
-    above = worker_min(worker, above);
-    least = worker_min(worker, least);
-    most = worker_max(worker, most);
-    others_below = to_slot(worker_sum(worker, slot_to_real(others_below)));
+    UNROLL_LOADS EACH_OF_MEMBER(other, first + WIDTH, end, worker) crowding_compare(s, &found, k, other, rank, THEIRS < f, THEIRS >= f);
+    const real below = worker_max(worker, found.below);
+    const real above = worker_min(worker, found.above);
+    const real least = worker_min(worker, found.least);
+    const real most = worker_max(worker, found.most);
+    const slot others_below = to_slot(worker_sum(worker, slot_to_real(found.others_below)));
     const slot size = load_slot(s->sort_front_end + first) - load_slot(s->sort_front_start + first);
     const mask is_end = (others_below == 0) | (others_below == size - 1);
     const real range = pool_finite(most) - pool_finite(least);
@@ -44,5 +55,7 @@ INLINE void diversity_pair_pass(Swarm *s, int pass, int first, Worker worker) {
   }
   if (worker.member == 0) REGISTER_AT(s->sort_key + first) = pick(position < s->sort_ranked, distance, REGISTER_AT(s->sort_key + first));
 }
+
+#undef THEIRS
 
 INLINE int diversity_pass(Swarm *s, int pass) { return SURVIVAL_PLACE; }

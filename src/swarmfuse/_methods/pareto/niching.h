@@ -87,7 +87,7 @@ INLINE void niching_associate(Swarm *s, int first) {
   EACH_OBJECTIVE(k) f[k] = (pool_finite(REGISTER_AT(OBJECTIVE_ROW(s->sort_f, k) + first)) - s->niching_ideal[k]) / s->niching_range[k];
   real longest = splat(-INF);
   slot niche = splat_slot(0);
-  UNROLL_PAIRS for (int direction = 0; direction < NICHING_DIRECTIONS; direction++) {
+  UNROLL_LOADS for (int direction = 0; direction < NICHING_DIRECTIONS; direction++) {
     real projection = splat(0);
     EACH_OBJECTIVE(k) projection += f[k] * s->niching_directions[direction * OBJECTIVES + k];
     niche = pick_slot(projection > longest, splat_slot(direction), niche);
@@ -109,7 +109,7 @@ INLINE void niching_assign_levels(Swarm *s, int first) {
   const slot niche = load_slot(s->niching_niche + first);
   const real distance = REGISTER_AT(s->niching_distance + first);
   slot level = splat_slot(0);
-  UNROLL_PAIRS for (int other = 0; other < s->sort_last_end; other++) {
+  UNROLL_LOADS for (int other = 0; other < s->sort_last_end; other++) {
     const scalar theirs = other < s->sort_last_start ? -1 : s->niching_distance[other];
     level += ONE_IF((s->niching_niche[other] == niche) & ((theirs < distance) | ((theirs == distance) & (other < position))));
   }

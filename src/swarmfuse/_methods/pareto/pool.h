@@ -7,11 +7,6 @@
 #define PLACES (2 * POPULATION)
 #define EACH_OBJECTIVE(k) UNROLL for (int k = 0; k < OBJECTIVES; k++)
 #define OBJECTIVE_ROW(array, k) ((array) + (k) * POOL_STRIDE)
-#if IS_CPU
-#define UNROLL_PAIRS
-#else  // several loads in flight at once
-#define UNROLL_PAIRS _Pragma("unroll 8")
-#endif
 
 // Stand-ins for a violation, which put these places behind every point that has one.
 #define POOL_EMPTY INF

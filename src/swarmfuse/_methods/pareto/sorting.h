@@ -23,7 +23,7 @@ INLINE void sort_count_dominators(Swarm *s, int first, Worker worker) {
   real no_worse_count = splat(0);
   real copies = splat(0);
   real earlier_copies = splat(0);
-  UNROLL_PAIRS EACH_OF_MEMBER(other, 0, PLACES, worker) {
+  UNROLL_LOADS EACH_OF_MEMBER(other, 0, PLACES, worker) {
     mask no_worse = splat_mask(s->pool_violation[other] == 0);
     mask equal = no_worse;
     EACH_OBJECTIVE(k) {
@@ -51,12 +51,13 @@ INLINE void sort_remove_front(Swarm *s, int first, Worker worker) {
   real f[OBJECTIVES];
   EACH_OBJECTIVE(k) f[k] = REGISTER_AT(OBJECTIVE_ROW(s->pool_f, k) + first);
   real removed = splat(0);
-  UNROLL_PAIRS EACH_OF_MEMBER(other, s->sort_last_start, s->sort_last_end, worker) {
+  UNROLL_LOADS EACH_OF_MEMBER(other, s->sort_last_start, s->sort_last_end, worker) {
     mask dominates = splat_mask(true);
     EACH_OBJECTIVE(k) dominates &= OBJECTIVE_ROW(s->sort_f, k)[other] <= f[k];
     removed += sort_count_if(dominates, s->sort_key[other]);
   }
   removed = worker_sum(worker, removed);
+  WORKER_SYNC(worker);  // every member has read the count
   if (worker.member == 0) REGISTER_AT(s->sort_dominators + first) = pick(dominators > K(0), dominators - removed, dominators);
 }
 
@@ -118,7 +119,7 @@ INLINE void sort_place_survivors(Swarm *s, int first, Worker worker) {
   const real key = REGISTER_AT(s->sort_key + first);
   slot ahead = splat_slot(0);
   if (any_lane(contested)) {
-    UNROLL_PAIRS EACH_OF_MEMBER(other, s->sort_last_start, s->sort_last_end, worker) {
+    UNROLL_LOADS EACH_OF_MEMBER(other, s->sort_last_start, s->sort_last_end, worker) {
       const scalar theirs = s->sort_key[other];
       ahead += ONE_IF((theirs > key) | ((theirs == key) & (other < position)));
     }

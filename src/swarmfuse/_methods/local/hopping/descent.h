@@ -43,8 +43,8 @@ enum {
 #define MY_NUMBER_FOR(number) REGISTER_AT(&NUMBER_OF(number, s->me))
 #if IS_CPU
 #define EACH_COORDINATE(d) for (int d = 0; d < DIM; d++)
-#else  // several loads in flight at once
-#define EACH_COORDINATE(d) _Pragma("unroll 8") for (int d = MEMBER % DESCENT_MEMBERS; d < DIM; d += DESCENT_MEMBERS)
+#else
+#define EACH_COORDINATE(d) UNROLL_LOADS for (int d = MEMBER % DESCENT_MEMBERS; d < DIM; d += DESCENT_MEMBERS)
 #endif
 
 #define DESCENT_FIRST_STEP K(0.02)  // in box widths, when nothing is known of the second derivatives
