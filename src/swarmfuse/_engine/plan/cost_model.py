@@ -22,6 +22,7 @@ _GPU_BYTES = 16  # per clock and multiprocessor, from global memory
 _SCHEDULERS = 4
 _LATENCY = 3.0  # clocks per operation for a warp that has its scheduler to itself
 _OVERLAPPED_LATENCY = 2.2  # in float32 on CUDA, where no branch separates a thread's coordinates
+_MEMORY_LATENCY = 5.3  # on OpenCL, where the particles do not fit in registers
 _DIVERGENCE = 0.1  # what each doubling of the particles in a warp adds to the time of its solvers
 _REGISTER_FILE = 65536
 _SPARE_REGISTERS = 36
@@ -186,7 +187,9 @@ def step_seconds(layout: Layout, work: Work, properties: DeviceProperties) -> fl
             operations *= 2
         operations *= 1 if plan.in_local else 1.3
         overlapped = plan.in_registers and properties.cheap_teams and not key.double
-        return operations * max(_OVERLAPPED_LATENCY if overlapped else _LATENCY, warps / _SCHEDULERS) / _GPU_CLOCK
+        waits_for_memory = not (plan.in_registers or properties.cheap_teams)
+        latency = _OVERLAPPED_LATENCY if overlapped else _MEMORY_LATENCY if waits_for_memory else _LATENCY
+        return operations * max(latency, warps / _SCHEDULERS) / _GPU_CLOCK
     warps = max(warps * swarms / properties.units, plan.tile / WARP)
     traffic = 2 * layout.body_bytes * work.busy * swarms / properties.units / _GPU_BYTES
     if key.coords > 8:  # a particle that is copied or read alone uses 32-byte sectors only if its team fills them
