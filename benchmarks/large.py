@@ -143,13 +143,15 @@ def groups(options):
 
 
 def swarm(options):
-    """One PSO of 65,536 particles in 128 variables, in float32."""
+    """One PSO of 65,536 particles in 128 variables, in float32. evosax gets its best unrolling."""
     population, dim, generations = 65_536, 128, 2000
     for device in options.devices:
         bounds, method = [(-peers.LIMIT, peers.LIMIT)] * dim, sf.PSO(population)
         call = search(peers.rastrigin_rows, bounds, method=method, max_iters=generations, dtype="f4", device=device)
-        peer = peers.evosax("pso", population, dim, generations, 1, device != "cpu")
-        mine, theirs = (1e6 * common.timed_warm(each)[0] / generations for each in (call, peer))
+        peer = functools.partial(peers.evosax, "pso", population, dim, generations, 1, device != "cpu")
+        unrolled = common.in_parallel([functools.partial(peer, unroll) for unroll in (1, 10, 25)])
+        mine, *others = (1e6 * common.timed_warm(each)[0] / generations for each in (call, *unrolled))
+        theirs = min(others)
         header = ("swarmfuse", "evosax", "Ratio")
         common.print_table(f"Microseconds per generation on {device}.", header, [(mine, theirs, theirs / mine)])
 
