@@ -86,6 +86,7 @@ class _Walk:
         self.read = {"__call__"}
         self.uses = bytecode.Uses()
         self.seen: dict[tuple[int, bool], Any] = {}  # holds each object, so that its id is not given to another
+        self._texts: dict[tuple[str, types.CodeType], Code] = {}  # slow to find, and needed in every round
 
     def leaves(self, value: Any, path: AccessPath, name: str | None = None) -> Leaves:
         """`name` is what the code knows the value by. Without one, it may be used in any way."""
@@ -159,7 +160,9 @@ class _Walk:
             yield from self._each((cell for cell in cells if isinstance(cell, types.FunctionType)), path)
             return
         self.read |= bytecode.names_read(code)
-        yield path, Code(bytecode.text_of(code))
+        if (key := (code.co_filename, code)) not in self._texts:
+            self._texts[key] = Code(bytecode.text_of(code))
+        yield path, self._texts[key]
         yield (*path, THIS_BYTECODE), Code(bytecode.exact_form(code))
         positional = code.co_varnames[: code.co_argcount]
         # Any parameter may be one of `args`, but for the point, which comes first unless the variables have names.
