@@ -164,6 +164,12 @@ class Space:
         listed = np.broadcast_to(self.listed, (*leading, len(self.listed)))
         return np.concatenate([codes.reshape(*leading, -1), listed], axis=-1)
 
+    @cached_property
+    def _places(self) -> list[Bools | None]:
+        """Which variables are on a grid, logarithmic, open and listed; None where none is."""
+        masks = (self.kinds == Kind.GRID, self.logarithmic, self.kinds == Kind.OPEN, self.kinds == Kind.LISTED)
+        return [mask if mask.any() else None for mask in masks]
+
     def decode(self, points: NDArray[Any], encoding: Encoding) -> NDArray[Any]:
         """The user's variables for rows of stored coordinates. Per-problem bounds take a row per problem."""
         if encoding == "bits":
@@ -176,18 +182,19 @@ class Space:
         np.minimum(np.maximum(x, self.low, out=x), self.high, out=x)  # float32 may not hold a bound
         if self.codes is None:
             return x
-        kind, (_, first, last, spacing, top) = self.kinds, np.moveaxis(self.codes, -1, 0)
+        first, last, spacing, top = (self.codes[..., column] for column in range(1, 5))
+        grids, logs, opened, lists = self._places
         for start, stop in self.permutations:
             x[..., start:stop] = np.argsort(x[..., start:stop], axis=-1, kind="stable")
         index = np.minimum(np.floor(x), top)
-        if (grids := kind == Kind.GRID).any():
+        if grids is not None:
             x = np.where(grids, np.minimum(first + index * spacing, last), x)
-        if (logs := self.logarithmic).any():
+        if logs is not None:
             x[..., logs] = np.clip(np.exp(x[..., logs]), first[..., logs], last[..., logs])
-        if (opened := kind == Kind.OPEN).any():
+        if opened is not None:
             stretched = spacing[..., opened] * stretch(x[..., opened])
             x[..., opened] = np.clip(stretched, first[..., opened], last[..., opened])
-        if (lists := kind == Kind.LISTED).any():
+        if lists is not None:
             x[..., lists] = np.take(self.listed, (first + index)[..., lists].astype(np.intp))
         return x.astype(np.int64) if self.integer else x
 
