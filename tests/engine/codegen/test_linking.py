@@ -37,6 +37,12 @@ def test_an_edit_compiles_only_the_objective(monkeypatch, tmp_path):
     assert sf.minimize(lambda x: (x[0] - 1) ** 2 + x[1] ** 2, **options).x == pytest.approx([1, 0], abs=1e-4)
 
 
+def test_another_population_keeps_the_objectives_unit():
+    calls = (Call(sf.minimize, (ripples, [(-2, 2)] * 4), {"method": sf.PSO(size)}) for size in (32, 64))
+    small, large = (program_units(layout_of(call, "cpu"), "cpu/cpu.h") for call in calls)
+    assert [old == new for old, new in zip(small, large, strict=True)] == [False, True]
+
+
 @pytest.mark.parametrize("target", ["cpu", "cuda"])
 @pytest.mark.parametrize("dim", [3, 12, 30, 100])
 def test_the_default_method_shares_all_other_units_between_objectives(target, dim):

@@ -89,6 +89,8 @@ def _objective_unit(key: KernelKey, parts: _Parts, prelude: str) -> Unit:
     """It gets only the constants that it names, so that it serves many methods."""
     texts = (sources.prelude(prelude), _read(INCLUDE, "particles.h"), parts.point, parts.objective, parts.calls)
     named = set(_CONSTANT.findall("\n".join(texts))) - {"POPULATION"}
+    if parts.constants["PARTS"] == 1:  # only divided reductions need it
+        named.discard("PADDED")
     constants = {name: value for name, value in parts.constants.items() if name in named} | {"EXPORTS_OBJECTIVE": 1}
     constants |= {"SHORT_OBJECTIVE": 1} if len(parts.objective) <= _LONGEST_SCHEDULED else {}
     return Unit(_joined(constants, *texts), ("call_objective", "call_twin") if key.twin else ("call_objective",))
