@@ -47,6 +47,13 @@ def test_a_model_that_keeps_its_first_xdata_gets_all_of_them():
     np.testing.assert_allclose(found.x, [3])
 
 
+@pytest.mark.filterwarnings("error")
+def test_complex_xdata_keep_their_imaginary_parts():
+    s = 1j * T
+    found = sf.fit(lambda s, gain, lag: gain / (1 + lag * s), s, 3 / (1 + 0.7 * s) + NOISE, BOX, seed=0, device="cpu")
+    np.testing.assert_allclose(found.x, [3, 0.7], atol=0.01)
+
+
 @pytest.mark.parametrize("cut", [np.s_[:, None], np.s_[1:], np.s_[:1]])
 def test_a_wrong_shape_is_refused(cut):
     with pytest.raises(ValueError, match="the model returned shape"):

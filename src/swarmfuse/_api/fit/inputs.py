@@ -194,9 +194,9 @@ def _try_on_few_points(model: Callable[..., Any], problem: Problem, xdata: Any, 
 
     A model might keep something from its first call, so the compiler must first find that this one does not.
     """
-    if not isinstance(xdata, np.ndarray) or math.prod(shape) < losses.LONG_CURVE or xdata.size < losses.LONG_CURVE:
+    if not isinstance(xdata, np.ndarray) or xdata.dtype.kind != "f":
         return None
-    if not xdata.shape[-1] == shape[-1] > _FEW_POINTS:
+    if min(math.prod(shape), xdata.size) < losses.LONG_CURVE or not xdata.shape[-1] == shape[-1] > _FEW_POINTS:
         return None
     few, short = xdata[..., :_FEW_POINTS].astype(np.float64), (*shape[:-1], _FEW_POINTS)
     with contextlib.suppress(Exception):
