@@ -82,7 +82,7 @@ from swarmfuse._engine.checkpoint import checkpoint
 from swarmfuse._engine.run import runner
 checkpoint._LEAST_SECONDS, checkpoint._SAVING_SHARE = 0, 1  # so that many kills fall on a write
 runner._SLICE_SECONDS = 0.005
-sf.minimize(bowl, BOX, shape(), checkpoint={path!r}, **{options})
+sf.minimize(bowl, BOX, shape(), checkpoint={path!r}, callback=lambda r: print(r.nfev, flush=True), **{options})
 """
 
 
@@ -94,16 +94,12 @@ sf.minimize(bowl, BOX, shape(), checkpoint={path!r}, **{options})
 def test_kill_9_at_random_moments(options, path, monkeypatch):
     monkeypatch.setenv("SWARMFUSE_THREADS", "1")  # so that it lasts about as long on any machine
     options = {"method": "pso", "seed": 0, "device": "cpu", **options}
-    sf.minimize(bowl, BOX, shape(), **{**options, "max_iters": 1})
-    start = time.perf_counter()
-    unbroken = sf.minimize(bowl, BOX, shape(), **options)
-    seconds, progress = time.perf_counter() - start, set()
-    for share in np.random.default_rng(0).random(10):
+    unbroken, progress = sf.minimize(bowl, BOX, shape(), **options), set()
+    for share, delay in np.random.default_rng(0).random((10, 2)):
         path.unlink(missing_ok=True)
         with in_new_process(KILLED.format(path=str(path), options=options)) as process:
-            while not path.exists() and process.poll() is None:
-                time.sleep(0.002)
-            time.sleep(share * seconds)
+            assert any(int(evals) >= share * unbroken.nfev and path.exists() for evals in process.stdout)
+            time.sleep(0.01 * delay)  # into a later slice or write
             process.kill()
         with np.load(path) as stored:
             progress.add(int(stored["outcome.evals"].sum()))
