@@ -62,7 +62,7 @@ def program_units(layout: Layout, prelude: str) -> list[Unit]:
     objective = [_objective_unit(layout.key, parts, prelude)] if layout.key.objective else []
     search = parts._replace(constants=parts.constants | {"IMPORTS_OBJECTIVE": 1}, objective="")
     if not layout.plan.threaded:
-        long = {"LONG_METHOD": 1} if layout.key.pass_units or not layout.key.objective else {}
+        long = {"LONG_METHOD": 1} if layout.key.pass_units else {}
         return [Unit(_joined(search.constants | long, *search[1:])), *objective]
     if layout.plan.parts > 1:  # kernels that only evaluate gain from having the objective inline, and are soon built
         kernels = _read(_DRIVERS, "staged.h")
