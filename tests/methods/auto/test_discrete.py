@@ -63,10 +63,10 @@ def test_the_last_restart_takes_the_rest_of_the_budget(budget):
 def test_a_budget_of_time_shortens_the_schedule(monkeypatch):
     swarms, clock = start(*ta001(), device="cpu", max_iters=None, max_time=5), iter([1.0, 2.0])
     monkeypatch.setattr(pace, "time", SimpleNamespace(monotonic=lambda: next(clock)))
-    forecaster = pace.Pace(swarms, deadline=5.0)
+    forecaster = pace.Pace(swarms.setup.settings, deadline=5.0)
     for _ in range(2):
         step(swarms, 50)
-        forecaster.forecast()
+        swarms.job["evals_in_time"] = forecaster.forecast(swarms.heads["evals"])
     assert swarms.job["evals_in_time"] == pytest.approx(2000, rel=0.03)
     step(swarms)
     assert field(swarms, "annealing_length") == pytest.approx(2000, rel=0.04)
