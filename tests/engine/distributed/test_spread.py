@@ -47,15 +47,24 @@ def launches(monkeypatch):
     assert not replicas._replicas
 
 
-@pytest.fixture(scope="module")
-def clusters():
-    """Clients by their number of workers. These are threads, so they share this process's builds."""
+@contextlib.contextmanager
+def local_client(workers):
+    """The workers are threads, so they share this process's builds."""
     distributed = pytest.importorskip("distributed")
     options = {"threads_per_worker": 1, "processes": False, "protocol": "tcp://", "host": "127.0.0.1"}
     options |= {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(n_workers=workers, **options) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def clusters():
+    """Clients by their number of workers."""
     with contextlib.ExitStack() as stack:
-        local = {n: stack.enter_context(distributed.LocalCluster(n_workers=n, **options)) for n in (1, 2, 3)}
-        yield {n: stack.enter_context(distributed.Client(local[n], set_as_default=False)) for n in local}
+        yield {n: stack.enter_context(local_client(n)) for n in (1, 2, 3)}
 
 
 def most_at_work(launches):
@@ -169,10 +178,10 @@ def test_a_target_and_a_callback_stop_the_search(clusters, launches):
 
 
 def test_a_checkpoint_outlasts_ctrl_c_and_moves_between_here_and_workers(clusters, launches, monkeypatch, tmp_path):
-    def interrupted(futures):
+    def interrupted(*given):
         if len(launches) >= 6:
             raise KeyboardInterrupt
-        return results(futures)
+        return results(*given)
 
     path, results = tmp_path / "state", spread.results
     swarm(max_iters=2, checkpoint=path)
@@ -206,8 +215,8 @@ def test_a_time_limit_cuts_a_shared_launch_short(launches, monkeypatch):
 
 
 def test_ctrl_c_frees_the_workers(clusters, launches, monkeypatch):
-    def interrupted(futures):
-        futures = list(futures)
+    def interrupted(tasks, _):
+        futures = list(tasks.values())
         if spread.wait(futures, 0.5).not_done and len(futures) > 1:
             raise KeyboardInterrupt
         return [future.result() for future in futures]
@@ -222,6 +231,28 @@ def test_ctrl_c_frees_the_workers(clusters, launches, monkeypatch):
         for name in clusters[2].nthreads()
     ]
     assert sorted(clusters[2].gather(tasks)) == [0, 1]
+
+
+def test_a_search_outlasts_the_replacement_of_all_workers(launches, monkeypatch):
+    def after_a_loss(runner, workers):
+        if len(launches) == 3:
+            client.cluster.scale(0)
+            while client.nthreads():
+                time.sleep(0.01)
+            threading.Timer(0.5, client.cluster.scale, [2]).start()
+        return share_launch(runner, workers)
+
+    share_launch = spread.SpreadRunner._share_launch
+    monkeypatch.setattr(spread.SpreadRunner, "_share_launch", after_a_loss)
+    with local_client(2) as client:
+        same_search(swarm(workers=client), swarm())
+    assert launches[3] == []
+
+
+def test_a_search_that_kills_every_worker_is_given_up(launches, monkeypatch):
+    monkeypatch.setattr(spread, "results", lambda tasks, _: [task.result() and None for task in tasks.values()])
+    with pytest.raises(RuntimeError, match="a worker died 4 times in a row"):
+        swarm(device=["cpu"] * 2)
 
 
 def test_a_worker_of_another_model_is_left_out(launches, monkeypatch):

@@ -26,7 +26,7 @@ from ..status import Status
 from . import replicas
 from .replicas import Changes, Share, Slice, Update, busy_groups, heavy_kernels, places_of
 from .shards import ShardedRunner
-from .workers import Worker, Workers, results
+from .workers import MOST_DEATHS, Worker, Workers, death_error, results
 
 _ROUND_TRIP = 0.015  # seconds, as with Dask on one machine, until it has been measured
 _LEAST_LAUNCH = 2  # round trips that a launch must last on one worker, to be worth sharing
@@ -171,10 +171,11 @@ class SpreadRunner(ShardedRunner):
 
     def _share_launch(self, workers: list[Worker]) -> list[Share]:
         """Run the kernels up to the next heavy one, and that. If it gives no shares, the memory is as it was."""
-        replies: list[Share | None] = results(
-            worker.executor.submit(replicas.run_share, self._update(worker), number, len(workers), self._steps)
+        tasks = {
+            worker: worker.executor.submit(replicas.run_share, self._update(worker), number, len(workers), self._steps)
             for number, worker in enumerate(workers)
-        )
+        }
+        replies: list[Share | None] = results(tasks, self._workers)
         for worker, reply in zip(workers, replies, strict=True):
             self._note(worker, reply)
         shares = [reply for reply in replies if reply and not reply.is_late]
@@ -189,11 +190,14 @@ class SpreadRunner(ShardedRunner):
     def _end_slice(self, seconds: float) -> Slice:
         """One worker ends the round, and goes on alone for so many seconds."""
         found: Slice | None = None
-        anywhere, keep_state = Worker("", self._workers.executor), bool(self.setup.settings.checkpoint)
+        anywhere, keep_state, deaths = Worker("", self._workers.executor), bool(self.setup.settings.checkpoint), 0
         while not found:
             worker = next(iter(self._ready), None) or next(iter(self._workers.each()), anywhere)
             start, update = time.monotonic(), self._update(worker)
-            (found,) = results([worker.executor.submit(replicas.end_slice, update, seconds, keep_state)])
+            task = worker.executor.submit(replicas.end_slice, update, seconds, keep_state)
+            (found,) = results({worker: task}, self._workers)
+            if not found and update.shard and (deaths := deaths + 1) == MOST_DEATHS:
+                raise death_error(deaths)
             if found and not update.shard:  # which would have to be built
                 self._round_trip = (self._round_trip + time.monotonic() - start - found.seconds) / 2
             self._note(worker, found)
@@ -204,7 +208,7 @@ class SpreadRunner(ShardedRunner):
         return found
 
     def _note(self, worker: Worker, reply: Share | Slice | None) -> None:
-        """A task of a worker that has died runs on another, and finds no replica there."""
+        """A task of a worker that has died is given up, or runs on another and finds no replica there."""
         self._ready[worker] = self._memory.version
         if not reply:
             del self._ready[worker]

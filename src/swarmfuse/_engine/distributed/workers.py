@@ -22,7 +22,7 @@ Call = tuple[Any, ...]
 Arrival = Callable[[int, Any], None]
 """Gets a task's number and result at once, in the executor's thread, and in the order in which they will be yielded."""
 
-_TRIES = 4
+MOST_DEATHS = 4
 _IDLE_SECONDS = 60
 POLL_SECONDS = 0.25
 _thread = threading.local()
@@ -33,6 +33,7 @@ class Worker:
     """One that has a device to itself, with an executor whose tasks go there as long as it lives."""
 
     name: str
+    """Empty if the executor may choose any."""
     executor: Any = field(compare=False)
     device: str | None = None
     """If it is a thread of this process."""
@@ -138,7 +139,7 @@ class Workers:
                     yield number, future.result()
                     continue
                 if replacements == self._replacements:
-                    if (deaths := deaths + 1) == _TRIES:
+                    if (deaths := deaths + 1) == MOST_DEATHS:
                         raise death_error(deaths) from error
                     self.replace_executor()
                 start(number, task)
@@ -167,15 +168,19 @@ def submit(executor: Any, task: Call) -> Future[Any]:
     return future
 
 
-def results(futures: Iterable[Future[Any]]) -> list[Any]:
-    """Wait for them all. Ctrl-C cancels them."""
-    futures = list(futures)
+def results(tasks: dict[Worker, Future[Any]], workers: Workers) -> list[Any]:
+    """Wait for them all. Ctrl-C cancels them.
+
+    The task of a worker that has left gives None, since Dask never runs it if the cluster was empty at that time.
+    """
+    awaited = list(tasks.values())
     try:
-        while wait(futures, POLL_SECONDS).not_done:  # a timeout lets Ctrl-C in on Windows
-            pass
-        return [future.result() for future in futures]
+        while wait(awaited, POLL_SECONDS).not_done:  # a timeout lets Ctrl-C in on Windows
+            present = workers.each()
+            awaited = [future for worker, future in tasks.items() if not worker.name or worker in present]
+        return [future.result() if future in awaited else None for future in tasks.values()]
     finally:
-        for future in futures:
+        for future in tasks.values():
             future.cancel()
 
 
