@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import threading
 import weakref
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import Any
@@ -34,6 +36,13 @@ def _check(result: tuple[Any, ...]) -> Any:
     if result[0] != driver.CUresult.CUDA_SUCCESS:
         raise DeviceError(f"CUDA failed: {result[0].name}")
     return result[1] if len(result) == 2 else result[1:]
+
+
+def _is_pending(event: Any) -> tuple[Any, ...]:
+    """`cuEventQuery`, with an event that is not ready as an answer and not an error."""
+    (status,) = driver.cuEventQuery(event)
+    is_pending = status == driver.CUresult.CUDA_ERROR_NOT_READY
+    return driver.CUresult.CUDA_SUCCESS if is_pending else status, is_pending
 
 
 def count() -> int:
@@ -87,12 +96,15 @@ class CudaBuffer(Buffer):
         self._device.wait()
 
     def write_now(self, value: int, offset: int) -> None:
-        """A copy on a stream of its own. Unlike a memset, it needs no free multiprocessor."""
+        """A copy on a stream of its own. Unlike a memset, it needs no free multiprocessor.
+
+        It must not wait: a stream may share a hardware queue with the kernel, which then only a later try reaches.
+        """
         call, word = self._device.call, np.array([value], np.int32)
         stream = call(driver.cuStreamCreate, driver.CUstream_flags.CU_STREAM_NON_BLOCKING)
         try:
             call(driver.cuMemcpyHtoDAsync, self.address + offset, word.ctypes.data, word.nbytes, stream)
-            call(driver.cuStreamSynchronize, stream)  # or it could land after the pool has given this memory to another
+            self._device.keep_until_done(self, stream)  # or the copy could land in the memory of the next search
         finally:
             call(driver.cuStreamDestroy, stream)
 
@@ -223,6 +235,7 @@ class CudaDevice(Device):
         self._context: Any = None
         self._stream: Any = None
         self._starting = threading.Lock()
+        self._awaited: deque[tuple[Any, Buffer]] = deque()  # each with the event after which it may be reused
         self.pool: Pool[int] = Pool(
             lambda size: int(self.call(driver.cuMemAlloc, size)), lambda address: self.call(driver.cuMemFree, address)
         )
@@ -266,7 +279,23 @@ class CudaDevice(Device):
         """Make the context and the stream, which a first build can hide."""
         return self.stream
 
+    def keep_until_done(self, buffer: Buffer, stream: Any) -> None:
+        """Keep a buffer out of the pool until the work that is now queued on another stream has ended."""
+        event = self.call(driver.cuEventCreate, 0)
+        self.call(driver.cuEventRecord, event, stream)
+        self._awaited.append((event, buffer))
+
+    def _release_awaited(self) -> None:
+        with contextlib.suppress(IndexError):  # another thread has taken the last
+            for _ in range(len(self._awaited)):
+                event, buffer = self._awaited.popleft()
+                if self.call(_is_pending, event):
+                    self._awaited.append((event, buffer))
+                else:
+                    self.call(driver.cuEventDestroy, event)
+
     def allocate(self, size: int) -> Buffer:
+        self._release_awaited()
         return CudaBuffer(self, size)
 
     def host_array(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
